@@ -1,0 +1,1 @@
+"""Sequence files in, Arrow tables out."""

@@ -1,0 +1,6 @@
+"""The registry: a new job kind is a folder and a line here."""
+
+from workers.engine.kmers.spec import KMERS
+from workers.engine.match.spec import MATCH
+
+KINDS = {kind.name: kind for kind in (KMERS, MATCH)}

@@ -1,0 +1,62 @@
+"""What `kmers` takes and gives."""
+
+from pydantic import Field
+
+from workers.engine.spec import Column, Format, Kind, Params, QualityOffset, Role, Summary, Table
+
+TOP_ROWS = 100
+
+
+class KmersParams(Params):
+    k: int = Field(31, ge=1, le=64)
+    """Length of the k-mers."""
+    canonical: bool = True
+    """Count a k-mer and its reverse complement as one, spelt as the alphabetically first."""
+    min_quality: int = Field(0, ge=0, le=93)
+    """Skip windows that hold a base with a lower Phred score."""
+    quality_offset: QualityOffset = None
+    keep_kmers: bool = False
+    """Fill the `kmers` table."""
+    min_count: int = Field(1, ge=1, lt=2**63)
+    """Least count of a k-mer in the `kmers` table."""
+
+
+class KmersSummary(Summary):
+    records: int
+    """Reads in all files."""
+    bases: int
+    """Letters in all reads."""
+    total: int
+    """Windows counted."""
+    distinct: int
+    """Different k-mers."""
+    unique: int
+    """K-mers seen once."""
+    max_count: int
+    """Count of the most frequent k-mer."""
+    coverage_peak: int | None
+    """The commonest count beyond the sequencing errors, where the histogram has such a peak."""
+    genome_size: int | None
+    """Windows beyond the sequencing errors, over the coverage peak."""
+
+
+_KMER_COLUMNS = (Column("kmer", "string", "The k-mer"), Column("count", "int64", "Times it was seen"))
+
+HISTOGRAM = Table(
+    "histogram",
+    "How many different k-mers have each count",
+    (Column("count", "int64", "Times seen"), Column("kmers", "int64", "K-mers seen that many times")),
+)
+TOP = Table("top", f"The {TOP_ROWS} most frequent k-mers; ties in alphabetical order", _KMER_COLUMNS)
+KEPT = Table("kmers", "Every k-mer in alphabetical order; empty unless `keep_kmers` is set", _KMER_COLUMNS)
+
+KMERS = Kind(
+    name="kmers",
+    purpose="Count k-mers exactly",
+    roles=(Role("reads", "Reads or assemblies; all files count as one sample"),),
+    params=KmersParams,
+    summary=KmersSummary,
+    tables=(HISTOGRAM, TOP, KEPT),
+    formats=(Format("histo", "As GenomeScope reads it", HISTOGRAM.name, f"{__package__}.formats:histo"),),
+    pipeline=f"{__package__}.pipeline:KmersPipeline",
+)

@@ -1,0 +1,1 @@
+"""Which signatures occur in which samples."""

@@ -1,0 +1,78 @@
+"""What `match` takes and gives."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from workers.engine.spec import Column, Format, Kind, Params, QualityOffset, Role, Summary, Table
+
+
+class MatchParams(Params):
+    strand: Literal["both", "forward"] = "both"
+    """Strands to search. A palindrome is reported on both."""
+    report: Literal["all", "first", "best"] = "all"
+    """Every match; the leftmost for each sample and signature; or those not half covered by a better one."""
+    mismatches: int = Field(0, ge=0, le=10_000)
+    """Substitutions allowed."""
+    max_unknown: float = Field(0.2, ge=0, le=1)
+    """Largest share of a match that may be ambiguous sample letters where the signature is not N."""
+    quality_offset: QualityOffset = None
+
+
+class MatchSummary(Summary):
+    samples: int
+    """Records in all sample files."""
+    bases: int
+    """Letters in all samples."""
+    signatures: int
+    """Records in all signature files."""
+    matches: int
+    """Rows of the `matches` table."""
+    samples_matched: int
+    """Samples with a match."""
+    signatures_matched: int
+    """Signatures with a match."""
+
+
+_SIGNATURE = Column("signature", "string", "Name of the signature")
+_FILE = Column("file", "string", "Name of the sample file")
+
+MATCHES = Table(
+    "matches",
+    "Each match, by file, sample, start, signature and strand",
+    (
+        Column("sample", "string", "Name of the sample record"),
+        _SIGNATURE,
+        Column("strand", "string", "+, or - where the signature's reverse complement matches"),
+        Column("start", "int64", "First base on the sample's forward strand, from 0"),
+        Column("end", "int64", "One past the last base"),
+        Column("mismatches", "int64", "Positions whose letters have no base in common"),
+        Column("unknown", "int64", "Ambiguous sample letters where the signature is not N"),
+        Column("mean_quality", "float64", "Plain mean of the Phred scores, to two decimals; empty for FASTA"),
+        _FILE,
+    ),
+)
+COUNTS = Table(
+    "counts",
+    "Matches for each sample file and signature, zeros included",
+    (
+        _FILE,
+        _SIGNATURE,
+        Column("matches", "int64", "Rows of the `matches` table"),
+        Column("matches_without_unknown", "int64", "Those with no unknown letter"),
+    ),
+)
+
+MATCH = Kind(
+    name="match",
+    purpose="Find which signatures occur in which samples",
+    roles=(
+        Role("samples", "Reads or assemblies to search"),
+        Role("signatures", "Genes, primers, adapters or barcodes to look for"),
+    ),
+    params=MatchParams,
+    summary=MatchSummary,
+    tables=(MATCHES, COUNTS),
+    formats=(Format("bed", "BED6, with mismatches as the score", MATCHES.name, f"{__package__}.formats:bed"),),
+    pipeline=f"{__package__}.pipeline:MatchPipeline",
+)

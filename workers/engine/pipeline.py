@@ -1,0 +1,83 @@
+"""The shape of every job: plan the shards, run each as a stream of Arrow batches, merge."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pkgutil import resolve_name
+from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
+
+import pyarrow as pa
+
+from workers.engine.device import Device
+from workers.engine.errors import InputError
+from workers.engine.job import Job, Outcome
+from workers.engine.spec import Kind, Params, Summary
+
+P = TypeVar("P", bound=Params)
+
+
+class Rows(NamedTuple):
+    table: str
+    batch: pa.RecordBatch
+
+
+Emit = Callable[[str, pa.RecordBatch], None]
+"""Takes a table's name and its next rows."""
+Progress = Callable[[float], None]
+"""Takes the share of the job that is done, from 0 to 1."""
+
+
+class Pipeline(ABC, Generic[P]):
+    """One job on one device.
+
+    Shards tell `merge` everything through the rows they yield, in tables of their own where need
+    be, so that they can run in other processes.
+    """
+
+    rehearsals: ClassVar[tuple[Params, ...]]
+    """Parameters that between them reach every kernel."""
+
+    def __init__(self, job: Job, device: Device, progress: Progress) -> None:
+        self.job, self.device, self.progress = job, device, progress
+        self.params = cast(P, job.params)
+        self.warnings: list[str] = []
+
+    def plan(self) -> int:
+        """The number of shards."""
+        return 1
+
+    @abstractmethod
+    def run(self, shard: int) -> Iterator[Rows]: ...
+
+    @abstractmethod
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> Summary:
+        """Turn the rows of all shards, in shard order, into the kind's tables and summary."""
+
+
+def load_pipeline(kind: Kind) -> type[Pipeline[Params]]:
+    return cast(type[Pipeline[Params]], resolve_name(kind.pipeline))
+
+
+def execute(job: Job, device: Device, emit: Emit, progress: Progress = lambda _: None) -> Outcome:
+    """Run all of a job here. `emit` and `progress` are called on the caller's thread.
+
+    A table with no rows is never emitted. If this raises, the rows so far are no result.
+    """
+    pipeline = load_pipeline(job.kind)(job, device, progress)
+    emitted = 0
+
+    def emit_within_limit(table: str, batch: pa.RecordBatch) -> None:
+        nonlocal emitted
+        emitted += len(batch)
+        if emitted > job.limits.max_result_rows:
+            raise InputError(f"the result has more rows than the limit of {job.limits.name('max_result_rows')}")
+        if len(batch):
+            emit(table, batch)
+
+    def run_shards() -> Generator[Rows]:
+        for shard in range(pipeline.plan()):
+            yield from pipeline.run(shard)
+
+    with closing(run_shards()) as rows:
+        summary = pipeline.merge(rows, emit_within_limit)
+    return Outcome(summary, list(dict.fromkeys(pipeline.warnings)))

@@ -1,0 +1,1 @@
+"""FASTA, FASTQ and bare sequences, read into flat batches."""

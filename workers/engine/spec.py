@@ -1,0 +1,81 @@
+"""How a job kind describes itself. Routes, schemas, flags and forms all derive from these."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Form fields and flags arrive as text, which pydantic does not match against literal numbers.
+QualityOffset = Annotated[
+    Annotated[Literal[33, 64], BeforeValidator(lambda v: {"33": 33, "64": 64}.get(str(v), v))] | None,
+    Field(description="ASCII code of Phred 0. Unset, it is 33, and a file that looks like 64 is refused."),
+]
+
+
+class Params(BaseModel):
+    """A kind's parameters."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Summary(BaseModel):
+    """A result's headline figures: flat, so that they fit one row of a table."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+@dataclass(frozen=True)
+class Role:
+    """An input, which takes one file or several."""
+
+    name: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Literal["string", "int64", "float64"]
+    description: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def schema(self) -> "pa.Schema":
+        import pyarrow as pa  # slow to import, and `--help` reads the specs
+
+        return pa.schema([(column.name, column.type) for column in self.columns])
+
+
+@dataclass(frozen=True)
+class Format:
+    """A text format of the kind's own field, for one of its tables."""
+
+    name: str
+    description: str
+    table: str
+    writer: str
+    """`module:function`, from an iterable of the table's batches to an iterator of bytes."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    purpose: str
+    roles: tuple[Role, ...]
+    params: type[Params]
+    summary: type[Summary]
+    tables: tuple[Table, ...]
+    """The main table comes first."""
+    formats: tuple[Format, ...]
+    pipeline: str
+    """`module:class`, by name so that reading a spec loads no kernels."""

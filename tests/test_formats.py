@@ -1,0 +1,158 @@
+import csv
+import io
+import itertools
+import json
+import math
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from workers.engine import formats
+from workers.engine.errors import InputError
+from workers.engine.formats import find_format, format_names
+from workers.engine.kmers.spec import HISTOGRAM, KEPT, KMERS
+from workers.engine.match.spec import MATCH, MATCHES
+
+ROW = {
+    "sample": "chr1",
+    "signature": "blaTEM",
+    "strand": "-",
+    "start": 5,
+    "end": 2**40,
+    "mismatches": 1,
+    "unknown": 0,
+    "mean_quality": 36.25,
+    "file": "a.fq",
+}
+
+texts = st.text(st.sampled_from("\"'\\,; \t\r\n\0\x1f=+-@é語🧬a") | st.characters(codec="utf-8"), max_size=8)
+cells = {
+    "string": texts,
+    "int64": st.integers(-(2**63), 2**63 - 1),
+    "float64": st.floats(allow_nan=False, allow_infinity=False),
+}
+tables = st.lists(st.fixed_dictionaries({c.name: st.none() | cells[c.type] for c in MATCHES.columns}))
+unhurried = settings(deadline=None, max_examples=50)
+
+
+def render(name, rows, cuts=()):
+    batch = pa.RecordBatch.from_pylist(rows, MATCHES.schema)
+    batches = [batch[start:stop] for start, stop in itertools.pairwise([0, *sorted(cuts), len(rows)])]
+    return b"".join(find_format(MATCH, None, name).write(batches))
+
+
+def read_csv(data):
+    return list(csv.DictReader(io.StringIO(data.decode(), newline=""), strict=True))
+
+
+def read_tsv(data):
+    header, *lines = (line.decode().split("\t") for line in data.splitlines())
+    return [dict(zip(header, line, strict=True)) for line in lines]
+
+
+def assert_cells(found, rows, spell):
+    for got, row in zip(found, rows, strict=True):
+        assert list(got) == MATCHES.schema.names
+        for name, value in row.items():
+            if value is None or isinstance(value, str):
+                assert got[name] == spell(value or "")
+            else:
+                assert type(value)(got[name]) == value
+
+
+@unhurried
+@given(tables)
+def test_json_ndjson_and_parquet_give_back_every_value(rows):
+    def typed(row):
+        return row | {"mean_quality": row["mean_quality"] and float(row["mean_quality"])}
+
+    assert [typed(row) for row in json.loads(render("json", rows))] == rows
+    assert [typed(json.loads(line)) for line in render("ndjson", rows).splitlines()] == rows
+    assert pq.read_table(pa.BufferReader(render("parquet", rows))).to_pylist() == rows
+
+
+@unhurried
+@given(tables)
+def test_tsv_changes_only_what_would_break_a_row(rows):
+    blanks = str.maketrans("\t\r\n", "   ")
+    assert_cells(read_tsv(render("tsv", rows)), rows, lambda text: text.translate(blanks))
+
+
+@unhurried
+@given(tables)
+def test_csv_changes_only_what_would_run_as_a_formula(rows):
+    def spell(text):
+        return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and text not in ("+", "-") else text
+
+    assert_cells(read_csv(render("csv", rows)), rows, spell)
+
+
+def test_csv_keeps_a_formula_as_text_and_a_strand_as_it_is():
+    row = ROW | {"sample": "=1+1", "start": -5, "file": 'a;=b,"c"'}
+    assert render("csv", [row]).splitlines()[1] == b'\'=1+1,blaTEM,-,-5,1099511627776,1,0,36.25,"a;=b,""c"""'
+
+
+def test_json_has_null_where_a_number_is_not_finite():
+    rows = [ROW | {"mean_quality": value} for value in (math.nan, math.inf, 1e-180)]
+    assert [row["mean_quality"] for row in json.loads(render("json", rows))] == [None, None, 1e-180]
+
+
+def test_a_table_with_no_batches_keeps_its_columns():
+    empty = {name: b"".join(find_format(KMERS, None, name).write([])) for name in format_names(KMERS)}
+    assert pq.read_table(pa.BufferReader(empty.pop("parquet"))) == HISTOGRAM.schema.empty_table()
+    assert json.loads(empty.pop("json")) == []
+    assert empty == {"tsv": b"count\tkmers\n", "csv": b"count,kmers\n", "ndjson": b"", "histo": b""}
+
+
+def test_bed_is_bed6():
+    assert render("bed", [ROW]) == b"chr1\t5\t1099511627776\tblaTEM\t1\t-\n"
+
+
+def test_histo_is_two_numbers_and_a_blank():
+    batch = pa.record_batch([[1, 30], [900, 12]], HISTOGRAM.schema)
+    assert b"".join(find_format(KMERS, None, "histo").write([batch])) == b"1 900\n30 12\n"
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(formats, "TEXT_BLOCK_BYTES", 500)
+    monkeypatch.setattr(formats, "ROW_GROUP_BYTES", 2000)
+
+
+@pytest.mark.parametrize("name", format_names(MATCH))
+def test_bytes_do_not_depend_on_the_batches(name, small_blocks):
+    rows = [ROW | {"start": i, "sample": "s" * (3000 if i == 70 else i % 7)} for i in range(200)]
+    whole = render(name, rows)
+    assert render(name, rows, range(200)) == whole
+    assert render(name, rows, [0, 3, 3, 70, 71, 199]) == whole
+
+
+def test_rows_keep_their_order_across_blocks(small_blocks):
+    rows = [ROW | {"start": i} for i in range(500)]
+    assert json.loads(render("json", rows, [100])) == rows
+    parquet = pq.ParquetFile(pa.BufferReader(render("parquet", rows, [100])))
+    assert parquet.num_row_groups > 10
+    assert parquet.read().to_pylist() == rows
+
+
+@pytest.mark.parametrize("name", ["tsv", "csv", "json", "ndjson", "parquet"])
+def test_output_begins_long_before_the_table_ends(name, small_blocks):
+    batches = iter([pa.record_batch([["ACGT"] * 10, [1] * 10], KEPT.schema)] * 1000)
+    assert all(itertools.islice(find_format(KMERS, "kmers", name).write(batches), 5))
+    assert len(list(batches)) > 900
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "choices"),
+    [
+        ("hits", "tsv", "histogram, top, kmers$"),
+        (None, "bed", "tsv, csv, json, ndjson, parquet, histo$"),
+        ("top", "histo", "histogram table.*parquet$"),
+    ],
+)
+def test_a_refusal_names_the_choices(table, name, choices):
+    with pytest.raises(InputError, match=choices):
+        find_format(KMERS, table, name)

@@ -1,0 +1,208 @@
+"""A table's batches as a stream of bytes, in each output format."""
+
+import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pkgutil import resolve_name
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workers.engine.errors import InputError
+from workers.engine.spec import Kind, Table
+
+Batches = Iterable[pa.RecordBatch]
+
+TEXT_BLOCK_BYTES = 2**20
+ROW_GROUP_BYTES = 2**25
+MAX_THREADS = 8
+
+_SEPARATORS_TO_BLANKS = dict.fromkeys("\t\n\r", " ")
+# The backslash goes first, as the other escapes bring their own.
+_JSON_ESCAPES = {"\\": "\\\\", '"': '\\"'} | {chr(code): f"\\u{code:04x}" for code in range(0x20)}
+_FORMULA_OPENERS = b"=+-@\t\r"
+
+
+@dataclass(frozen=True)
+class Rendering:
+    table: Table
+    media_type: str
+    suffix: str
+    """With its dot."""
+    write: Callable[[Batches], Iterator[bytes]]
+    """The bytes depend on the rows alone, not on how they are cut into batches."""
+
+
+def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
+    """With no table named, take the format's own, or else the kind's main one."""
+    tables = {each.name: each for each in kind.tables}
+    if table is not None and table not in tables:
+        raise InputError(f"{kind.name} has no table {table!r}; choose from {', '.join(tables)}")
+    if name in _COMMON:
+        chosen = tables[table] if table else kind.tables[0]
+        media_type, write = _COMMON[name]
+        return Rendering(chosen, media_type, f".{name}", partial(write, chosen.schema))
+    own = next((each for each in kind.formats if each.name == name), None)
+    if own is None:
+        raise InputError(f"{kind.name} has no format {name!r}; choose from {', '.join(format_names(kind))}")
+    if table not in (None, own.table):
+        raise InputError(
+            f"{name} is for the {own.table} table; for {table}, choose from {', '.join(_COMMON)}"
+        )
+    return Rendering(tables[own.table], "text/plain; charset=utf-8", f".{name}", resolve_name(own.writer))
+
+
+def format_names(kind: Kind) -> list[str]:
+    return [*_COMMON, *(own.name for own in kind.formats)]
+
+
+def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
+    """A line a row, with no header and no quoting. A tab or line end in a value becomes a blank."""
+    return _render(batches, partial(_lines, separator, partial(_replace, _SEPARATORS_TO_BLANKS)))
+
+
+def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
+    yield "\t".join(schema.names).encode() + b"\n"
+    yield from delimited(batches, "\t")
+
+
+def _csv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
+    yield ",".join(schema.names).encode() + b"\n"
+    yield from _render(batches, partial(_lines, ",", _spreadsheet_text))
+
+
+def _json(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
+    blocks = _render(batches, partial(_objects, ",\n{", "}"))
+    yield b"[" + next(blocks, b"").removeprefix(b",")
+    yield from blocks
+    yield b"\n]\n"
+
+
+def _ndjson(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
+    return _render(batches, partial(_objects, "{", "}\n"))
+
+
+def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
+    import pyarrow.parquet as pq  # slow to import
+
+    sink = io.BytesIO()  # Arrow counts positions itself, so the sink may be emptied as it goes
+    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        for group in _regroup(batches, ROW_GROUP_BYTES):
+            writer.write_batch(group, row_group_size=len(group))
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()
+
+
+_COMMON: dict[str, tuple[str, Callable[[pa.Schema, Batches], Iterator[bytes]]]] = {
+    "tsv": ("text/tab-separated-values; charset=utf-8", _tsv),
+    "csv": ("text/csv; charset=utf-8", _csv),
+    "json": ("application/json", _json),
+    "ndjson": ("application/x-ndjson", _ndjson),
+    "parquet": ("application/vnd.apache.parquet", _parquet),
+}
+
+
+def _regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
+    """Cut the rows into batches of about `size` bytes, at places that the rows alone decide."""
+    held: list[pa.RecordBatch] = []
+    room = size
+    for batch in filter(len, batches):
+        widths = np.full(len(batch), 8 * batch.num_columns, np.int64)
+        for column in filter(_is_text, batch.columns):
+            widths += np.diff(_offsets(column))
+        ends = np.concatenate([[0], widths.cumsum()])
+        start = 0
+        while (stop := int(ends.searchsorted(ends[start] + room))) <= len(batch):
+            yield pa.concat_batches([*held, batch[start:stop]])
+            held, room, start = [], size, stop
+        if start < len(batch):
+            held.append(batch[start:])
+            room -= int(ends[-1] - ends[start])
+    if held:
+        yield pa.concat_batches(held)
+
+
+def _render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Iterator[bytes]:
+    """Spell out a few blocks ahead of the reader, in threads: Arrow's kernels release the GIL."""
+    threads = min(pa.cpu_count(), MAX_THREADS)
+    ahead: deque[Future[bytes]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in _regroup(batches, TEXT_BLOCK_BYTES):
+            ahead.append(pool.submit(lambda rows: _bytes(lines(rows)), block))
+            if len(ahead) > threads:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+
+def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> pa.Array:
+    fields = [escape(column) if _is_text(column) else column.cast(pa.string()) for column in rows.columns]
+    return _join([*fields[:-1], _join([fields[-1], "\n"])], separator)
+
+
+def _objects(opening: str, closing: str, rows: pa.RecordBatch) -> pa.Array:
+    pieces: list[pa.Array | str] = []
+    for name, column in zip(rows.schema.names, rows.columns, strict=True):
+        pieces += [f'{"," if pieces else opening}"{name}":', _json_value(column)]
+    return _join([*pieces, closing], null="null")
+
+
+def _json_value(column: pa.Array) -> pa.Array:
+    if _is_text(column):
+        return _quote(_replace(_JSON_ESCAPES, column))
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_finite(column), column, None)
+    return column.cast(pa.string())
+
+
+def _spreadsheet_text(text: pa.Array) -> pa.Array:
+    if _holds(text, _FORMULA_OPENERS):
+        opening = pc.binary_slice(text.view(pa.binary()), 0, 1)
+        opens_formula = pc.is_in(opening, pa.array([bytes([code]) for code in _FORMULA_OPENERS]))
+        is_strand = pc.is_in(text, pa.array(["+", "-"]))
+        text = pc.if_else(pc.and_not(opens_formula, is_strand), _join(["'", text]), text)
+    # Where the decimal mark is a comma, spreadsheets end a cell at a semicolon.
+    if _holds(text, b'",;\t\r\n'):
+        needs_quotes = pc.match_substring_regex(text, '[",;\t\r\n]')
+        text = pc.if_else(needs_quotes, _quote(_replace({'"': '""'}, text)), text)
+    return text
+
+
+def _join(pieces: list[pa.Array | str], separator: str = "", null: str = "") -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, separator, null_handling="replace", null_replacement=null)
+
+
+def _quote(text: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise('"', text, '"', "")
+
+
+def _replace(replacements: Mapping[str, str], text: pa.Array) -> pa.Array:
+    whole = _bytes(text)
+    for old, new in replacements.items():
+        if ord(old) in whole:
+            text = pc.replace_substring(text, old, new)
+    return text
+
+
+def _holds(text: pa.Array, characters: bytes) -> bool:
+    """Scanning a whole column at once is far quicker than asking each row, and the answer is mostly no."""
+    return any(map(_bytes(text).__contains__, characters))
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type))
+
+
+def _offsets(text: pa.Array) -> np.typing.NDArray[np.int32]:
+    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+
+
+def _bytes(text: pa.Array) -> bytes:
+    """All the values, end to end."""
+    offsets = _offsets(text)
+    return bytes(memoryview(text.buffers()[2])[offsets[0] : offsets[-1]])

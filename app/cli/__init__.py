@@ -1,0 +1,56 @@
+"""The `seqwarp` command. Each subcommand is a module with `configure(parser)` and `main(args)`."""
+
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+from typing import NoReturn
+
+from app.cli.console import CommandError
+from workers import __version__
+from workers.engine.errors import DeviceError, InputError
+
+COMMANDS = {
+    "serve": "Start the API, a private Redis and a worker for each GPU",
+    "api": "Start the API alone",
+    "worker": "Start this host's workers alone",
+    "run": "Run one job in this process",
+    "submit": "Run one job through a server",
+    "inspect": "Validate a sequence file and describe it as JSON",
+}
+
+
+def main() -> None:
+    args = _parse(sys.argv[1:])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that temporary files go
+    try:
+        args.main(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
+        sys.exit(1)
+    except InputError as error:
+        _fail(error, 2)
+    except (CommandError, DeviceError, OSError) as error:
+        _fail(error, 1)
+    except KeyboardInterrupt:
+        _fail("interrupted", 1)
+
+
+def _parse(words: list[str]) -> Namespace:
+    parser = ArgumentParser("seqwarp", description="Sequence jobs on the GPU", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"seqwarp {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if words[:1] == [name]:  # no command pays for another's imports
+            module = import_module(f"{__name__}.{name}")
+            module.configure(command)
+            command.set_defaults(main=module.main)
+    return parser.parse_args(words)
+
+
+def _fail(cause: object, status: int) -> NoReturn:
+    print(f"error: {cause}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,118 @@
+"""The flags that `run` and `submit` derive from each kind's spec, and the job that they ask for."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from app.cli.console import progress_bar, warn
+from app.cli.files import STDOUT, check_paths, input_path, output_path, write_output
+from app.cli.validation import refusal
+from workers.engine.job import Outcome
+from workers.engine.kinds import KINDS
+from workers.engine.spec import Kind, Params
+
+if TYPE_CHECKING:
+    from workers.engine.formats import Rendering
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: Kind
+    inputs: dict[str, list[Path]]
+    params: Params
+    format: str
+    rendering: "Rendering"
+    output: Path
+    summary: Path | None
+
+    def deliver(self, outcome: Outcome, table: Iterable[bytes]) -> None:
+        warn(outcome.warnings)
+        # A bar would tangle with rows that reach the same terminal.
+        with nullcontext() if self.output == STDOUT else progress_bar(f"Writing {self.output}"):
+            write_output(self.output, table)
+        if self.summary:
+            write_output(self.summary, [outcome.summary.model_dump_json(indent=2).encode(), b"\n"])
+
+
+def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
+    kinds = parser.add_subparsers(title="kinds", metavar="KIND", required=True)
+    for kind in KINDS.values():
+        command = kinds.add_parser(kind.name, help=kind.purpose, description=kind.purpose, allow_abbrev=False)
+        command.set_defaults(kind=kind)
+        command.add_argument("--device", **device_flag)
+        _add_roles(command, kind)
+        _add_params(command, kind)
+        _add_outputs(command, kind)
+
+
+def read_request(args: Namespace) -> Request:
+    from workers.engine.formats import find_format, format_names  # loads Arrow, which `--help` can do without
+
+    kind: Kind = args.kind
+    params = _read_params(kind, args)
+    suffix = args.output.suffix.removeprefix(".")
+    name = args.format or (suffix if suffix in format_names(kind) else "tsv")
+    rendering = find_format(kind, args.table, name)
+    inputs = {role.name: getattr(args, role.name) for role in kind.roles}
+    check_paths(
+        [path for paths in inputs.values() for path in paths], [*filter(None, [args.output, args.summary])]
+    )
+    return Request(kind, inputs, params, name, rendering, args.output, args.summary)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _add_roles(command: ArgumentParser, kind: Kind) -> None:
+    group = command.add_argument_group("inputs", "Each takes one file or several; - is standard input.")
+    for role in kind.roles:
+        group.add_argument(
+            _flag(role.name),
+            action="extend",
+            nargs="+",
+            type=input_path,
+            required=True,
+            metavar="FILE",
+            help=role.description,
+        )
+
+
+def _add_params(command: ArgumentParser, kind: Kind) -> None:
+    """Values stay text here: pydantic converts and checks them, as it does for the API."""
+    group = command.add_argument_group("parameters")
+    for name, schema in kind.params.model_json_schema()["properties"].items():
+        default = "" if schema["default"] is None else f" Default: {schema['default']}."
+        meaning = (schema["description"] + default).replace("%", "%%")
+        group.add_argument(_flag(name), default=SUPPRESS, help=meaning, **_value_style(schema))
+
+
+def _value_style(schema: dict[str, Any]) -> dict[str, Any]:
+    value = schema.get("anyOf", [schema])[0]
+    if value["type"] == "boolean":
+        return {"action": BooleanOptionalAction}
+    return {"metavar": "|".join(map(str, value.get("enum", [value["type"].upper()])))}
+
+
+def _add_outputs(command: ArgumentParser, kind: Kind) -> None:
+    tables = "; ".join(f"{table.name}: {table.description}" for table in kind.tables)
+    formats = "".join(f"; {own.name}: {own.description}" for own in kind.formats)
+    add = command.add_argument_group("outputs").add_argument
+    add("-o", "--output", type=output_path, default=STDOUT, metavar="FILE", help="Default: standard output")
+    add("--table", metavar="NAME", help=f"{tables}. Default: the first")
+    add("--format", help=f"tsv, csv, json, ndjson, parquet{formats}. Default: the suffix of -o, or else tsv")
+    add("--summary", type=output_path, metavar="FILE", help="Where to write the job's summary, as JSON")
+
+
+def _read_params(kind: Kind, args: Namespace) -> Params:
+    try:
+        return kind.params(
+            **{name: value for name, value in vars(args).items() if name in kind.params.model_fields}
+        )
+    except ValidationError as error:
+        raise refusal(error, _flag) from error

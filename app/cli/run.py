@@ -1,0 +1,56 @@
+"""`seqwarp run`: one job in this process."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+
+from app.cli.console import progress_bar
+from app.cli.files import engine_input
+from app.cli.request import add_kinds, read_request
+from app.cli.validation import load_settings
+from workers.engine.job import Job
+
+ROWS_IN_MEMORY_BYTES = 2**28
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_kinds(
+        parser, type=_device_name, metavar="cpu|cuda:N", help="Default: cuda:0 if there is a GPU, or else cpu"
+    )
+
+
+def main(args: Namespace) -> None:
+    request, settings = read_request(args), load_settings()
+
+    import pyarrow as pa
+
+    from workers.engine.device import open_device
+    from workers.engine.device.gpus import find_gpus
+    from workers.engine.pipeline import execute
+
+    name = args.device or ("cuda:0" if find_gpus() else "cpu")
+    device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
+    table = request.rendering.table
+    # Rows wait for the end of the job, so that one that fails late has printed nothing like a result.
+    with SpooledTemporaryFile(ROWS_IN_MEMORY_BYTES) as spool, ExitStack() as pipes:
+        inputs = {
+            role: [pipes.enter_context(engine_input(path)) for path in paths]
+            for role, paths in request.inputs.items()
+        }
+        job = Job(request.kind, inputs, request.params, settings.limits)
+        with pa.ipc.new_stream(spool, table.schema) as rows, progress_bar(f"Running on {name}") as progress:
+
+            def keep(emitted: str, batch: pa.RecordBatch) -> None:
+                if emitted == table.name:
+                    rows.write_batch(batch)
+
+            outcome = execute(job, device, keep, progress)
+        spool.seek(0)
+        request.deliver(outcome, request.rendering.write(pa.ipc.open_stream(spool)))
+
+
+def _device_name(word: str) -> str:
+    if not re.fullmatch(r"cpu|cuda:[0-9]+", word):
+        raise ArgumentTypeError(f"{word!r} is neither cpu nor cuda:N")
+    return word

@@ -1,0 +1,36 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+
+from app.api import files, jobs, kinds, pool, submissions
+from app.api.openapi import ERRORS, add_components
+from app.api.problems import explain_errors
+from app.api.watching import Watcher
+from workers import __version__
+from workers.runtime.lifecycle import Lifecycle
+
+
+def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with watcher.listening():
+            yield
+
+    app = FastAPI(
+        title="seqwarp",
+        summary="GPU sequence jobs",
+        version=__version__,
+        lifespan=lifespan,
+        responses=ERRORS,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.lifecycle, app.state.watcher = lifecycle, watcher
+    for module in (submissions, jobs, files, kinds, pool):
+        app.include_router(module.router)
+    explain_errors(app)
+    add_components(app)
+    return app

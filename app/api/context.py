@@ -1,0 +1,45 @@
+"""What routes depend on: the service's parts, and the caller."""
+
+from typing import Annotated, cast
+
+from fastapi import Depends, HTTPException, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from app.api.watching import Watcher
+from workers.runtime.lifecycle import Lifecycle
+
+_bearer = HTTPBearer(auto_error=False, description="An API key")
+
+
+async def _lifecycle(request: Request) -> Lifecycle:
+    return cast(Lifecycle, request.app.state.lifecycle)
+
+
+async def _watcher(request: Request) -> Watcher:
+    return cast(Watcher, request.app.state.watcher)
+
+
+Service = Annotated[Lifecycle, Depends(_lifecycle)]
+Watching = Annotated[Watcher, Depends(_watcher)]
+
+
+def authenticate(
+    request: Request, service: Service, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> str:
+    """The caller's project."""
+    key = service.store.keys.find(sent.credentials) if sent else None
+    if key is None:
+        detail = "the API key is not valid" if sent else "send an API key, as `Authorization: Bearer KEY`"
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+    if key.role == "read" and request.method != "GET":
+        raise HTTPException(403, "this key may only read")
+    return key.project
+
+
+Project = Annotated[str, Depends(authenticate)]
+
+Cursor = Annotated[str | None, Query(pattern="^[0-9a-f]{24}$", description="`next`, from the page before")]
+PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to list")]
+Wait = Annotated[
+    float, Query(ge=0, le=86_400, description="Answer as soon as the job ends, or after this many seconds")
+]

@@ -1,0 +1,114 @@
+"""/v1/jobs: listing, following, cancelling and deleting jobs, and reading their results."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse
+from pydantic import StringConstraints
+
+from app.api.context import Cursor, PageSize, Project, Service, Wait, Watching
+from app.api.problems import problem
+from app.api.schemas import Job, Page
+from workers.engine.errors import InputError
+from workers.engine.formats import find_format
+from workers.engine.kinds import KINDS
+from workers.runtime.lifecycle import Lifecycle
+from workers.store.errors import ConflictError, NotFoundError
+from workers.store.records import JobRecord, Status
+from workers.store.tables import read_rows
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+
+def _stored_job(service: Service, project: Project, job_id: str) -> JobRecord:
+    return service.store.jobs.get(project, job_id)
+
+
+StoredJob = Annotated[JobRecord, Depends(_stored_job)]
+
+
+async def answer(service: Lifecycle, job: JobRecord) -> Job:
+    if job.status == "queued":  # only then is Redis asked, for its position
+        return await run_in_threadpool(Job.of, job, service.queues)
+    return Job.of(job, service.queues)
+
+
+@router.get("")
+def list_jobs(
+    service: Service,
+    project: Project,
+    status: Status | None = None,
+    kind: Annotated[str | None, Query(pattern=f"^({'|'.join(KINDS)})$")] = None,
+    metadata: Annotated[
+        tuple[Annotated[str, StringConstraints(pattern="=")], ...],
+        Query(max_length=16, description="`NAME=VALUE`; repeat it to require several"),
+    ] = (),
+    cursor: Cursor = None,
+    limit: PageSize = 100,
+) -> Page[Job]:
+    """Newest first."""
+    pairs = [pair.partition("=")[::2] for pair in metadata]
+    jobs, following = service.store.jobs.page(
+        project, cursor, limit, status=status, kind=kind, metadata=pairs
+    )
+    return Page[Job](items=[Job.of(job, service.queues) for job in jobs], next=following)
+
+
+@router.get("/{job_id}")
+async def get_job(service: Service, watcher: Watching, job: StoredJob, wait: Wait = 0) -> Job:
+    return await answer(service, await watcher.wait(job, wait))
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse)
+async def follow_job(service: Service, watcher: Watching, job: StoredJob) -> AsyncIterator[Job]:
+    """The job now and after each change, as server-sent events, until it has ended or is deleted."""
+    sent = None
+    with suppress(NotFoundError):
+        async with aclosing(watcher.follow(job)) as states:
+            async for state in states:
+                if (shown := await answer(service, state)) != sent:
+                    yield (sent := shown)
+
+
+@router.get("/{job_id}/result", response_class=StreamingResponse)
+def get_result(
+    service: Service,
+    job: StoredJob,
+    table: Annotated[
+        str | None, Query(description="By default the format's own, or else the main one")
+    ] = None,
+    format: Annotated[str, Query(description="One of those that /v1/kinds lists")] = "tsv",
+    offset: Annotated[int, Query(ge=0, description="Rows to skip")] = 0,
+    limit: Annotated[int | None, Query(ge=0, description="The most rows to send")] = None,
+) -> Response:
+    """Stream a table. `X-Total-Count` is the number of rows in all of it."""
+    rendering = find_format(KINDS[job.kind], table, format)
+    if error := job.error:
+        detail = f"the job failed, so it has no result: {InputError(error.cause, error.file, error.line)}"
+        return problem(409, detail, file=error.file, line=error.line)
+    if job.status != "succeeded":
+        raise ConflictError(f"the job is {job.status}, so it has no result")
+    table = rendering.table.name
+    batches = read_rows(job.tables[table], partial(service.store.results.read, job, table), offset, limit)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{job.kind}-{job.id}-{table}{rendering.suffix}"',
+        "X-Content-Type-Options": "nosniff",
+        "X-Total-Count": str(job.tables[table].rows),
+    }
+    return StreamingResponse(rendering.write(batches), headers=headers, media_type=rendering.media_type)
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(service: Service, project: Project, job_id: str) -> Job:
+    return Job.of(service.cancel(project, job_id), service.queues)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(service: Service, project: Project, job_id: str) -> None:
+    """Delete the job, its tables and the files that were uploaded with it. An unfinished job is stopped."""
+    service.delete(project, job_id)

@@ -1,0 +1,58 @@
+"""What FastAPI cannot work out for itself: bodies that routes stream, and errors."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from app.api.problems import MEDIA_TYPE, Problem
+from app.api.schemas import JobOptions, request_model
+from workers.engine.kinds import KINDS
+from workers.engine.spec import Kind
+
+Schema = dict[str, Any]
+
+BINARY: Schema = {"type": "string", "format": "binary"}
+
+_REFERENCE = "#/components/schemas/{model}"
+
+
+def _reference(model: type) -> Schema:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
+
+
+ERRORS: dict[int | str, Schema] = {
+    "default": {"description": "A problem", "content": {MEDIA_TYPE: {"schema": _reference(Problem)}}}
+}
+
+
+def request_body(schemas: dict[str, Schema]) -> Schema:
+    content = {media_type: {"schema": schema} for media_type, schema in schemas.items()}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def submission_body(kind: Kind) -> Schema:
+    roles = {
+        role.name: {"type": "array", "items": BINARY, "description": role.description} for role in kind.roles
+    }
+    params = kind.params.model_json_schema(ref_template=_REFERENCE)
+    options = {
+        "metadata": {"type": "string", "contentMediaType": "application/json", "default": "{}"},
+        "device": JobOptions.model_json_schema()["properties"]["device"],
+    }
+    form = {
+        "type": "object",
+        "properties": roles | params["properties"] | options,
+        "required": [*roles, *params.get("required", ())],
+        "additionalProperties": False,
+    }
+    return request_body({"multipart/form-data": form, "application/json": _reference(request_model(kind))})
+
+
+def add_components(app: FastAPI) -> None:
+    """Define the schemas that the references above point to. FastAPI caches the document."""
+    components = app.openapi()["components"]["schemas"]
+    models: list[type[BaseModel]] = [Problem, *map(request_model, KINDS.values())]
+    for model in models:
+        schema = model.model_json_schema(ref_template=_REFERENCE)
+        components |= schema.pop("$defs", {}) | {model.__name__: schema}

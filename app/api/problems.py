@@ -1,0 +1,99 @@
+"""Every error, as an RFC 9457 problem document."""
+
+import errno
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import redis
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from workers.engine.errors import InputError
+from workers.store import errors
+from workers.store.records import Model
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.InvalidRequestError: 422,
+    InputError: 422,
+    errors.QueueFullError: 429,
+    errors.NotReadyError: 503,
+}
+
+log = logging.getLogger(__name__)
+
+
+class FieldError(Model):
+    field: str
+    detail: str
+
+
+class Problem(Model):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] | None = None
+    """For an invalid request, each field at fault."""
+    file: str | None = None
+    line: int | None = None
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any) -> Response:
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **members)
+    return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def _invalid(faults: Sequence[Mapping[str, Any]]) -> Response:
+    fields = [
+        FieldError(
+            field=".".join(map(str, fault["loc"])) or "body",
+            detail="Unknown name"
+            if fault["type"] == "extra_forbidden"
+            else fault["msg"].removeprefix("Value error, "),
+        )
+        for fault in faults
+    ]
+    return problem(422, "; ".join(f"{error.field}: {error.detail}" for error in fields), errors=fields)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            return _invalid(error.errors())
+        case ClientDisconnect():
+            return problem(400, "the request was broken off")
+        case errors.RefusalError() | InputError():
+            status = _STATUSES[type(error)]
+            return problem(status, str(error), {"Retry-After": "10"} if status in (429, 503) else None)
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return problem(507, "the server's disk is full")
+        case redis.OutOfMemoryError():
+            return problem(507, "the server's Redis is full")
+        case redis.ConnectionError() | redis.TimeoutError():
+            return problem(503, "the server cannot reach Redis", {"Retry-After": "1"})
+    log.error("%s %r failed", request.method, request.url.path, exc_info=error)
+    return problem(500, "the server failed; its log has the cause")
+
+
+def explain_errors(app: FastAPI) -> None:
+    expected = (
+        HTTPException,
+        RequestValidationError,
+        ClientDisconnect,
+        OSError,
+        redis.RedisError,
+        *_STATUSES,
+    )
+    for error in (*expected, Exception):
+        app.add_exception_handler(error, _explain)

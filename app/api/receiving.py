@@ -1,0 +1,136 @@
+"""Request bodies, streamed. Files go straight to the store; nothing else may be large."""
+
+import asyncio
+from collections.abc import AsyncIterator, Container
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
+from python_multipart.multipart import parse_options_header
+
+from app.api.context import Project, Service
+from app.api.multipart import PartEnd, PartStart, decode, parse_form
+from app.api.schemas import MAX_FILES
+from workers.runtime.lifecycle import Lifecycle
+from workers.store.errors import InvalidRequestError, TooLargeError
+from workers.store.uploads import Upload
+
+MAX_TEXT_BYTES = 2**20
+"""Of a JSON body, or of all of a form's fields."""
+_BATCH_BYTES = 4 * 2**20
+_MAX_PARTS = 2 * MAX_FILES
+
+
+class Receiver:
+    """Reads one request's body. While a batch of a file is hashed and written, the next is received."""
+
+    def __init__(self, request: Request, service: Lifecycle, project: str) -> None:
+        self._request, self._service, self._project = request, service, project
+        self._media_type, self._options = parse_options_header(request.headers.get("content-type"))
+        self._uploads: list[Upload] = []
+        self._batch: list[memoryview] = []
+        self._batch_bytes = self._file_bytes = self._text_bytes = 0
+        self._writing: asyncio.Future[None] | None = None
+
+    @property
+    def is_form(self) -> bool:
+        return self._media_type == b"multipart/form-data"
+
+    async def text(self) -> bytes:
+        body = bytearray()
+        async for chunk in self._request.stream():
+            body += self._counted_as_text(memoryview(chunk))
+        return bytes(body)
+
+    async def file(self, name: str) -> Upload:
+        """The whole body as one file."""
+        self._check_size(int(self._request.headers.get("content-length", 0)))
+        upload = self._begin(name)
+        async for chunk in self._request.stream():
+            await self._write(memoryview(chunk))
+        await self._finish()
+        return upload
+
+    async def form(
+        self, file_fields: Container[str] | None = None, file_name: str | None = None
+    ) -> list[tuple[str, str | Upload]]:
+        """The form's fields in order. `file_name` overrides those that its files come with."""
+        fields: list[tuple[str, bytearray | Upload]] = []
+        value: bytearray | Upload = bytearray()
+        async for event in parse_form(self._request.stream(), self._options.get(b"boundary")):
+            match event:
+                case PartStart() if len(fields) == _MAX_PARTS:
+                    raise TooLargeError(f"a form may have at most {_MAX_PARTS:,} parts")
+                case PartStart(field, None):
+                    fields.append((field, value := bytearray()))
+                case PartStart(field, str(sent_name)):
+                    if file_fields is not None and field not in file_fields:
+                        raise InvalidRequestError(f"{field!r} is a file, but not one of this kind's roles")
+                    fields.append((field, value := self._begin(file_name or sent_name)))
+                case memoryview() if isinstance(value, bytearray):
+                    value += self._counted_as_text(event)
+                case memoryview():
+                    await self._write(event)
+                case PartEnd() if isinstance(value, Upload):
+                    await self._finish()
+        return [(field, value if isinstance(value, Upload) else decode(value)) for field, value in fields]
+
+    async def settle(self) -> None:
+        """Delete whatever arrived but was not stored."""
+        if self._writing:
+            await asyncio.gather(self._writing, return_exceptions=True)
+        if self._uploads:
+            await run_in_threadpool(self._settle_uploads)
+
+    def _settle_uploads(self) -> None:
+        # Those that were kept come last, because they need Redis, which may be what failed.
+        for upload in sorted(self._uploads, key=lambda upload: upload.kept):
+            self._service.store.files.settle(self._project, upload)
+        self._uploads.clear()
+
+    def _counted_as_text(self, chunk: memoryview) -> memoryview:
+        self._text_bytes += len(chunk)
+        if self._text_bytes > MAX_TEXT_BYTES:
+            raise TooLargeError(f"apart from its files, a request may hold at most {MAX_TEXT_BYTES:,} bytes")
+        return chunk
+
+    def _check_size(self, size: int) -> None:
+        settings = self._service.settings
+        if size > settings.max_upload_bytes:
+            raise TooLargeError(
+                f"the file has more bytes than the limit of {settings.name('max_upload_bytes')}"
+            )
+
+    def _begin(self, name: str) -> Upload:
+        self._uploads.append(self._service.store.files.begin(name))
+        self._file_bytes = 0
+        return self._uploads[-1]
+
+    async def _write(self, chunk: memoryview) -> None:
+        self._file_bytes += len(chunk)
+        self._check_size(self._file_bytes)
+        self._batch.append(chunk)
+        self._batch_bytes += len(chunk)
+        if self._batch_bytes >= _BATCH_BYTES:
+            await self._flush()
+
+    async def _flush(self) -> asyncio.Future[None]:
+        if self._writing:
+            await asyncio.shield(self._writing)
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        self._writing = asyncio.get_running_loop().run_in_executor(None, self._uploads[-1].append, batch)
+        return self._writing
+
+    async def _finish(self) -> None:
+        await asyncio.shield(await self._flush())
+
+
+async def _receiver(request: Request, service: Service, project: Project) -> AsyncIterator[Receiver]:
+    receiver = Receiver(request, service, project)
+    try:
+        yield receiver
+    finally:
+        await receiver.settle()
+
+
+Receiving = Annotated[Receiver, Depends(_receiver, scope="function")]

@@ -1,0 +1,41 @@
+"""Child processes that start fresh, and never outlive their parent."""
+
+import ctypes
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+from multiprocessing.process import BaseProcess
+from pkgutil import resolve_name
+
+_PR_SET_PDEATHSIG = 1
+
+
+def configure_logging() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def spawn(target: str, *args: object) -> BaseProcess:
+    """Call `module:function`, which only the child imports. It is killed when the calling thread ends."""
+    process = multiprocessing.get_context("spawn").Process(target=_enter, args=(os.getpid(), target, args))
+    process.start()
+    return process
+
+
+def _enter(parent: int, target: str, args: tuple[object, ...]) -> None:
+    os.setsid()  # Ctrl-C is for the parent, which stops its children in order
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() == parent:
+        configure_logging()
+        resolve_name(target)(*args)
+
+
+def describe_exit(process: BaseProcess) -> str:
+    code = process.exitcode or 0
+    return (
+        f"was ended by signal {-code} ({signal.strsignal(-code)})"
+        if code < 0
+        else f"exited with status {code}"
+    )

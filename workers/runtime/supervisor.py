@@ -1,0 +1,106 @@
+"""Keeps processes alive: a worker for each GPU, and the private Redis."""
+
+import logging
+import secrets
+import signal
+import socket
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
+from threading import Thread
+from typing import NamedTuple
+
+from workers.engine.device.gpus import Gpu, find_gpus
+from workers.engine.errors import DeviceError
+from workers.runtime.processes import configure_logging, describe_exit, spawn
+from workers.settings import Settings
+from workers.store import Store
+from workers.store.errors import SetupError
+
+_RESTART_SECONDS = 1
+_GRACE_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Program(NamedTuple):
+    target: str
+    args: tuple[object, ...]
+
+
+def plan_workers(settings: Settings, cpu_workers: int | None) -> dict[str, Program]:
+    """One for each GPU, and `cpu_workers` more: by default one on a host with no GPU."""
+    try:
+        gpus = find_gpus()
+    except DeviceError as error:
+        if not cpu_workers:
+            raise SetupError(f"{error}. To run on the CPU instead, pass --cpu-workers 1") from error
+        log.error("no GPU will be used: %s", error)
+        gpus = []
+    if cpu_workers is None:
+        cpu_workers = 0 if gpus else 1
+    devices: dict[str, Gpu | None] = {f"gpu{i}": gpu for i, gpu in enumerate(gpus)}
+    devices |= {f"cpu{i}": None for i in range(cpu_workers)}
+    prefix = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+    return {
+        f"worker {prefix}-{name}": Program("workers.runtime.worker:main", (settings, f"{prefix}-{name}", gpu))
+        for name, gpu in devices.items()
+    }
+
+
+@contextmanager
+def supervise(programs: Mapping[str, Program]) -> Iterator[None]:
+    """Run the programs for the length of the block, starting again any that ends."""
+    stop, request_stop = Pipe(duplex=False)
+    thread = Thread(target=_keep_alive, args=(programs, stop), name="supervisor", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        request_stop.close()
+        thread.join()
+
+
+def _keep_alive(programs: Mapping[str, Program], stop: Connection) -> None:
+    processes = {name: spawn(target, *args) for name, (target, args) in programs.items()}
+    while stop not in (ended := wait([stop, *(process.sentinel for process in processes.values())])):
+        if stop.poll(_RESTART_SECONDS):
+            break
+        for name, process in processes.items():
+            if process.sentinel in ended:
+                process.join()
+                log.warning("%s %s; starting it again", name, describe_exit(process))
+                processes[name] = spawn(programs[name].target, *programs[name].args)
+    for process in processes.values():
+        process.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for process in processes.values():
+        process.join(max(0, deadline - time.monotonic()))
+        process.kill()
+        process.join()
+
+
+@contextmanager
+def until_signalled() -> Iterator[None]:
+    """SIGINT or SIGTERM ends the block quietly, unwinding whatever it has entered."""
+    previous = {s: signal.signal(s, signal.default_int_handler) for s in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def run_workers(settings: Settings, cpu_workers: int | None) -> None:
+    """This host's workers, until SIGINT or SIGTERM."""
+    configure_logging()
+    Store(settings)  # refuse a bad set-up once, here, rather than in each worker for ever
+    workers = plan_workers(settings, cpu_workers)
+    if not workers:
+        raise SetupError("this host has no GPU, and no CPU worker was asked for")
+    with until_signalled(), supervise(workers):
+        while True:
+            signal.pause()

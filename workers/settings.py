@@ -1,0 +1,54 @@
+"""Every setting, each read from a SEQWARP_* variable."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, ByteSize, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from workers.engine.job import Limits
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "seqwarp"
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(
+        env_prefix="SEQWARP_", env_ignore_empty=True, use_attribute_docstrings=True, hide_input_in_errors=True
+    )
+
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
+        default_factory=_default_data_dir
+    )
+    """Where files, large tables and the private Redis's data are kept."""
+    redis_url: str | None = Field(None, repr=False)
+    """A Redis to use instead of the private one."""
+    api_key: str | None = Field(None, repr=False, pattern=r"^[!-~]+$")
+    """The server's first key, and the key that clients send."""
+    url: str = "http://127.0.0.1:8000"
+    """The server that clients talk to."""
+
+    threads: int | None = Field(None, gt=0)
+    """Threads of one worker; by default one for each core."""
+    memory_budget: ByteSize | None = Field(None, gt=0)
+    """Device memory that one worker may use; by default most of it."""
+    job_timeout: float = Field(24 * 3600, gt=0)
+    """Seconds that a job may run."""
+
+    max_upload_bytes: ByteSize = Field(ByteSize(10**12), gt=0)
+    """Size of one uploaded file."""
+    max_queued_jobs: int = Field(100_000, gt=0)
+    """Jobs waiting for a worker."""
+    redis_share: float = Field(0.25, ge=0, le=1)
+    """Share of Redis's memory limit, or else of its host's memory, beyond which tables go to disk."""
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))
+
+    @property
+    def api_key_path(self) -> Path:
+        """Where the first key is kept, unless it is set."""
+        return self.data_dir / "api-key"

@@ -1,0 +1,57 @@
+"""Files, jobs, results and keys: the only code that knows the service's Redis keys and paths."""
+
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import quote
+
+import redis
+
+from workers.settings import Settings
+from workers.store import directory
+from workers.store.blobs import Blobs
+from workers.store.database import Transaction, key, texts, transact
+from workers.store.errors import SetupError
+from workers.store.files import Files
+from workers.store.jobs import Jobs
+from workers.store.keys import Keys
+from workers.store.pool import Pool
+from workers.store.results import Results
+
+T = TypeVar("T")
+
+_SOCKET_TIMEOUT = 60  # every write waits for an fsync, and a busy disk can stall one for a long time
+
+
+def connect(settings: Settings) -> redis.Redis:
+    url = settings.redis_url or f"unix://{quote(str(directory.redis_socket(settings.data_dir)))}"
+    try:
+        return redis.Redis.from_url(url, socket_timeout=_SOCKET_TIMEOUT, socket_connect_timeout=5)
+    except ValueError as error:
+        raise SetupError(f"SEQWARP_REDIS_URL: {error}") from error
+
+
+class Store:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        directory.prepare(settings.data_dir)
+        self.redis = connect(settings)
+        self._check_format(settings)
+        self.blobs = Blobs(settings.data_dir)
+        self.files = Files(self.redis, self.blobs)
+        self.jobs = Jobs(self.redis)
+        self.results = Results(self.redis, self.blobs, settings.redis_share)
+        self.keys = Keys(self.redis)
+        self.pool = Pool(self.redis)
+
+    def transact(self, steps: Callable[[Transaction], T]) -> T:
+        return transact(self.redis, steps)
+
+    def _check_format(self, settings: Settings) -> None:
+        try:
+            self.redis.setnx(key("format"), directory.FORMAT)
+            [stored] = texts([self.redis.get(key("format"))])
+        except redis.RedisError as error:
+            advice = "" if settings.redis_url else " Set SEQWARP_REDIS_URL, or run `seqwarp serve`."
+            raise SetupError(f"cannot use Redis: {error}{advice}") from error
+        directory.check_format(stored, "Redis's data")

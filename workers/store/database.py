@@ -1,0 +1,98 @@
+"""Redis: key names, transactions and ordered indexes."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar, cast
+
+import redis
+from pydantic import BaseModel
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_SCAN_STEP = 2000
+
+
+def key(*parts: str) -> str:
+    """Text from users may only come last, so that it cannot name a key of another sort."""
+    return ":".join(("seqwarp", *parts))
+
+
+def digest(value: object) -> str:
+    """A name of fixed length for any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def load(client: redis.Redis, model: type[M], name: str) -> M | None:
+    text = client.get(name)
+    return None if text is None else model.model_validate_json(text)
+
+
+def load_all(client: redis.Redis, model: type[M], names: Sequence[str]) -> list[M]:
+    """Those that still exist."""
+    return [model.model_validate_json(text) for text in client.mget(names) if text] if names else []
+
+
+def texts(replies: object) -> list[str]:
+    return [reply.decode() for reply in cast(Iterable[bytes], replies)]
+
+
+class Transaction:
+    """Reads that must still hold at the end, and writes that then happen together, with one fsync.
+
+    Writes are held back, so reads do not see them.
+    """
+
+    def __init__(self, reads: redis.client.Pipeline, writes: redis.client.Pipeline) -> None:
+        self._reads, self.writes = reads, writes
+        self.afterwards: list[Callable[[], None]] = []
+        """What to do once it has committed."""
+
+    def watch(self, *names: str) -> redis.Redis:
+        """A client to read these keys with."""
+        self._reads.watch(*names)  # type: ignore[no-untyped-call]
+        return self._reads
+
+
+def transact(client: redis.Redis, steps: Callable[[Transaction], T]) -> T:
+    """Run `steps`, again if another client changes what they read."""
+    while True:
+        with client.pipeline() as reads, client.pipeline() as writes:
+            writes.multi()
+            transaction = Transaction(reads, writes)
+            try:
+                result = steps(transaction)
+                reads.multi()
+                reads.command_stack = writes.command_stack
+                reads.execute()
+            except redis.WatchError as conflict:
+                # A lost connection is reported like a conflict, but then the writes may have happened.
+                if isinstance(conflict.__context__, redis.RedisError):
+                    raise conflict.__context__ from None
+                continue
+        for action in transaction.afterwards:
+            action()
+        return result
+
+
+class Page(NamedTuple, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+def page(client: redis.Redis, indexes: Sequence[str], cursor: str | None, limit: int) -> Page[str]:
+    """The ids that are in all the indexes, newest first. An index is a sorted set with every score 0."""
+    smallest, *others = sorted(indexes, key=client.zcard)
+    step = _SCAN_STEP if others else limit + 1
+    found: list[str] = []
+    while len(found) <= limit:
+        ids = texts(client.zrevrangebylex(smallest, f"({cursor}" if cursor else "+", "-", 0, step))
+        if not ids:
+            return Page(found, None)
+        cursor = ids[-1]
+        for other in others:
+            scores = client.zmscore(other, ids) if ids else []
+            ids = [id_ for id_, score in zip(ids, scores, strict=True) if score is not None]
+        found += ids
+    return Page(found[:limit], found[limit - 1])

@@ -1,0 +1,33 @@
+"""What the service refuses. Each message is written for the user."""
+
+
+class SetupError(OSError):
+    """The service cannot start as it is set up."""
+
+
+class RefusalError(Exception):
+    """A request cannot be met, and has changed nothing."""
+
+
+class NotFoundError(RefusalError):
+    """The project has no such record."""
+
+
+class InvalidRequestError(RefusalError):
+    """The request itself is at fault."""
+
+
+class ConflictError(RefusalError):
+    """The state of a job, a file or the pool forbids it for now."""
+
+
+class TooLargeError(RefusalError):
+    """More was sent than a limit allows."""
+
+
+class QueueFullError(RefusalError):
+    """Too many jobs are waiting."""
+
+
+class NotReadyError(RefusalError):
+    """No worker can run a job."""

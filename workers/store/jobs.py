@@ -1,0 +1,111 @@
+"""Job records, their indexes, and word of each change."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import redis
+
+from workers.store.database import Page, Transaction, digest, key, load, load_all, page, texts
+from workers.store.errors import NotFoundError
+from workers.store.records import JobRecord, Status
+
+_record = partial(key, "job")  # id: JSON
+_by_idempotency_key = partial(key, "idempotency")  # project, digest of the key: id
+_ENDED = key("jobs-ended")  # hash of "kind:status" to a count
+_CHANGES = key("job-changes")  # channel of ids
+
+
+def _index(project: str, status: Status | None, kind: str | None) -> str:
+    return key("jobs", project, status or "*", kind or "*")
+
+
+def _metadata_index(project: str, name: str, value: object) -> str:
+    return key("jobs-with", project, digest([name, value if isinstance(value, str) else json.dumps(value)]))
+
+
+def _indexes(job: JobRecord | None) -> set[str]:
+    if job is None:
+        return set()
+    return {
+        *(_index(job.project, status, kind) for status in (None, job.status) for kind in (None, job.kind)),
+        *(_metadata_index(job.project, name, value) for name, value in job.metadata.items()),
+    }
+
+
+class Jobs:
+    def __init__(self, client: redis.Redis) -> None:
+        self._redis = client
+
+    def find(self, job_id: str, tx: Transaction | None = None) -> JobRecord | None:
+        name = _record(job_id)
+        return load(tx.watch(name) if tx else self._redis, JobRecord, name)
+
+    def find_all(self, ids: Iterable[str]) -> list[JobRecord]:
+        return load_all(self._redis, JobRecord, [*map(_record, ids)])
+
+    def find_submitted(self, tx: Transaction, project: str, idempotency_key: str) -> JobRecord | None:
+        name = _by_idempotency_key(project, idempotency_key)
+        job_id = tx.watch(name).get(name)
+        return self.find(texts([job_id])[0], tx) if job_id else None
+
+    def get(self, project: str, job_id: str, tx: Transaction | None = None) -> JobRecord:
+        job = self.find(job_id, tx)
+        if job is None or job.project != project:
+            raise NotFoundError(f"there is no job with the id {job_id[:64]!r}")
+        return job
+
+    def page(
+        self,
+        project: str,
+        cursor: str | None,
+        limit: int,
+        *,
+        status: Status | None,
+        kind: str | None,
+        metadata: Iterable[tuple[str, str]],
+    ) -> Page[JobRecord]:
+        indexes = [_index(project, status, kind), *(_metadata_index(project, *pair) for pair in metadata)]
+        ids, following = page(self._redis, indexes, cursor, limit)
+        return Page([job for job in self.find_all(ids) if status in (None, job.status)], following)
+
+    def save(self, tx: Transaction, before: JobRecord | None, job: JobRecord) -> None:
+        tx.writes.set(_record(job.id), job.model_dump_json())
+        if before is None and job.idempotency:
+            tx.writes.set(_by_idempotency_key(job.project, job.idempotency.key), job.id)
+        if job.ended:
+            tx.writes.hincrby(_ENDED, f"{job.kind}:{job.status}")
+        self._announce(tx, job.id, _indexes(before), _indexes(job))
+
+    def remove(self, tx: Transaction, job: JobRecord) -> None:
+        tx.writes.delete(_record(job.id))
+        if job.idempotency:
+            tx.writes.delete(_by_idempotency_key(job.project, job.idempotency.key))
+        self._announce(tx, job.id, _indexes(job), set())
+
+    def _announce(self, tx: Transaction, job_id: str, was_in: set[str], is_in: set[str]) -> None:
+        for index in was_in - is_in:
+            tx.writes.zrem(index, job_id)
+        for index in is_in - was_in:
+            tx.writes.zadd(index, {job_id: 0})
+        tx.writes.publish(_CHANGES, job_id)
+
+    def count_ended(self) -> dict[tuple[str, ...], int]:
+        """By kind and status, over all projects and including deleted jobs."""
+        counts = self._redis.hgetall(_ENDED)
+        return {
+            tuple(name.split(":")): int(n) for name, n in zip(texts(counts), counts.values(), strict=True)
+        }
+
+    @contextmanager
+    def subscribe(self, changed: Callable[[str], object]) -> Iterator[None]:
+        """Call back, on another thread, with the id of each job that changes while Redis is reachable."""
+        subscriber = self._redis.pubsub()
+        subscriber.subscribe(**{_CHANGES: lambda message: changed(message["data"].decode())})
+        thread = subscriber.run_in_thread(1, daemon=True, exception_handler=lambda *_: time.sleep(1))
+        try:
+            yield
+        finally:
+            thread.stop()

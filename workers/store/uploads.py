@@ -1,0 +1,54 @@
+"""A file on its way in."""
+
+import hashlib
+import unicodedata
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from workers.store.blobs import Blobs
+from workers.store.directory import FILES, UPLOADS
+from workers.store.errors import InvalidRequestError
+from workers.store.records import new_id
+
+MAX_NAME = 255
+
+_hashers = ThreadPoolExecutor(thread_name_prefix="sha256")
+
+
+class Upload:
+    def __init__(self, blobs: Blobs, name: str) -> None:
+        # Names end up in cells of TSV, which has no quoting.
+        if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(letter) == "Cc" for letter in name):
+            raise InvalidRequestError(
+                f"a file's name must be 1 to {MAX_NAME} characters, with no control codes"
+            )
+        self.id, self.name, self.size = new_id(), name, 0
+        self.blob = f"{FILES}/{self.id}"
+        self.kept = False
+        self._blobs, self._draft, self._hash = blobs, f"{UPLOADS}/{self.id}", hashlib.sha256()
+
+    @property
+    def sha256(self) -> str:
+        return self._hash.hexdigest()
+
+    def append(self, chunks: Sequence[memoryview]) -> None:
+        """Hash and write side by side: each alone is about as fast as the network."""
+        hashing = _hashers.submit(self._update_hash, chunks)
+        self._blobs.append(self._draft, chunks)
+        hashing.result()
+        self.size += sum(map(len, chunks))
+
+    def _update_hash(self, chunks: Sequence[memoryview]) -> None:
+        for chunk in chunks:
+            self._hash.update(chunk)
+
+    def keep(self) -> str:
+        """Make the content durable, and name its blob."""
+        if not self.kept:
+            self._blobs.rename(self._draft, self.blob)
+            self.kept = True
+            self._blobs.seal(self.blob)
+        return self.blob
+
+    def discard(self) -> None:
+        self._blobs.delete(self.blob if self.kept else self._draft)

@@ -34,7 +34,7 @@ def check_paths(inputs: Sequence[Path], outputs: Sequence[Path] = ()) -> None:
     for path in inputs:
         if path != STDIN:
             _check_access(path, os.R_OK)
-        if not _is_regular(path) and inputs.count(path) > 1:
+        if not is_regular(path) and inputs.count(path) > 1:
             raise InputError("a pipe can be read only once", str(path))
     for number, path in enumerate(outputs):
         if path.exists():
@@ -54,7 +54,7 @@ def open_input(path: Path) -> AbstractContextManager[BinaryIO]:
 @contextmanager
 def engine_input(path: Path) -> Iterator[Input]:
     """The engine reads a file at several places at once, so a pipe goes to a temporary file first."""
-    if _is_regular(path):
+    if is_regular(path):
         yield Input(display_name(path), path)
         return
     with open_input(path) as pipe, NamedTemporaryFile(prefix="seqwarp-") as spool:
@@ -80,7 +80,7 @@ def write_output(path: Path, chunks: Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _is_regular(path: Path) -> bool:
+def is_regular(path: Path) -> bool:
     return path != STDIN and path.is_file()
 
 

@@ -1,0 +1,17 @@
+"""`seqwarp api`: the API alone."""
+
+from argparse import ArgumentParser, Namespace
+
+from app.cli import service
+
+
+def configure(parser: ArgumentParser) -> None:
+    service.add_address(parser)
+    service.add_data_dir(parser)
+
+
+def main(args: Namespace) -> None:
+    from app.api.server import run_api
+
+    with service.service_settings(args) as settings:
+        run_api(settings, args.host, args.port)

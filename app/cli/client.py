@@ -1,0 +1,129 @@
+"""A small client for the HTTP API."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from ipaddress import ip_address
+from typing import Any, BinaryIO
+
+import httpx
+
+from app.cli.console import CommandError
+from app.cli.files import CHUNK_BYTES
+from workers.engine.errors import InputError
+from workers.settings import Settings
+from workers.store.records import Job
+
+_CONNECT_SECONDS = 10
+_BAD_INPUT = (413, 422)
+
+
+class Client:
+    """Raises InputError where the server blames a file or a parameter, and CommandError for the rest."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.url = _parse_url(settings.url)
+        self.is_local = _is_loopback(self.url.host)
+        self._http = httpx.Client(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {settings.api_key or self._first_key(settings)}"},
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            trust_env=not self.is_local,  # a proxy could not reach this host's loopback
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self._stream(method, path, **options) as response:
+            response.read()
+        return response
+
+    def upload(
+        self, name: str, file: BinaryIO, size: int | None, progress: Callable[[float], None] = lambda _: None
+    ) -> str:
+        """Return the file's id. Given its size, the server can refuse at once a file that is too large."""
+
+        def chunks() -> Iterator[bytes]:
+            for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
+                yield chunk
+                if size:
+                    progress(file.tell() / size)
+
+        headers = {"Content-Length": str(size)} if size else {}
+        stored = self.request("POST", "/v1/files", params={"name": name}, headers=headers, content=chunks())
+        return str(stored.json()["id"])
+
+    def submit(
+        self,
+        kind: str,
+        inputs: Mapping[str, list[str]],
+        params: Mapping[str, object],
+        device: str,
+        wait: float = 0,
+    ) -> Job:
+        body = {"inputs": inputs, "params": params, "device": device}
+        return Job.model_validate_json(
+            self.request("POST", f"/v1/jobs/{kind}", params={"wait": wait}, json=body).content
+        )
+
+    def wait(self, job: Job, seconds: float) -> Job:
+        return Job.model_validate_json(
+            self.request("GET", f"/v1/jobs/{job.id}", params={"wait": seconds}).content
+        )
+
+    def download(self, job: Job, table: str, format: str) -> Iterator[bytes]:
+        with self._stream(
+            "GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}
+        ) as response:
+            yield from response.iter_bytes()
+
+    def _first_key(self, settings: Settings) -> str:
+        """The key that this host's own server made, which no other host is sent."""
+        if not self.is_local:
+            raise InputError(f"set SEQWARP_API_KEY to a key of {self.url}")
+        try:
+            return settings.api_key_path.read_text().strip()
+        except OSError as error:
+            raise InputError(
+                f"no API key: set SEQWARP_API_KEY, or SEQWARP_DATA_DIR to the server's ({error})"
+            ) from error
+
+    @contextmanager
+    def _stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **options) as response:
+                if not response.is_success:
+                    raise _refusal(response)
+                yield response
+        except httpx.RequestError as error:
+            raise CommandError(f"no answer from {self.url} (SEQWARP_URL): {error}") from error
+
+
+def check_succeeded(job: Job) -> None:
+    if job.error and job.error.file is not None:
+        raise InputError(job.error.cause, job.error.file, job.error.line)
+    if job.status != "succeeded":
+        raise CommandError(
+            f"job {job.id} " + (f"failed: {job.error.cause}" if job.error else f"is {job.status}")
+        )
+
+
+def _parse_url(text: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        if (url := httpx.URL(text)).scheme in ("http", "https") and url.host:
+            return url
+    raise InputError(f"SEQWARP_URL: {text!r} is not an http:// or https:// address")
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _refusal(response: httpx.Response) -> Exception:
+    if response.headers.get("content-type") != "application/problem+json":
+        return CommandError(f"{response.url} answered {response.status_code} {response.reason_phrase}")
+    response.read()
+    return (InputError if response.status_code in _BAD_INPUT else CommandError)(response.json()["detail"])

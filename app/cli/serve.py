@@ -1,0 +1,18 @@
+"""`seqwarp serve`: the whole service on one host."""
+
+from argparse import ArgumentParser, Namespace
+
+from app.cli import service
+
+
+def configure(parser: ArgumentParser) -> None:
+    service.add_address(parser)
+    service.add_data_dir(parser)
+    service.add_cpu_workers(parser)
+
+
+def main(args: Namespace) -> None:
+    from app.api.server import serve
+
+    with service.service_settings(args) as settings:
+        serve(settings, args.host, args.port, args.cpu_workers)

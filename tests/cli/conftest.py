@@ -1,0 +1,50 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+class Seqwarp:
+    """The real command, in a directory that holds the examples."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        for example in ("genome.fa", "reads.fq.gz", "signatures.fa"):
+            shutil.copy(ROOT / "examples" / example, directory)
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
+        self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        self.env["SEQWARP_DATA_DIR"] = str(directory / "data")
+
+    def start(self, line, **options):
+        options = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | options
+        command = [sys.executable, "-m", "app", *line.split()]
+        return subprocess.Popen(command, cwd=self.directory, env=self.env, **options)
+
+    def __call__(self, line, *, stdin=b"", status=0):
+        with self.start(line) as process:
+            stdout, stderr = process.communicate(stdin)
+        assert process.returncode == status, stderr.decode()
+        return subprocess.CompletedProcess(line, status, stdout, stderr.decode())
+
+
+@pytest.fixture
+def seqwarp(tmp_path):
+    return Seqwarp(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The settings that lead a client to a running `seqwarp serve`, with the key that it made itself."""
+    seqwarp = Seqwarp(tmp_path_factory.mktemp("server"))
+    with seqwarp.start("serve --port 0 --cpu-workers 1 --data-dir kept", stderr=None, text=True) as process:
+        try:
+            url = next(word for word in process.stdout.readline().split() if word.startswith("http://"))
+            yield {"SEQWARP_URL": url, "SEQWARP_DATA_DIR": str(seqwarp.directory / "kept")}
+        finally:
+            process.terminate()
+    assert process.returncode == 0

@@ -1,0 +1,66 @@
+import socket
+
+import pytest
+
+from workers.engine.kinds import KINDS
+
+
+@pytest.mark.parametrize("line", ["", "serve", "inspect", "run kmers", "submit match"])
+def test_help_loads_nothing_heavy(seqwarp, line):
+    seqwarp.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = {row.split("|")[-1].strip() for row in seqwarp(f"{line} --help").stderr.splitlines()}
+    assert "argparse" in imported
+    assert not imported & {"numpy", "pyarrow", "httpx", "fastapi", "redis", "rich", "pydantic_settings"}
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_every_role_and_parameter_has_a_flag(seqwarp, kind):
+    words = seqwarp(f"run {kind.name} --help").stdout.decode().replace(",", " ").split()
+    for name in [*(role.name for role in kind.roles), *kind.params.model_fields]:
+        assert f"--{name.replace('_', '-')}" in words
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run kmers", "required: --reads"),
+        ("run kmers --reads genome.fa --k=65", "--k: Input should be less than or equal to 64"),
+        ("run kmers --reads genome.fa --min-qual 3", "unrecognized arguments: --min-qual"),
+        ("run kmers --reads genome.fa --device gpu", "neither cpu nor cuda:N"),
+        ("run kmers --reads genome.fa --format bed", "choose from tsv, csv, json, ndjson, parquet, histo"),
+        ("run kmers --reads nowhere.fa", "nowhere.fa: no such file"),
+        ("run kmers --reads .", "is a directory"),
+        ("run kmers --reads - -", "read only once"),
+        ("run kmers --reads genome.fa -o nowhere/out.tsv", "directory is missing"),
+        ("run kmers --reads genome.fa -o out --summary ./out", "two outputs"),
+        ("serve --port 70000", "not a port"),
+    ],
+)
+def test_bad_usage_is_explained(seqwarp, line, cause):
+    done = seqwarp(line, status=2)
+    assert cause in done.stderr
+    assert not done.stdout
+
+
+@pytest.mark.parametrize("flag", ["-o genome.fa", "-o link", "--summary genome.fa"])
+def test_an_input_is_never_overwritten(seqwarp, tmp_path, flag):
+    before = (tmp_path / "genome.fa").read_bytes()
+    (tmp_path / "link").symlink_to("genome.fa")
+    assert "both an input and an output" in seqwarp(f"run kmers --reads genome.fa {flag}", status=2).stderr
+    assert (tmp_path / "genome.fa").read_bytes() == before
+
+
+def test_a_bad_setting_is_named(seqwarp):
+    seqwarp.env["SEQWARP_THREADS"] = "many"
+    assert seqwarp("inspect genome.fa", status=2).stderr.startswith("error: SEQWARP_THREADS: ")
+
+
+@pytest.mark.parametrize("command", ["serve", "api"])
+def test_a_busy_port_is_explained(seqwarp, command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = seqwarp(f"{command} --port {taken.getsockname()[1]}", status=1)
+    assert done.stderr.startswith("error: cannot listen on 127.0.0.1")
+
+
+def test_a_worker_with_no_redis_says_so(seqwarp):
+    assert seqwarp("worker --cpu-workers 1", status=1).stderr.startswith("error: ")

@@ -1,0 +1,1 @@
+"""Times the running service beside its peers, and checks its answers."""

@@ -1,0 +1,83 @@
+"""The workloads by name, made once and kept. `python -m benchmarks.inputs NAME...` makes them alone."""
+
+import json
+import shutil
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks import constructed, workloads
+from benchmarks.constructed import Answers
+
+STANDARD_SCALE, STANDARD_SEED = 1.0, 1
+
+WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
+    "reads": workloads.reads,
+    "reads-gz": workloads.gzipped_reads,
+    "signatures": workloads.signatures,
+    "search": workloads.search,
+    "pairs-150": partial(workloads.pairs, 5_000_000, 150, 50, 0.03),
+    "pairs-1k": partial(workloads.pairs, 500_000, 1000, 0, 0.08),
+    "pairs-10k": partial(workloads.pairs, 5000, 10_000, 0, 0.12),
+    "genomes": workloads.genomes,
+    "tiny": constructed.tiny,
+    "poly-a": constructed.poly_a,
+    "all-n": constructed.all_n,
+    "chromosome": constructed.chromosome,
+    "probes": constructed.probes,
+}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    root: Path
+    scale: float
+    seed: int
+
+    @property
+    def is_standard(self) -> bool:
+        return (self.scale, self.seed) == (STANDARD_SCALE, STANDARD_SEED)
+
+    def path(self, name: str) -> Path:
+        """Of a workload's folder, or of `workload/file`."""
+        return self.root / f"scale-{self.scale:g}-seed-{self.seed}" / name
+
+    def make(self, names: Iterable[str]) -> dict[str, Future[Answers]]:
+        """Make the missing workloads side by side, and wait. Each future holds answers or a failure."""
+        with ProcessPoolExecutor() as pool:
+            return {name: pool.submit(self._make, name) for name in dict.fromkeys(names)}
+
+    def _make(self, name: str) -> Answers:
+        folder = self.path(name)
+        key = folder / "answers.json"  # written last, so it marks a whole workload
+        if not key.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                key.write_text(json.dumps(WORKLOADS[name](folder, self.seed, self.scale) or {}))
+            except BaseException:
+                shutil.rmtree(folder)
+                raise
+        answers: Answers = json.loads(key.read_text())
+        return answers
+
+
+def add_input_flags(parser: ArgumentParser) -> None:
+    default = Path(tempfile.gettempdir(), "seqwarp-benchmarks")
+    parser.add_argument("--inputs", type=Path, default=default, metavar="DIR", help="where inputs are kept")
+    parser.add_argument("--scale", type=float, default=STANDARD_SCALE, help="size, relative to the standard")
+    parser.add_argument("--seed", type=int, default=STANDARD_SEED, help="of the inputs")
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser("python -m benchmarks.inputs", description="Make benchmark inputs.")
+    parser.add_argument("names", nargs="+", choices=WORKLOADS)
+    add_input_flags(parser)
+    args = parser.parse_args()
+    inputs = Inputs(args.inputs, args.scale, args.seed)
+    for name, made in inputs.make(args.names).items():
+        made.result()
+        print(inputs.path(name))

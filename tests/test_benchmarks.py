@@ -1,0 +1,85 @@
+import gzip
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.inputs import Inputs
+from benchmarks.report import WRONG, verdict
+from benchmarks.rows import HARD, STANDARD
+
+SCALE = 0.001
+# The published answers hold for these bytes alone.
+DIGESTS = {
+    "genomes": "115c764c5504adfd",
+    "pairs-10k": "65a8630003bd8c37",
+    "pairs-150": "0066599704786abe",
+    "pairs-1k": "d0be5ddb9c4e1b79",
+    "reads": "07e8d99e83498f8d",
+    "search": "ca3d1919ecda23cc",
+    "signatures": "905dc4f66e616c0b",
+}
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    return Inputs(tmp_path_factory.mktemp("inputs"), SCALE, seed=1)
+
+
+def benchmark(inputs, *flags):
+    """The exit status, and each row's answer by its work."""
+    command = [sys.executable, "-m", "benchmarks", f"--inputs={inputs.root}", f"--scale={SCALE}", *flags]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
+    done = subprocess.run(
+        command, cwd=Path(__file__).parents[1], env=environment, stdout=subprocess.PIPE, text=True
+    )
+    rows = [line[2:-2].split(" | ") for line in done.stdout.splitlines() if line.startswith("| ")][2:]
+    return done.returncode, {cells[0]: cells[-1] for cells in rows}
+
+
+def test_the_standard_workloads_keep_their_bytes(inputs):
+    inputs.make([*DIGESTS, "reads-gz"])
+
+    def digest(name):
+        files = sorted(inputs.path(name).glob("*.f[aq]"))
+        return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
+
+    assert {name: digest(name) for name in DIGESTS} == DIGESTS
+    plain, packed = inputs.path("reads/reads.fq"), inputs.path("reads-gz/reads.fq.gz")
+    assert gzip.decompress(packed.read_bytes()) == plain.read_bytes()
+
+
+def test_every_row_runs_and_the_hard_ones_are_right(inputs):
+    status, answers = benchmark(inputs, "--rows", "standard", "hard", "--repeats=1", "--no-peers")
+    assert list(answers) == [row.work for row in STANDARD + HARD]
+    assert {row.name: answers[row.work] for row in HARD} == {
+        row.name: "right (by construction)" for row in HARD
+    }
+    assert status == 0, answers
+
+
+def test_a_bad_row_is_reported_and_stops_no_other(tmp_path):
+    inputs = Inputs(tmp_path, SCALE, seed=1)
+    inputs.make(["tiny", "poly-a"])
+    inputs.path("tiny/reads.fq").write_text("@cut\nACGT\n+\n")
+    inputs.path("poly-a/signatures.fa").write_text(">other\nACGTACGT\n")
+
+    rows = ["tiny", "poly-a-match", "poly-a-kmers"]
+    status, answers = benchmark(inputs, "--rows", *rows, "--repeats=2", "--peers=kmc")
+    failed, wrong, right = answers.values()
+    assert status == 1
+    assert failed.startswith("**FAILED**: InputError: reads.fq")
+    assert wrong == "**WRONG**: matches is 0, not 2,000 (by construction)"
+    assert right == ("right (by construction, kmc)" if shutil.which("kmc") else "right (by construction)")
+
+
+def test_an_answer_is_right_only_if_every_repeat_agrees_with_every_source():
+    one, two = {"matches": 1}, {"matches": 2}
+    assert verdict([one, one], {"published": one, "peer": {}}) == "right (published)"
+    assert verdict([one], {"published": {}}) == "not checked"
+    assert verdict([one, two], {"published": one}).startswith(WRONG)
+    assert verdict([one], {"published": one, "peer": two}).startswith(WRONG)

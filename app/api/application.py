@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from app.api import files, jobs, kinds, pool, submissions
+from app.api.context import refuse_unknown_query
 from app.api.openapi import ERRORS, add_components
 from app.api.problems import explain_errors
 from app.api.watching import Watcher
@@ -29,8 +30,10 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.lifecycle, app.state.watcher = lifecycle, watcher
-    for module in (submissions, jobs, files, kinds, pool):
-        app.include_router(module.router)
+    for module in (submissions, jobs, files):
+        app.include_router(module.router, dependencies=[Depends(refuse_unknown_query)])
+    app.include_router(kinds.router)
+    app.include_router(pool.router)
     explain_errors(app)
     add_components(app)
     return app

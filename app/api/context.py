@@ -7,6 +7,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from app.api.watching import Watcher
 from workers.runtime.lifecycle import Lifecycle
+from workers.store.errors import InvalidRequestError
 
 _bearer = HTTPBearer(auto_error=False, description="An API key")
 
@@ -34,6 +35,20 @@ def authenticate(
     if key.role == "read" and request.method != "GET":
         raise HTTPException(403, "this key may only read")
     return key.project
+
+
+async def refuse_unknown_query(request: Request) -> None:
+    """Ignoring a misspelt filter, or a `?k=21` that belongs in the body, would give a wrong answer."""
+    operation = (
+        request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower())
+    )
+    if operation is None:
+        return
+    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    for name in request.query_params:
+        if name not in known:
+            choices = ", ".join(known) or "none"
+            raise InvalidRequestError(f"unknown query parameter {name[:64]!r}; this route takes {choices}")
 
 
 Project = Annotated[str, Depends(authenticate)]

@@ -1,7 +1,6 @@
 """Every error, as an RFC 9457 problem document."""
 
 import errno
-import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -27,8 +26,6 @@ _STATUSES: dict[type[Exception], int] = {
     errors.QueueFullError: 429,
     errors.NotReadyError: 503,
 }
-
-log = logging.getLogger(__name__)
 
 
 class FieldError(Model):
@@ -82,7 +79,10 @@ async def _explain(request: Request, error: Exception) -> Response:
             return problem(507, "the server's Redis is full")
         case redis.ConnectionError() | redis.TimeoutError():
             return problem(503, "the server cannot reach Redis", {"Retry-After": "1"})
-    log.error("%s %r failed", request.method, request.url.path, exc_info=error)
+    raise error
+
+
+async def _apologise(request: Request, error: Exception) -> Response:
     return problem(500, "the server failed; its log has the cause")
 
 
@@ -95,5 +95,6 @@ def explain_errors(app: FastAPI) -> None:
         redis.RedisError,
         *_STATUSES,
     )
-    for error in (*expected, Exception):
+    for error in expected:
         app.add_exception_handler(error, _explain)
+    app.add_exception_handler(Exception, _apologise)

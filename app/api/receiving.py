@@ -1,6 +1,7 @@
 """Request bodies, streamed. Files go straight to the store; nothing else may be large."""
 
 import asyncio
+import ctypes
 from collections.abc import AsyncIterator, Container
 from typing import Annotated
 
@@ -18,7 +19,16 @@ from workers.store.uploads import Upload
 MAX_TEXT_BYTES = 2**20
 """Of a JSON body, or of all of a form's fields."""
 _BATCH_BYTES = 4 * 2**20
+_BATCH_CHUNKS = 1024
 _MAX_PARTS = 2 * MAX_FILES
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def recycle_chunk_memory() -> None:
+    """Left alone, glibc gives each batch's pages back and faults them in again: a quarter of an upload's time."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_TRIM_THRESHOLD, 8 * _BATCH_BYTES)
+        mallopt(_M_MMAP_THRESHOLD, _BATCH_BYTES)
 
 
 class Receiver:
@@ -111,7 +121,7 @@ class Receiver:
         self._check_size(self._file_bytes)
         self._batch.append(chunk)
         self._batch_bytes += len(chunk)
-        if self._batch_bytes >= _BATCH_BYTES:
+        if self._batch_bytes >= _BATCH_BYTES or len(self._batch) >= _BATCH_CHUNKS:
             await self._flush()
 
     async def _flush(self) -> asyncio.Future[None]:

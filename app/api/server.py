@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import uvicorn
 
 from app.api.application import create_app
+from app.api.receiving import recycle_chunk_memory
 from app.api.watching import Watcher
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.private_redis import private_redis
@@ -53,6 +54,7 @@ class _Server(uvicorn.Server):
     def __init__(self, lifecycle: Lifecycle) -> None:
         self._settings, self._watcher = lifecycle.settings, Watcher(lifecycle.store.jobs)
         lifecycle.store.keys.install_first(lifecycle.settings)
+        recycle_chunk_memory()
         config = uvicorn.Config(
             create_app(lifecycle, self._watcher),
             log_config=None,

@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Depends, Header, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from app.api.context import Project, Service, Wait, Watching
+from app.api.context import Project, Service, Wait, Watching, authenticate
 from app.api.jobs import answer
 from app.api.openapi import submission_body
 from app.api.receiving import Receiver, Receiving
@@ -17,7 +17,7 @@ from app.api.schemas import Job, JobOptions, JobRequest, job_model, request_mode
 from workers.engine.kinds import KINDS
 from workers.engine.spec import Kind
 from workers.runtime.submission import Submission, submit
-from workers.store.errors import InvalidRequestError
+from workers.store.errors import InvalidRequestError, NotFoundError
 from workers.store.uploads import Upload
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -97,3 +97,8 @@ for _kind in KINDS.values():
         responses={202: {"model": job_model(_kind), "description": "The job, which is on disk"}},
         openapi_extra=submission_body(_kind),
     )
+
+
+@router.post("/{kind}", include_in_schema=False, dependencies=[Depends(authenticate)])
+async def refuse_unknown_kind(kind: str) -> None:
+    raise NotFoundError(f"there is no kind of job called {kind[:64]!r}; choose from {', '.join(KINDS)}")

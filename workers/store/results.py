@@ -23,9 +23,9 @@ class WrittenTable(NamedTuple):
     """Empty if it went to a blob."""
 
 
-def blob_prefix(job: JobRecord) -> str:
+def blob_prefix(job: JobRecord, area: str = TABLES) -> str:
     """Each attempt writes under its own, so one that has lost the job cannot touch the result."""
-    return f"{TABLES}/{job.id}.{job.attempts}"
+    return f"{area}/{job.id}.{job.attempts}"
 
 
 class Results:
@@ -39,10 +39,10 @@ class Results:
         return min(MAX_TABLE_IN_REDIS, int(limit * self._redis_share - memory["used_memory"]))
 
     def scratch(self, job: JobRecord) -> Path:
-        return self._blobs.path(f"{SCRATCH}/{job.id}.{job.attempts}")
+        return self._blobs.path(blob_prefix(job, SCRATCH))
 
     def clear_scratch(self, job: JobRecord) -> None:
-        self._blobs.delete(str(self.scratch(job)))
+        self._blobs.delete(blob_prefix(job, SCRATCH))
 
     def discard(self, job: JobRecord) -> None:
         """Delete all that this attempt wrote to disk."""

@@ -1,0 +1,56 @@
+import os
+import secrets
+
+import pytest
+
+from tests.service.harness import Server
+from workers.engine.device.gpus import find_gpus
+from workers.runtime.private_redis import private_redis
+from workers.settings import Settings
+from workers.store import Store
+from workers.store.records import Key
+
+
+@pytest.fixture(scope="session")
+def one_worker():
+    """The environment in which `serve` starts one worker: on the first GPU, if there is any."""
+    gpus = find_gpus()
+    return {"CUDA_VISIBLE_DEVICES": gpus[0].uuid} if gpus else {}
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory, one_worker):
+    with Server(tmp_path_factory.mktemp("served"), **one_worker) as server:
+        yield server
+
+
+@pytest.fixture
+def new_key(shared_server):
+    """Makes the headers of a new key, by default in a new project."""
+    store = Store(shared_server.settings)
+
+    def make(project=None, role="admin"):
+        secret = secrets.token_hex()
+        key = Key(project=project or secrets.token_hex(), role=role)
+        store.transact(lambda tx: store.keys.add(tx, secret, key))
+        return {"Authorization": f"Bearer {secret}"}
+
+    return make
+
+
+@pytest.fixture
+def server(shared_server, new_key):
+    """The shared server, idle, as seen from an empty project."""
+    shared_server.headers.update(new_key())
+    shared_server.idle_workers()
+    return shared_server
+
+
+@pytest.fixture
+def settings(tmp_path, monkeypatch):
+    """For a data directory with a Redis of its own, and neither API nor workers."""
+    for name in [name for name in os.environ if name.startswith("SEQWARP_")]:
+        monkeypatch.delenv(name)
+    settings = Settings(data_dir=tmp_path)
+    with private_redis(settings):
+        yield settings

@@ -1,0 +1,134 @@
+"""Orders of events that real workers cannot be made to repeat, played against a real Redis."""
+
+import pytest
+from rq import Queue
+
+from workers.engine.kinds import KINDS
+from workers.runtime import queues
+from workers.runtime.lifecycle import Lifecycle, Result
+from workers.runtime.submission import Submission, submit
+from workers.store import database
+from workers.store.errors import ConflictError, NotReadyError
+from workers.store.records import TableRecord, WorkerRecord
+from workers.store.results import WrittenTable, blob_prefix
+
+
+@pytest.fixture
+def lifecycle(settings):
+    return Lifecycle(settings)
+
+
+def join(lifecycle, name, queue="cpu", **fields):
+    worker = WorkerRecord(id=name, host="here", pid=1, queue=queue, gpu=None, device=queue, **fields)
+    lifecycle.store.transact(lambda tx: lifecycle.store.pool.announce(tx, worker))
+    return worker
+
+
+def accept(lifecycle, device="auto"):
+    upload = lifecycle.store.files.begin("reads.fa")
+    upload.append([memoryview(b"ACGT")])
+    kind = KINDS["kmers"]
+    return submit(
+        lifecycle, Submission("lab", kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None)
+    )
+
+
+def write_result(lifecycle, attempt):
+    """One table on disk and one for Redis, each holding the attempt's number."""
+    content, blob = bytes([attempt.attempts]), f"{blob_prefix(attempt)}/kmers"
+    lifecycle.store.blobs.append(blob, [content])
+    tables = {
+        "kmers": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=blob), b""),
+        "top": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=None), content),
+    }
+    return Result({}, [], tables)
+
+
+@pytest.mark.parametrize("stale_commits_first", [True, False])
+def test_a_worker_past_its_lease_cannot_store_a_result(lifecycle, monkeypatch, stale_commits_first):
+    frozen, rescuer = join(lifecycle, "frozen"), join(lifecycle, "rescuer")
+    job = accept(lifecycle)
+    stale = lifecycle.claim(job.id, frozen)
+    lifecycle.recover(rescuer)
+    assert lifecycle.claim(job.id, rescuer) is None
+
+    with monkeypatch.context() as patch:
+        patch.setattr(queues, "LEASE_SECONDS", 0)
+        assert lifecycle.renew(stale, 0.5)
+    lifecycle.recover(rescuer)
+    fresh = lifecycle.claim(job.id, rescuer)
+    assert not lifecycle.renew(stale, 0.9)
+    for attempt in (stale, fresh) if stale_commits_first else (fresh, stale):
+        lifecycle.succeed(attempt, write_result(lifecycle, attempt))
+
+    job = lifecycle.store.jobs.find(job.id)
+    assert [lifecycle.store.results.read(job, table, 0, 1) for table in job.tables] == [b"\2", b"\2"]
+    assert not lifecycle.store.blobs.path(blob_prefix(stale)).exists()
+
+
+def test_recovery_that_comes_too_late_spares_the_result(lifecycle):
+    worker = join(lifecycle, "slow")
+    attempt = lifecycle.claim(accept(lifecycle).id, worker)
+    lifecycle.succeed(attempt, write_result(lifecycle, attempt))
+    lifecycle.crash(attempt, "it seemed dead")
+    job = lifecycle.store.jobs.find(attempt.id)
+    assert (job.status, lifecycle.store.results.read(job, "kmers", 0, 1)) == ("succeeded", b"\1")
+
+
+def test_a_ticket_that_was_popped_but_never_claimed_goes_back_first(lifecycle):
+    worker = join(lifecycle, "worker")
+    ids = [accept(lifecycle).id for _ in range(2)]
+    Queue.lmove(lifecycle.store.redis, lifecycle.queues["cpu"].key, None)
+    assert lifecycle.queues.waiting("cpu") == ids[1:]
+    lifecycle.recover(worker)
+    assert lifecycle.queues.waiting("cpu") == ids
+
+
+def test_handing_a_job_back_is_no_crash(lifecycle):
+    worker = join(lifecycle, "worker")
+    job, behind = accept(lifecycle), accept(lifecycle)
+    for _ in range(4):
+        lifecycle.hand_back(lifecycle.claim(job.id, worker))
+    lifecycle.crash(lifecycle.claim(job.id, worker), "once")
+    assert lifecycle.queues.waiting("cpu") == [job.id, behind.id]
+
+
+def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
+    cpu = join(lifecycle, "cpu")
+    join(lifecycle, "gpu", "gpu")
+    auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
+    lifecycle.recover(cpu)
+    assert lifecycle.queues.waiting("gpu") == [auto.id, insistent.id]
+
+    join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
+    lifecycle.recover(cpu)
+    assert [lifecycle.queues.waiting(name) for name in ("gpu", "cpu")] == [[insistent.id], [auto.id]]
+    with pytest.raises(ConflictError):
+        accept(lifecycle, "gpu")
+    lifecycle.store.pool.leave(cpu.id)
+    with pytest.raises(NotReadyError, match="no CuPy"):
+        accept(lifecycle)
+
+
+@pytest.mark.parametrize("steps", range(3))
+def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, steps):
+    worker = join(lifecycle, "worker")
+    before = set(lifecycle.store.redis.keys())
+    job = accept(lifecycle)
+    if steps > 0:
+        attempt = lifecycle.claim(job.id, worker)
+        result = write_result(lifecycle, attempt)
+    if steps > 1:
+        lifecycle.succeed(attempt, result)
+    lifecycle.delete(job.project, job.id)
+    assert set(lifecycle.store.redis.keys()) - before <= {b"rq:queues", b"seqwarp:jobs-ended"}
+    assert [*settings.data_dir.glob("files/*"), *settings.data_dir.glob("tables/*")] == []
+
+
+def test_a_page_is_found_however_thinly_indexes_overlap(lifecycle):
+    client = lifecycle.store.redis
+    for step in (2, 3):
+        client.zadd(f"index{step}", {f"{i:05}": 0 for i in range(0, 30_000, step)})
+    assert database.page(client, ["index2", "index3"], "00013", 2) == (["00012", "00006"], "00006")
+    client.zadd("index5", {f"{i:05}": 0 for i in [0, *range(1, 10_000, 2)]})
+    assert database.page(client, ["index2", "index5"], None, 1) == (["00000"], None)

@@ -1,0 +1,57 @@
+import io
+import random
+from collections import Counter
+
+import pyarrow.parquet as pq
+import pytest
+
+from tests.service.harness import expect
+
+
+def test_the_default_result_is_the_main_table_as_tsv(server):
+    job = server.submit(b">s\nAAAAC\n")
+    response = server.result(job)
+    assert response.text == "count\tkmers\n1\t1\n2\t1\n"
+    assert response.headers["content-type"].startswith("text/tab-separated-values")
+    assert (
+        response.headers["content-disposition"] == f'attachment; filename="kmers-{job["id"]}-histogram.tsv"'
+    )
+    assert server.result(job, table="top", format="json").json() == [
+        {"kmer": "AAA", "count": 2},
+        {"kmer": "AAC", "count": 1},
+    ]
+    assert server.result(job, table="kmers").text == "kmer\tcount\n"
+    assert job["tables"] == {"histogram": {"rows": 2}, "top": {"rows": 2}, "kmers": {"rows": 0}}
+
+
+def test_every_table_comes_in_every_format_that_is_listed(server):
+    job = server.submit()
+    [kind] = [kind for kind in server.get("/v1/kinds").json()["items"] if kind["name"] == "kmers"]
+    assert kind["formats"]["histo"] == ["histogram"]
+    for name, tables in kind["formats"].items():
+        for table in tables:
+            assert server.result(job, format=name, table=table).status_code == 200
+
+
+@pytest.mark.parametrize(("query", "hint"), [({"table": "x"}, "histogram"), ({"format": "bed"}, "parquet")])
+def test_a_wrong_table_or_format_is_told_the_choices(server, query, hint):
+    assert hint in expect(422, server.result(server.submit(), **query))["detail"]
+
+
+def test_a_table_of_many_batches_pages_anywhere(server):
+    genome = "".join(random.Random(0).choices("ACGT", k=200_000))
+    rows = sorted(Counter(genome[i : i + 21] for i in range(len(genome) - 20)).items())
+    job = server.submit(f">g\n{genome}\n".encode(), k=21, canonical=False, keep_kmers=True)
+    whole = pq.read_table(io.BytesIO(server.result(job, table="kmers", format="parquet").content))
+    assert list(zip(*whole.to_pydict().values(), strict=True)) == rows
+    for offset, limit in [
+        (0, 0),
+        (0, 3),
+        (60_000, 70_000),
+        (len(rows) - 1, 5),
+        (len(rows), 5),
+        (10**30, 10**30),
+    ]:
+        response = server.result(job, table="kmers", format="json", offset=offset, limit=limit)
+        assert [tuple(row.values()) for row in response.json()] == rows[offset : offset + limit]
+        assert response.headers["x-total-count"] == str(len(rows))

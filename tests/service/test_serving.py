@@ -1,0 +1,125 @@
+"""Starting, stopping and setting up: each test has servers of its own."""
+
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.service.harness import PATIENCE, READS, Server, eventually, expect, is_dead, refusal, start
+from workers.engine.device.gpus import Gpu
+from workers.engine.errors import DeviceError
+from workers.runtime import supervisor
+from workers.store import Store, directory
+from workers.store.errors import SetupError
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
+def test_a_restart_keeps_everything_and_finishes_the_work(tmp_path, one_worker, how, status):
+    data_dir = tmp_path / ("a long name #?% " * 10)
+    with Server(data_dir, SEQWARP_REDIS_SHARE="0", **one_worker) as server, ThreadPoolExecutor(1) as client:
+        file, done = server.upload(b"ACGT"), server.submit()
+        result, key = server.result(done).text, server.headers["authorization"]
+        assert [path.name for path in sorted(data_dir.glob("tables/*/*"))] == ["histogram", "top"]
+        with server.stalled():
+            running = server.running_job()
+            waiting = client.submit(server.submit)
+            [queued] = eventually(lambda: server.get("/v1/jobs?status=queued").json()["items"])
+            (data_dir / "uploads" / "cut-short").touch()
+            assert server.stop(how) == status
+        if how != signal.SIGKILL:
+            assert waiting.result()["status"] == "queued"
+
+    with Server(data_dir, **one_worker) as server:
+        assert server.headers["authorization"] == key
+        assert server.get(f"/v1/files/{file['id']}").json() == file
+        assert server.job(done) == done
+        for job in (done, running, queued):
+            assert server.job(job, wait=PATIENCE)["status"] == "succeeded"
+            assert server.result(job).text == result
+        assert list(data_dir.glob("uploads/*")) == []
+
+
+def test_a_data_directory_has_one_server(server):
+    assert "another `seqwarp serve`" in refusal("serve", "--port", "0", data_dir=server.settings.data_dir)
+    assert server.submit()["status"] == "succeeded"
+
+
+def test_a_busy_port_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert f"port {port}" in refusal("serve", "--port", port, data_dir=tmp_path)
+
+
+def test_a_worker_needs_a_redis(tmp_path):
+    assert "SEQWARP_REDIS_URL" in refusal("worker", data_dir=tmp_path)
+
+
+def test_a_newer_format_is_refused(settings):
+    Store(settings).redis.set("seqwarp:format", directory.FORMAT + 1)
+    with pytest.raises(SetupError, match=f"Redis's data is in format {directory.FORMAT + 1}"):
+        Store(settings)
+    (settings.data_dir / "format").write_text("99\n")
+    with pytest.raises(SetupError, match="is in format 99"):
+        Store(settings)
+
+
+def test_a_new_first_key_replaces_the_old(settings):
+    keys = Store(settings).keys
+    for secret in ("old", "new", "new"):
+        keys.install_first(settings.model_copy(update={"api_key": secret}))
+    assert (keys.find("old"), keys.find("new").role) == (None, "admin")
+
+
+def test_the_roles_run_apart_and_keep_to_their_limits(settings, one_worker):
+    shared = {"SEQWARP_REDIS_URL": f"unix://{directory.redis_socket(settings.data_dir)}"}
+    limits = {"SEQWARP_MAX_UPLOAD_BYTES": "1KiB", "SEQWARP_MAX_QUEUED_JOBS": "2"}
+    with Server(settings.data_dir, command="api", SEQWARP_API_KEY="mine", **shared, **limits) as api:
+        assert "the pool is empty" in expect(503, api.get("/readyz"))["detail"]
+        assert api.upload(bytes(1024))["size"] == 1024
+        for body in (
+            {"content": bytes(1025)},
+            {"content": iter([bytes(1025)])},
+            {"files": {"f": bytes(1025)}},
+        ):
+            assert "SEQWARP_MAX_UPLOAD_BYTES" in expect(413, api.post("/v1/files", **body))["detail"]
+        small, wordy = api.submit(wait=0), api.submit(b">" + b"x" * 500 + b"\nACGT\n", wait=0)
+        assert (
+            "SEQWARP_MAX_QUEUED_JOBS"
+            in expect(429, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
+        )
+
+        limits = {"SEQWARP_JOB_TIMEOUT": "3", "SEQWARP_MAX_HEADER_BYTES": "100"}
+        with start("worker", data_dir=settings.data_dir, environment=shared | limits | one_worker) as worker:
+            try:
+                assert api.job(small, wait=PATIENCE)["status"] == "succeeded"
+                assert "SEQWARP_MAX_HEADER_BYTES" in api.job(wordy, wait=PATIENCE)["error"]["cause"]
+                with api.stalled() as [engine]:
+                    late = api.submit()
+                    assert is_dead(engine)
+                assert (late["attempts"], "SEQWARP_JOB_TIMEOUT" in late["error"]["cause"]) == (1, True)
+            finally:
+                worker.terminate()
+        assert (worker.returncode, api.workers()) == (0, [])
+
+
+def test_a_gpu_that_cannot_be_used_says_why_and_nothing_runs_instead(settings, monkeypatch):
+    monkeypatch.setattr(supervisor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
+    with (
+        Server(settings.data_dir, command="api") as api,
+        supervisor.supervise(supervisor.plan_workers(settings, None)),
+    ):
+        [worker] = eventually(lambda: [each for each in api.workers() if each["state"] == "failed"])
+        assert api.workers()[0]["gpu"] == "GPU-that-is-gone"
+        assert worker["error"] in expect(503, api.get("/readyz"))["detail"]
+        assert worker["error"] in expect(503, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
+
+
+def test_a_broken_driver_stops_a_host_unless_cpu_workers_are_asked_for(settings, monkeypatch):
+    def broken():
+        raise DeviceError("version mismatch")
+
+    monkeypatch.setattr(supervisor, "find_gpus", broken)
+    with pytest.raises(SetupError, match="version mismatch"):
+        supervisor.plan_workers(settings, None)
+    assert len(supervisor.plan_workers(settings, 2)) == 2

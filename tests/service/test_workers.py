@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.service.harness import READS, eventually, expect, is_dead
+
+
+def test_only_the_engine_process_loads_the_kernels(server):
+    server.result(server.submit(), format="parquet")
+    [worker] = server.workers()
+
+    def loads_kernels(pid):
+        libraries = Path(f"/proc/{pid}/maps").read_text()
+        return any(name in libraries for name in ("/numba/", "/cupy/", "/cupy_backends/"))
+
+    assert loads_kernels(worker["engine_pid"])
+    assert not loads_kernels(worker["pid"])
+    assert not loads_kernels(server.process.pid)
+    assert 0 < worker["memory"]["total"] >= worker["memory"]["used"]
+
+
+@pytest.mark.parametrize("action", ["POST /cancel", "DELETE "])
+def test_a_job_that_is_no_longer_wanted_is_killed(server, action):
+    method, suffix = action.split(" ")
+    with server.stalled() as [engine]:
+        job = server.running_job()
+        assert server.request(method, f"/v1/jobs/{job['id']}{suffix}").is_success
+        eventually(lambda: is_dead(engine))
+    assert server.submit()["attempts"] == 1
+    expect(409 if method == "POST" else 404, server.result(job))
+
+
+def test_a_job_outlives_its_engine(server):
+    with server.stalled() as [engine]:
+        job = server.running_job()
+        engine.kill()
+    job = server.job(job, wait=300)
+    assert (job["status"], job["attempts"]) == ("succeeded", 2)
+
+
+def test_a_job_outlives_its_worker(server):
+    with server.stalled() as [engine]:
+        job = server.running_job()
+        psutil.Process(server.workers()[0]["pid"]).kill()
+        eventually(lambda: is_dead(engine))
+    job = server.job(job, wait=300)
+    assert (job["status"], job["attempts"]) == ("succeeded", 2)
+
+
+def test_an_engine_that_dies_idle_costs_no_attempt(server):
+    engine = psutil.Process(server.workers()[0]["engine_pid"])
+    engine.kill()
+    eventually(lambda: is_dead(engine))
+    assert server.submit()["attempts"] == 1
+
+
+def test_a_job_that_always_crashes_fails_after_three_attempts(server):
+    before = server.blobs()
+    file = server.upload(READS)
+    [blob] = server.blobs() - before
+    blob.unlink()
+    job = expect(202, server.post("/v1/jobs/kmers?wait=300", json={"inputs": {"reads": [file["id"]]}}))
+    assert (job["status"], job["attempts"]) == ("failed", 3)
+    assert "FileNotFoundError" in job["error"]["cause"]
+    eventually(lambda: server.blobs() <= before)

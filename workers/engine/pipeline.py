@@ -10,10 +10,16 @@ import pyarrow as pa
 
 from workers.engine.device import Device
 from workers.engine.errors import InputError
-from workers.engine.job import Job, Outcome
+from workers.engine.job import Input, Job, Outcome
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.qualities import OffsetCheck
+from workers.engine.sequences.reader import Reader
 from workers.engine.spec import Kind, Params, Summary
 
 P = TypeVar("P", bound=Params)
+
+TOTALS = "totals"
 
 
 class Rows(NamedTuple):
@@ -36,11 +42,15 @@ class Pipeline(ABC, Generic[P]):
 
     rehearsals: ClassVar[tuple[Params, ...]]
     """Parameters that between them reach every kernel."""
+    reading_share: ClassVar[float] = 1
+    """About how much of the job is done once its inputs are read."""
 
     def __init__(self, job: Job, device: Device, progress: Progress) -> None:
         self.job, self.device, self.progress = job, device, progress
         self.params = cast(P, job.params)
         self.warnings: list[str] = []
+        self._input_bytes = sum(file.path.stat().st_size for files in job.inputs.values() for file in files)
+        self._bytes_read = 0
 
     def plan(self) -> int:
         """The number of shards."""
@@ -52,6 +62,27 @@ class Pipeline(ABC, Generic[P]):
     @abstractmethod
     def merge(self, rows: Iterator[Rows], emit: Emit) -> Summary:
         """Turn the rows of all shards, in shard order, into the kind's tables and summary."""
+
+    def reader(self, file: Input, alphabet: Alphabet, qualities: OffsetCheck | None = None) -> Reader:
+        return Reader(file, alphabet, self.job.limits, self.device, qualities)
+
+    def read(self, reader: Reader) -> Iterator[Batch]:
+        """A file's batches, with its progress and warnings passed on to the job."""
+        for batch in reader:
+            done = (self._bytes_read + reader.position) / self._input_bytes
+            self.progress(min(done, 1) * self.reading_share)
+            yield batch
+        self._bytes_read += reader.position
+        self.warnings += reader.warnings
+
+
+def totals(**figures: int) -> Rows:
+    """A shard's share of figures that `merge` adds up."""
+    return Rows(TOTALS, pa.record_batch({name: [figure] for name, figure in figures.items()}))
+
+
+def add_totals(shares: list[pa.RecordBatch]) -> dict[str, int]:
+    return {name: sum(figures) for name, figures in pa.Table.from_batches(shares).to_pydict().items()}
 
 
 def load_pipeline(kind: Kind) -> type[Pipeline[Params]]:
@@ -70,7 +101,9 @@ def execute(job: Job, device: Device, emit: Emit, progress: Progress = lambda _:
         nonlocal emitted
         emitted += len(batch)
         if emitted > job.limits.max_result_rows:
-            raise InputError(f"the result has more rows than the limit of {job.limits.name('max_result_rows')}")
+            raise InputError(
+                f"the result has more rows than the limit of {job.limits.name('max_result_rows')}"
+            )
         if len(batch):
             emit(table, batch)
 

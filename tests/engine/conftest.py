@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from workers.engine.device import open_device
+from workers.engine.device.gpus import find_gpus
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda:0"] if find_gpus() else ["cpu"])
+def device(request):
+    """Each device that this host has. Four threads, so that work is split even on a small host."""
+    return open_device(request.param, threads=4)
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return open_device("cpu", threads=4)
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """For property tests, which run many times on one fixture."""
+    return tmp_path_factory.mktemp("engine")

@@ -1,0 +1,112 @@
+import threading
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import workers.engine
+from workers.engine.device import open_device
+from workers.engine.device.buffers import BufferPool
+from workers.engine.device.gpus import Gpu, visible
+from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
+from workers.engine.device.resident import ResidentCache
+from workers.engine.errors import DeviceError
+from workers.engine.rehearsal import rehearse
+
+SOURCES = sorted(Path(workers.engine.__file__).parent.rglob("*.cu"))
+
+
+def modules_of(source):
+    values = vars(import_module(f"workers.engine.{source.parent.name}.cuda")).values()
+    found = [item for value in values for item in (value.values() if isinstance(value, dict) else [value])]
+    return [item for item in found if isinstance(item, CudaModule) and item.path == source]
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_every_kernel_compiles(source, architecture):
+    from cuda.bindings import nvrtc
+
+    modules = modules_of(source)
+    assert modules
+    options = [option.encode() for option in (*NVRTC_OPTIONS, f"-arch={architecture}")]
+    for module in modules:
+        _, program = nvrtc.nvrtcCreateProgram(module.source.encode(), source.name.encode(), 0, [], [])
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+        nvrtc.nvrtcGetProgramLog(program, log)
+        assert (status, log.strip(b"\0 ").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
+        binary = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+        nvrtc.nvrtcGetCUBIN(program, binary)
+        assert module.signatures
+        assert all(f".text.{kernel}".encode() in binary for kernel in module.signatures)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ((np.zeros(4, np.int64), 1), TypeError),
+        ((np.zeros(4, np.uint64)[::2], 1), TypeError),
+        ((np.zeros(4, np.uint64), 2**31), OverflowError),
+        ((np.zeros(4, np.uint64),), ValueError),
+    ],
+)
+def test_launches_check_their_arguments(tmp_path, arguments, error):
+    (tmp_path / "k.cu").write_text("KERNEL fill(u64* __restrict__ out,\n i32 size) {}")
+    with pytest.raises(error):
+        CudaModule(tmp_path / "k.cu").launch("fill", 1, *arguments)
+
+
+def test_rehearsal(device):
+    rehearse(device)
+    used, total = device.memory()
+    assert 0 < used < total
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:x", "cuda:99"])
+def test_an_unusable_device_says_why(name):
+    with pytest.raises(DeviceError, match=name):
+        open_device(name)
+
+
+def test_map_keeps_order_and_looks_a_bounded_way_ahead(device):
+    pulled, second_done = [], threading.Event()
+
+    def task(i):
+        if i == 0:
+            assert second_done.wait(10)
+        second_done.set()
+        return i
+
+    results = device.map(task, (pulled.append(i) or i for i in range(100)))
+    assert next(results) == 0
+    assert len(pulled) <= device.threads + 2
+    assert list(results) == list(range(1, 100))
+
+
+def test_a_buffer_returns_only_after_its_last_view():
+    pool = BufferPool(limit=2)
+    view = pool.take(100)[10:20].view(np.uint16)
+    address = view.ctypes.data - 10
+    other = pool.take(100)
+    assert other.ctypes.data != address
+    del view
+    assert pool.take(50).ctypes.data == address
+
+
+def test_the_least_recently_used_reference_goes_first():
+    cache, built = ResidentCache(capacity=25), []
+    for key, size in [("a", 10), ("b", 10), ("a", 10), ("c", 10), ("huge", 26), ("a", 10), ("b", 10)]:
+        cache.get(key, lambda key=key, size=size: built.append(key) or SimpleNamespace(nbytes=size))
+    assert built == ["a", "b", "c", "huge", "b"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [(None, "ab"), ("", ""), ("1,0", "ba"), ("GPU-b", "b"), ("0,-1,1", "a"), ("GPU", "")],
+)
+def test_cuda_visible_devices(wanted, expected):
+    gpus = [Gpu(f"GPU-{name}", name, 1) for name in "ab"]
+    assert "".join(gpu.model for gpu in visible(gpus, wanted)) == expected

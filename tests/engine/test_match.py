@@ -1,0 +1,254 @@
+import random
+from collections import Counter
+from fractions import Fraction
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from Bio.Data.IUPACData import ambiguous_dna_values
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from workers.engine.errors import InputError
+from workers.engine.match import anchors, scanner
+from workers.engine.match.signatures import Signatures
+
+SETS = {
+    letter: sum(1 << "ACGT".index(base) for base in bases) for letter, bases in ambiguous_dna_values.items()
+}
+
+
+def as_sets(sequence):
+    return np.array([SETS[letter] for letter in sequence.upper().replace("U", "T")], np.uint8)
+
+
+def reference(samples, signatures, strand="both", report="all", mismatches=0, max_unknown=0.2):
+    """Every signature at every position: (sample, start, signature, strand, end, mismatches, unknown)."""
+    rows = []
+    for i, sample in enumerate(map(as_sets, samples)):
+        found = []
+        for j, signature in enumerate(signatures):
+            for sign, text in [("+", signature), ("-", reverse_complement(signature))][
+                : 1 + (strand == "both")
+            ]:
+                if not 0 < len(text) <= len(sample):
+                    continue
+                pattern, windows = as_sets(text), sliding_window_view(sample, len(text))
+                wrong = (windows & pattern == 0).sum(1)
+                unknown = (~np.isin(windows, [1, 2, 4, 8]) & (pattern != 15)).sum(1)
+                allowed = int(Fraction(str(max_unknown)) * len(text))
+                for at in np.flatnonzero((wrong <= mismatches) & (unknown <= allowed)).tolist():
+                    found.append((i, at, j, sign, at + len(text), int(wrong[at]), int(unknown[at])))
+        found.sort()
+        if report == "first":
+            found = sorted({row[2]: row for row in reversed(found)}.values())
+        if report == "best" and found:
+            _, starts, _, _, ends, wrong, unknown = map(np.array, zip(*found, strict=True))
+            merit = (wrong * 10**6 + unknown) * 10**6 - (ends - starts)
+            found = [
+                row
+                for row, own in zip(found, merit, strict=True)
+                if not (2 * (np.minimum(ends, row[4]) - np.maximum(starts, row[1])) >= row[4] - row[1])[
+                    merit < own
+                ].any()
+            ]
+        rows += found
+    return rows
+
+
+def check(device, folder, samples, signatures, **params):
+    inputs = {
+        "samples": [saved(folder, "samples.fa", fasta(samples))],
+        "signatures": [saved(folder, "signatures.fa", fasta(signatures, "s"))],
+    }
+    result, rows = run("match", device, inputs, **params), reference(samples, signatures, **params)
+    assert result.matches == [
+        (f"r{i}", f"s{j}", sign, start, end, wrong, unknown, None, "samples.fa")
+        for i, start, j, sign, end, wrong, unknown in rows
+    ]
+    found, certain = Counter(row[2] for row in rows), Counter(row[2] for row in rows if not row[6])
+    assert result.counts == [("samples.fa", f"s{j}", found[j], certain[j]) for j in range(len(signatures))]
+    assert result.summary.model_dump() == {
+        "samples": len(samples),
+        "bases": sum(map(len, samples)),
+        "signatures": len(signatures),
+        "matches": len(rows),
+        "samples_matched": len({row[0] for row in rows}),
+        "signatures_matched": len(found),
+    }
+    return result
+
+
+def blurred(rng, sequence, rate):
+    """With substitutions, ambiguous letters, and runs of N."""
+    letters = [rng.choice("ACGTNNNRYSWKMBDHVXU") if rng.random() < rate else letter for letter in sequence]
+    if letters and rng.random() < 4 * rate:
+        start = rng.randrange(len(letters))
+        run_of_n = letters[start : start + rng.choice([3, 10, 30, 150])]
+        letters[start : start + len(run_of_n)] = "N" * len(run_of_n)
+    return rng.choice([str, str.lower])("".join(letters))
+
+
+def scenario(rng, count, lengths, rate):
+    """Signatures, and samples with copies of them: at either end, cut off by it, or inside."""
+    clean = [dna(rng, rng.choice(lengths)) for _ in range(count)]
+    samples = ["", "N" * rng.randrange(300)]
+    for _ in range(8):
+        copies = [rng.choice([str, reverse_complement])(rng.choice(clean)) for _ in range(rng.randint(1, 3))]
+        sample = dna(rng, rng.choice([0, 0, 7, 40])).join(["", *copies, ""])
+        cut = rng.choice([0, 0, rng.randrange(len(sample))])
+        samples += [blurred(rng, part, rate) for part in (sample[:cut], sample[cut:])]
+    rng.shuffle(samples)
+    return samples, [blurred(rng, signature, rate / 2) for signature in clean]
+
+
+PARAMS = st.fixed_dictionaries(
+    {
+        "strand": st.sampled_from(["both", "forward"]),
+        "report": st.sampled_from(["all", "first", "best"]),
+        "mismatches": st.sampled_from([0, 0, 1, 2, 5]),
+        "max_unknown": st.sampled_from([0, 0.1, 0.2, 0.29, 0.6, 1]),
+    }
+)
+LENGTHS = st.sampled_from([range(4, 9), range(14, 35), range(60, 130), [4, 16, 17, 32, 100]])
+RATES = st.sampled_from([0, 0.02, 0.1, 0.3])
+
+
+@settings(max_examples=150)
+@given(
+    seed=st.integers(0, 2**32),
+    count=st.sampled_from([1, 4, 25]),
+    lengths=LENGTHS,
+    rate=RATES,
+    params=PARAMS,
+    keys_per_anchor=st.sampled_from([1, 64, 50_000]),
+    wild_entries=st.sampled_from([0, 500, 10**6]),
+)
+def test_any_index_agrees_with_a_plain_scan(
+    device, folder, seed, count, lengths, rate, params, keys_per_anchor, wild_entries
+):
+    with patch.multiple(anchors, KEYS_PER_ANCHOR=keys_per_anchor, MAX_WILD_ENTRIES=wild_entries):
+        check(device, folder, *scenario(random.Random(seed), count, lengths, rate), **params)
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 2**32),
+    lengths=LENGTHS,
+    rate=RATES,
+    params=PARAMS,
+    chunk=st.integers(10, 1500),
+    budget=st.sampled_from([500, 3000, 10**9]),
+    span_hits=st.sampled_from([16, 100, 10_000]),
+)
+def test_any_batches_and_spans(device, folder, seed, lengths, rate, params, chunk, budget, span_hits):
+    with chunk_size(chunk), memory_budget(device, budget), patch.object(scanner, "SPAN_HITS", span_hits):
+        check(device, folder, *scenario(random.Random(seed), 3, lengths, rate), **params)
+
+
+@pytest.mark.parametrize("max_unknown", [0.2, 0.5, 1])
+@pytest.mark.parametrize("report", ["all", "first", "best"])
+def test_matches_that_reach_into_runs_of_n(device, tmp_path, report, max_unknown):
+    rng = random.Random(3)
+    signatures = [dna(rng, 100), dna(rng, 70) + "N" * 20 + dna(rng, 30)]
+    samples = ["N" * 400]
+    for signature in signatures:
+        for hidden in (19, 20, 21, 50, 51):
+            samples += ["N" * 300 + signature[hidden:], dna(rng, 30) + signature[:-hidden] + "N" * 300]
+    assert check(device, tmp_path, samples, signatures, report=report, max_unknown=max_unknown).matches
+
+
+@pytest.mark.parametrize("report", ["all", "first", "best"])
+def test_repeats_overflow_a_span(device, tmp_path, report):
+    samples = ["A" * 700 + "C" + "A" * 300, "AT" * 300]
+    with patch.object(scanner, "SPAN_HITS", 200):
+        check(device, tmp_path, samples, ["A" * 20, "AAAA", "ATAT", "T" * 50], report=report, mismatches=1)
+
+
+def test_many_signatures_with_common_flanks(device, tmp_path):
+    rng = random.Random(4)
+    left, right = dna(rng, 20), dna(rng, 20)
+    signatures = [left + dna(rng, 12) + right for _ in range(600)]
+    samples = [blurred(rng, dna(rng, 30) + signature, 0.02) for signature in signatures[::100]]
+    assert check(device, tmp_path, samples, signatures, mismatches=1).matches
+
+
+def test_a_signature_of_120_kb(device, tmp_path):
+    rng = random.Random(5)
+    signature = dna(rng, 120_000)
+    near_miss = signature[:-1] + reverse_complement(signature[-1])
+    inputs = {
+        "samples": [saved(tmp_path, "a", fasta(["ACG" + reverse_complement(signature), near_miss]))],
+        "signatures": [saved(tmp_path, "b", fasta([signature], "s"))],
+    }
+    assert run("match", device, inputs).matches == [("r0", "s0", "-", 3, 120_003, 0, 0, None, "a")]
+
+
+def test_max_unknown_is_exact_at_its_edge(device, tmp_path):
+    signature = dna(random.Random(6), 100)
+    samples = ["N" * hidden + signature[hidden:] for hidden in (29, 30)]
+    assert [row[0] for row in check(device, tmp_path, samples, [signature], max_unknown=0.29).matches] == [
+        "r0"
+    ]
+
+
+def test_files_qualities_and_names(device, tmp_path):
+    inputs = {
+        "samples": [
+            saved(tmp_path, "1.fq", "@é=1 x\nTGAATTCA\n+\n!5I+&&I!\n@é=1\nGAATTC\n+\nIIIIII\n"),
+            saved(tmp_path, "control.fq", ""),
+            saved(tmp_path, "2.txt", "\nCCCCGAATTC\n"),
+        ],
+        "signatures": [
+            saved(tmp_path, "a.fa", ">EcoRI site\nGAATTC\n>none\n"),
+            saved(tmp_path, "b.txt", "CCCC"),
+        ],
+    }
+    result = run("match", device, inputs)
+    assert [row[:5] + row[7:] for row in result.matches] == [
+        ("é=1", "EcoRI", "+", 1, 7, 20.0, "1.fq"),
+        ("é=1", "EcoRI", "-", 1, 7, 20.0, "1.fq"),
+        ("é=1", "EcoRI", "+", 0, 6, 40.0, "1.fq"),
+        ("é=1", "EcoRI", "-", 0, 6, 40.0, "1.fq"),
+        ("2", "1", "+", 0, 4, None, "2.txt"),
+        ("2", "EcoRI", "+", 4, 10, None, "2.txt"),
+        ("2", "EcoRI", "-", 4, 10, None, "2.txt"),
+    ]
+    assert [row[2] for row in result.counts] == [4, 0, 0, 0, 0, 0, 2, 0, 1]
+    assert (result.summary.samples, result.summary.samples_matched, result.summary.signatures) == (3, 3, 3)
+    assert "'none'" in result.warnings[0]
+    assert "control.fq" in result.warnings[1]
+
+
+def test_phred_64_must_be_confirmed(device, tmp_path):
+    inputs = {
+        "samples": [saved(tmp_path, "old.fq", fastq(["ACGGT"], ["hhTTB"]))],
+        "signatures": [saved(tmp_path, "s", "ACGG")],
+    }
+    with pytest.raises(InputError, match="quality_offset"):
+        run("match", device, inputs)
+    assert [run("match", device, inputs, quality_offset=offset).matches[0][7] for offset in (64, 33)] == [
+        30,
+        61,
+    ]
+
+
+@pytest.mark.parametrize("text", ["", ">empty\n"])
+def test_no_signatures_is_an_error(device, tmp_path, text):
+    inputs = {"samples": [saved(tmp_path, "a", "ACGT")], "signatures": [saved(tmp_path, "b", text)]}
+    with pytest.raises(InputError, match="b: the file holds no signatures"):
+        run("match", device, inputs)
+
+
+def test_the_index_stays_for_equal_content_and_parameters(device, tmp_path):
+    samples = [saved(tmp_path, "samples", "ACGTTGCA")]
+
+    def matches(text, identity, **params):
+        inputs = {"samples": samples, "signatures": [saved(tmp_path, "s", text, identity)]}
+        return run("match", device, inputs, strand="forward", **params).summary.matches
+
+    with patch.object(Signatures, "build", side_effect=Signatures.build) as build:
+        assert (matches("GTTGA", "one"), matches("GTTGA", "one"), build.call_count) == (0, 0, 1)
+        assert (matches("GTTGA", "one", mismatches=1), matches("GTTGC", "two"), build.call_count) == (1, 1, 3)

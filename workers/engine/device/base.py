@@ -1,0 +1,104 @@
+"""What a pipeline may ask of any device."""
+
+import os
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from importlib import import_module
+from itertools import chain, islice
+from typing import Any, ClassVar, TypeVar
+
+from numpy.typing import NDArray
+
+from workers.engine.arrays import DeviceArray
+from workers.engine.device.buffers import BufferPool
+from workers.engine.device.resident import Reference, ResidentCache
+
+T = TypeVar("T")
+R = TypeVar("R")
+Ref = TypeVar("Ref", bound=Reference)
+
+RESIDENT_SHARE = 0.25
+"""Of the memory budget, for references that stay between jobs."""
+
+
+class Device(ABC):
+    backend: ClassVar[str]
+    """Name of the module that holds this device's kernels in each kind's folder."""
+    xp: Any
+    """NumPy or CuPy."""
+    description: str
+    staging: BufferPool
+    """Host buffers that the device copies from at full speed."""
+
+    def __init__(self, threads: int | None, memory_budget: int) -> None:
+        self.threads = threads or _cores()
+        self.memory_budget = memory_budget
+        self.buffers = BufferPool(limit=8 * self.threads + 16)
+        self._references = ResidentCache(int(memory_budget * RESIDENT_SHARE))
+        self._pool = ThreadPoolExecutor(self.threads, "engine", self._enter_thread)
+
+    @abstractmethod
+    def upload(self, array: NDArray[Any]) -> DeviceArray:
+        """Start a copy to the device. `array` must stay as it is until `synchronize`."""
+
+    @abstractmethod
+    def download(self, array: DeviceArray) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for the work that this thread gave the device."""
+
+    @abstractmethod
+    def memory(self) -> tuple[int, int]:
+        """Bytes in use, and in all."""
+
+    @abstractmethod
+    def _enter_thread(self) -> None: ...
+
+    @property
+    def working_memory(self) -> int:
+        """Bytes of the budget that resident references leave to the running job."""
+        return self.memory_budget - self._references.nbytes
+
+    def kernels(self, package: str) -> Any:
+        return import_module(f"{package}.{self.backend}")
+
+    def resident(self, key: Hashable, build: Callable[[], Ref]) -> Ref:
+        """The reference that an earlier job left under `key`, or else a new one."""
+        return self._references.get(key, build)
+
+    def map(self, task: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
+        """Run tasks on the device's threads, a bounded number ahead, and yield results in order.
+
+        The device has finished a task's work when its result arrives. Maps may feed each other,
+        but a task must not start one.
+        """
+
+        def finish(item: T) -> R:
+            try:
+                return task(item)
+            finally:
+                self.synchronize()
+
+        items = iter(items)
+        first = list(islice(items, 2))
+        if len(first) < 2:
+            yield from map(finish, first)
+            return
+        running: deque[Future[R]] = deque()
+        try:
+            for item in chain(first, items):
+                self.synchronize()
+                running.append(self._pool.submit(finish, item))
+                while running and (running[0].done() or len(running) > self.threads + 1):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            wait([future for future in running if not future.cancel()])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

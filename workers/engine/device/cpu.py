@@ -1,0 +1,37 @@
+"""The host's own cores and memory."""
+
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from workers.engine.device.base import Device
+
+BUDGET_SHARE = 0.25
+"""Of the host's memory, which the page cache and other programs need too."""
+
+
+class CpuDevice(Device):
+    backend = "cpu"
+    xp = np
+
+    def __init__(self, threads: int | None, memory_budget: int | None) -> None:
+        super().__init__(threads, memory_budget or int(psutil.virtual_memory().total * BUDGET_SHARE))
+        self.description = f"CPU, {self.threads} threads"
+        self.staging = self.buffers
+
+    def upload(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
+
+    def download(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
+
+    def synchronize(self) -> None:
+        pass
+
+    def memory(self) -> tuple[int, int]:
+        return psutil.Process().memory_info().rss, psutil.virtual_memory().total
+
+    def _enter_thread(self) -> None:
+        pass

@@ -1,0 +1,67 @@
+"""One NVIDIA GPU. Each thread has its own stream, so one's copies overlap another's kernels."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, cast
+
+import cupy
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.arrays import DeviceArray
+from workers.engine.device.base import Device, Ref
+from workers.engine.device.buffers import BufferPool
+from workers.engine.errors import DeviceError
+
+BUDGET_SHARE = 0.85
+"""Of the card's free memory; the rest is for batches in flight and the allocator's slack."""
+OLDEST_CAPABILITY = 75
+
+
+class CudaDevice(Device):
+    backend = "cuda"
+    xp = cupy
+
+    def __init__(self, index: int, threads: int | None, memory_budget: int | None) -> None:
+        try:
+            self._card = cupy.cuda.Device(index)
+            self._enter_thread()
+            free, _ = self._card.mem_info
+            self.description = cupy.cuda.runtime.getDeviceProperties(index)["name"].decode()
+        except RuntimeError as error:
+            raise DeviceError(f"cuda:{index} cannot be used: {error}") from error
+        if int(self._card.compute_capability) < OLDEST_CAPABILITY:
+            raise DeviceError(
+                f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later"
+            )
+        super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
+        self.staging = BufferPool(3 * self.threads + 8, cupy.cuda.alloc_pinned_memory)
+
+    def upload(self, array: NDArray[Any]) -> DeviceArray:
+        copy = cupy.empty(array.shape, array.dtype)
+        copy.set(np.ascontiguousarray(array), cupy.cuda.get_current_stream())
+        return copy
+
+    def download(self, array: DeviceArray) -> NDArray[Any]:
+        return cast(NDArray[Any], array.get())
+
+    def synchronize(self) -> None:
+        cupy.cuda.get_current_stream().synchronize()
+
+    def memory(self) -> tuple[int, int]:
+        free, total = self._card.mem_info
+        return total - free, total
+
+    def resident(self, key: Hashable, build: Callable[[], Ref]) -> Ref:
+        # Carved from the pool, a small reference would keep a huge free block from being released.
+        with cupy.cuda.using_allocator(_allocate_unpooled):
+            return super().resident(key, build)
+
+    def _enter_thread(self) -> None:
+        self._card.use()
+        cupy.cuda.Stream(non_blocking=True).use()
+
+
+def _allocate_unpooled(size: int) -> Any:
+    if size > cupy.cuda.runtime.memGetInfo()[0] // 2:
+        cupy.get_default_memory_pool().free_all_blocks()
+    return cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0)

@@ -1,0 +1,23 @@
+// Comes before every .cu file. NVRTC has no <stdint.h>.
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using u128 = unsigned __int128;
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+
+// The launcher reads the parameter list after this word, to check its arguments.
+#define KERNEL extern "C" __global__ __launch_bounds__(BLOCK_THREADS) void
+
+constexpr u32 WHOLE_WARP = 0xffffffffu;
+
+__device__ inline i64 thread_index() { return i64(blockIdx.x) * BLOCK_THREADS + threadIdx.x; }
+__device__ inline i64 thread_count() { return i64(gridDim.x) * BLOCK_THREADS; }
+__device__ inline int lane_index() { return threadIdx.x % WARP_LANES; }
+
+template <bool condition, class Then, class Else> struct Choose { using type = Then; };
+template <class Then, class Else> struct Choose<false, Then, Else> { using type = Else; };

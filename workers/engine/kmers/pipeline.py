@@ -1,0 +1,112 @@
+"""`kmers`: pack the reads onto the device, count them there, and keep only what the tables need."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from workers.engine.arrays import Bytes, DeviceArray
+from workers.engine.jit import compiled
+from workers.engine.kmers import tables
+from workers.engine.kmers.counting import Counter
+from workers.engine.kmers.kernels import Kernels, Selection
+from workers.engine.kmers.packed import PackedReads
+from workers.engine.kmers.spec import HISTOGRAM, KEPT, TOP, KmersParams, KmersSummary
+from workers.engine.kmers.spectrum import find_coverage
+from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.grammar import Format
+from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
+
+KEPT_BATCH_ROWS = 1 << 18
+_UNKNOWN = ord("N")
+
+
+class _Part(NamedTuple):
+    histogram: pa.RecordBatch
+    top: pa.RecordBatch
+    windows: int
+    kept: list[tuple[DeviceArray, DeviceArray]]
+
+
+class KmersPipeline(Pipeline[KmersParams]):
+    rehearsals = (KmersParams(k=21, min_quality=20), KmersParams(k=41, keep_kmers=True, min_count=2))
+    reading_share = 0.6
+
+    def run(self, shard: int) -> Iterator[Rows]:
+        device, params = self.device, self.params
+        kernels: Kernels = device.kernels(__package__)
+        with PackedReads(device, kernels.SEGMENT_ROWS, self.job.scratch) as reads:
+            for file in self.job.inputs["reads"]:
+                qualities = OffsetCheck(params.quality_offset) if params.min_quality else None
+                reader = self.reader(file, Alphabet.NUCLEOTIDE, qualities)
+                for rows in device.map(partial(self._pack, kernels), self.read(reader)):
+                    reads.add(rows)
+                if qualities and reader.records and reader.format != Format.FASTQ:
+                    self.warnings.append(
+                        f"{file.name}: has no qualities, so min_quality skips none of its bases"
+                    )
+                yield totals(records=reader.records, bases=reader.bases)
+            reads.flush()
+
+            counter, counted = Counter(device, kernels, reads, Selection(params.k, params.canonical)), 0
+            for part in counter.parts(self._reduce):
+                yield Rows(HISTOGRAM.name, part.histogram)
+                yield Rows(TOP.name, part.top)
+                for batch in device.map(lambda kept: tables.spell(device, params.k, *kept), part.kept):
+                    yield Rows(KEPT.name, batch)
+                counted += part.windows
+                self.progress(self.reading_share + (1 - self.reading_share) * counted / counter.total)
+                del part  # the next pass needs its device memory
+
+    def _pack(self, kernels: Kernels, batch: Batch) -> DeviceArray:
+        if batch.qualities is not None:
+            least = self.params.min_quality + (self.params.quality_offset or DEFAULT_OFFSET)
+            _mask(batch.residues, batch.qualities, least)
+        return kernels.pack(self.device, batch.residues)
+
+    def _reduce(self, keys: DeviceArray, counts: DeviceArray) -> _Part:
+        histogram, top = tables.summarise(self.device, self.params.k, keys, counts)
+        windows = int(histogram["count"].to_numpy() @ histogram["kmers"].to_numpy())
+        if not self.params.keep_kmers:
+            return _Part(histogram, top, windows, [])
+        if self.params.min_count > 1:
+            enough = self.device.xp.flatnonzero(counts >= self.params.min_count)
+            keys, counts = keys.take(enough, axis=1), counts.take(enough)
+        batches = (slice(start, start + KEPT_BATCH_ROWS) for start in range(0, len(counts), KEPT_BATCH_ROWS))
+        return _Part(histogram, top, windows, [(keys[:, batch], counts[batch]) for batch in batches])
+
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> KmersSummary:
+        held = defaultdict(list)
+        for table, batch in rows:
+            if table == KEPT.name:
+                emit(table, batch)
+            else:
+                held[table].append(batch)
+
+        counts, kmers = tables.add_histograms(held[HISTOGRAM.name])
+        emit(HISTOGRAM.name, pa.record_batch([counts, kmers], schema=HISTOGRAM.schema))
+        for batch in tables.most_frequent(held[TOP.name]):
+            emit(TOP.name, batch)
+
+        read, coverage = add_totals(held[TOTALS]), find_coverage(counts, kmers)
+        if read["records"] and not len(counts):
+            self.warnings.append(f"no read has {self.params.k} countable bases in a row")
+        return KmersSummary(
+            **read,
+            total=int(counts @ kmers),
+            distinct=int(kmers.sum()),
+            unique=int(kmers[counts == 1].sum()),
+            max_count=int(counts.max(initial=0)),
+            coverage_peak=coverage.peak if coverage else None,
+            genome_size=coverage.genome_size if coverage else None,
+        )
+
+
+@compiled
+def _mask(residues: Bytes, qualities: Bytes, least: int) -> None:
+    for i in range(len(residues)):
+        residues[i] = residues[i] if qualities[i] >= least else _UNKNOWN

@@ -1,0 +1,145 @@
+"""The inner loops of `match` in Numba. `kernels` gives the contract, and `index` the method."""
+
+import numpy as np
+from numpy import uint64
+
+from workers.engine.arrays import Bytes, Ints, Words
+from workers.engine.device import Device
+from workers.engine.jit import compiled, inlined, popcount
+from workers.engine.match import letters
+from workers.engine.match.index import (
+    DIRECT_ANCHORS,
+    FIRST_WORD,
+    KNOWN_NEEDED,
+    LENGTH,
+    LOOK_UP,
+    OFFSET,
+    PATTERN,
+    UNKNOWN_ALLOWED,
+    Index,
+)
+from workers.engine.match.kernels import CROWDED_LETTERS, HALF_BITS, Stretch, packed_words
+from workers.engine.match.letters import (
+    WORD_LETTERS,
+    ambiguous,
+    informative,
+    keys_and_wildcards,
+    present,
+    word_at,
+)
+
+
+def pack(device: Device, residues: Bytes) -> tuple[Words, Ints]:
+    words = np.zeros(packed_words(len(residues)), uint64)
+    letters.pack(residues, words)
+    informative_through = np.empty(len(words), np.int64)
+    _count_informative(words, informative_through)
+    return words, informative_through
+
+
+def scan(
+    device: Device, index: Index, stretch: Stretch, first_only: bool, leftmost: Ints, room: int
+) -> tuple[int, Ints]:
+    hits = device.buffers.take(16 * room).view(np.int64).reshape(room, 2)
+    found = _scan(index, stretch, first_only, leftmost, hits)
+    return found, hits[:found]
+
+
+@compiled
+def _count_informative(words: Words, through: Ints) -> None:
+    total = 0
+    for i in range(len(words)):
+        total += popcount(informative(words[i]))
+        through[i] = total
+
+
+@compiled
+def _scan(index: Index, stretch: Stretch, first_only: bool, leftmost: Ints, hits: Ints) -> int:
+    window = (uint64(1) << uint64(2 * index.anchor_bases)) - uint64(1)
+    found = record = 0
+    next_keys, next_wildcards = keys_and_wildcards(stretch.words[0])
+    for word in range(-(-stretch.letters // WORD_LETTERS)):
+        keys, wildcards = next_keys, next_wildcards
+        next_keys, next_wildcards = keys_and_wildcards(stretch.words[word + 1])
+        keys, wildcards = keys | next_keys << uint64(32), wildcards | next_wildcards << uint64(32)
+
+        # Without a branch for each window, find the few that need a closer look.
+        promising = uint64(0)
+        for i in range(WORD_LETTERS):
+            promising |= _occupied(index, keys >> uint64(2 * i) & window) << uint64(i)
+        if wildcards:
+            for i in range(WORD_LETTERS):
+                promising |= uint64(wildcards >> uint64(2 * i) & window != 0) << uint64(i)
+
+        while promising:
+            i = popcount(~promising & (promising - uint64(1)))
+            promising &= promising - uint64(1)
+            at = word * WORD_LETTERS + i
+            if at >= stretch.letters:
+                break
+            while stretch.offsets[record + 1] <= at:
+                record += 1
+            key, wild = keys >> uint64(2 * i) & window, wildcards >> uint64(2 * i) & window
+            unknown = popcount(wild) // 2
+            direct, needed = index.plans[unknown, DIRECT_ANCHORS], index.plans[unknown, KNOWN_NEEDED]
+            if unknown >= CROWDED_LETTERS and _barren(stretch, record, at, index.longest, needed, first_only):
+                continue
+            for anchor in range(direct):
+                found = _try(index, stretch, anchor, record, at, leftmost, hits, found)
+            choice = uint64(0)
+            while direct == LOOK_UP:
+                if _occupied(index, key | choice):
+                    for entry in range(
+                        index.buckets[key | choice], index.buckets[(key | choice) + uint64(1)]
+                    ):
+                        found = _try(index, stretch, index.entries[entry], record, at, leftmost, hits, found)
+                if not (choice := (choice - wild) & wild):
+                    break
+    return found
+
+
+@inlined
+def _occupied(index: Index, key: uint64) -> uint64:
+    return uint64(index.occupied[key >> uint64(5)]) >> (key & uint64(31)) & uint64(1)
+
+
+@inlined
+def _barren(stretch: Stretch, record: int, at: int, reach: int, needed: int, first_only: bool) -> bool:
+    """Whether too few letters within reach are known; or none, so that a match has a twin to its left."""
+    record_start, record_end = stretch.offsets[record], stretch.offsets[record + 1] - 1
+    first, last = max(at - reach, record_start) // WORD_LETTERS, min(at + reach, record_end) // WORD_LETTERS
+    known = stretch.informative_through[last] - (stretch.informative_through[first - 1] if first else 0)
+    return bool(known < needed or (first_only and known == 0 and at - reach >= record_start))
+
+
+@inlined
+def _try(
+    index: Index, stretch: Stretch, anchor: int, record: int, at: int, leftmost: Ints, hits: Ints, found: int
+) -> int:
+    """Compare the anchor's whole pattern, and return the new number of hits."""
+    row = index.anchors[anchor]
+    start = at - row[OFFSET]
+    if (
+        not stretch.offsets[record]
+        <= start
+        < min(stretch.starts_below, stretch.offsets[record + 1] - row[LENGTH])
+    ):
+        return found
+    slot = record * index.pattern_count + row[PATTERN]
+    if len(leftmost) and leftmost[slot] < start:
+        return found
+    mismatches = unknown = 0
+    for i in range(-(-row[LENGTH] // WORD_LETTERS)):
+        pattern, sample = (
+            index.patterns[row[FIRST_WORD] + i],
+            word_at(stretch.words, start + i * WORD_LETTERS),
+        )
+        mismatches += popcount(present(pattern) & ~present(pattern & sample))
+        unknown += popcount(informative(pattern) & ambiguous(sample))
+        if mismatches > index.mismatches or unknown > row[UNKNOWN_ALLOWED]:
+            return found
+    if len(leftmost):
+        leftmost[slot] = start
+    if found < len(hits):
+        hits[found, 0], hits[found, 1] = start << HALF_BITS | row[PATTERN], mismatches << HALF_BITS | unknown
+    return found + 1

@@ -1,0 +1,38 @@
+"""Launchers for `kernels.cu`. `kernels` gives the contract."""
+
+from pathlib import Path
+
+import numpy as np
+
+from workers.engine.arrays import Bytes, DeviceArray, Ints
+from workers.engine.device import Device
+from workers.engine.device.launch import CudaModule, constants
+from workers.engine.match import index as layout
+from workers.engine.match import kernels
+from workers.engine.match.index import Index
+from workers.engine.match.kernels import Stretch, packed_words
+from workers.engine.sequences.alphabets import BASE_SETS
+
+_MODULE = CudaModule(Path(__file__).with_name("kernels.cu"), **constants(layout), **constants(kernels))
+
+# The base sets of the 32 characters from "@", as two words of letters.
+_ALPHABET = (BASE_SETS[64:96:2] | BASE_SETS[65:96:2] << 4).view(np.uint64)
+
+
+def pack(device: Device, residues: Bytes) -> tuple[DeviceArray, DeviceArray]:
+    size = packed_words(len(residues))
+    words, informative = device.xp.empty(size, np.uint64), device.xp.empty(size, np.int64)
+    _MODULE.launch("pack", size, device.upload(residues), len(residues), *_ALPHABET, size, words, informative)
+    return words, informative.cumsum()
+
+
+def scan(
+    device: Device, index: Index, stretch: Stretch, first_only: bool, leftmost: DeviceArray, room: int
+) -> tuple[int, Ints]:
+    count, hits = device.xp.zeros(1, np.uint64), device.xp.empty((room, 2), np.int64)
+    _MODULE.launch(
+        "scan", len(stretch.words), *index, *stretch, len(stretch.offsets) - 1,
+        first_only, leftmost, len(leftmost), count, hits, room,
+    )  # fmt: skip
+    found = int(device.download(count)[0])
+    return found, device.download(hits[: found if found <= room else 0])

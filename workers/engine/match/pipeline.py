@@ -1,0 +1,92 @@
+"""`match`: index the signatures once, then stream each sample file past the index."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from workers.engine.errors import InputError
+from workers.engine.match.scanner import Found, Scanner
+from workers.engine.match.signatures import Signatures
+from workers.engine.match.spec import COUNTS, MATCHES, MatchParams, MatchSummary
+from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.batch import concatenate
+from workers.engine.sequences.qualities import OffsetCheck
+
+
+class MatchPipeline(Pipeline[MatchParams]):
+    """A shard is one sample file."""
+
+    rehearsals = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1))
+
+    def plan(self) -> int:
+        return len(self.job.inputs["samples"])
+
+    def run(self, shard: int) -> Iterator[Rows]:
+        file, signatures = self.job.inputs["samples"][shard], self._signatures
+        self.warnings += signatures.warnings
+        reader = self.reader(file, Alphabet.NUCLEOTIDE, OffsetCheck(self.params.quality_offset))
+        matches = Scanner(self.device, signatures, self.params, file.name).scan(self.read(reader))
+        if self.params.report == "first":
+            matches = _without_repeats(matches)
+
+        counts, certain = np.zeros((2, len(signatures.names)), np.int64)
+        samples_matched, last_record = 0, -1
+        for found in matches:
+            yield Rows(MATCHES.name, found.rows)
+            np.add.at(counts, found.signatures, 1)
+            np.add.at(certain, found.signatures[found.rows["unknown"].to_numpy() == 0], 1)
+            samples_matched += np.count_nonzero(np.diff(found.records, prepend=last_record))
+            last_record = found.records.max(initial=last_record)
+        columns = [pa.repeat(file.name, len(counts)), signatures.names, counts, certain]
+        yield Rows(COUNTS.name, pa.record_batch(columns, schema=COUNTS.schema))
+        yield totals(samples=reader.records, bases=reader.bases, samples_matched=samples_matched)
+
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
+        counts, shares = np.zeros(1, np.int64), []
+        for table, batch in rows:
+            if table == TOTALS:
+                shares.append(batch)
+                continue
+            emit(table, batch)
+            if table == COUNTS.name:
+                counts = counts + batch["matches"].to_numpy()
+        return MatchSummary(
+            **add_totals(shares),
+            signatures=len(counts),
+            matches=int(counts.sum()),
+            signatures_matched=int(np.count_nonzero(counts)),
+        )
+
+    @cached_property
+    def _signatures(self) -> Signatures:
+        files, params = self.job.inputs["signatures"], self.params
+        if not all(file.identity for file in files):
+            return self._load_signatures()
+        sources = tuple((file.identity, file.name) for file in files)
+        key = (__package__, sources, params.strand, params.mismatches, params.max_unknown)
+        return self.device.resident(key, self._load_signatures)
+
+    def _load_signatures(self) -> Signatures:
+        readers = [self.reader(file, Alphabet.NUCLEOTIDE) for file in self.job.inputs["signatures"]]
+        batches = [batch for reader in readers for batch in self.read(reader)]
+        for reader in readers:
+            if not reader.bases:
+                raise InputError("the file holds no signatures", reader.file.name)
+        warnings = [warning for reader in readers for warning in reader.warnings]
+        return Signatures.build(self.device, concatenate(batches), self.params, warnings)
+
+
+def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:
+    """For `report=first`: a long record is scanned in spans, and each has its own first matches."""
+    record, seen = -1, np.empty(0, np.int64)
+    for found in matches:
+        if found.records[0] == record:
+            found = found.filter((found.records != record) | ~np.isin(found.signatures, seen))
+        if len(found.records):
+            if found.records[-1] != record:
+                record, seen = found.records[-1], seen[:0]
+            seen = np.append(seen, found.signatures[found.records == record])
+            yield found

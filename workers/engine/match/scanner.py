@@ -1,0 +1,145 @@
+"""Batches of samples to rows of matches, a bounded number at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workers.engine.arrays import Bytes, Ints
+from workers.engine.device import Device
+from workers.engine.jit import compiled
+from workers.engine.match import hits as rules
+from workers.engine.match.hits import Hits
+from workers.engine.match.kernels import Kernels, Stretch
+from workers.engine.match.signatures import Signatures
+from workers.engine.match.spec import MATCHES, MatchParams
+from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.qualities import DEFAULT_OFFSET
+
+SPAN_LETTERS = 8 << 20
+SPAN_HITS = 1 << 19
+"""A span with more is cut up and scanned again, so that memory doesn't grow with the hits."""
+
+_BYTES_PER_LETTER = 4
+_STRANDS = pa.array(["+", "-"])
+
+
+class Span(NamedTuple):
+    """The matches that start in `batch.residues[start:end]`."""
+
+    batch: Batch
+    start: int
+    end: int
+
+    def split(self, pieces: int) -> list["Span"]:
+        cuts = (self.start + (self.end - self.start) * i // pieces for i in range(pieces + 1))
+        return [Span(self.batch, start, end) for start, end in pairwise(cuts) if start < end]
+
+
+class Found(NamedTuple):
+    rows: pa.RecordBatch
+    records: Ints
+    """Numbered through the file."""
+    signatures: Ints
+
+    def filter(self, keep: NDArray[np.bool_]) -> "Found":
+        return Found(self.rows.filter(keep), self.records[keep], self.signatures[keep])
+
+
+@dataclass(frozen=True)
+class Scanner:
+    device: Device
+    signatures: Signatures
+    params: MatchParams
+    file_name: str
+
+    def scan(self, batches: Iterable[Batch]) -> Iterator[Found]:
+        """Matches in row order. `report=first` holds within each `Found`, not between them."""
+        room = self.device.working_memory // (_BYTES_PER_LETTER * self.device.threads)
+        size = max(min(SPAN_LETTERS, room), self.signatures.index.longest)
+        whole = (Span(batch, 0, len(batch.residues)) for batch in batches)
+        return self._scan_spans(piece for span in whole for piece in span.split(-(-span.end // size)))
+
+    def _scan_spans(self, spans: Iterable[Span]) -> Iterator[Found]:
+        for result in self.device.map(self._scan_span, spans):
+            if isinstance(result, Found):
+                yield result
+            else:
+                yield from self._scan_spans(result)
+
+    def _scan_span(self, span: Span) -> Found | list[Span]:
+        """The span's matches or, if they are too many, its pieces."""
+        signatures, report = self.signatures, self.params.report
+        # Whether a match is among the best depends on its neighbours in the spans on either side.
+        margin = signatures.index.longest if report == "best" else 0
+        origin = max(span.start - margin, 0)
+        found, raw = self._find(span.batch, origin, span.end + margin, SPAN_HITS)
+        if found > SPAN_HITS and span.end - span.start > max(margin, 1):
+            return span.split(
+                min(-(-3 * found // (2 * SPAN_HITS)), -(-(span.end - span.start) // max(margin, 1)))
+            )
+        while found > len(raw):
+            found, raw = self._find(span.batch, origin, span.end + margin, found)
+        if not found:
+            return []
+
+        hits = rules.decode(raw, origin, span.batch.offsets, signatures.lengths, signatures.strands)
+        if report == "first":
+            hits = rules.first(hits)
+        elif report == "best":
+            hits = rules.best(hits)
+            hits = hits.take(slice(*hits.starts.searchsorted([span.start, span.end])))
+        return Found(self._rows(span.batch, hits), hits.records + span.batch.first_record, hits.signatures)
+
+    def _find(self, batch: Batch, start: int, end: int, room: int) -> tuple[int, Ints]:
+        device, index = self.device, self.signatures.index
+        kernels: Kernels = device.kernels(__package__)
+        residues = batch.residues[start : end + index.longest]
+        first, last = batch.offsets.searchsorted([start, start + len(residues) - 1], side="right")
+        offsets = (batch.offsets[first - 1 : last + 1] - start).clip(0, len(residues))
+        stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), len(residues), end - start)
+
+        first_only = self.params.report == "first"
+        pairs = (len(offsets) - 1) * index.pattern_count
+        if first_only and pairs <= len(residues):
+            leftmost = device.xp.full(pairs, len(residues), np.int64)
+        else:
+            leftmost = device.xp.empty(0, np.int64)
+        return kernels.scan(device, index, stretch, first_only, leftmost, room)
+
+    def _rows(self, batch: Batch, hits: Hits) -> pa.RecordBatch:
+        size = len(hits.starts)
+        new_record = np.diff(hits.records, prepend=-1) != 0
+        record_starts = batch.offsets[hits.records]
+        if batch.qualities is None:
+            qualities = pa.nulls(size, pa.float64())
+        else:
+            sums = np.empty(size, np.int64)
+            _add_up(batch.qualities, hits.starts, hits.ends, sums)
+            offset = self.params.quality_offset or DEFAULT_OFFSET
+            qualities = (sums / (hits.ends - hits.starts) - offset).round(2)
+        columns = {
+            "sample": batch.names(hits.records[new_record]).take(new_record.cumsum() - 1),
+            "signature": self.signatures.names.take(hits.signatures),
+            "strand": _STRANDS.take(hits.strands),
+            "start": hits.starts - record_starts,
+            "end": hits.ends - record_starts,
+            "mismatches": hits.mismatches,
+            "unknown": hits.unknown,
+            "mean_quality": qualities,
+            "file": pa.repeat(self.file_name, size),
+        }
+        return pa.record_batch(columns, schema=MATCHES.schema)
+
+
+@compiled
+def _add_up(qualities: Bytes, starts: Ints, ends: Ints, sums: Ints) -> None:
+    for hit in range(len(sums)):
+        matched, total = qualities[starts[hit] : ends[hit]], np.int64(0)
+        for i in range(len(matched)):
+            total += np.int64(matched[i])
+        sums[hit] = total

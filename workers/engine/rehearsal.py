@@ -1,0 +1,46 @@
+"""Compile and try every kernel before the first job needs it."""
+
+import gzip
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workers.engine.device import Device, open_device
+from workers.engine.errors import DeviceError
+from workers.engine.job import Input, Job
+from workers.engine.kinds import KINDS
+from workers.engine.pipeline import execute, load_pipeline
+
+
+def rehearse(device: Device) -> None:
+    """Run small jobs of every kind. On a GPU, they must give what the CPU gives."""
+    cpu = None if device.backend == "cpu" else open_device("cpu", threads=1)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "reads")
+        # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
+        path.write_bytes(gzip.compress(_reads()))
+        for kind in KINDS.values():
+            inputs = {role.name: [Input(path.name, path)] for role in kind.roles}
+            for params in load_pipeline(kind).rehearsals:
+                job = Job(kind, inputs, params)
+                result = _result(job, device)
+                if cpu and result != _result(job, cpu):
+                    raise DeviceError(
+                        f"{device.description} fails its self-test: wrong result for {kind.name}"
+                    )
+
+
+def _reads() -> bytes:
+    rng = np.random.default_rng(0)
+    genome = rng.choice(list(b"ACGTN"), 400, p=[0.248, 0.248, 0.248, 0.248, 0.008]).astype(np.uint8).tobytes()
+    starts = rng.integers(0, 300, 40)
+    return b"".join(b"@%d\n%s\n+\n%s\n" % (at, genome[at : at + 100], b"#" + b"I" * 99) for at in starts)
+
+
+def _result(job: Job, device: Device) -> Any:
+    tables = defaultdict(list)
+    outcome = execute(job, device, lambda table, batch: tables[table].extend(batch.to_pylist()))
+    return tables, outcome

@@ -1,0 +1,22 @@
+"""The letters that sequences may hold."""
+
+from enum import Enum
+
+import numpy as np
+
+IUPAC = {
+    "A": "A", "C": "C", "G": "G", "T": "T", "U": "T",
+    "R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC",
+    "B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT", "X": "ACGT",
+}  # fmt: skip
+
+BASE_SETS = np.zeros(256, np.uint8)
+"""For each nucleotide letter, the bases that it stands for as bits: A 1, C 2, G 4, T 8. Else 0."""
+for _letter, _bases in IUPAC.items():
+    BASE_SETS[[ord(_letter), ord(_letter.lower())]] = sum(1 << "ACGT".index(base) for base in _bases)
+
+
+class Alphabet(Enum):
+    NUCLEOTIDE = "nucleotide"
+    PROTEIN = "protein"
+    """Every letter, and `*`: so also the alphabet for a file that may be either."""

@@ -1,0 +1,81 @@
+"""Whole records as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workers.engine.arrays import Bytes, Ints
+from workers.engine.jit import compiled
+
+TERMINATOR = 0
+_NEWLINE, _SPACE = b"\n "
+
+
+@dataclass(frozen=True)
+class Batch:
+    residues: Bytes
+    """Letters as the file has them, in either case, and a `TERMINATOR` after each record."""
+    offsets: Ints
+    """Record i's letters are `residues[offsets[i] : offsets[i + 1] - 1]`."""
+    qualities: Bytes | None
+    """Quality characters, laid out like `residues`; None unless asked for and in the file."""
+    headers: Bytes
+    """Header lines without their `>` or `@`."""
+    header_offsets: Ints
+    first_record: int = 0
+    """Records before this batch in its file."""
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def bases(self) -> int:
+        return len(self.residues) - len(self)
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets) - 1
+
+    def names(self, records: Ints) -> pa.StringArray:
+        """The headers of `records`, up to the first blank."""
+        starts, ends = self.header_offsets[records], self.header_offsets[records + 1]
+        lines = np.empty((ends - starts).sum() + len(records), np.uint8)
+        size = _copy_names(self.headers, starts, ends, lines)
+        text = str(lines[:size].data, "utf-8", "backslashreplace")
+        return pc.split_pattern(pa.array([text]), "\n").flatten()[:-1]
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """One batch of all the records, without qualities."""
+
+    def chained(offsets: list[Ints]) -> Ints:
+        bases = accumulate((part[-1] for part in offsets), initial=0)
+        return np.concatenate([[0], *(part[1:] + base for part, base in zip(offsets, bases, strict=False))])
+
+    return Batch(
+        residues=np.concatenate([batch.residues for batch in batches]),
+        offsets=chained([batch.offsets for batch in batches]),
+        qualities=None,
+        headers=np.concatenate([batch.headers for batch in batches]),
+        header_offsets=chained([batch.header_offsets for batch in batches]),
+    )
+
+
+@compiled
+def _copy_names(headers: Bytes, starts: Ints, ends: Ints, lines: Bytes) -> int:
+    size = 0
+    for record in range(len(starts)):
+        at, end = starts[record], ends[record]
+        while at < end and headers[at] <= _SPACE:
+            at += 1
+        while at < end and headers[at] > _SPACE:
+            lines[size] = headers[at]
+            size += 1
+            at += 1
+        lines[size] = _NEWLINE
+        size += 1
+    return size

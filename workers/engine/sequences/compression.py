@@ -1,0 +1,163 @@
+"""Compressed files as streams that either end properly or raise."""
+
+import bz2
+import io
+import lzma
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, BinaryIO, Protocol
+
+from isal import igzip, igzip_lib
+
+from workers.engine.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PARALLEL_THREADS = 4
+"""With fewer, ISA-L on one thread inflates faster than rapidgzip on all."""
+PARALLEL_BYTES = 4 << 20
+"""A smaller gzip file is inflated before rapidgzip has started."""
+
+_READ_BYTES = 256 << 10
+_GZIP = b"\x1f\x8b"
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    _GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
+    b"BZh": bz2.BZ2Decompressor,
+    b"\xfd7zXZ\0": partial(lzma.LZMADecompressor, lzma.FORMAT_XZ),
+    # The second magic is the skippable frame that pzstd starts with; `zstd --long` needs the window.
+    **dict.fromkeys(
+        (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
+        partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}),
+    ),
+}
+_BGZF_FIELD = b"BC\x02\0"
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_CUT = "the compressed data is cut short"
+
+
+class Stream(Protocol):
+    def fill(self, buffer: memoryview) -> int:
+        """Inflate into `buffer`, and return the size. Less than all of it means the end."""
+
+    def position(self) -> int:
+        """Compressed bytes read."""
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
+    """The stream inside `file`, or None if it isn't compressed."""
+    size = os.fstat(file.fileno()).st_size
+    head = os.pread(file.fileno(), 16, 0)
+    magic = next((magic for magic in _DECOMPRESSORS if head.startswith(magic)), None)
+    if magic is None:
+        yield None
+        return
+    is_bgzf = magic == _GZIP and head[12:] == _BGZF_FIELD
+    # Every BGZF block is a whole gzip member, so only the marker tells the end from a cut.
+    if is_bgzf and os.pread(file.fileno(), len(_BGZF_END), max(size - len(_BGZF_END), 0)) != _BGZF_END:
+        raise InputError(f"{_CUT}: BGZF's end marker is missing")
+    parallel = magic == _GZIP and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
+    with closing(_ParallelGzip(file, size, threads) if parallel else _Members(file, magic)) as stream:
+        yield stream
+
+
+class _Members:
+    """Members in a row. The standard library's readers take a damaged later one for padding."""
+
+    def __init__(self, file: BinaryIO, magic: bytes) -> None:
+        self._file, self._new_member = file, _DECOMPRESSORS[magic]
+        self._member = self._new_member()
+
+    def fill(self, buffer: memoryview) -> int:
+        size = 0
+        while size < len(buffer):
+            data = b""
+            if self._member.eof:
+                if not (data := self._after_padding()):
+                    break
+                self._member = self._new_member()
+            elif self._member.needs_input and not (data := self._file.read(_READ_BYTES)):
+                raise InputError(_CUT)
+            try:
+                text = self._member.decompress(data, len(buffer) - size)
+            except (OSError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError) as error:
+                raise InputError(f"the compressed data is corrupt ({error})") from error
+            buffer[size : size + len(text)] = text
+            size += len(text)
+        return size
+
+    def _after_padding(self) -> bytes:
+        data: bytes = self._member.unused_data.lstrip(b"\0")
+        while not data and (more := self._file.read(_READ_BYTES)):
+            data = more.lstrip(b"\0")
+        return data
+
+    def position(self) -> int:
+        return self._file.tell()
+
+    def close(self) -> None:
+        pass
+
+
+class _ParallelGzip:
+    """rapidgzip, which reads a cut file without complaint.
+
+    So it is given the file with one more member, which comes out whole only if the file's own
+    last member ended.
+    """
+
+    def __init__(self, file: BinaryIO, size: int, threads: int) -> None:
+        import rapidgzip
+
+        self._proof = os.urandom(16)
+        self._reader = rapidgzip.RapidgzipFile(_Extended(file, size, igzip.compress(self._proof)), threads)
+        self._held = b""
+
+    def fill(self, buffer: memoryview) -> int:
+        """Stays the proof's length ahead of the caller, who must never see it."""
+        size = min(len(self._held), len(buffer))
+        buffer[:size], ahead = self._held[:size], self._held[size:]
+        try:
+            size += self._reader.readinto(buffer[size:]) if size < len(buffer) else 0
+            ahead += self._reader.read(len(self._proof) - len(ahead))
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise InputError("the compressed data is corrupt or cut short") from error
+        text_size = max(size - (len(self._proof) - len(ahead)), 0)
+        self._held = bytes(buffer[text_size:size]) + ahead
+        if text_size < len(buffer) and self._held != self._proof:
+            raise InputError(_CUT)
+        return text_size
+
+    def position(self) -> int:
+        return int(self._reader.tell_compressed()) // 8
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+class _Extended(io.RawIOBase):
+    """A file with bytes added at its end."""
+
+    def __init__(self, file: BinaryIO, size: int, added: bytes) -> None:
+        self._file, self._size, self._added, self._at = file, size, added, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = os.pread(self._file.fileno(), max(min(size, self._size - self._at), 0), self._at)
+        data += self._added[max(self._at - self._size, 0) :][: size - len(data)]
+        self._at += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._size + len(self._added))[whence]
+        return self._at
+
+    def seekable(self) -> bool:
+        return True

@@ -1,0 +1,193 @@
+"""One file to batches of whole records.
+
+Threads parse chunks side by side, each from a guess at the state that the chunk before leaves.
+The guesses are checked in file order, and a wrong one is parsed again.
+"""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from workers.engine.arrays import Bytes, Ints
+from workers.engine.device import Device
+from workers.engine.errors import InputError
+from workers.engine.job import Input, Limits
+from workers.engine.sequences import chunks, grammar
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.compression import inflate
+from workers.engine.sequences.grammar import Format
+from workers.engine.sequences.parser import BETWEEN_RECORDS, Fragment, Parser
+from workers.engine.sequences.qualities import OffsetCheck
+
+_WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
+_LEAST_WRAP_WIDTH = 40
+
+
+@dataclass
+class Reader:
+    """Iterate once. A bad file raises `InputError`, maybe after some batches."""
+
+    file: Input
+    alphabet: Alphabet
+    limits: Limits
+    device: Device
+    qualities: OffsetCheck | None = None
+    """Given, batches carry their qualities."""
+
+    format: Format = field(default=Format.BARE, init=False)
+    records: int = field(default=0, init=False)
+    bases: int = field(default=0, init=False)
+    position: int = field(default=0, init=False)
+    """Bytes of the file, as stored, that have been read."""
+    warnings: list[str] = field(default_factory=list, init=False)
+
+    def __iter__(self) -> Generator[Batch]:
+        try:
+            wrapping = _WrapCheck()
+            with closing(self._fragments()) as fragments:
+                for batch in self._batches(fragments):
+                    self.records += len(batch)
+                    self.bases += batch.bases
+                    if self.format == Format.BARE:
+                        wrapping.see(batch.lengths)
+                    if self.qualities and batch.qualities is not None:
+                        self.qualities.see(batch.qualities)
+                    yield batch
+            if self.qualities:
+                self.qualities.finish()
+        except InputError as error:
+            raise InputError(error.cause, self.file.name, error.line) from error
+        if not self.records:
+            self.warnings.append(f"{self.file.name}: the file holds no sequences")
+        if wrapping.suspect:
+            self.warnings.append(
+                f"{self.file.name}: each line was read as its own sequence, but they look like one wrapped "
+                "sequence; if so, add a '>' header line"
+            )
+
+    def _fragments(self) -> Generator[tuple[Fragment, int]]:
+        """Each chunk, rightly parsed, with the number of its first line."""
+        device = self.device
+        with self.file.path.open("rb") as file, inflate(file, device.threads) as stream:
+            size = os.fstat(file.fileno()).st_size
+            if stream is None:
+                self._check_inflated(size)
+            text = (
+                chunks.InflatedText(stream, device.buffers)
+                if stream
+                else chunks.PlainText(file, size, device.buffers)
+            )
+            self.format = text.format
+            keep_qualities = self.qualities is not None and self.format == Format.FASTQ
+            parser = Parser(self.format, self.alphabet, keep_qualities, self.limits, device)
+            chunk_bytes = min(max(size // device.threads, chunks.MIN_CHUNK_BYTES), chunks.MAX_CHUNK_BYTES)
+
+            state, line, inflated = BETWEEN_RECORDS, 1, 0
+            with closing(device.map(lambda c: (c, parser.guess(c)), text.chunks(chunk_bytes))) as guesses:
+                for chunk, guess in guesses:
+                    self._check_inflated(inflated := inflated + chunk.size)
+                    fragment = guess if guess and guess.before == state else parser.parse(chunk, state)
+                    if fragment.fault:
+                        raise InputError(fragment.fault, line=line + fragment.lines)
+                    self.position = chunk.position
+                    yield fragment, line
+                    state, line = fragment.after, line + fragment.lines
+
+    def _batches(self, fragments: Iterator[tuple[Fragment, int]]) -> Iterator[Batch]:
+        residues, qualities, headers = _Unfinished(), _Unfinished(), _Unfinished()
+        for fragment, first_line in fragments:
+            ends = fragment.ends
+            residue_end, header_end, _ = ends[:, -1] if ends.size else (0, 0, 0)
+            if ends.size:
+                batch = Batch(
+                    offsets=_offsets(ends[grammar.RESIDUE_END], residues.size),
+                    header_offsets=_offsets(ends[grammar.HEADER_END], headers.size),
+                    qualities=qualities.finish(fragment.qualities, residues.size + residue_end)
+                    if fragment.qualities.size
+                    else None,
+                    residues=residues.finish(fragment.residues, residues.size + residue_end),
+                    headers=headers.finish(fragment.headers, headers.size + header_end),
+                    first_record=self.records,
+                )
+                if batch.bases > self.limits.max_record_bases:
+                    self._check_record(batch.lengths.max())
+                if self.format == Format.BARE:
+                    batch = _named_by_line(batch, first_line + ends[grammar.LAST_LINE] - 1)
+                yield batch
+            else:
+                residues.add(fragment.residues)
+                qualities.add(fragment.qualities)
+                headers.add(fragment.headers)
+            self._check_record(residues.size)
+
+    def _check_inflated(self, size: int) -> None:
+        if size > self.limits.max_inflated_bytes:
+            raise InputError(
+                f"the text has more bytes than the limit of {self.limits.name('max_inflated_bytes')}"
+            )
+
+    def _check_record(self, bases: int) -> None:
+        if bases > self.limits.max_record_bases:
+            raise InputError(
+                f"a record has more letters than the limit of {self.limits.name('max_record_bases')}"
+            )
+
+
+class _Unfinished:
+    """The residues, qualities or header of a record that goes on in the next chunk."""
+
+    def __init__(self) -> None:
+        self._pieces: list[Bytes] = []
+        self.size = 0
+
+    def add(self, piece: Bytes) -> None:
+        if piece.size:
+            self._pieces.append(piece)
+            self.size += piece.size
+
+    def finish(self, piece: Bytes, size: int) -> Bytes:
+        """Add `piece`, and take out the first `size` bytes of it all."""
+        used = size - self.size
+        whole = np.concatenate([*self._pieces, piece[:used]]) if self._pieces else piece[:used]
+        self._pieces, self.size = [], 0
+        self.add(piece[used:])
+        return whole
+
+
+class _WrapCheck:
+    """Notices bare lines that are all of one width, but for a shorter last one."""
+
+    def __init__(self) -> None:
+        self._width = self._last = self._lines = 0
+        self._even = True
+
+    def see(self, lengths: Ints) -> None:
+        if not self._lines:
+            self._width = self._last = int(lengths[0])
+        self._even &= self._last == self._width and bool((lengths[:-1] == self._width).all())
+        self._last, self._lines = int(lengths[-1]), self._lines + len(lengths)
+
+    @property
+    def suspect(self) -> bool:
+        if self._lines < 2 or not self._even or self._last > self._width:
+            return False
+        return self._width in _WRAP_WIDTHS or _LEAST_WRAP_WIDTH <= self._width > self._last
+
+
+def _offsets(ends: Ints, carried: int) -> Ints:
+    offsets = np.zeros(len(ends) + 1, np.int64)
+    np.add(ends, carried, out=offsets[1:])
+    return offsets
+
+
+def _named_by_line(batch: Batch, lines: Ints) -> Batch:
+    _, offsets, digits = pa.array(lines).cast(pa.large_string()).buffers()
+    header_offsets = np.frombuffer(offsets, np.int64, len(lines) + 1)
+    return replace(
+        batch, headers=np.frombuffer(digits, np.uint8, header_offsets[-1]), header_offsets=header_offsets
+    )

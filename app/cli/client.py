@@ -14,7 +14,7 @@ from workers.engine.errors import InputError
 from workers.settings import Settings
 from workers.store.records import Job
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
 _BAD_INPUT = (413, 422)
 
 
@@ -63,20 +63,22 @@ class Client:
         wait: float = 0,
     ) -> Job:
         body = {"inputs": inputs, "params": params, "device": device}
-        return Job.model_validate_json(
-            self.request("POST", f"/v1/jobs/{kind}", params={"wait": wait}, json=body).content
-        )
+        return self._job("POST", f"/v1/jobs/{kind}", wait, json=body)
 
     def wait(self, job: Job, seconds: float) -> Job:
-        return Job.model_validate_json(
-            self.request("GET", f"/v1/jobs/{job.id}", params={"wait": seconds}).content
-        )
+        return self._job("GET", f"/v1/jobs/{job.id}", seconds)
 
     def download(self, job: Job, table: str, format: str) -> Iterator[bytes]:
         with self._stream(
             "GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}
         ) as response:
             yield from response.iter_bytes()
+
+    def _job(self, method: str, path: str, wait: float, **options: Any) -> Job:
+        response = self.request(
+            method, path, params={"wait": wait}, timeout=wait + _ANSWER_SECONDS, **options
+        )
+        return Job.model_validate_json(response.content)
 
     def _first_key(self, settings: Settings) -> str:
         """The key that this host's own server made, which no other host is sent."""

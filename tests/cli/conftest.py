@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PATIENCE_SECONDS = 300  # a first job waits for its kernels to compile
 
 
 class Seqwarp:
@@ -27,7 +28,10 @@ class Seqwarp:
 
     def __call__(self, line, *, stdin=b"", status=0):
         with self.start(line) as process:
-            stdout, stderr = process.communicate(stdin)
+            try:
+                stdout, stderr = process.communicate(stdin, PATIENCE_SECONDS)
+            finally:
+                process.kill()
         assert process.returncode == status, stderr.decode()
         return subprocess.CompletedProcess(line, status, stdout, stderr.decode())
 

@@ -25,7 +25,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def recycle_chunk_memory() -> None:
-    """Left alone, glibc gives each batch's pages back and faults them in again: a quarter of an upload's time."""
+    """Left alone, glibc returns each batch's pages and faults them in again, which slows uploads."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 8 * _BATCH_BYTES)
         mallopt(_M_MMAP_THRESHOLD, _BATCH_BYTES)

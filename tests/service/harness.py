@@ -15,7 +15,7 @@ import psutil
 from workers.settings import Settings
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 300
+PATIENCE = 600
 """Seconds before a test gives up. The first worker on a machine compiles every kernel."""
 
 READS = b"@r1\nACGTACGTAC\n+\nIIIIIIIIII\n@r2\nAAAAACCCCC\n+\nIIIIIIIIII\n"
@@ -134,6 +134,7 @@ class Server(httpx.Client):
 
         def check():
             workers = self.workers()
+            assert [each["error"] for each in workers if each["error"]] == []
             ready = (each["state"] == "idle" and psutil.pid_exists(each["engine_pid"]) for each in workers)
             return all(ready) and workers
 

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.harness import expect
+from tests.service.harness import PATIENCE, expect
 from workers.engine.kinds import KINDS
 
 
@@ -96,5 +96,5 @@ def test_metrics_count_jobs_and_workers(server):
         server.running_job()
         last = server.submit(wait=0)
         assert read()["seqwarp_jobs_queued", queue] == read()["seqwarp_workers", queue, "busy"] == 1
-    server.job(last, wait=300)
+    server.job(last, wait=PATIENCE)
     assert read()[succeeded] == before + 2

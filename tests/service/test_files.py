@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.harness import READS, eventually, expect
+from tests.service.harness import PATIENCE, READS, eventually, expect
 
 FORM = {"Content-Type": "multipart/form-data; boundary=cut"}
 PART = b'--cut\r\nContent-Disposition: form-data; name="reads"; filename="a.fq"\r\n\r\n'
@@ -54,7 +54,9 @@ def test_equal_content_is_stored_once_until_its_last_id_goes(server):
 def test_uploading_content_while_it_is_deleted_loses_nothing(server):
     def use_and_delete(_):
         file = server.upload()
-        job = expect(202, server.post("/v1/jobs/kmers?wait=300", json={"inputs": {"reads": [file["id"]]}}))
+        job = expect(
+            202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}})
+        )
         expect(204, server.delete(f"/v1/files/{file['id']}"))
         return job["status"]
 
@@ -69,7 +71,7 @@ def test_a_submit_that_races_a_delete_is_refused_or_keeps_its_file(server):
         for _ in range(25):
             file = server.upload()
             submitting = other.submit(
-                server.post, "/v1/jobs/kmers?wait=300", json={"inputs": {"reads": [file["id"]]}}
+                server.post, f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}}
             )
             deleted, submitted = server.delete(f"/v1/files/{file['id']}"), submitting.result()
             if submitted.status_code == 422:
@@ -84,7 +86,7 @@ def test_a_file_cannot_be_deleted_until_its_job_ends(server):
         job = server.running_job()
         path = f"/v1/files/{job['inputs']['reads'][0]['id']}"
         assert job["id"] in expect(409, server.delete(path))["detail"]
-    assert server.job(job, wait=300)["status"] == "succeeded"
+    assert server.job(job, wait=PATIENCE)["status"] == "succeeded"
     expect(204, server.delete(path))
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
 

@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.harness import READS, eventually, expect
+from tests.service.harness import PATIENCE, READS, eventually, expect
 from workers import __version__
 
 
 def test_a_job_sent_as_json_has_its_answer_and_provenance(server):
     file = server.upload()
     request = {"inputs": {"reads": [file["id"]]}, "params": {"k": 5}, "metadata": {"plate": {"well": "A1"}}}
-    response = server.post("/v1/jobs/kmers?wait=300", json=request | {"callback_url": None})
+    response = server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json=request | {"callback_url": None})
     job = expect(202, response)
     assert expect(200, server.get(response.headers["location"])) == job
     assert (job["status"], job["progress"], job["attempts"], job["error"]) == ("succeeded", 1, 1, None)
@@ -27,7 +27,7 @@ def test_a_form_mixes_files_ids_parameters_and_options(server):
     stored = server.upload(b">s2\nTTACGGATT\n", "stored.fa")
     files = [("samples", ("sent.fa", b">s1\nACGGA\n")), ("signatures", ("genes.fa", b">g\nACGGA\n"))]
     fields = {"samples": stored["id"], "strand": "forward", "metadata": '{"run": 7}', "device": "auto"}
-    job = expect(202, server.post("/v1/jobs/match?wait=300", files=files, data=fields))
+    job = expect(202, server.post(f"/v1/jobs/match?wait={PATIENCE}", files=files, data=fields))
     assert job["metadata"] == {"run": 7}
     assert job["inputs"]["signatures"][0]["sha256"] == hashlib.sha256(b">g\nACGGA\n").hexdigest()
     rows = server.result(job, format="json").json()
@@ -122,7 +122,7 @@ def test_jobs_wait_their_turn_and_can_be_cancelled_meanwhile(server):
         for _ in range(2):
             assert expect(200, server.post(f"/v1/jobs/{second['id']}/cancel"))["status"] == "cancelled"
         assert server.job(third)["queue_position"] == 0
-    assert server.job(third, wait=300)["status"] == "succeeded"
+    assert server.job(third, wait=PATIENCE)["status"] == "succeeded"
     assert server.job(second)["attempts"] == 0
     expect(409, server.post(f"/v1/jobs/{third['id']}/cancel"))
 
@@ -131,7 +131,7 @@ def test_many_clients_wait_at_once(server):
     with ThreadPoolExecutor(60) as threads:
         with server.stalled():
             job = server.running_job()
-            answers = threads.map(lambda _: server.job(job, wait=300)["status"], range(60))
+            answers = threads.map(lambda _: server.job(job, wait=PATIENCE)["status"], range(60))
             assert server.job(job, wait=0.2)["status"] == "running"
         assert set(answers) == {"succeeded"}
 
@@ -172,7 +172,7 @@ def test_lists_filter_and_page(server):
 def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     kept, before = server.upload(b"ACGT"), server.blobs()
     parts = [("reads", ("a.fq", READS)), ("reads", ("b.fq", READS)), ("reads", (None, kept["id"]))]
-    job = expect(202, server.post("/v1/jobs/kmers?wait=300", files=parts))
+    job = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", files=parts))
     assert job["summary"]["records"] == 5
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
     expect(404, server.get(f"/v1/jobs/{job['id']}"))
@@ -186,5 +186,5 @@ def test_a_job_cannot_be_deleted_while_another_needs_its_file(server):
         request = {"inputs": {"reads": [owner["inputs"]["reads"][0]["id"]]}}
         borrower = expect(202, server.post("/v1/jobs/kmers", json=request))
         assert borrower["id"] in expect(409, server.delete(f"/v1/jobs/{owner['id']}"))["detail"]
-    assert server.job(borrower, wait=300)["status"] == "succeeded"
+    assert server.job(borrower, wait=PATIENCE)["status"] == "succeeded"
     expect(204, server.delete(f"/v1/jobs/{owner['id']}"))

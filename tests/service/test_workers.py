@@ -3,7 +3,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.service.harness import READS, eventually, expect, is_dead
+from tests.service.harness import PATIENCE, READS, eventually, expect, is_dead
 
 
 def test_only_the_engine_process_loads_the_kernels(server):
@@ -35,7 +35,7 @@ def test_a_job_outlives_its_engine(server):
     with server.stalled() as [engine]:
         job = server.running_job()
         engine.kill()
-    job = server.job(job, wait=300)
+    job = server.job(job, wait=PATIENCE)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
 
 
@@ -44,14 +44,14 @@ def test_a_job_outlives_its_worker(server):
         job = server.running_job()
         psutil.Process(server.workers()[0]["pid"]).kill()
         eventually(lambda: is_dead(engine))
-    job = server.job(job, wait=300)
+    job = server.job(job, wait=PATIENCE)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
 
 
 def test_an_engine_that_dies_idle_costs_no_attempt(server):
     engine = psutil.Process(server.workers()[0]["engine_pid"])
     engine.kill()
-    eventually(lambda: is_dead(engine))
+    eventually(lambda: not engine.is_running())
     assert server.submit()["attempts"] == 1
 
 
@@ -60,7 +60,19 @@ def test_a_job_that_always_crashes_fails_after_three_attempts(server):
     file = server.upload(READS)
     [blob] = server.blobs() - before
     blob.unlink()
-    job = expect(202, server.post("/v1/jobs/kmers?wait=300", json={"inputs": {"reads": [file["id"]]}}))
+    job = expect(
+        202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}})
+    )
     assert (job["status"], job["attempts"]) == ("failed", 3)
     assert "FileNotFoundError" in job["error"]["cause"]
     eventually(lambda: server.blobs() <= before)
+
+
+def test_the_service_outlives_its_redis(server):
+    done = server.submit()
+    [redis] = [child for child in psutil.Process(server.process.pid).children() if "-server" in child.name()]
+    redis.kill()
+    eventually(lambda: is_dead(redis))
+    eventually(lambda: server.get("/readyz").is_success)
+    assert server.job(done) == done
+    assert server.submit()["status"] == "succeeded"

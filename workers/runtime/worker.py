@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def main(settings: Settings, worker_id: str, gpu: Gpu | None) -> None:
     try:
         Worker(settings, worker_id, gpu).serve()
-    except SetupError as error:
+    except (SetupError, redis.RedisError) as error:
         sys.exit(f"worker {worker_id}: {error}")
 
 

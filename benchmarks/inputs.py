@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks import constructed, workloads
@@ -48,7 +49,7 @@ class Inputs:
 
     def make(self, names: Iterable[str]) -> dict[str, Future[Answers]]:
         """Make the missing workloads side by side, and wait. Each future holds answers or a failure."""
-        with ProcessPoolExecutor() as pool:
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:  # the caller may have threads
             return {name: pool.submit(self._make, name) for name in dict.fromkeys(names)}
 
     def _make(self, name: str) -> Answers:

@@ -9,8 +9,6 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
-
 from benchmarks.constructed import Figures
 from benchmarks.host import cores
 
@@ -19,7 +17,7 @@ from benchmarks.host import cores
 class Peer:
     program: str
     flags: tuple[str, ...]
-    """`{cores}` and `{gigabytes}` are what the host can spare; `{inputs}` is the workloads' folder."""
+    """`{cores}` stands for the host's cores, and `{inputs}` for the workloads' folder."""
     figures: Callable[[Path], Figures]
     """Reads the answer from the peer's working directory, which holds its `stdout`."""
 
@@ -37,7 +35,7 @@ def kmc(reads: str, k: int, *, keep: bool = False) -> Peer:
     """In memory, and with no output unless the k-mers are to be kept."""
     output = ("-ci1", "-cs4294967295") if keep else ("-ci2", "-w")
     layout = "-fm" if reads.endswith(".fa") else "-fq"
-    flags = (f"-k{k}", layout, *output, "-r", "-hp", "-t{cores}", "-m{gigabytes}", "-jreport.json")
+    flags = (f"-k{k}", layout, *output, "-r", "-hp", "-t{cores}", "-jreport.json")
 
     def figures(folder: Path) -> Figures:
         stats = json.loads((folder / "report.json").read_text())["Stats"]
@@ -67,8 +65,7 @@ def seqkit(samples: str, signatures: str) -> Peer:
 
 @cache  # rows may share a peer
 def run_peer(peer: Peer, inputs: Path, timeout: float) -> PeerRun:
-    gigabytes = max(psutil.virtual_memory().available // 2 // 10**9, 2)
-    flags = [flag.format(cores=cores(), gigabytes=gigabytes, inputs=inputs.resolve()) for flag in peer.flags]
+    flags = [flag.format(cores=cores(), inputs=inputs.resolve()) for flag in peer.flags]
     with TemporaryDirectory() as folder, Path(folder, "stdout").open("wb") as stdout:
         start = time.perf_counter()
         try:

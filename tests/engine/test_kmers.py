@@ -75,7 +75,7 @@ def test_any_chunk_size_and_budget(device, folder, seed, k, canonical, min_count
     assert (result.summary.records, result.summary.bases) == (len(reads), sum(map(len, reads)))
 
 
-@pytest.mark.parametrize("k", [3, 6, 12, 31, 32, 33, 50, 64])
+@pytest.mark.parametrize("k", [5, 6, 12, 31, 32, 33, 50, 64])
 def test_a_small_budget_takes_passes_and_spills(device, tmp_path, k):
     rng = random.Random(k)
     # Shared starts of every length make bins too large for a pass, at every depth.

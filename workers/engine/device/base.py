@@ -2,9 +2,10 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from typing import Any, ClassVar, TypeVar
@@ -35,7 +36,8 @@ class Device(ABC):
     def __init__(self, threads: int | None, memory_budget: int) -> None:
         self.threads = threads or _cores()
         self.memory_budget = memory_budget
-        self.buffers = BufferPool(limit=8 * self.threads + 16)
+        self.buffers: dict[str, BufferPool] = defaultdict(partial(BufferPool, self._batches_in_flight))
+        """By purpose, so that the pages which a purpose never reaches stay untouched."""
         self._references = ResidentCache(int(memory_budget * RESIDENT_SHARE))
         self._pool = ThreadPoolExecutor(self.threads, "engine", self._enter_thread)
 
@@ -58,6 +60,11 @@ class Device(ABC):
     def _enter_thread(self) -> None: ...
 
     @property
+    def _batches_in_flight(self) -> int:
+        """Two maps' worth, and some to spare."""
+        return 2 * self.threads + 8
+
+    @property
     def working_memory(self) -> int:
         """Bytes of the budget that resident references leave to the running job."""
         return self.memory_budget - self._references.nbytes
@@ -72,8 +79,8 @@ class Device(ABC):
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
         """Run tasks on the device's threads, a bounded number ahead, and yield results in order.
 
-        The device has finished a task's work when its result arrives. Maps may feed each other,
-        but a task must not start one.
+        Tasks see the device's work from before the map, and have finished their own when their
+        results arrive. Maps may feed each other, but a task must not start one.
         """
 
         def finish(item: T) -> R:
@@ -83,14 +90,14 @@ class Device(ABC):
                 self.synchronize()
 
         items = iter(items)
-        first = list(islice(items, 2))
+        first = deque(islice(items, 2))
         if len(first) < 2:
             yield from map(finish, first)
             return
         running: deque[Future[R]] = deque()
+        self.synchronize()
         try:
-            for item in chain(first, items):
-                self.synchronize()
+            for item in chain((first.popleft() for _ in range(2)), items):
                 running.append(self._pool.submit(finish, item))
                 while running and (running[0].done() or len(running) > self.threads + 1):
                     yield running.popleft().result()
@@ -98,6 +105,8 @@ class Device(ABC):
                 yield running.popleft().result()
         finally:
             wait([future for future in running if not future.cancel()])
+            if isinstance(items, Generator):
+                items.close()
 
 
 def _cores() -> int:

@@ -1,6 +1,5 @@
 """Host buffers that are allocated once: first touch is slow, and pinning slower still."""
 
-import mmap
 import weakref
 from collections.abc import Callable
 from itertools import count
@@ -10,17 +9,18 @@ import numpy as np
 
 from workers.engine.arrays import Bytes
 
-BUFFER_BYTES = 8 << 20
+BUFFER_BYTES = 16 << 20
+"""Each batch costs turns at the GIL, which smaller ones would be bound by."""
 
 
-def _anonymous(size: int) -> mmap.mmap:
-    return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+def _pageable(size: int) -> memoryview:
+    return np.empty(size, np.uint8).data
 
 
 class BufferPool:
     """Lends buffers, which come back by themselves when their last view is dropped."""
 
-    def __init__(self, limit: int, allocate: Callable[[int], Any] = _anonymous) -> None:
+    def __init__(self, limit: int, allocate: Callable[[int], Any] = _pageable) -> None:
         self._limit, self._allocate = limit, allocate
         self._free: list[Any] = []
         self._made = count()

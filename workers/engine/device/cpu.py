@@ -19,7 +19,7 @@ class CpuDevice(Device):
     def __init__(self, threads: int | None, memory_budget: int | None) -> None:
         super().__init__(threads, memory_budget or int(psutil.virtual_memory().total * BUDGET_SHARE))
         self.description = f"CPU, {self.threads} threads"
-        self.staging = self.buffers
+        self.staging = self.buffers["staging"]
 
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:
         return array

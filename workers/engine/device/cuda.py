@@ -34,7 +34,7 @@ class CudaDevice(Device):
                 f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later"
             )
         super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
-        self.staging = BufferPool(3 * self.threads + 8, cupy.cuda.alloc_pinned_memory)
+        self.staging = BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         copy = cupy.empty(array.shape, array.dtype)

@@ -45,7 +45,9 @@ class CudaModule:
     def __init__(self, path: Path, **constants: int) -> None:
         self.path, code = path, path.read_text()
         declared = {"WARP_LANES": WARP_LANES, "BLOCK_THREADS": BLOCK_THREADS} | constants
-        self.source = "".join(f"constexpr int {name} = {value};\n" for name, value in declared.items())
+        self.source = "".join(
+            f"[[maybe_unused]] constexpr int {name} = {n};\n" for name, n in declared.items()
+        )
         self.source += f'{_PRELUDE.read_text()}\n#line 1 "{path.name}"\n{code}'
         self.signatures = {
             name: [_Parameter.parse(declaration) for declaration in parameters.split(",")]

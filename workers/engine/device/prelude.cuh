@@ -13,7 +13,7 @@ using i64 = long long;
 // The launcher reads the parameter list after this word, to check its arguments.
 #define KERNEL extern "C" __global__ __launch_bounds__(BLOCK_THREADS) void
 
-constexpr u32 WHOLE_WARP = 0xffffffffu;
+[[maybe_unused]] constexpr u32 WHOLE_WARP = 0xffffffffu;
 
 __device__ inline i64 thread_index() { return i64(blockIdx.x) * BLOCK_THREADS + threadIdx.x; }
 __device__ inline i64 thread_count() { return i64(gridDim.x) * BLOCK_THREADS; }

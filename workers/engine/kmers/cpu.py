@@ -16,7 +16,7 @@ _BLOCK_ROWS = 64
 """Rows decoded at a time, so that their keys stay in the first-level cache."""
 _SHORT_TIE = 256
 _NOT_A_BASE = 4
-_CODES = np.select([BASE_SETS == 1 << code for code in range(4)], range(4), _NOT_A_BASE).astype(np.uint8)
+_CODES = np.select([1 << code == BASE_SETS for code in range(4)], range(4), _NOT_A_BASE).astype(np.uint8)
 
 
 def part_size(device: Device, keys: int) -> int:

@@ -25,7 +25,7 @@ def summarise(
     histogram = pa.record_batch([seen, kmers], schema=HISTOGRAM.schema)
 
     at_least = kmers[::-1].cumsum()[::-1]
-    least = int(seen[max(np.count_nonzero(at_least >= TOP_ROWS) - 1, 0)])
+    least = int(seen[max(int((at_least >= TOP_ROWS).sum()) - 1, 0)])
     top = xp.concatenate([xp.flatnonzero(counts > least), xp.flatnonzero(counts == least)[:TOP_ROWS]])
     return histogram, spell(device, k, keys[:, top], counts[top])
 
@@ -33,7 +33,7 @@ def summarise(
 def spell(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> pa.RecordBatch:
     letters = np.empty((len(counts), k), np.uint8)
     _spell(np.ascontiguousarray(device.download(keys)), letters)
-    offsets = np.arange(0, letters.size + 1, k, np.int32)
+    offsets = np.arange(0, letters.size + 1, k, dtype=np.int32)
     kmers = pa.StringArray.from_buffers(len(counts), pa.py_buffer(offsets), pa.py_buffer(letters))
     return pa.record_batch([kmers, device.download(counts)], schema=KEPT.schema)
 

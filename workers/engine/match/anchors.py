@@ -8,7 +8,7 @@ wildcards: it is filed under every key that they allow.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
 from workers.engine.arrays import Ints, Words
@@ -22,6 +22,8 @@ KEYS_PER_ANCHOR = 64
 MAX_WILD_ENTRIES = 1 << 23
 """Beyond this, shorter anchors are cheaper than filing every wildcard's bases."""
 WINDOWS_PER_PIECE = 128
+_CHANCE_SHARERS = 8
+"""Windows that share a key by chance should not outweigh a wildcard."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,12 @@ def entries(wildcards: Words) -> Ints:
 
 
 @inlined
+def _window_starts(start: int, end: int, bases: int) -> range:
+    windows = max(end - start - bases + 1, 1)
+    return range(start, start + windows, -(-windows // WINDOWS_PER_PIECE))
+
+
+@inlined
 def _window(words: Words, start: int, end: int, bases: int) -> tuple[uint64, uint64]:
     key, wild = keys_and_wildcards(word_at(words, start))
     whole = (uint64(1) << uint64(2 * bases)) - uint64(1)
@@ -95,14 +103,14 @@ def _choose(
 
     Barcodes between common flanks would otherwise all be candidates wherever a flank occurs.
     """
-    for counting in (True, False):
-        for piece in range(len(starts)):
-            start, end = starts[piece], ends[piece]
-            windows = max(end - start - bases + 1, 1)
-            least_cost = int64(1 << 62)
-            for at in range(start, start + windows, -(-windows // WINDOWS_PER_PIECE)):
-                key, wild = _window(words, at, end, bases)
-                if counting:
-                    sharers[key] += sharers[key] < 255
-                elif (cost := (8 + int64(sharers[key])) << popcount(wild)) < least_cost:
-                    least_cost, chosen[piece], keys[piece], wildcards[piece] = cost, at, key, wild
+    for piece in range(len(starts)):
+        for at in _window_starts(starts[piece], ends[piece], bases):
+            key, _ = _window(words, at, ends[piece], bases)
+            sharers[key] += sharers[key] < 255
+    for piece in range(len(starts)):
+        least_cost = np.inf
+        for at in _window_starts(starts[piece], ends[piece], bases):
+            key, wild = _window(words, at, ends[piece], bases)
+            cost = (_CHANCE_SHARERS + float(sharers[key])) * (1 << popcount(wild))
+            if cost < least_cost:
+                least_cost, chosen[piece], keys[piece], wildcards[piece] = cost, at, key, wild

@@ -40,7 +40,7 @@ def pack(device: Device, residues: Bytes) -> tuple[Words, Ints]:
 def scan(
     device: Device, index: Index, stretch: Stretch, first_only: bool, leftmost: Ints, room: int
 ) -> tuple[int, Ints]:
-    hits = device.buffers.take(16 * room).view(np.int64).reshape(room, 2)
+    hits = device.buffers["hits"].take(16 * room).view(np.int64).reshape(room, 2)
     found = _scan(index, stretch, first_only, leftmost, hits)
     return found, hits[:found]
 
@@ -69,7 +69,7 @@ def _scan(index: Index, stretch: Stretch, first_only: bool, leftmost: Ints, hits
             promising |= _occupied(index, keys >> uint64(2 * i) & window) << uint64(i)
         if wildcards:
             for i in range(WORD_LETTERS):
-                promising |= uint64(wildcards >> uint64(2 * i) & window != 0) << uint64(i)
+                promising |= uint64(wildcards >> uint64(2 * i) & window != uint64(0)) << uint64(i)
 
         while promising:
             i = popcount(~promising & (promising - uint64(1)))
@@ -82,18 +82,27 @@ def _scan(index: Index, stretch: Stretch, first_only: bool, leftmost: Ints, hits
             key, wild = keys >> uint64(2 * i) & window, wildcards >> uint64(2 * i) & window
             unknown = popcount(wild) // 2
             direct, needed = index.plans[unknown, DIRECT_ANCHORS], index.plans[unknown, KNOWN_NEEDED]
-            if unknown >= CROWDED_LETTERS and _barren(stretch, record, at, index.longest, needed, first_only):
-                continue
-            for anchor in range(direct):
-                found = _try(index, stretch, anchor, record, at, leftmost, hits, found)
-            choice = uint64(0)
-            while direct == LOOK_UP:
-                if _occupied(index, key | choice):
-                    for entry in range(
-                        index.buckets[key | choice], index.buckets[(key | choice) + uint64(1)]
-                    ):
-                        found = _try(index, stretch, index.entries[entry], record, at, leftmost, hits, found)
-                if not (choice := (choice - wild) & wild):
+            from_start = False
+            if direct and unknown >= CROWDED_LETTERS:
+                record_start, record_end = stretch.offsets[record], stretch.offsets[record + 1] - 1
+                near = max(at - index.longest, record_start), min(at + index.longest, record_end)
+                known = _informative_before(stretch, near[1]) - _informative_before(stretch, near[0])
+                from_start = first_only and known == 0 and record_end - record_start >= WORD_LETTERS
+                if known < needed or (from_start and at > record_start):
+                    continue
+
+            # One loop over candidates serves all three ways to find them, so `_try` is inlined once.
+            look_up, choice = direct == LOOK_UP and not from_start, uint64(0)
+            first, end = 0, len(index.anchors) if from_start else direct
+            while True:
+                if look_up and _occupied(index, key | choice):
+                    first, end = index.buckets[key | choice], index.buckets[(key | choice) + uint64(1)]
+                for i in range(first, end):
+                    anchor = index.entries[i] if look_up else i
+                    start = at if from_start else at - index.anchors[anchor, OFFSET]
+                    found = _try(index, stretch, anchor, record, start, leftmost, hits, found)
+                choice, end = (choice - wild) & wild, 0
+                if not (look_up and choice):
                     break
     return found
 
@@ -104,36 +113,35 @@ def _occupied(index: Index, key: uint64) -> uint64:
 
 
 @inlined
-def _barren(stretch: Stretch, record: int, at: int, reach: int, needed: int, first_only: bool) -> bool:
-    """Whether too few letters within reach are known; or none, so that a match has a twin to its left."""
-    record_start, record_end = stretch.offsets[record], stretch.offsets[record + 1] - 1
-    first, last = max(at - reach, record_start) // WORD_LETTERS, min(at + reach, record_end) // WORD_LETTERS
-    known = stretch.informative_through[last] - (stretch.informative_through[first - 1] if first else 0)
-    return bool(known < needed or (first_only and known == 0 and at - reach >= record_start))
+def _informative_before(stretch: Stretch, position: int) -> int:
+    word, letter = divmod(position, WORD_LETTERS)
+    rest = popcount(informative(stretch.words[word]) >> uint64(4 * letter))
+    return int(stretch.informative_through[word] - rest)
 
 
 @inlined
 def _try(
-    index: Index, stretch: Stretch, anchor: int, record: int, at: int, leftmost: Ints, hits: Ints, found: int
+    index: Index,
+    stretch: Stretch,
+    anchor: int,
+    record: int,
+    start: int,
+    leftmost: Ints,
+    hits: Ints,
+    found: int,
 ) -> int:
     """Compare the anchor's whole pattern, and return the new number of hits."""
     row = index.anchors[anchor]
-    start = at - row[OFFSET]
-    if (
-        not stretch.offsets[record]
-        <= start
-        < min(stretch.starts_below, stretch.offsets[record + 1] - row[LENGTH])
-    ):
+    past_last_start = min(stretch.starts_below, stretch.offsets[record + 1] - row[LENGTH])
+    if not stretch.offsets[record] <= start < past_last_start:
         return found
     slot = record * index.pattern_count + row[PATTERN]
     if len(leftmost) and leftmost[slot] < start:
         return found
     mismatches = unknown = 0
     for i in range(-(-row[LENGTH] // WORD_LETTERS)):
-        pattern, sample = (
-            index.patterns[row[FIRST_WORD] + i],
-            word_at(stretch.words, start + i * WORD_LETTERS),
-        )
+        pattern = index.patterns[row[FIRST_WORD] + i]
+        sample = word_at(stretch.words, start + i * WORD_LETTERS)
         mismatches += popcount(present(pattern) & ~present(pattern & sample))
         unknown += popcount(informative(pattern) & ambiguous(sample))
         if mismatches > index.mismatches or unknown > row[UNKNOWN_ALLOWED]:

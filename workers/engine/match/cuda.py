@@ -31,7 +31,7 @@ def scan(
 ) -> tuple[int, Ints]:
     count, hits = device.xp.zeros(1, np.uint64), device.xp.empty((room, 2), np.int64)
     _MODULE.launch(
-        "scan", len(stretch.words), *index, *stretch, len(stretch.offsets) - 1,
+        "scan", len(stretch.words), *index, *stretch, len(index.anchors), len(stretch.offsets) - 1,
         first_only, leftmost, len(leftmost), count, hits, room,
     )  # fmt: skip
     found = int(device.download(count)[0])

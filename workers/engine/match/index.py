@@ -3,6 +3,8 @@
 An ambiguous sample letter is a wildcard too. A window with a few is looked up under every key
 that they allow; one with many is tried against the anchors directly. Two bounds keep runs of N
 cheap: an anchor tolerates only so many unknown letters, and its pattern needs known ones nearby.
+And where all within reach is N, a match has a twin to its left, so for `report=first` only the
+record's start is tried.
 """
 
 from fractions import Fraction
@@ -123,7 +125,8 @@ def _file(
                 else:
                     buckets[key] -= 1
                     filed[buckets[key]] = anchor
-                if not (choice := (choice - wildcards[anchor]) & wildcards[anchor]):
+                choice = (choice - wildcards[anchor]) & wildcards[anchor]
+                if not choice:
                     break
         if counting:
             for bucket in range(1, len(buckets)):

@@ -46,13 +46,11 @@ KERNEL pack(const u8* __restrict__ residues, i64 letters, u64 sets_to_o, u64 set
     informative_letters[word] = __popcll(informative(sets));
 }
 
-// Index in index.py.
+// What comparing needs of Index in index.py.
 struct Index {
     const u32* occupied;
-    const i32 *buckets, *entries;
-    const i64 *anchors, *plans;
     const u64* patterns;
-    i64 pattern_count, longest;
+    i64 pattern_count;
     i32 mismatches;
 
     __device__ bool has(u32 key) const { return __ldg(&occupied[key / 32]) >> key % 32 & 1; }
@@ -80,12 +78,9 @@ struct Stretch {
         return low;
     }
 
-    // Too few letters within reach are known; or none, so that a match has a twin to its left.
-    __device__ bool barren(i64 at, i64 reach, i64 needed, bool first_only) const {
-        const i64 record = record_at(at), record_start = offsets[record], record_end = offsets[record + 1] - 1;
-        const i64 first = max(at - reach, record_start) / WORD_LETTERS, last = min(at + reach, record_end) / WORD_LETTERS;
-        const i64 known = informative_through[last] - (first ? informative_through[first - 1] : 0);
-        return known < needed || first_only && known == 0 && at - reach >= record_start;
+    __device__ i64 informative_before(i64 position) const {
+        const i64 word = position / WORD_LETTERS;
+        return informative_through[word] - __popcll(informative(words[word]) >> 4 * (position % WORD_LETTERS));
     }
 };
 
@@ -96,10 +91,9 @@ struct Hits {
     u64 room;
 };
 
-// Compare the anchor's whole pattern, as placed by the window at `at`.
-__device__ inline void try_anchor(const Index& index, const Stretch& stretch, const Hits& hits, i64 anchor, i64 at) {
-    const i64* row = index.anchors + anchor * ANCHOR_COLUMNS;
-    const i64 start = at - row[OFFSET];
+// Compare the whole pattern of an anchor's row.
+__device__ inline void try_pattern(const Index& index, const Stretch& stretch, const Hits& hits, const i64* row,
+                                   i64 start) {
     if (start < 0 || start >= stretch.starts_below) return;
     const u64* pattern = index.patterns + row[FIRST_WORD];
     const i64 unknown_allowed = row[UNKNOWN_ALLOWED];
@@ -112,8 +106,8 @@ __device__ inline void try_anchor(const Index& index, const Stretch& stretch, co
     };
     // Nearly all candidates end at their first word, before the search for their record.
     if (!agrees(0)) return;
-    const i64 record = stretch.record_at(at), length = row[LENGTH];
-    if (start < stretch.offsets[record] || start + length >= stretch.offsets[record + 1]) return;
+    const i64 record = stretch.record_at(start), length = row[LENGTH];
+    if (start + length >= stretch.offsets[record + 1]) return;
     i64* leftmost = hits.leftmost ? hits.leftmost + record * index.pattern_count + row[PATTERN] : nullptr;
     if (leftmost && *(volatile i64*)leftmost < start) return;
     for (i64 word = 1; word * WORD_LETTERS < length; word++)
@@ -129,8 +123,9 @@ __device__ inline void try_anchor(const Index& index, const Stretch& stretch, co
 KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i64* anchors, const i64* plans,
             const u64* patterns, i64 pattern_count, i32 anchor_bases, i64 longest, i32 mismatches,
             const u64* words, const i64* informative_through, const i64* offsets, i64 letters, i64 starts_below,
-            i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size, u64* hit_count, i64* hit_rows, u64 room) {
-    const Index index{occupied, buckets, entries, anchors, plans, patterns, pattern_count, longest, mismatches};
+            i64 anchor_count, i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size,
+            u64* hit_count, i64* hit_rows, u64 room) {
+    const Index index{occupied, patterns, pattern_count, mismatches};
     const Stretch stretch{words, informative_through, offsets, record_count, starts_below};
     const Hits hits{leftmost_size ? leftmost : nullptr, hit_count, hit_rows, room};
     const i64 word = thread_index();
@@ -154,15 +149,26 @@ KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i
         const i64* plan = plans + unknown * PLAN_COLUMNS;
         const i64 direct = plan[DIRECT_ANCHORS];
         if (direct == 0) continue;
-        if (unknown >= CROWDED_LETTERS && stretch.barren(at, longest, plan[KNOWN_NEEDED], first_only)) continue;
-        for (i64 anchor = 0; anchor < direct; anchor++) try_anchor(index, stretch, hits, anchor, at);
-        if (direct != LOOK_UP) continue;
+        bool from_start = false;
+        if (unknown >= CROWDED_LETTERS) {
+            const i64 record = stretch.record_at(at), record_start = offsets[record], record_end = offsets[record + 1] - 1;
+            const i64 known = stretch.informative_before(min(at + longest, record_end)) -
+                              stretch.informative_before(max(at - longest, record_start));
+            from_start = first_only && known == 0 && record_end - record_start >= WORD_LETTERS;
+            if (known < plan[KNOWN_NEEDED] || from_start && at > record_start) continue;
+        }
+
+        // One loop over candidates serves all three ways to find them, so lanes meet again in it.
+        const bool look_up = direct == LOOK_UP && !from_start;
+        i32 first = 0, end = from_start ? anchor_count : direct;
         u32 choice = 0;
         do {
-            if (index.has(key | choice))
-                for (i32 entry = buckets[key | choice]; entry < buckets[(key | choice) + 1]; entry++)
-                    try_anchor(index, stretch, hits, entries[entry], at);
+            if (look_up && index.has(key | choice)) first = buckets[key | choice], end = buckets[(key | choice) + 1];
+            for (; first < end; first++) {
+                const i64* row = anchors + i64(look_up ? entries[first] : first) * ANCHOR_COLUMNS;
+                try_pattern(index, stretch, hits, row, from_start ? at : at - row[OFFSET]);
+            }
             choice = choice - wild & wild;
-        } while (choice);
+        } while (look_up && choice);
     }
 }

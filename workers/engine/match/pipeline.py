@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,8 @@ from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, to
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import concatenate
 from workers.engine.sequences.qualities import OffsetCheck
+
+BATCH_ROWS = 1 << 15
 
 
 class MatchPipeline(Pipeline[MatchParams]):
@@ -34,11 +37,11 @@ class MatchPipeline(Pipeline[MatchParams]):
 
         counts, certain = np.zeros((2, len(signatures.names)), np.int64)
         samples_matched, last_record = 0, -1
-        for found in matches:
+        for found in _coalesced(matches):
             yield Rows(MATCHES.name, found.rows)
             np.add.at(counts, found.signatures, 1)
             np.add.at(certain, found.signatures[found.rows["unknown"].to_numpy() == 0], 1)
-            samples_matched += np.count_nonzero(np.diff(found.records, prepend=last_record))
+            samples_matched += int(np.count_nonzero(np.diff(found.records, prepend=last_record)))
             last_record = found.records.max(initial=last_record)
         columns = [pa.repeat(file.name, len(counts)), signatures.names, counts, certain]
         yield Rows(COUNTS.name, pa.record_batch(columns, schema=COUNTS.schema))
@@ -77,6 +80,19 @@ class MatchPipeline(Pipeline[MatchParams]):
                 raise InputError("the file holds no signatures", reader.file.name)
         warnings = [warning for reader in readers for warning in reader.warnings]
         return Signatures.build(self.device, concatenate(batches), self.params, warnings)
+
+
+def _coalesced(matches: Iterable[Found]) -> Iterator[Found]:
+    """Most spans have a handful of matches, too few to be worth counting and storing alone."""
+    held: list[Found] = []
+    size = 0
+    for found in chain(matches, [None]):
+        if found:
+            held.append(found)
+            size += len(found.rows)
+        if held and (size >= BATCH_ROWS or not found):
+            yield Found.join(held)
+            held, size = [], 0
 
 
 def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.device import Device
+from workers.engine.device.buffers import BUFFER_BYTES
 from workers.engine.jit import compiled
 from workers.engine.match import hits as rules
 from workers.engine.match.hits import Hits
@@ -20,7 +21,7 @@ from workers.engine.match.spec import MATCHES, MatchParams
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.qualities import DEFAULT_OFFSET
 
-SPAN_LETTERS = 8 << 20
+SPAN_LETTERS = BUFFER_BYTES
 SPAN_HITS = 1 << 19
 """A span with more is cut up and scanned again, so that memory doesn't grow with the hits."""
 
@@ -45,6 +46,13 @@ class Found(NamedTuple):
     records: Ints
     """Numbered through the file."""
     signatures: Ints
+
+    @staticmethod
+    def join(parts: "list[Found]") -> "Found":
+        if len(parts) == 1:
+            return parts[0]
+        rows, records, signatures = zip(*parts, strict=True)
+        return Found(pa.concat_batches(rows), np.concatenate(records), np.concatenate(signatures))
 
     def filter(self, keep: NDArray[np.bool_]) -> "Found":
         return Found(self.rows.filter(keep), self.records[keep], self.signatures[keep])

@@ -18,15 +18,16 @@ from workers.engine.sequences.sniff import HEAD_BYTES, sniff
 
 SLACK = 2 * VECTOR_BYTES
 """Spare bytes after a chunk: for a last line end, a terminator, and a vector that overshoots."""
-MAX_CHUNK_BYTES = BUFFER_BYTES - SLACK
+_PROBE_BYTES = (4 << 10, 64 << 10, 1 << 20)
+"""How far to look back for a record's start, until one is found."""
+MAX_CHUNK_BYTES = BUFFER_BYTES - _PROBE_BYTES[-1] - SLACK
 MIN_CHUNK_BYTES = 1 << 20
-_PROBE_BYTES = 4 << 10
 
 
 @dataclass(frozen=True)
 class Chunk:
-    load: Callable[[], Bytes]
-    """The text, and `SLACK`."""
+    text: Bytes
+    """`size` bytes, and `SLACK`."""
     size: int
     opens: bool
     """A record seems to start at its first byte."""
@@ -37,36 +38,41 @@ class Chunk:
     """Bytes of the file, as stored, up to its end."""
 
 
+Loader = Callable[[], Chunk]
+
+
 class PlainText:
-    """An uncompressed file. Only its cuts are read here: each thread loads its own chunk."""
+    """An uncompressed file. Each thread finds its own chunk's cuts and reads it."""
 
     def __init__(self, file: BinaryIO, size: int, buffers: BufferPool) -> None:
         self._fd, self._size, self._buffers = file.fileno(), size, buffers
         self.format, self._start = sniff(os.pread(self._fd, HEAD_BYTES, 0))
 
-    def chunks(self, chunk_bytes: int) -> Iterator[Chunk]:
-        start, opens = self._start, True
-        while start + chunk_bytes < self._size:
-            cut = self._find_cut(start, start + chunk_bytes)
-            end = cut or start + chunk_bytes
-            yield Chunk(partial(self._load, start, end), end - start, opens, bool(cut), False, end)
-            start, opens = end, bool(cut)
-        yield Chunk(partial(self._load, start, self._size), self._size - start, opens, True, True, self._size)
+    def chunks(self, chunk_bytes: int) -> Iterator[Loader]:
+        for mark in range(self._start, self._size, chunk_bytes):
+            yield partial(self._load, mark, chunk_bytes)
 
-    def _find_cut(self, start: int, end: int) -> int:
-        """The last record start near `end`, or 0."""
-        reach = _PROBE_BYTES
-        while True:
-            first = max(end - reach, start)
-            if cut := last_record_start(self._load(first, end)[: end - first], self.format):
-                return first + cut
-            if first == start:
-                return 0
-            reach *= 4
+    def _load(self, mark: int, chunk_bytes: int) -> Chunk:
+        text = self._buffers.take(chunk_bytes + min(chunk_bytes, _PROBE_BYTES[-1]) + SLACK)
+        (start, opens), (end, closes) = (
+            self._cut(at, chunk_bytes, text) for at in (mark, mark + chunk_bytes)
+        )
+        self._read(start, end, text)
+        return Chunk(text, end - start, opens, closes, end == self._size, end)
 
-    def _load(self, start: int, end: int) -> Bytes:
-        text = self._buffers.take(end - start + SLACK)
-        if os.preadv(self._fd, [text[: end - start].data], start) < end - start:
+    def _cut(self, mark: int, chunk_bytes: int, scratch: Bytes) -> tuple[int, bool]:
+        """Where to cut at or before `mark`, and whether that is between records."""
+        if not self._start < mark < self._size:
+            return min(mark, self._size), True
+        for reach in _PROBE_BYTES:
+            first = mark - min(reach, chunk_bytes)
+            if cut := last_record_start(self._read(first, mark, scratch), self.format):
+                return first + cut, True
+        return mark, False
+
+    def _read(self, start: int, end: int, buffer: Bytes) -> Bytes:
+        text = buffer[: end - start]
+        if os.preadv(self._fd, [text.data], start) < len(text):
             raise InputError("the file shrank while it was read")
         return text
 
@@ -81,7 +87,7 @@ class InflatedText:
         self.format, start = sniff(head.tobytes())
         self._unread: Bytes = head[start:]
 
-    def chunks(self, chunk_bytes: int) -> Iterator[Chunk]:
+    def chunks(self, chunk_bytes: int) -> Iterator[Loader]:
         opens, last, rest = True, False, self._unread[:0]
         while not last:
             text = self._buffers.take(chunk_bytes + SLACK)
@@ -91,7 +97,7 @@ class InflatedText:
             cut = 0 if last else last_record_start(text[:size], self.format)
             end = cut or size
             rest = text[end:size]
-            yield Chunk(text.view, end, opens, last or bool(cut), last, self._stream.position())
+            yield partial(Chunk, text, end, opens, last or bool(cut), last, self._stream.position())
             opens = bool(cut)
 
     def _fill(self, text: Bytes) -> int:

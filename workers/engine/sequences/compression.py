@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol, cast
 
 from isal import igzip, igzip_lib
 
@@ -24,6 +24,7 @@ PARALLEL_THREADS = 4
 PARALLEL_BYTES = 4 << 20
 """A smaller gzip file is inflated before rapidgzip has started."""
 
+_GzipError = cast(type[Exception], igzip_lib.IsalError)  # its stub calls it an instance
 _READ_BYTES = 256 << 10
 _GZIP = b"\x1f\x8b"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
@@ -60,11 +61,13 @@ def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
     if magic is None:
         yield None
         return
+    tail = os.pread(file.fileno(), len(_BGZF_END), max(size - len(_BGZF_END), 0))
     is_bgzf = magic == _GZIP and head[12:] == _BGZF_FIELD
     # Every BGZF block is a whole gzip member, so only the marker tells the end from a cut.
-    if is_bgzf and os.pread(file.fileno(), len(_BGZF_END), max(size - len(_BGZF_END), 0)) != _BGZF_END:
+    if is_bgzf and tail != _BGZF_END:
         raise InputError(f"{_CUT}: BGZF's end marker is missing")
-    parallel = magic == _GZIP and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
+    padded = not is_bgzf and tail.endswith(bytes(4))  # rapidgzip stops at zero padding
+    parallel = magic == _GZIP and not padded and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
     with closing(_ParallelGzip(file, size, threads) if parallel else _Members(file, magic)) as stream:
         yield stream
 
@@ -88,7 +91,7 @@ class _Members:
                 raise InputError(_CUT)
             try:
                 text = self._member.decompress(data, len(buffer) - size)
-            except (OSError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError) as error:
+            except (OSError, _GzipError, lzma.LZMAError, zstd.ZstdError) as error:
                 raise InputError(f"the compressed data is corrupt ({error})") from error
             buffer[size : size + len(text)] = text
             size += len(text)

@@ -33,7 +33,7 @@ BETWEEN_RECORDS, HEADER, SEQUENCE_LINE, SEQUENCE, SEQUENCE_TAIL, PLUS, QUALITY, 
 # Slots of the state, which one chunk hands to the next. All are 0 between records.
 PHASE, AFTER_CR, HEADER_BYTES, QUALITIES_OWED, QUALITY_LINES, STATE_SLOTS = range(6)
 
-# Rows of `ends`, which has a column for each finished record.
+# Rows of `ends`, which has a column of zeros and then one for each finished record.
 RESIDUE_END, HEADER_END, LAST_LINE, END_ROWS = range(4)
 
 _NUL, _TAB, _LF, _CR, _SPACE = b"\0\t\n\r "
@@ -71,6 +71,7 @@ def parse(
     at = 1 if state[AFTER_CR] and size and text[0] == _LF else 0
     line = r = q = h = records = 0
     fault = Fault.NONE
+    ends[RESIDUE_END, 0] = ends[HEADER_END, 0] = ends[LAST_LINE, 0] = 0
 
     while True:
         if phase == SEQUENCE:
@@ -152,15 +153,15 @@ def parse(
             break
 
         if finished:
-            if records == ends.shape[1]:
+            if records + 1 == ends.shape[1]:
                 fault = Fault.ENDS_FULL
                 break
             residues[r] = TERMINATOR
             if keep_qualities:
                 qualities[q] = TERMINATOR
             r, q = r + 1, q + 1
-            ends[RESIDUE_END, records], ends[HEADER_END, records], ends[LAST_LINE, records] = r, h, line
             records += 1
+            ends[RESIDUE_END, records], ends[HEADER_END, records], ends[LAST_LINE, records] = r, h, line
             phase, quality_lines = BETWEEN_RECORDS, 0
 
     state[PHASE], state[HEADER_BYTES] = phase, header_bytes

@@ -9,7 +9,7 @@ from workers.engine.device import Device
 from workers.engine.job import Limits
 from workers.engine.sequences import grammar
 from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.chunks import SLACK, Chunk
+from workers.engine.sequences.chunks import SLACK, Chunk, Loader
 from workers.engine.sequences.grammar import Fault, Format
 
 State = tuple[int, ...]
@@ -30,6 +30,7 @@ class Fragment:
     qualities: Bytes
     headers: Bytes
     ends: Ints
+    """A column of zeros, and one for each record that ends here."""
     lines: int
     """Line ends passed: all of the chunk's, or those before the fault."""
     fault: str | None
@@ -43,24 +44,26 @@ class Parser:
     limits: Limits
     device: Device
 
-    def guess(self, chunk: Chunk) -> Fragment | None:
+    def guess(self, load: Loader) -> tuple[Chunk, Fragment | None]:
         """Parse without waiting for the chunk before, from the state that it probably leaves."""
+        chunk = load()
         if chunk.opens:
-            return self.parse(chunk, BETWEEN_RECORDS)
-        return self.parse(chunk, _IN_SEQUENCE) if self.format == Format.FASTA else None
+            return chunk, self.parse(chunk, BETWEEN_RECORDS)
+        return chunk, self.parse(chunk, _IN_SEQUENCE) if self.format == Format.FASTA else None
 
     def parse(self, chunk: Chunk, before: State) -> Fragment:
-        text, size = chunk.load(), chunk.size
+        text, size = chunk.text, chunk.size
         if chunk.last:
             text[size] = ord("\n")
             size += 1
+        pools = self.device.buffers
         residues = self.device.staging.take(chunk.size + SLACK)
-        headers = self.device.buffers.take(chunk.size + SLACK)
-        qualities = self.device.buffers.take(chunk.size + SLACK) if self.keep_qualities else text[:0]
+        headers = pools["headers"].take(chunk.size + SLACK)
+        qualities = pools["qualities"].take(chunk.size + SLACK) if self.keep_qualities else text[:0]
         for record_bytes in (_USUAL_RECORD_BYTES, _LEAST_RECORD_BYTES):
             state = np.array(before, np.int64)
-            room = size // record_bytes + 2
-            ends = self.device.buffers.take(grammar.END_ROWS * room * 8).view(np.int64).reshape(-1, room)
+            room = size // record_bytes + 3
+            ends = pools["ends"].take(grammar.END_ROWS * room * 8).view(np.int64).reshape(-1, room)
             fault, at, lines, r, q, h, records = grammar.parse(
                 text, size, chunk.closes, self.format, self.alphabet is Alphabet.PROTEIN,
                 self.limits.max_header_bytes, state, residues, qualities, headers, ends,
@@ -76,7 +79,7 @@ class Parser:
             residues=residues[:r],
             qualities=qualities[:q],
             headers=headers[:h],
-            ends=ends[:, :records].copy(),
+            ends=ends[:, : records + 1].copy(),
             lines=lines,
             fault=self._explain(fault, int(text[at])) if fault else None,
         )
@@ -86,7 +89,7 @@ class Parser:
         return {
             Fault.NO_HEADER: f"a record should start here with '@', not with {shown}",
             Fault.HEADER_BYTE: "a header holds a zero byte, so the file is corrupt",
-            Fault.HEADER_LENGTH: f"a header is longer than the limit of {self.limits.name('max_header_bytes')}",
+            Fault.HEADER_LENGTH: f"a header is over the limit of {self.limits.name('max_header_bytes')}",
             Fault.RESIDUE: self._explain_residue(chr(byte), shown),
             Fault.INNER_BLANK: "a blank interrupts the sequence, which only FASTA allows",
             Fault.QUALITY_BYTE: "the qualities hold a blank or a character outside '!' to '~'",

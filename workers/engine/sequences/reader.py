@@ -8,6 +8,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from workers.engine.arrays import Bytes, Ints
 from workers.engine.device import Device
 from workers.engine.errors import InputError
 from workers.engine.job import Input, Limits
-from workers.engine.sequences import chunks, grammar
+from workers.engine.sequences import chunks
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.compression import inflate
@@ -72,23 +73,19 @@ class Reader:
 
     def _fragments(self) -> Generator[tuple[Fragment, int]]:
         """Each chunk, rightly parsed, with the number of its first line."""
-        device = self.device
+        device, buffers = self.device, self.device.buffers["text"]
         with self.file.path.open("rb") as file, inflate(file, device.threads) as stream:
             size = os.fstat(file.fileno()).st_size
             if stream is None:
                 self._check_inflated(size)
-            text = (
-                chunks.InflatedText(stream, device.buffers)
-                if stream
-                else chunks.PlainText(file, size, device.buffers)
-            )
+            text = chunks.InflatedText(stream, buffers) if stream else chunks.PlainText(file, size, buffers)
             self.format = text.format
             keep_qualities = self.qualities is not None and self.format == Format.FASTQ
             parser = Parser(self.format, self.alphabet, keep_qualities, self.limits, device)
             chunk_bytes = min(max(size // device.threads, chunks.MIN_CHUNK_BYTES), chunks.MAX_CHUNK_BYTES)
 
             state, line, inflated = BETWEEN_RECORDS, 1, 0
-            with closing(device.map(lambda c: (c, parser.guess(c)), text.chunks(chunk_bytes))) as guesses:
+            with closing(device.map(parser.guess, text.chunks(chunk_bytes))) as guesses:
                 for chunk, guess in guesses:
                     self._check_inflated(inflated := inflated + chunk.size)
                     fragment = guess if guess and guess.before == state else parser.parse(chunk, state)
@@ -99,25 +96,24 @@ class Reader:
                     state, line = fragment.after, line + fragment.lines
 
     def _batches(self, fragments: Iterator[tuple[Fragment, int]]) -> Iterator[Batch]:
-        residues, qualities, headers = _Unfinished(), _Unfinished(), _Unfinished()
+        residues, qualities, headers = (_Unfinished(self.device) for _ in range(3))
         for fragment, first_line in fragments:
-            ends = fragment.ends
-            residue_end, header_end, _ = ends[:, -1] if ends.size else (0, 0, 0)
-            if ends.size:
+            residue_ends, header_ends, last_lines = fragment.ends
+            if len(residue_ends) > 1:
+                offsets, header_offsets = residues.offsets(residue_ends), headers.offsets(header_ends)
+                size = offsets[-1]
                 batch = Batch(
-                    offsets=_offsets(ends[grammar.RESIDUE_END], residues.size),
-                    header_offsets=_offsets(ends[grammar.HEADER_END], headers.size),
-                    qualities=qualities.finish(fragment.qualities, residues.size + residue_end)
-                    if fragment.qualities.size
-                    else None,
-                    residues=residues.finish(fragment.residues, residues.size + residue_end),
-                    headers=headers.finish(fragment.headers, headers.size + header_end),
+                    residues=residues.finish(fragment.residues, size),
+                    offsets=offsets,
+                    qualities=qualities.finish(fragment.qualities, size) if fragment.qualities.size else None,
+                    headers=headers.finish(fragment.headers, header_offsets[-1]),
+                    header_offsets=header_offsets,
                     first_record=self.records,
                 )
                 if batch.bases > self.limits.max_record_bases:
                     self._check_record(batch.lengths.max())
                 if self.format == Format.BARE:
-                    batch = _named_by_line(batch, first_line + ends[grammar.LAST_LINE] - 1)
+                    batch = _named_by_line(batch, first_line + last_lines[1:] - 1)
                 yield batch
             else:
                 residues.add(fragment.residues)
@@ -141,7 +137,8 @@ class Reader:
 class _Unfinished:
     """The residues, qualities or header of a record that goes on in the next chunk."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: Device) -> None:
+        self._device = device
         self._pieces: list[Bytes] = []
         self.size = 0
 
@@ -150,12 +147,23 @@ class _Unfinished:
             self._pieces.append(piece)
             self.size += piece.size
 
+    def offsets(self, ends: Ints) -> Ints:
+        """A fragment's offsets, once this is put in front of it."""
+        return np.append(0, ends[1:] + self.size) if self.size else ends
+
     def finish(self, piece: Bytes, size: int) -> Bytes:
         """Add `piece`, and take out the first `size` bytes of it all."""
         used = size - self.size
-        whole = np.concatenate([*self._pieces, piece[:used]]) if self._pieces else piece[:used]
+        whole = self._join([*self._pieces, piece[:used]]) if self._pieces else piece[:used]
         self._pieces, self.size = [], 0
         self.add(piece[used:])
+        return whole
+
+    def _join(self, pieces: list[Bytes]) -> Bytes:
+        """On all threads: touching a chromosome's worth of new memory is slow."""
+        *cuts, size = accumulate(map(len, pieces))
+        whole = np.empty(size, np.uint8)
+        list(self._device.map(lambda pair: np.copyto(*pair), zip(np.split(whole, cuts), pieces, strict=True)))
         return whole
 
 
@@ -177,12 +185,6 @@ class _WrapCheck:
         if self._lines < 2 or not self._even or self._last > self._width:
             return False
         return self._width in _WRAP_WIDTHS or _LEAST_WRAP_WIDTH <= self._width > self._last
-
-
-def _offsets(ends: Ints, carried: int) -> Ints:
-    offsets = np.zeros(len(ends) + 1, np.int64)
-    np.add(ends, carried, out=offsets[1:])
-    return offsets
 
 
 def _named_by_line(batch: Batch, lines: Ints) -> Batch:

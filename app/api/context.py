@@ -38,17 +38,21 @@ def authenticate(
 
 
 async def refuse_unknown_query(request: Request) -> None:
-    """Ignoring a misspelt filter, or a `?k=21` that belongs in the body, would give a wrong answer."""
+    """Ignoring a misspelt or second filter, or a `?k=21` meant for the body, would give a wrong answer."""
     operation = (
         request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower())
     )
     if operation is None:
         return
-    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    known = {
+        each["name"]: each["schema"] for each in operation.get("parameters", ()) if each["in"] == "query"
+    }
     for name in request.query_params:
         if name not in known:
             choices = ", ".join(known) or "none"
             raise InvalidRequestError(f"unknown query parameter {name[:64]!r}; this route takes {choices}")
+        if len(request.query_params.getlist(name)) > 1 and known[name].get("type") != "array":
+            raise InvalidRequestError(f"the query has {name!r} more than once")
 
 
 Project = Annotated[str, Depends(authenticate)]

@@ -1,7 +1,7 @@
 """/v1/jobs: listing, following, cancelling and deleting jobs, and reading their results."""
 
-from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator, Generator, Iterator
+from contextlib import ExitStack, aclosing, closing, suppress
 from functools import partial
 from typing import Annotated
 
@@ -32,10 +32,15 @@ def _stored_job(service: Service, project: Project, job_id: str) -> JobRecord:
 StoredJob = Annotated[JobRecord, Depends(_stored_job)]
 
 
+def _until_sent() -> Iterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
 async def answer(service: Lifecycle, job: JobRecord) -> Job:
-    if job.status == "queued":  # only then is Redis asked, for its position
-        return await run_in_threadpool(Job.of, job, service.queues)
-    return Job.of(job, service.queues)
+    if job.status == "queued":  # only then is Redis asked
+        return await run_in_threadpool(Job.of, job, service)
+    return Job.of(job, service)
 
 
 @router.get("")
@@ -56,7 +61,7 @@ def list_jobs(
     jobs, following = service.store.jobs.page(
         project, cursor, limit, status=status, kind=kind, metadata=pairs
     )
-    return Page[Job](items=[Job.of(job, service.queues) for job in jobs], next=following)
+    return Page[Job](items=[Job.of(job, service) for job in jobs], next=following)
 
 
 @router.get("/{job_id}")
@@ -79,6 +84,7 @@ async def follow_job(service: Service, watcher: Watching, job: StoredJob) -> Asy
 def get_result(
     service: Service,
     job: StoredJob,
+    until_sent: Annotated[ExitStack, Depends(_until_sent)],
     table: Annotated[
         str | None, Query(description="By default the format's own, or else the main one")
     ] = None,
@@ -100,12 +106,18 @@ def get_result(
         "X-Content-Type-Options": "nosniff",
         "X-Total-Count": str(job.tables[table].rows),
     }
-    return StreamingResponse(rendering.write(batches), headers=headers, media_type=rendering.media_type)
+
+    def chunks() -> Generator[bytes]:
+        yield from rendering.write(batches)
+
+    # Starlette leaves an abandoned download, with its threads and buffers, to the garbage collector.
+    body = until_sent.enter_context(closing(chunks()))
+    return StreamingResponse(body, headers=headers, media_type=rendering.media_type)
 
 
 @router.post("/{job_id}/cancel")
 def cancel_job(service: Service, project: Project, job_id: str) -> Job:
-    return Job.of(service.cancel(project, job_id), service.queues)
+    return Job.of(service.cancel(project, job_id), service)
 
 
 @router.delete("/{job_id}", status_code=204)

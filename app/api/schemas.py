@@ -6,9 +6,9 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model, field_validator
 
 from workers.engine.spec import Kind, Params
-from workers.runtime.queues import Queues
-from workers.store import records
-from workers.store.records import DeviceChoice, File, JobRecord, Model, TableSize
+from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.submission import why_stuck
+from workers.store.records import DeviceChoice, JobRecord, Model, ShownJob
 
 T = TypeVar("T")
 
@@ -24,16 +24,12 @@ class Page(Model, Generic[T]):
     """The cursor of the following page, if there is one."""
 
 
-class Job(records.Job):
-    queue_position: int | None
-    """While it is queued, the number of jobs ahead of it."""
-    inputs: dict[str, list[File]]
-    tables: dict[str, TableSize]
-    """Once it has succeeded, the size of each table."""
-
+class Job(ShownJob):
     @classmethod
-    def of(cls, job: JobRecord, queues: Queues) -> Self:
-        return cls.model_validate(job.model_dump() | {"queue_position": queues.position(job)})
+    def of(cls, job: JobRecord, service: Lifecycle) -> Self:
+        stuck = why_stuck(job, service.store.pool.workers()) if job.status == "queued" else None
+        waiting = {"queue_position": service.queues.position(job), "stuck": stuck}
+        return cls.model_validate(job.model_dump() | waiting)
 
 
 def _depth(value: JsonValue) -> int:

@@ -12,7 +12,7 @@ from app.cli.console import CommandError
 from app.cli.files import CHUNK_BYTES
 from workers.engine.errors import InputError
 from workers.settings import Settings
-from workers.store.records import Job
+from workers.store.records import Job, ShownJob
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
 _BAD_INPUT = (413, 422)
@@ -61,11 +61,11 @@ class Client:
         params: Mapping[str, object],
         device: str,
         wait: float = 0,
-    ) -> Job:
+    ) -> ShownJob:
         body = {"inputs": inputs, "params": params, "device": device}
         return self._job("POST", f"/v1/jobs/{kind}", wait, json=body)
 
-    def wait(self, job: Job, seconds: float) -> Job:
+    def wait(self, job: Job, seconds: float) -> ShownJob:
         return self._job("GET", f"/v1/jobs/{job.id}", seconds)
 
     def download(self, job: Job, table: str, format: str) -> Iterator[bytes]:
@@ -74,11 +74,11 @@ class Client:
         ) as response:
             yield from response.iter_bytes()
 
-    def _job(self, method: str, path: str, wait: float, **options: Any) -> Job:
+    def _job(self, method: str, path: str, wait: float, **options: Any) -> ShownJob:
         response = self.request(
             method, path, params={"wait": wait}, timeout=wait + _ANSWER_SECONDS, **options
         )
-        return Job.model_validate_json(response.content)
+        return ShownJob.model_validate_json(response.content)
 
     def _first_key(self, settings: Settings) -> str:
         """The key that this host's own server made, which no other host is sent."""
@@ -103,7 +103,7 @@ class Client:
 
 
 def check_succeeded(job: Job) -> None:
-    if job.error and job.error.file is not None:
+    if job.error and job.error.bad_input:
         raise InputError(job.error.cause, job.error.file, job.error.line)
     if job.status != "succeeded":
         raise CommandError(

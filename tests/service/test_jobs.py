@@ -39,6 +39,7 @@ def test_a_bad_file_fails_once_with_its_line_and_spares_the_engine(server):
     job = server.submit(READS + b"@r3\nACGT\n+\nIIIIII\n")
     assert (job["status"], job["attempts"], job["summary"]) == ("failed", 1, None)
     assert (job["error"]["file"], job["error"]["line"] in range(9, 13)) == ("reads.fq", True)
+    assert job["error"]["bad_input"]
     problem = expect(409, server.result(job))
     assert job["error"]["cause"] in problem["detail"]
     assert (problem["file"], problem["line"]) == ("reads.fq", job["error"]["line"])
@@ -118,6 +119,7 @@ def test_jobs_wait_their_turn_and_can_be_cancelled_meanwhile(server):
         running = server.running_job()
         second, third = server.submit(wait=0), server.submit(wait=0.05)
         assert [job["queue_position"] for job in (running, second, third)] == [None, 0, 1]
+        assert third["stuck"] is None
         assert "queued" in expect(409, server.result(third))["detail"]
         for _ in range(2):
             assert expect(200, server.post(f"/v1/jobs/{second['id']}/cancel"))["status"] == "cancelled"
@@ -165,8 +167,23 @@ def test_lists_filter_and_page(server):
     assert listed(metadata=["run=x=1", "lane=2"]) == listed(status="failed", kind="kmers") == [b]
     assert listed(metadata="lane=2", status="succeeded") == [c]
     assert listed(kind="match") == listed(status="queued") == listed(metadata="run=*") == []
-    for query in ("status=done", "kind=blast", "metadata=run", "cursor=x", "limit=0", "state=failed"):
-        assert query.split("=")[0] in expect(422, server.get(f"/v1/jobs?{query}"))["detail"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "status=done",
+        "kind=blast",
+        "metadata=run",
+        "cursor=x",
+        "limit=0",
+        "state=failed",
+        "status=failed&status=queued",
+    ],
+)
+def test_a_bad_query_is_named_but_only_to_a_key(server, query):
+    assert query.split("=")[0] in expect(422, server.get(f"/v1/jobs?{query}"))["detail"]
+    expect(401, server.get(f"/v1/jobs?{query}", headers={"Authorization": "Bearer wrong"}))
 
 
 def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):

@@ -6,7 +6,7 @@ from rq import Queue
 from workers.engine.kinds import KINDS
 from workers.runtime import queues
 from workers.runtime.lifecycle import Lifecycle, Result
-from workers.runtime.submission import Submission, submit
+from workers.runtime.submission import Submission, submit, why_stuck
 from workers.store import database
 from workers.store.errors import ConflictError, NotReadyError
 from workers.store.records import TableRecord, WorkerRecord
@@ -108,6 +108,20 @@ def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
     lifecycle.store.pool.leave(cpu.id)
     with pytest.raises(NotReadyError, match="no CuPy"):
         accept(lifecycle)
+
+
+def test_a_failed_worker_takes_over_no_jobs(lifecycle):
+    job = accept(lifecycle)
+    lifecycle.recover(join(lifecycle, "cpu", state="failed", error="no memory"))
+    assert lifecycle.queues.waiting("gpu") == [job.id]
+
+
+def test_a_job_is_stuck_only_if_no_worker_that_it_allows_is_sound(lifecycle):
+    auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
+    cpu, gpu = join(lifecycle, "cpu"), join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
+    assert why_stuck(auto, [cpu, gpu]) is None
+    assert "no CuPy" in why_stuck(insistent, [cpu, gpu])
+    assert "asks for a GPU" in why_stuck(insistent, [cpu])
 
 
 @pytest.mark.parametrize("steps", range(3))

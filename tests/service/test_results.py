@@ -1,11 +1,17 @@
+import asyncio
+import gc
 import io
 import random
+import threading
 from collections import Counter
 
 import pyarrow.parquet as pq
 import pytest
 
+from app.api.application import create_app
+from app.api.watching import Watcher
 from tests.service.harness import expect
+from workers.runtime.lifecycle import Lifecycle
 
 
 def test_the_default_result_is_the_main_table_as_tsv(server):
@@ -55,3 +61,38 @@ def test_a_table_of_many_batches_pages_anywhere(server):
         response = server.result(job, table="kmers", format="json", offset=offset, limit=limit)
         assert [tuple(row.values()) for row in response.json()] == rows[offset : offset + limit]
         assert response.headers["x-total-count"] == str(len(rows))
+
+
+def test_an_abandoned_download_frees_its_threads_without_the_collector(server, request):
+    job = server.submit("".join(random.Random(0).choices("ACGT", k=200_000)).encode(), k=64, keep_kmers=True)
+    lifecycle = Lifecycle(server.settings)
+    app = create_app(lifecycle, Watcher(lifecycle.store.jobs))
+    scope = {
+        "type": "http",
+        "method": "GET",
+        "path": f"/v1/jobs/{job['id']}/result",
+        "query_string": b"table=kmers&format=ndjson",
+        "headers": [(b"authorization", server.headers["authorization"].encode())],
+    }
+    begun = asyncio.Event()
+
+    def rendering():
+        return any(thread.name.startswith("render") for thread in threading.enumerate())
+
+    async def send(message):
+        if message.get("body"):
+            assert rendering()
+            begun.set()
+            await asyncio.Future()
+
+    async def receive():
+        await begun.wait()
+        return {"type": "http.disconnect"}
+
+    async def download():
+        await app(scope, receive, send)
+        return rendering()
+
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    assert not asyncio.run(download())

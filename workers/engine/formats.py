@@ -132,7 +132,7 @@ def _render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> It
     """Spell out a few blocks ahead of the reader, in threads: Arrow's kernels release the GIL."""
     threads = min(pa.cpu_count(), MAX_THREADS)
     ahead: deque[Future[bytes]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, "render") as pool:
         for block in _regroup(batches, TEXT_BLOCK_BYTES):
             ahead.append(pool.submit(lambda rows: _bytes(lines(rows)), block))
             if len(ahead) > threads:

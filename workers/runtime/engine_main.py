@@ -54,7 +54,7 @@ def _serve(pipe: Connection, settings: Settings, device: Device) -> None:
         try:
             pipe.send(_run(task, settings, device, compressors, _throttled(report)))
         except InputError as error:
-            pipe.send(Failure(cause=error.cause, file=error.file, line=error.line))
+            pipe.send(Failure(cause=error.cause, bad_input=True, file=error.file, line=error.line))
 
 
 def _throttled(report: Callable[[float], None]) -> Progress:

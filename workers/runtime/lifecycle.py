@@ -116,6 +116,10 @@ class Lifecycle:
             # A replacement has its predecessor's id, and so need not wait for the lease to end.
             if job.status == "running" and (job.worker == idle.id or self.queues.expired(job)):
                 self.crash(job, "its worker died or stopped answering")
+        if idle.state != "failed":
+            self._adopt_waiting(idle)
+
+    def _adopt_waiting(self, idle: WorkerRecord) -> None:
         staffed = {worker.queue for worker in self.store.pool.workers() if worker.state != "failed"}
         for queue in set(HARDWARE) - staffed - {idle.queue}:
             for job in self.store.jobs.find_all(self.queues.waiting(queue)):

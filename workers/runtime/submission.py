@@ -57,6 +57,18 @@ def why_not_ready(workers: Sequence[WorkerRecord]) -> str:
     return f"no worker can run a job ({'; '.join(states) or 'the pool is empty'})"
 
 
+def why_stuck(job: JobRecord, workers: Sequence[WorkerRecord]) -> str | None:
+    """Why a queued job cannot start, even in its turn."""
+    suitable = [worker for worker in workers if job.requested_device in ("auto", worker.queue)]
+    if any(worker.state != "failed" for worker in suitable):
+        return None
+    return why_not_ready(suitable) if suitable or not workers else _lacks(job.requested_device)
+
+
+def _lacks(device: DeviceChoice) -> str:
+    return f"the job asks for a {device.upper()}, but the pool has no such worker"
+
+
 def choose_queue(device: DeviceChoice, workers: Sequence[WorkerRecord]) -> Hardware:
     """An empty pool takes any job, since its workers may only be restarting."""
     usable = {worker.queue for worker in workers if worker.state != "failed"}
@@ -65,7 +77,7 @@ def choose_queue(device: DeviceChoice, workers: Sequence[WorkerRecord]) -> Hardw
     if device == "auto":
         return "cpu" if usable == {"cpu"} else "gpu"
     if usable and device not in usable:
-        raise ConflictError(f"the job asks for a {device.upper()}, but the pool has no such worker")
+        raise ConflictError(_lacks(device))
     return device
 
 

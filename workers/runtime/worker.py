@@ -89,6 +89,7 @@ class Worker:
         log.error("worker %s cannot use its %s: %s", self._record.id, self._record.device, cause)
         for _ in range(_DEVICE_RETRY_SECONDS // _HEARTBEAT_SECONDS):
             self._heartbeat(state="failed", error=cause)
+            self._lifecycle.recover(self._record)  # there may be no healthy worker to do it
             time.sleep(_HEARTBEAT_SECONDS)
 
     def _heartbeat(self, **changes: object) -> None:

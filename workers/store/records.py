@@ -65,6 +65,8 @@ class TableRecord(TableSize):
 
 class Failure(Model):
     cause: str
+    bad_input: bool = False
+    """A file or parameter is at fault, so the same job would fail again."""
     file: str | None = None
     line: int | None = None
 
@@ -95,6 +97,16 @@ class Job(Model):
     @property
     def ended(self) -> bool:
         return self.status not in ("queued", "running")
+
+
+class ShownJob(Job):
+    queue_position: int | None
+    """While it is queued, the number of jobs ahead of it."""
+    stuck: str | None
+    """While it is queued, why no worker could take it even in its turn."""
+    inputs: dict[str, list[File]]
+    tables: dict[str, TableSize]
+    """Once it has succeeded, the size of each table."""
 
 
 class Idempotency(Model):

@@ -28,10 +28,12 @@ def serve(settings: Settings, host: str, port: int, cpu_workers: int | None) -> 
     with until_signalled(), directory.claim(settings.data_dir), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         workers = plan_workers(settings, cpu_workers)
+        in_doubt = set()
         if settings.redis_url is None:
-            directory.clear_unfinished(settings.data_dir)
+            in_doubt = directory.clear_unfinished(settings.data_dir)
             stack.enter_context(private_redis(settings))
         lifecycle = Lifecycle(settings)
+        lifecycle.store.files.settle_doubts(in_doubt)
         with supervise(workers):
             _Server(lifecycle).run([listener])
 

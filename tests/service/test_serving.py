@@ -3,15 +3,18 @@
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from tests.service.harness import PATIENCE, READS, Server, eventually, expect, is_dead, refusal, start
 from workers.engine.device.gpus import Gpu
 from workers.engine.errors import DeviceError
-from workers.runtime import supervisor
+from workers.runtime import queues, supervisor
+from workers.runtime.lifecycle import Lifecycle
 from workers.store import Store, directory
-from workers.store.errors import SetupError
+from workers.store.errors import NotReadyError, SetupError
+from workers.store.records import WorkerRecord
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
@@ -38,6 +41,48 @@ def test_a_restart_keeps_everything_and_finishes_the_work(tmp_path, one_worker, 
             assert server.job(job, wait=PATIENCE)["status"] == "succeeded"
             assert server.result(job).text == result
         assert list(data_dir.glob("uploads/*")) == []
+
+
+def receive(store, content):
+    upload = store.files.begin("reads.fa")
+    upload.append([memoryview(content)])
+    return upload
+
+
+def test_a_restart_deletes_only_the_uploads_that_were_never_committed(tmp_path):
+    with Server(tmp_path, "--cpu-workers", "0") as server:
+        store = Store(server.settings)
+        cut_off, unsettled = receive(store, b"AAAA"), receive(store, b"CCCC")
+        cut_off.keep()
+        store.files.create("default", unsettled)
+        server.upload(b"CCCC")  # which shares its blob, and outlives its record
+        expect(204, server.delete(f"/v1/files/{unsettled.id}"))
+        (tmp_path / "files" / "of-another-redis").touch()
+    with Server(tmp_path, "--cpu-workers", "0") as server:
+        assert {blob.name for blob in server.blobs()} == {unsettled.id, "of-another-redis"}
+
+
+def test_an_upload_that_a_restart_cleared_is_not_stored_in_part(settings):
+    store = Store(settings)
+    upload = receive(store, b"AAAA")
+    directory.clear_unfinished(settings.data_dir)
+    upload.append([memoryview(b"CCCC")])
+    with pytest.raises(NotReadyError, match="send the file again"):
+        store.files.create("default", upload)
+
+
+def test_a_folder_of_the_users_own_is_never_emptied(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "scratch" / "thesis").touch()
+    for _ in range(2):
+        assert "scratch was not made by seqwarp" in refusal("serve", "--port", "0", data_dir=tmp_path)
+    assert (tmp_path / "scratch" / "thesis").exists()
+
+
+def test_stored_data_is_private_in_a_directory_that_is_not(tmp_path):
+    tmp_path.chmod(0o755)
+    directory.prepare(tmp_path)
+    assert {path.stat().st_mode & 0o077 for path in tmp_path.iterdir()} == {0}
 
 
 def test_a_data_directory_has_one_server(server):
@@ -105,14 +150,20 @@ def test_the_roles_run_apart_and_keep_to_their_limits(settings, one_worker):
 
 def test_a_gpu_that_cannot_be_used_says_why_and_nothing_runs_instead(settings, monkeypatch):
     monkeypatch.setattr(supervisor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
-    with (
-        Server(settings.data_dir, command="api") as api,
-        supervisor.supervise(supervisor.plan_workers(settings, None)),
-    ):
+    with Server(settings.data_dir, command="api") as api, ExitStack() as stack:
+        early, orphaned = api.submit(wait=0), api.submit(wait=0)
+        assert "the pool is empty" in early["stuck"]
+        monkeypatch.setattr(queues, "LEASE_SECONDS", 0)
+        dead = WorkerRecord(id="dead", host="here", pid=1, queue="gpu", gpu=None, device="H100")
+        assert Lifecycle(settings).claim(orphaned["id"], dead)
+
+        stack.enter_context(supervisor.supervise(supervisor.plan_workers(settings, None)))
         [worker] = eventually(lambda: [each for each in api.workers() if each["state"] == "failed"])
         assert api.workers()[0]["gpu"] == "GPU-that-is-gone"
         assert worker["error"] in expect(503, api.get("/readyz"))["detail"]
         assert worker["error"] in expect(503, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
+        assert worker["error"] in api.job(early)["stuck"]
+        assert worker["error"] in eventually(lambda: api.job(orphaned)["stuck"])
 
 
 def test_a_broken_driver_stops_a_host_unless_cpu_workers_are_asked_for(settings, monkeypatch):

@@ -40,8 +40,8 @@ class Blobs:
             file.writelines(chunks)
             _start_write_back(file.fileno())
 
-    def rename(self, name: str, to: str) -> None:
-        self.path(name).rename(self.path(to))
+    def link(self, name: str, to: str) -> None:
+        self.path(to).hardlink_to(self.path(name))
 
     def seal(self, name: str) -> None:
         """Make the blob, and the directories that lead to it, survive a power cut."""

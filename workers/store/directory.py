@@ -38,14 +38,18 @@ def write_once(path: Path, text: str) -> str:
 
 
 def prepare(root: Path) -> None:
+    folders = [root / name for name in (FILES, UPLOADS, TABLES, SCRATCH)]
+    # We empty some of these. Ours are made after `format`, so any that is there without it is not ours.
+    if (found := next(filter(os.path.lexists, folders), None)) and not (root / "format").exists():
+        raise SetupError(f"{found} was not made by seqwarp: choose a new or empty data directory")
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         stored = write_once(root / "format", str(FORMAT))
     except OSError as error:
         raise SetupError(f"cannot use the data directory {root}: {error.strerror}") from error
     check_format(stored, root)
-    for name in (FILES, UPLOADS, TABLES, SCRATCH):
-        (root / name).mkdir(exist_ok=True)
+    for folder in folders:
+        folder.mkdir(mode=0o700, exist_ok=True)
     fsync(root)
 
 
@@ -61,11 +65,16 @@ def claim(root: Path) -> Iterator[None]:
         yield
 
 
-def clear_unfinished(root: Path) -> None:
-    """Remove what killed processes were writing. No other process may be using the directory."""
+def clear_unfinished(root: Path) -> set[str]:
+    """Remove what killed processes were writing, and name the blobs that they may not have committed.
+
+    Redis must be down, so that no commit is under way.
+    """
+    in_doubt = {f"{FILES}/{draft.name}" for draft in (root / UPLOADS).iterdir()}
     for name in (UPLOADS, SCRATCH):
         Blobs(root).delete(name)
     prepare(root)
+    return {blob for blob in in_doubt if (root / blob).exists()}
 
 
 def redis_socket(root: Path) -> Path:

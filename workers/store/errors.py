@@ -30,4 +30,4 @@ class QueueFullError(RefusalError):
 
 
 class NotReadyError(RefusalError):
-    """No worker can run a job."""
+    """The service cannot do it for now."""

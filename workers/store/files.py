@@ -33,8 +33,17 @@ class Files:
 
     def settle(self, project: str, upload: Upload) -> None:
         """Delete the upload's bytes, unless they became the project's copy of that content."""
-        if not upload.kept or self._redis.get(_blob_of(project, upload.sha256)) != upload.blob.encode():
-            upload.discard()
+        upload.end(upload.kept and self._redis.get(_blob_of(project, upload.sha256)) == upload.blob.encode())
+
+    def settle_doubts(self, blobs: set[str]) -> None:
+        """Delete those whose upload was cut off before its commit.
+
+        Sweeping every blob that Redis lacks would lose them all to a start with the wrong Redis.
+        """
+        if blobs:
+            names = list(self._redis.scan_iter(_blob_of("*"), 1000))
+            for blob in blobs - set(texts(filter(None, self._redis.mget(names)))):
+                self._blobs.delete(blob)
 
     def create(self, project: str, upload: Upload) -> FileRecord:
         return transact(self._redis, lambda tx: self.add(tx, project, [upload]))[0]

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from workers.store.blobs import Blobs
 from workers.store.directory import FILES, UPLOADS
-from workers.store.errors import InvalidRequestError
+from workers.store.errors import InvalidRequestError, NotReadyError
 from workers.store.records import new_id
 
 MAX_NAME = 255
@@ -43,12 +43,16 @@ class Upload:
             self._hash.update(chunk)
 
     def keep(self) -> str:
-        """Make the content durable, and name its blob."""
+        """Make the content durable, and name its blob. Until `end`, the draft marks it as in doubt."""
         if not self.kept:
-            self._blobs.rename(self._draft, self.blob)
+            if self._blobs.path(self._draft).stat().st_size != self.size:
+                raise NotReadyError("the server restarted during the upload; send the file again")
+            self._blobs.link(self._draft, self.blob)
             self.kept = True
             self._blobs.seal(self.blob)
         return self.blob
 
-    def discard(self) -> None:
-        self._blobs.delete(self.blob if self.kept else self._draft)
+    def end(self, stored: bool) -> None:
+        if not stored:
+            self._blobs.delete(self.blob)
+        self._blobs.delete(self._draft)

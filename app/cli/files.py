@@ -3,8 +3,10 @@
 import os
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
@@ -14,6 +16,7 @@ from workers.engine.job import Input
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
 CHUNK_BYTES = 2**20
+_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst")
 
 
 def input_path(word: str) -> Path:
@@ -24,9 +27,15 @@ def output_path(word: str) -> Path:
     return STDOUT if word == "-" else Path(word)
 
 
-def display_name(path: Path) -> str:
-    """What results and messages call a file: valid Unicode, whatever bytes its name holds."""
-    return os.fsencode(path.name).decode(errors="replace")
+def display_names(paths: Iterable[Path]) -> dict[Path, str]:
+    """What results and messages call each file: its base name, after as many folders as tell it apart.
+
+    Each is valid Unicode, whatever bytes its path holds.
+    """
+    tails = {path: [Path(*path.parts[-n:]) for n in range(1, len(path.parts) + 1)] for path in paths}
+    uses = Counter(chain.from_iterable(tails.values()))
+    shortest = {path: next((tail for tail in own if uses[tail] == 1), path) for path, own in tails.items()}
+    return {path: os.fsencode(tail).decode(errors="replace") for path, tail in shortest.items()}
 
 
 def check_paths(inputs: Sequence[Path], outputs: Sequence[Path] = ()) -> None:
@@ -37,6 +46,8 @@ def check_paths(inputs: Sequence[Path], outputs: Sequence[Path] = ()) -> None:
         if not is_regular(path) and inputs.count(path) > 1:
             raise InputError("a pipe can be read only once", str(path))
     for number, path in enumerate(outputs):
+        if path.suffix in _COMPRESSED_SUFFIXES:
+            raise InputError("output is not compressed: pipe it to a compressor, or use .parquet", str(path))
         if path.exists():
             _check_access(path, os.W_OK)
         if _is_replaceable(path) and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
@@ -52,15 +63,15 @@ def open_input(path: Path) -> AbstractContextManager[BinaryIO]:
 
 
 @contextmanager
-def engine_input(path: Path) -> Iterator[Input]:
+def engine_input(path: Path, name: str) -> Iterator[Input]:
     """The engine reads a file at several places at once, so a pipe goes to a temporary file first."""
     if is_regular(path):
-        yield Input(display_name(path), path)
+        yield Input(name, path)
         return
     with open_input(path) as pipe, NamedTemporaryFile(prefix="seqwarp-") as spool:
         shutil.copyfileobj(pipe, spool, CHUNK_BYTES)
         spool.flush()
-        yield Input(display_name(path), Path(spool.name))
+        yield Input(name, Path(spool.name))
 
 
 def write_output(path: Path, chunks: Iterable[bytes]) -> None:

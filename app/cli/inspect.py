@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from app.cli.console import warn
-from app.cli.files import STDOUT, check_paths, engine_input, input_path, write_output
+from app.cli.files import STDOUT, check_paths, display_names, engine_input, input_path, write_output
 from app.cli.validation import load_settings
 
 
@@ -17,7 +17,7 @@ def main(args: Namespace) -> None:
 
     from workers.engine.sequences.inspection import inspect
 
-    with engine_input(args.file) as file:
+    with engine_input(args.file, display_names([args.file])[args.file]) as file:
         inspection = inspect(file, limits)
     warn(inspection.warnings)
     write_output(STDOUT, [inspection.model_dump_json(indent=2).encode(), b"\n"])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from app.cli.console import progress_bar, warn
-from app.cli.files import STDOUT, check_paths, input_path, output_path, write_output
+from app.cli.files import STDOUT, check_paths, display_names, input_path, output_path, write_output
 from app.cli.validation import refusal
 from workers.engine.job import Outcome
 from workers.engine.kinds import KINDS
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class Request:
     kind: Kind
     inputs: dict[str, list[Path]]
+    names: dict[Path, str]
     params: Params
     format: str
     rendering: "Rendering"
@@ -59,10 +60,9 @@ def read_request(args: Namespace) -> Request:
     name = args.format or (suffix if suffix in format_names(kind) else "tsv")
     rendering = find_format(kind, args.table, name)
     inputs = {role.name: getattr(args, role.name) for role in kind.roles}
-    check_paths(
-        [path for paths in inputs.values() for path in paths], [*filter(None, [args.output, args.summary])]
-    )
-    return Request(kind, inputs, params, name, rendering, args.output, args.summary)
+    paths = [path for paths in inputs.values() for path in paths]
+    check_paths(paths, [*filter(None, [args.output, args.summary])])
+    return Request(kind, inputs, display_names(paths), params, name, rendering, args.output, args.summary)
 
 
 def _flag(name: str) -> str:

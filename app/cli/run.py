@@ -35,7 +35,7 @@ def main(args: Namespace) -> None:
     # Rows wait for the end of the job, so that one that fails late has printed nothing like a result.
     with SpooledTemporaryFile(ROWS_IN_MEMORY_BYTES) as spool, ExitStack() as pipes:
         inputs = {
-            role: [pipes.enter_context(engine_input(path)) for path in paths]
+            role: [pipes.enter_context(engine_input(path, request.names[path])) for path in paths]
             for role, paths in request.inputs.items()
         }
         job = Job(request.kind, inputs, request.params, settings.limits)

@@ -39,16 +39,3 @@ class Seqwarp:
 @pytest.fixture
 def seqwarp(tmp_path):
     return Seqwarp(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """The settings that lead a client to a running `seqwarp serve`, with the key that it made itself."""
-    seqwarp = Seqwarp(tmp_path_factory.mktemp("server"))
-    with seqwarp.start("serve --port 0 --cpu-workers 1 --data-dir kept", stderr=None, text=True) as process:
-        try:
-            url = next(word for word in process.stdout.readline().split() if word.startswith("http://"))
-            yield {"SEQWARP_URL": url, "SEQWARP_DATA_DIR": str(seqwarp.directory / "kept")}
-        finally:
-            process.terminate()
-    assert process.returncode == 0

@@ -33,6 +33,7 @@ def test_every_role_and_parameter_has_a_flag(seqwarp, kind):
         ("run kmers --reads - -", "read only once"),
         ("run kmers --reads genome.fa -o nowhere/out.tsv", "directory is missing"),
         ("run kmers --reads genome.fa -o out --summary ./out", "two outputs"),
+        ("run kmers --reads genome.fa -o out.tsv.gz", "not compressed"),
         ("serve --port 70000", "not a port"),
     ],
 )

@@ -9,9 +9,17 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from workers.engine.job import Limits
 
+MIN_MEMORY_BUDGET = 64 * 2**20
+
 
 def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "seqwarp"
+
+
+def _check_budget(size: ByteSize) -> ByteSize:
+    if size < MIN_MEMORY_BUDGET:
+        raise ValueError(f"{size:,} bytes is under {MIN_MEMORY_BUDGET >> 20} MiB; give a unit, as in 8GiB")
+    return size
 
 
 class Settings(BaseSettings, Limits):
@@ -32,7 +40,7 @@ class Settings(BaseSettings, Limits):
 
     threads: int | None = Field(None, gt=0)
     """Threads of one worker; by default one for each core."""
-    memory_budget: ByteSize | None = Field(None, gt=0)
+    memory_budget: Annotated[ByteSize, AfterValidator(_check_budget)] | None = None
     """Device memory that one worker may use; by default most of it."""
     job_timeout: float = Field(24 * 3600, gt=0)
     """Seconds that a job may run."""

@@ -13,11 +13,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     check_paths([args.file])
-    limits = load_settings().limits
+    settings = load_settings()
 
+    from workers.engine.device import open_device
     from workers.engine.sequences.inspection import inspect
 
+    device = open_device("cpu", threads=settings.threads, memory_budget=settings.memory_budget)
     with engine_input(args.file, display_names([args.file])[args.file]) as file:
-        inspection = inspect(file, limits)
+        inspection = inspect(file, settings.limits, device)
     warn(inspection.warnings)
     write_output(STDOUT, [inspection.model_dump_json(indent=2).encode(), b"\n"])

@@ -214,9 +214,9 @@ def test_batches_stay_small_where_no_cut_can_be_guessed(cpu, tmp_path):
 @pytest.mark.parametrize(
     ("widths", "warned"), [([60, 60, 23], True), ([70, 70], True), ([150] * 3, False), ([20, 20, 18], False)]
 )
-def test_bare_lines_that_look_wrapped(tmp_path, widths, warned):
+def test_bare_lines_that_look_wrapped(tmp_path, cpu, widths, warned):
     lines = "\n".join(dna(random.Random(0), width) for width in widths)
-    assert bool(inspect(saved(tmp_path, "x", lines), Limits()).warnings) == warned
+    assert bool(inspect(saved(tmp_path, "x", lines), Limits(), cpu).warnings) == warned
 
 
 @pytest.mark.parametrize(
@@ -228,6 +228,6 @@ def test_bare_lines_that_look_wrapped(tmp_path, widths, warned):
         (">empty\n", ("fasta", None, 1, 0)),
     ],
 )
-def test_inspect(tmp_path, text, expected):
-    found = inspect(saved(tmp_path, "x", text), Limits())
+def test_inspect(tmp_path, cpu, text, expected):
+    found = inspect(saved(tmp_path, "x", text), Limits(), cpu)
     assert (found.format, found.alphabet, found.records, found.bases) == expected

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from workers.engine.arrays import Bytes
-from workers.engine.device import open_device
+from workers.engine.device import Device
 from workers.engine.jit import compiled
 from workers.engine.job import Input, Limits
 from workers.engine.sequences.alphabets import BASE_SETS, Alphabet
@@ -23,8 +23,7 @@ class Inspection(BaseModel):
     warnings: list[str]
 
 
-def inspect(file: Input, limits: Limits) -> Inspection:
-    device = open_device("cpu")
+def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
     reader = Reader(file, Alphabet.PROTEIN, limits, device)
     nucleotide = all(list(device.map(lambda batch: _all_nucleotides(batch.residues), reader)))
     return Inspection(

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from workers.engine import formats
 from workers.engine.errors import InputError
-from workers.engine.formats import find_format, format_names
-from workers.engine.kmers.spec import HISTOGRAM, KEPT, KMERS
+from workers.engine.formats import Result, find_format, format_names
+from workers.engine.kmers.spec import HISTOGRAM, KEPT, KMERS, KmersParams
 from workers.engine.match.spec import MATCH, MATCHES
 
 ROW = {
@@ -38,10 +38,15 @@ tables = st.lists(st.fixed_dictionaries({c.name: st.none() | cells[c.type] for c
 unhurried = settings(deadline=None, max_examples=50)
 
 
+def write(kind, table, name, batches):
+    params = KmersParams(keep_kmers=True) if kind is KMERS else kind.params()
+    return find_format(kind, table, name).write(Result(params, None, lambda _: batches, None))
+
+
 def render(name, rows, cuts=()):
     batch = pa.RecordBatch.from_pylist(rows, MATCHES.schema)
     batches = [batch[start:stop] for start, stop in itertools.pairwise([0, *sorted(cuts), len(rows)])]
-    return b"".join(find_format(MATCH, None, name).write(batches))
+    return b"".join(write(MATCH, None, name, batches))
 
 
 def read_csv(data):
@@ -101,7 +106,7 @@ def test_json_has_null_where_a_number_is_not_finite():
 
 
 def test_a_table_with_no_batches_keeps_its_columns():
-    empty = {name: b"".join(find_format(KMERS, None, name).write([])) for name in format_names(KMERS)}
+    empty = {name: b"".join(write(KMERS, None, name, [])) for name in format_names(KMERS)}
     assert pq.read_table(pa.BufferReader(empty.pop("parquet"))) == HISTOGRAM.schema.empty_table()
     assert json.loads(empty.pop("json")) == []
     assert empty == {"tsv": b"count\tkmers\n", "csv": b"count,kmers\n", "ndjson": b"", "histo": b""}
@@ -113,7 +118,7 @@ def test_bed_is_bed6():
 
 def test_histo_is_two_numbers_and_a_blank():
     batch = pa.record_batch([[1, 30], [900, 12]], HISTOGRAM.schema)
-    assert b"".join(find_format(KMERS, None, "histo").write([batch])) == b"1 900\n30 12\n"
+    assert b"".join(write(KMERS, None, "histo", [batch])) == b"1 900\n30 12\n"
 
 
 @pytest.fixture
@@ -141,7 +146,7 @@ def test_rows_keep_their_order_across_blocks(small_blocks):
 @pytest.mark.parametrize("name", ["tsv", "csv", "json", "ndjson", "parquet"])
 def test_output_begins_long_before_the_table_ends(name, small_blocks):
     batches = iter([pa.record_batch([["ACGT"] * 10, [1] * 10], KEPT.schema)] * 1000)
-    assert all(itertools.islice(find_format(KMERS, "kmers", name).write(batches), 5))
+    assert all(itertools.islice(write(KMERS, "kmers", name, batches), 5))
     assert len(list(batches)) > 900
 
 

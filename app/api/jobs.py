@@ -15,7 +15,7 @@ from app.api.context import Cursor, PageSize, Project, Service, Wait, Watching
 from app.api.problems import problem
 from app.api.schemas import Job, Page
 from workers.engine.errors import InputError
-from workers.engine.formats import find_format
+from workers.engine.formats import Batches, Result, find_format
 from workers.engine.kinds import KINDS
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.errors import ConflictError, NotFoundError
@@ -93,22 +93,30 @@ def get_result(
     limit: Annotated[int | None, Query(ge=0, description="The most rows to send")] = None,
 ) -> Response:
     """Stream a table. `X-Total-Count` is the number of rows in all of it."""
-    rendering = find_format(KINDS[job.kind], table, format)
+    kind = KINDS[job.kind]
+    rendering = find_format(kind, table, format)
     if error := job.error:
         detail = f"the job failed, so it has no result: {InputError(error.cause, error.file, error.line)}"
         return problem(409, detail, file=error.file, line=error.line)
     if job.status != "succeeded":
         raise ConflictError(f"the job is {job.status}, so it has no result")
+
+    def read(name: str, offset: int = 0, limit: int | None = None) -> Batches:
+        return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit)
+
+    params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
+    written = rendering.write(
+        Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
+    )
     table = rendering.table.name
-    batches = read_rows(job.tables[table], partial(service.store.results.read, job, table), offset, limit)
     headers = {
-        "Content-Disposition": f'attachment; filename="{job.kind}-{job.id}-{table}{rendering.suffix}"',
+        "Content-Disposition": f'attachment; filename="{job.kind}-{job.id}-{table}.{rendering.name}"',
         "X-Content-Type-Options": "nosniff",
         "X-Total-Count": str(job.tables[table].rows),
     }
 
     def chunks() -> Generator[bytes]:
-        yield from rendering.write(batches)
+        yield from written
 
     # Starlette leaves an abandoned download, with its threads and buffers, to the garbage collector.
     body = until_sent.enter_context(closing(chunks()))

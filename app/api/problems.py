@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from app.faults import cause
 from workers.engine.errors import InputError
 from workers.store import errors
 from workers.store.records import Model
@@ -51,13 +52,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
 
 def _invalid(faults: Sequence[Mapping[str, Any]]) -> Response:
     fields = [
-        FieldError(
-            field=".".join(map(str, fault["loc"])) or "body",
-            detail="Unknown name"
-            if fault["type"] == "extra_forbidden"
-            else fault["msg"].removeprefix("Value error, "),
-        )
-        for fault in faults
+        FieldError(field=".".join(map(str, fault["loc"])) or "body", detail=cause(fault)) for fault in faults
     ]
     return problem(422, "; ".join(f"{error.field}: {error.detail}" for error in fields), errors=fields)
 

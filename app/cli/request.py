@@ -26,7 +26,6 @@ class Request:
     inputs: dict[str, list[Path]]
     names: dict[Path, str]
     params: Params
-    format: str
     rendering: "Rendering"
     output: Path
     summary: Path | None
@@ -55,14 +54,15 @@ def read_request(args: Namespace) -> Request:
     from workers.engine.formats import find_format, format_names  # loads Arrow, which `--help` can do without
 
     kind: Kind = args.kind
-    params = _read_params(kind, args)
     suffix = args.output.suffix.removeprefix(".")
     name = args.format or (suffix if suffix in format_names(kind) else "tsv")
     rendering = find_format(kind, args.table, name)
+    params = _read_params(kind, args, rendering.wants)
+    rendering.check(params)
     inputs = {role.name: getattr(args, role.name) for role in kind.roles}
     paths = [path for paths in inputs.values() for path in paths]
     check_paths(paths, [*filter(None, [args.output, args.summary])])
-    return Request(kind, inputs, display_names(paths), params, name, rendering, args.output, args.summary)
+    return Request(kind, inputs, display_names(paths), params, rendering, args.output, args.summary)
 
 
 def _flag(name: str) -> str:
@@ -109,10 +109,10 @@ def _add_outputs(command: ArgumentParser, kind: Kind) -> None:
     add("--summary", type=output_path, metavar="FILE", help="Where to write the job's summary, as JSON")
 
 
-def _read_params(kind: Kind, args: Namespace) -> Params:
+def _read_params(kind: Kind, args: Namespace, wanted: Iterable[str]) -> Params:
+    """What the output wants is switched on, unless a flag says otherwise."""
+    given = {name: value for name, value in vars(args).items() if name in kind.params.model_fields}
     try:
-        return kind.params(
-            **{name: value for name, value in vars(args).items() if name in kind.params.model_fields}
-        )
+        return kind.params.model_validate(dict.fromkeys(wanted, True) | given)
     except ValidationError as error:
         raise refusal(error, _flag) from error

@@ -3,15 +3,12 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
-from tempfile import SpooledTemporaryFile
 
 from app.cli.console import progress_bar
 from app.cli.files import engine_input
 from app.cli.request import add_kinds, read_request
 from app.cli.validation import load_settings
 from workers.engine.job import Job
-
-ROWS_IN_MEMORY_BYTES = 2**28
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,31 +20,24 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     request, settings = read_request(args), load_settings()
 
-    import pyarrow as pa
-
+    from app.cli.spool import Spool
     from workers.engine.device import open_device
     from workers.engine.device.gpus import find_gpus
+    from workers.engine.formats import Result
     from workers.engine.pipeline import execute
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")
     device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
-    table = request.rendering.table
-    # Rows wait for the end of the job, so that one that fails late has printed nothing like a result.
-    with SpooledTemporaryFile(ROWS_IN_MEMORY_BYTES) as spool, ExitStack() as pipes:
+    with Spool(request.rendering.tables) as spool, ExitStack() as pipes:
         inputs = {
             role: [pipes.enter_context(engine_input(path, request.names[path])) for path in paths]
             for role, paths in request.inputs.items()
         }
         job = Job(request.kind, inputs, request.params, settings.limits)
-        with pa.ipc.new_stream(spool, table.schema) as rows, progress_bar(f"Running on {name}") as progress:
-
-            def keep(emitted: str, batch: pa.RecordBatch) -> None:
-                if emitted == table.name:
-                    rows.write_batch(batch)
-
-            outcome = execute(job, device, keep, progress)
-        spool.seek(0)
-        request.deliver(outcome, request.rendering.write(pa.ipc.open_stream(spool)))
+        with progress_bar(f"Running on {name}") as progress:
+            outcome = execute(job, device, spool.keep, progress)
+        result = Result(request.params, outcome.summary, page=spool.read, whole=spool.read)
+        request.deliver(outcome, request.rendering.write(result))
 
 
 def _device_name(word: str) -> str:

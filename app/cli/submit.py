@@ -35,7 +35,7 @@ def main(args: Namespace) -> None:
         job = _follow(client, _start(client, request, args.device))
         check_succeeded(job)
         outcome = Outcome(request.kind.summary.model_validate(job.summary), job.warnings)
-        request.deliver(outcome, client.download(job, request.rendering.table.name, request.format))
+        request.deliver(outcome, client.download(job, request.rendering.table.name, request.rendering.name))
 
 
 def _start(client: "Client", request: Request, device: str) -> "ShownJob":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from app.faults import cause
 from workers.engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 def refusal(error: ValidationError, spell: Callable[[str], str]) -> InputError:
     causes = (
-        f"{spell(str(each['loc'][0]))}: {each['msg']}" if each["loc"] else each["msg"]
+        f"{spell(str(each['loc'][0]))}: {cause(each)}" if each["loc"] else cause(each)
         for each in error.errors()
     )
     return InputError("; ".join(causes))

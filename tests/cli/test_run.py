@@ -62,7 +62,7 @@ def test_a_missing_gpu_is_an_error(seqwarp):
 
 
 def test_a_closed_pipe_is_quiet(seqwarp):
-    with seqwarp.start("run kmers --reads reads.fq.gz --keep-kmers --table kmers") as process:
+    with seqwarp.start("run kmers --reads reads.fq.gz --table kmers") as process:
         assert process.stdout.readline() == b"kmer\tcount\n"
         process.stdout.close()
         assert process.stderr.read() == b""

@@ -33,7 +33,7 @@ def client(seqwarp, server):
 @pytest.mark.parametrize(
     "job",
     [
-        "kmers --reads reads.fq.gz --k 21 --keep-kmers --table kmers --format parquet",
+        "kmers --reads reads.fq.gz --k 21 --table kmers --format parquet",
         "kmers --reads - --format histo",
         "match --samples é&=.fa reads.fq.gz --signatures signatures.fa --mismatches 1",
     ],

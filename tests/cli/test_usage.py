@@ -28,6 +28,7 @@ def test_every_role_and_parameter_has_a_flag(seqwarp, kind):
         ("run kmers --reads genome.fa --min-qual 3", "unrecognized arguments: --min-qual"),
         ("run kmers --reads genome.fa --device gpu", "neither cpu nor cuda:N"),
         ("run kmers --reads genome.fa --format bed", "choose from tsv, csv, json, ndjson, parquet, histo"),
+        ("run kmers --reads genome.fa --table kmers --no-keep-kmers", "needs a job with keep_kmers=true"),
         ("run kmers --reads nowhere.fa", "nowhere.fa: no such file"),
         ("run kmers --reads .", "is a directory"),
         ("run kmers --reads - -", "read only once"),
@@ -51,9 +52,16 @@ def test_an_input_is_never_overwritten(seqwarp, tmp_path, flag):
     assert (tmp_path / "genome.fa").read_bytes() == before
 
 
-def test_a_bad_setting_is_named(seqwarp):
-    seqwarp.env["SEQWARP_THREADS"] = "many"
-    assert seqwarp("inspect genome.fa", status=2).stderr.startswith("error: SEQWARP_THREADS: ")
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("SEQWARP_THREADS", "many", "Input should be"),
+        ("SEQWARP_MEMORY_BUDGET", "8000", "8,000 bytes is under"),
+    ],
+)
+def test_a_bad_setting_is_named(seqwarp, name, value, cause):
+    seqwarp.env[name] = value
+    assert seqwarp("inspect genome.fa", status=2).stderr.startswith(f"error: {name}: {cause}")
 
 
 @pytest.mark.parametrize("command", ["serve", "api"])

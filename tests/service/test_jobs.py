@@ -65,6 +65,7 @@ def test_warnings_reach_the_job(server):
         ("nest", {"metadata": {"a": json.loads("[" * 20 + "]" * 20)}}),
         ("bytes of JSON", {"metadata": {"a": "x" * 70_000}}),
         ("metadata", {"metadata": {"a": float("nan")}}),
+        ("params.k: Input should not be a boolean", {"params": {"k": True}}),
         ("Invalid JSON", {"metadata": {"a": "\ud800"}}),
     ],
 )

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.errors import InputError
-from workers.engine.spec import Kind, Table
+from workers.engine.spec import Kind, Params, Summary, Table
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -28,13 +28,45 @@ _FORMULA_OPENERS = b"=+-@\t\r"
 
 
 @dataclass(frozen=True)
+class Result:
+    """A job that has succeeded, and the rows that are asked of it. A table may be read many times."""
+
+    params: Params
+    summary: Summary
+    page: Callable[[str], Batches]
+    """The rows that are asked for, from the table of that name."""
+    whole: Callable[[str], Batches]
+    offset: int = 0
+    """Rows before the page."""
+
+
+@dataclass(frozen=True)
 class Rendering:
+    name: str
     table: Table
     media_type: str
-    suffix: str
-    """With its dot."""
-    write: Callable[[Batches], Iterator[bytes]]
-    """The bytes depend on the rows alone, not on how they are cut into batches."""
+    writer: Callable[[Result], Iterator[bytes]]
+    needs: tuple[str, ...] = ()
+    extras: tuple[Table, ...] = ()
+
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        return self.table, *self.extras
+
+    @property
+    def wants(self) -> list[str]:
+        """The boolean parameters that give the fullest output."""
+        return [*self.needs, *(name for table in self.tables for name in table.needs)]
+
+    def check(self, params: Params) -> None:
+        for what, needs in (f"the {self.table.name} table", self.table.needs), (self.name, self.needs):
+            if unset := [name for name in needs if not getattr(params, name)]:
+                raise InputError(f"{what} needs a job with {unset[0]}=true")
+
+    def write(self, result: Result) -> Iterator[bytes]:
+        """The bytes depend on the rows alone, not on their batches. A refusal comes before the first."""
+        self.check(result.params)
+        return self.writer(result)
 
 
 def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
@@ -45,7 +77,9 @@ def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
     if name in _COMMON:
         chosen = tables[table] if table else kind.tables[0]
         media_type, write = _COMMON[name]
-        return Rendering(chosen, media_type, f".{name}", partial(write, chosen.schema))
+        return Rendering(
+            name, chosen, media_type, lambda result: write(chosen.schema, result.page(chosen.name))
+        )
     own = next((each for each in kind.formats if each.name == name), None)
     if own is None:
         raise InputError(f"{kind.name} has no format {name!r}; choose from {', '.join(format_names(kind))}")
@@ -53,7 +87,8 @@ def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
         raise InputError(
             f"{name} is for the {own.table} table; for {table}, choose from {', '.join(_COMMON)}"
         )
-    return Rendering(tables[own.table], "text/plain; charset=utf-8", f".{name}", resolve_name(own.writer))
+    writer, extras = resolve_name(own.writer), tuple(tables[extra] for extra in own.extras)
+    return Rendering(name, tables[own.table], "text/plain; charset=utf-8", writer, own.needs, extras)
 
 
 def format_names(kind: Kind) -> list[str]:
@@ -62,7 +97,19 @@ def format_names(kind: Kind) -> list[str]:
 
 def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
     """A line a row, with no header and no quoting. A tab or line end in a value becomes a blank."""
-    return _render(batches, partial(_lines, separator, partial(_replace, _SEPARATORS_TO_BLANKS)))
+    return render(batches, partial(_lines, separator, partial(_replace, _SEPARATORS_TO_BLANKS)))
+
+
+def side_by_side(left: Batches, right: Batches) -> Iterator[pa.RecordBatch]:
+    """The columns of two tables that have as many rows, however each is cut into batches."""
+    others, held = filter(len, right), pa.record_batch({})
+    for batch in left:
+        while len(batch):
+            held = held if len(held) else next(others)
+            count = min(len(batch), len(held))
+            columns = [*batch[:count].columns, *held[:count].columns]
+            yield pa.record_batch(columns, [*batch.schema.names, *held.schema.names])
+            batch, held = batch[count:], held[count:]
 
 
 def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
@@ -72,18 +119,18 @@ def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
 
 def _csv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     yield ",".join(schema.names).encode() + b"\n"
-    yield from _render(batches, partial(_lines, ",", _spreadsheet_text))
+    yield from render(batches, partial(_lines, ",", _spreadsheet_text))
 
 
 def _json(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
-    blocks = _render(batches, partial(_objects, ",\n{", "}"))
+    blocks = render(batches, partial(_objects, ",\n{", "}"))
     yield b"[" + next(blocks, b"").removeprefix(b",")
     yield from blocks
     yield b"\n]\n"
 
 
 def _ndjson(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
-    return _render(batches, partial(_objects, "{", "}\n"))
+    return render(batches, partial(_objects, "{", "}\n"))
 
 
 def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
@@ -115,7 +162,7 @@ def _regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
     for batch in filter(len, batches):
         widths = np.full(len(batch), 8 * batch.num_columns, np.int64)
         for column in filter(_is_text, batch.columns):
-            widths += np.diff(_offsets(column))
+            widths += np.diff(text_offsets(column))
         ends = np.concatenate([[0], widths.cumsum()])
         start = 0
         while (stop := int(ends.searchsorted(ends[start] + room))) <= len(batch):
@@ -128,28 +175,28 @@ def _regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches(held)
 
 
-def _render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Iterator[bytes]:
+def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Iterator[bytes]:
     """Spell out a few blocks ahead of the reader, in threads: Arrow's kernels release the GIL."""
     threads = min(pa.cpu_count(), MAX_THREADS)
     ahead: deque[Future[bytes]] = deque()
     with ThreadPoolExecutor(threads, "render") as pool:
         for block in _regroup(batches, TEXT_BLOCK_BYTES):
-            ahead.append(pool.submit(lambda rows: _bytes(lines(rows)), block))
+            ahead.append(pool.submit(lambda rows: text_bytes(lines(rows)), block))
             if len(ahead) > threads:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
 
 
 def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> pa.Array:
-    fields = [escape(column) if _is_text(column) else column.cast(pa.string()) for column in rows.columns]
-    return _join([*fields[:-1], _join([fields[-1], "\n"])], separator)
+    fields = [escape(column) if _is_text(column) else column for column in rows.columns]
+    return join([*fields[:-1], join([fields[-1], "\n"])], separator)
 
 
 def _objects(opening: str, closing: str, rows: pa.RecordBatch) -> pa.Array:
     pieces: list[pa.Array | str] = []
     for name, column in zip(rows.schema.names, rows.columns, strict=True):
         pieces += [f'{"," if pieces else opening}"{name}":', _json_value(column)]
-    return _join([*pieces, closing], null="null")
+    return join([*pieces, closing], null="null")
 
 
 def _json_value(column: pa.Array) -> pa.Array:
@@ -157,7 +204,7 @@ def _json_value(column: pa.Array) -> pa.Array:
         return _quote(_replace(_JSON_ESCAPES, column))
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_finite(column), column, None)
-    return column.cast(pa.string())
+    return column
 
 
 def _spreadsheet_text(text: pa.Array) -> pa.Array:
@@ -165,7 +212,7 @@ def _spreadsheet_text(text: pa.Array) -> pa.Array:
         opening = pc.binary_slice(text.view(pa.binary()), 0, 1)
         opens_formula = pc.is_in(opening, pa.array([bytes([code]) for code in _FORMULA_OPENERS]))
         is_strand = pc.is_in(text, pa.array(["+", "-"]))
-        text = pc.if_else(pc.and_not(opens_formula, is_strand), _join(["'", text]), text)
+        text = pc.if_else(pc.and_not(opens_formula, is_strand), join(["'", text]), text)
     # Where the decimal mark is a comma, spreadsheets end a cell at a semicolon.
     if _holds(text, b'",;\t\r\n'):
         needs_quotes = pc.match_substring_regex(text, '[",;\t\r\n]')
@@ -173,7 +220,9 @@ def _spreadsheet_text(text: pa.Array) -> pa.Array:
     return text
 
 
-def _join(pieces: list[pa.Array | str], separator: str = "", null: str = "") -> pa.Array:
+def join(pieces: list[pa.Array | str], separator: str = "", null: str = "") -> pa.Array:
+    """Each row's pieces as one text, with numbers spelt out."""
+    pieces = [piece if isinstance(piece, str) else piece.cast(pa.string()) for piece in pieces]
     return pc.binary_join_element_wise(*pieces, separator, null_handling="replace", null_replacement=null)
 
 
@@ -182,7 +231,7 @@ def _quote(text: pa.Array) -> pa.Array:
 
 
 def _replace(replacements: Mapping[str, str], text: pa.Array) -> pa.Array:
-    whole = _bytes(text)
+    whole = text_bytes(text)
     for old, new in replacements.items():
         if ord(old) in whole:
             text = pc.replace_substring(text, old, new)
@@ -191,18 +240,18 @@ def _replace(replacements: Mapping[str, str], text: pa.Array) -> pa.Array:
 
 def _holds(text: pa.Array, characters: bytes) -> bool:
     """Scanning a whole column at once is far quicker than asking each row, and the answer is mostly no."""
-    return any(map(_bytes(text).__contains__, characters))
+    return any(map(text_bytes(text).__contains__, characters))
 
 
 def _is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type))
 
 
-def _offsets(text: pa.Array) -> np.typing.NDArray[np.int32]:
+def text_offsets(text: pa.Array) -> np.typing.NDArray[np.int32]:
     return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
 
 
-def _bytes(text: pa.Array) -> bytes:
+def text_bytes(text: pa.Array) -> bytes:
     """All the values, end to end."""
-    offsets = _offsets(text)
+    offsets = text_offsets(text)
     return bytes(memoryview(text.buffers()[2])[offsets[0] : offsets[-1]])

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,6 +20,15 @@ class Params(BaseModel):
     """A kind's parameters."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_stray_boolean(cls, value: object, info: ValidationInfo) -> object:
+        """Pydantic would take `true` for the number 1."""
+        wanted = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and bool not in (wanted, *get_args(wanted)):
+            raise ValueError("Input should not be a boolean")
+        return value
 
 
 class Summary(BaseModel):
@@ -48,6 +57,8 @@ class Table:
     name: str
     description: str
     columns: tuple[Column, ...]
+    needs: tuple[str, ...] = ()
+    """Boolean parameters without which a job does not fill it."""
 
     @cached_property
     def schema(self) -> "pa.Schema":
@@ -64,7 +75,11 @@ class Format:
     description: str
     table: str
     writer: str
-    """`module:function`, from an iterable of the table's batches to an iterator of bytes."""
+    """`module:function`, from a `formats.Result` to an iterator of bytes. If it refuses, the call raises."""
+    needs: tuple[str, ...] = ()
+    """Boolean parameters without which it cannot be written."""
+    extras: tuple[str, ...] = ()
+    """Other tables that it reads, where the job has filled them."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from workers.engine.formats import Batches, delimited
+from workers.engine.formats import Result, delimited
+from workers.engine.kmers.spec import HISTOGRAM
 
 
-def histo(histogram: Batches) -> Iterator[bytes]:
+def histo(result: Result) -> Iterator[bytes]:
     """What `jellyfish histo` writes and GenomeScope reads."""
-    return delimited(histogram, " ")
+    return delimited(result.page(HISTOGRAM.name), " ")

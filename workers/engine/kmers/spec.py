@@ -48,7 +48,7 @@ HISTOGRAM = Table(
     (Column("count", "int64", "Times seen"), Column("kmers", "int64", "K-mers seen that many times")),
 )
 TOP = Table("top", f"The {TOP_ROWS} most frequent k-mers; ties in alphabetical order", _KMER_COLUMNS)
-KEPT = Table("kmers", "Every k-mer in alphabetical order; empty unless `keep_kmers` is set", _KMER_COLUMNS)
+KEPT = Table("kmers", "Every k-mer, in alphabetical order", _KMER_COLUMNS, needs=("keep_kmers",))
 
 KMERS = Kind(
     name="kmers",

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from workers.engine.formats import Batches, delimited
+from workers.engine.formats import Result, delimited
+from workers.engine.match.spec import MATCHES
 
 _BED6 = ["sample", "start", "end", "signature", "mismatches", "strand"]
 
 
-def bed(matches: Batches) -> Iterator[bytes]:
-    return delimited((batch.select(_BED6) for batch in matches), "\t")
+def bed(result: Result) -> Iterator[bytes]:
+    return delimited((batch.select(_BED6) for batch in result.page(MATCHES.name)), "\t")

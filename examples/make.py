@@ -46,6 +46,15 @@ signatures = {
     "variant with one mismatch": substitute(genome[16_000:16_040], 20),
     "absent from this genome": draw(60),
 }
+amplicons = {"amplicon1": genome[1000:1120], "amplicon2": genome[5000:5100]}
+first, second = amplicons.values()
+queries = {
+    "exact part of amplicon1": first[20:80],
+    "edited with a mismatch and a deletion": substitute(first[:60], 25) + first[63:],
+    "reversed from amplicon2, after an adapter": "AGATCGGAAGAG" + reverse_complement(second[10:90]),
+}
+(HERE / "queries.fa").write_text(fasta(queries))
+(HERE / "targets.fa").write_text(fasta(amplicons))
 (HERE / "genome.fa").write_text(fasta({"genome": genome}))
 (HERE / "reads.fq.gz").write_bytes(gzip.compress("".join(reads).encode(), mtime=0))
 (HERE / "signatures.fa").write_text(fasta(signatures))

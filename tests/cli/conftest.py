@@ -15,7 +15,7 @@ class Seqwarp:
 
     def __init__(self, directory):
         self.directory = directory
-        for example in ("genome.fa", "reads.fq.gz", "signatures.fa"):
+        for example in ("genome.fa", "reads.fq.gz", "signatures.fa", "queries.fa", "targets.fa"):
             shutil.copy(ROOT / "examples" / example, directory)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))

@@ -46,6 +46,10 @@ signatures = {
     "variant with one mismatch": substitute(genome[16_000:16_040], 20),
     "absent from this genome": draw(60),
 }
+(HERE / "genome.fa").write_text(fasta({"genome": genome}))
+(HERE / "reads.fq.gz").write_bytes(gzip.compress("".join(reads).encode(), mtime=0))
+(HERE / "signatures.fa").write_text(fasta(signatures))
+
 amplicons = {"amplicon1": genome[1000:1120], "amplicon2": genome[5000:5100]}
 first, second = amplicons.values()
 queries = {
@@ -55,6 +59,3 @@ queries = {
 }
 (HERE / "queries.fa").write_text(fasta(queries))
 (HERE / "targets.fa").write_text(fasta(amplicons))
-(HERE / "genome.fa").write_text(fasta({"genome": genome}))
-(HERE / "reads.fq.gz").write_bytes(gzip.compress("".join(reads).encode(), mtime=0))
-(HERE / "signatures.fa").write_text(fasta(signatures))

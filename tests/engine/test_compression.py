@@ -95,6 +95,15 @@ def test_zero_padding_is_no_damage_but_other_bytes_are(cpu, tmp_path, monkeypatc
         read(cpu, saved(tmp_path, "x", gzip.compress(TEXT) + TEXT))
 
 
+def test_bgzf_is_judged_by_the_last_member(cpu, tmp_path):
+    assert read(cpu, saved(tmp_path, "x", bgzf_compress(TEXT[:70]) + gzip.compress(TEXT[70:]))) == RECORDS
+    without_marker = bgzf_compress(TEXT[70:130])[:-28]
+    while without_marker.endswith(bytes(4)):
+        without_marker = without_marker[:-28]
+    with pytest.raises(InputError, match="end marker"):
+        read(cpu, saved(tmp_path, "x", gzip.compress(TEXT[:70]) + without_marker))
+
+
 def test_a_large_gzip_file_on_several_threads(cpu, tmp_path):
     sequence = RNG.randbytes(30_000_000).translate(b"ACGT" * 64)
     packed = gzip.compress(b">big\n" + sequence, 1)

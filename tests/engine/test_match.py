@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from workers.engine.errors import InputError
+from workers.engine.job import Limits
 from workers.engine.match import anchors, scanner
 from workers.engine.match.signatures import Signatures
 
@@ -165,6 +166,25 @@ def test_repeats_overflow_a_span(device, tmp_path, report):
     samples = ["A" * 700 + "C" + "A" * 300, "AT" * 300]
     with patch.object(scanner, "SPAN_HITS", 200):
         check(device, tmp_path, samples, ["A" * 20, "AAAA", "ATAT", "T" * 50], report=report, mismatches=1)
+
+
+def test_best_holds_few_hits_beside_a_long_signature(device, tmp_path):
+    signatures = ["A" * 8, "A" * 12, dna(random.Random(7), 3000)]
+    with (
+        patch.object(scanner, "SPAN_HITS", 200),
+        patch.object(scanner.rules, "best", side_effect=scanner.rules.best) as best,
+    ):
+        check(device, tmp_path, ["A" * 2000 + signatures[2]], signatures, report="best")
+    assert max(len(call.args[0].starts) for call in best.call_args_list) < 300
+
+
+def test_too_many_signature_letters_are_refused(device, tmp_path):
+    inputs = {
+        "samples": [saved(tmp_path, "a", "ACGT")],
+        "signatures": [saved(tmp_path, "b", "ACGTA\nACGTA\n")],
+    }
+    with pytest.raises(InputError, match="SEQWARP_MAX_REFERENCE_BASES"):
+        run("match", device, inputs, Limits(max_reference_bases=9))
 
 
 def test_many_signatures_with_common_flanks(device, tmp_path):

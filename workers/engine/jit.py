@@ -1,12 +1,45 @@
 """Numba as the engine uses it, and the machine instructions that it lacks."""
 
+import hashlib
+import os
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+@cache
+def _digest(folder: Path) -> bytes:
+    sources = sorted([*folder.glob("*.py"), *Path(__file__).with_name("sequences").glob("*.py")])
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
+
+
+class _Stamp:
+    """Numba stamps cached code with its own file alone, and would keep the helpers and constants
+    that it compiled in from other files after an upgrade."""
+
+    _py_file: str
+
+    def get_source_stamp(self) -> bytes:
+        return _digest(Path(self._py_file).parent)
+
+
+class ChosenFolder(_Stamp, caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """NUMBA_CACHE_DIR, if it is set."""
+
+
+class UserCache(_Stamp, caching.UserWideCacheLocator):  # type: ignore[misc]
+    pass
+
+
+os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.ChosenFolder,{__name__}.UserCache"
+numba.config.reload_config()
 
 
 def compiled(function: F) -> F:

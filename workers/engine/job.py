@@ -15,6 +15,8 @@ class Limits(BaseModel):
     max_inflated_bytes: int = Field(2 * 10**12, gt=0)
     max_header_bytes: int = Field(2**20, gt=0)
     max_record_bases: int = Field(4 * 10**9, gt=0)
+    max_reference_bases: int = Field(2 * 10**9, gt=0)
+    """In a role that is held whole: signatures, and targets that every query meets."""
     max_result_rows: int = Field(10**10, gt=0)
 
     def name(self, limit: str) -> str:

@@ -1,6 +1,7 @@
 """The registry: a new job kind is a folder and a line here."""
 
+from workers.engine.align.spec import ALIGN
 from workers.engine.kmers.spec import KMERS
 from workers.engine.match.spec import MATCH
 
-KINDS = {kind.name: kind for kind in (KMERS, MATCH)}
+KINDS = {kind.name: kind for kind in (KMERS, MATCH, ALIGN)}

@@ -1,7 +1,7 @@
 """The shape of every job: plan the shards, run each as a stream of Arrow batches, merge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pkgutil import resolve_name
 from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
@@ -46,11 +46,11 @@ class Pipeline(ABC, Generic[P]):
     """About how much of the job is done once its inputs are read."""
 
     def __init__(self, job: Job, device: Device, progress: Progress) -> None:
-        self.job, self.device, self.progress = job, device, progress
-        self.params = cast(P, job.params)
+        self.job, self.device, self.params = job, device, cast(P, job.params)
         self.warnings: list[str] = []
-        self._input_bytes = sum(file.path.stat().st_size for files in job.inputs.values() for file in files)
-        self._bytes_read = 0
+        self._report, self._done = progress, 0.0
+        self._sizes = {file: file.path.stat().st_size for files in job.inputs.values() for file in files}
+        self._positions = dict.fromkeys(self._sizes, 0)
 
     def plan(self) -> int:
         """The number of shards."""
@@ -69,11 +69,33 @@ class Pipeline(ABC, Generic[P]):
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""
         for batch in reader:
-            done = (self._bytes_read + reader.position) / self._input_bytes
-            self.progress(min(done, 1) * self.reading_share)
+            self._positions[reader.file] = reader.position
+            self.progress(self.share_read(*self.job.inputs) * self.reading_share)
             yield batch
-        self._bytes_read += reader.position
         self.warnings += reader.warnings
+
+    def hold(self, role: str, batches: Iterable[Batch]) -> list[Batch]:
+        """All of a role's batches, unless they are too large to keep."""
+        held, bases, limits = [], 0, self.job.limits
+        for batch in batches:
+            held.append(batch)
+            bases += batch.bases
+            if bases > limits.max_reference_bases:
+                raise InputError(
+                    f"the {role} have more letters than the limit of {limits.name('max_reference_bases')}: "
+                    "are the roles swapped?"
+                )
+        return held
+
+    def share_read(self, *roles: str) -> float:
+        files = [file for role in roles for file in self.job.inputs[role]]
+        return min(
+            sum(map(self._positions.__getitem__, files)) / max(sum(map(self._sizes.__getitem__, files)), 1), 1
+        )
+
+    def progress(self, done: float) -> None:
+        self._done = max(self._done, done)
+        self._report(self._done)
 
 
 def totals(**figures: int) -> Rows:

@@ -1,10 +1,12 @@
 """What a pipeline may ask of any device."""
 
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Iterable
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
@@ -12,7 +14,7 @@ from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import NDArray
 
-from workers.engine.arrays import DeviceArray
+from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device.buffers import BufferPool
 from workers.engine.device.resident import Reference, ResidentCache
 
@@ -22,6 +24,7 @@ Ref = TypeVar("Ref", bound=Reference)
 
 RESIDENT_SHARE = 0.25
 """Of the memory budget, for references that stay between jobs."""
+WORKSPACE_SHARE = 0.5
 
 
 class Device(ABC):
@@ -39,11 +42,16 @@ class Device(ABC):
         self.buffers: dict[str, BufferPool] = defaultdict(partial(BufferPool, self._batches_in_flight))
         """By purpose, so that the pages which a purpose never reaches stay untouched."""
         self._references = ResidentCache(int(memory_budget * RESIDENT_SHARE))
+        self._room, self._lent = threading.Condition(), 0
         self._pool = ThreadPoolExecutor(self.threads, "engine", self._enter_thread)
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         """Start a copy to the device. `array` must stay as it is until `synchronize`."""
+
+    @abstractmethod
+    def upload_joined(self, pieces: list[Bytes], size: int) -> DeviceArray:
+        """The pieces one after another in a new array, and zeros up to `size`."""
 
     @abstractmethod
     def download(self, array: DeviceArray) -> NDArray[Any]: ...
@@ -57,17 +65,39 @@ class Device(ABC):
         """Bytes in use, and in all."""
 
     @abstractmethod
+    def _borrow(self, size: int) -> AbstractContextManager[DeviceArray]: ...
+
+    @abstractmethod
     def _enter_thread(self) -> None: ...
 
     @property
     def _batches_in_flight(self) -> int:
-        """Two maps' worth, and some to spare."""
-        return 2 * self.threads + 8
+        """Two files' readers, the map that takes from both, and some to spare."""
+        return 4 * self.threads + 8
 
     @property
     def working_memory(self) -> int:
         """Bytes of the budget that resident references leave to the running job."""
         return self.memory_budget - self._references.nbytes
+
+    @property
+    def workspace_bytes(self) -> int:
+        """What all threads' workspaces may take between them."""
+        return int(self.working_memory * WORKSPACE_SHARE)
+
+    @contextmanager
+    def workspace(self, size: int) -> Iterator[DeviceArray]:
+        """Bytes for a task's temporaries, once other threads leave room. Keep no view beyond the block."""
+        with self._room:
+            self._room.wait_for(lambda: not self._lent or self._lent + size <= self.workspace_bytes)
+            self._lent += size
+        try:
+            with self._borrow(size) as memory:
+                yield memory
+        finally:
+            with self._room:
+                self._lent -= size
+                self._room.notify_all()
 
     def kernels(self, package: str) -> Any:
         return import_module(f"{package}.{self.backend}")

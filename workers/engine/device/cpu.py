@@ -1,11 +1,13 @@
 """The host's own cores and memory."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from workers.engine.arrays import Bytes
 from workers.engine.device.base import Device
 
 BUDGET_SHARE = 0.25
@@ -24,6 +26,9 @@ class CpuDevice(Device):
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 
+    def upload_joined(self, pieces: list[Bytes], size: int) -> Bytes:
+        return np.concatenate([*pieces, np.zeros(size - sum(map(len, pieces)), np.uint8)])
+
     def download(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 
@@ -32,6 +37,9 @@ class CpuDevice(Device):
 
     def memory(self) -> tuple[int, int]:
         return psutil.Process().memory_info().rss, psutil.virtual_memory().total
+
+    def _borrow(self, size: int) -> AbstractContextManager[Bytes]:
+        return nullcontext(self.buffers["workspace"].take(size))
 
     def _enter_thread(self) -> None:
         pass

@@ -1,13 +1,14 @@
 """One NVIDIA GPU. Each thread has its own stream, so one's copies overlap another's kernels."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.arrays import DeviceArray
+from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device.base import Device, Ref
 from workers.engine.device.buffers import BufferPool
 from workers.engine.errors import DeviceError
@@ -34,12 +35,21 @@ class CudaDevice(Device):
                 f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later"
             )
         super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
+        self._lender = cupy.cuda.Stream(non_blocking=True)
         self.staging = BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         copy = cupy.empty(array.shape, array.dtype)
         copy.set(np.ascontiguousarray(array), cupy.cuda.get_current_stream())
         return copy
+
+    def upload_joined(self, pieces: list[Bytes], size: int) -> DeviceArray:
+        joined, at = cupy.empty(size, np.uint8), 0
+        for piece in pieces:
+            joined[at : at + len(piece)].set(piece, cupy.cuda.get_current_stream())
+            at += len(piece)
+        joined[at:].fill(0)
+        return joined
 
     def download(self, array: DeviceArray) -> NDArray[Any]:
         return cast(NDArray[Any], array.get())
@@ -55,6 +65,20 @@ class CudaDevice(Device):
         # Carved from the pool, a small reference would keep a huge free block from being released.
         with cupy.cuda.using_allocator(_allocate_unpooled):
             return super().resident(key, build)
+
+    @contextmanager
+    def _borrow(self, size: int) -> Iterator[DeviceArray]:
+        # CuPy keeps freed memory for the stream that asked for it, so all threads ask through one.
+        # Few sizes make it likely that a kept block fits.
+        step = 1 << max(size.bit_length() - 3, 0)
+        with self._lender:
+            memory = cupy.cuda.alloc(-(-size // step) * step)
+        try:
+            unowned = cupy.cuda.UnownedMemory(memory.ptr, size, None, self._card.id)
+            yield cupy.ndarray(size, np.uint8, cupy.cuda.MemoryPointer(unowned, 0))
+        finally:
+            self.synchronize()
+            del memory
 
     def _enter_thread(self) -> None:
         self._card.use()

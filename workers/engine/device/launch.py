@@ -11,10 +11,12 @@ import numpy as np
 
 WARP_LANES = 32
 BLOCK_THREADS = 256
+"""Unless a module is given its own."""
 NVRTC_OPTIONS = ("--std=c++17", "--device-int128")
 
 _PRELUDE = Path(__file__).with_name("prelude.cuh")
-_KERNEL = re.compile(r"^KERNEL (\w+)\((.*?)\)", re.MULTILINE | re.DOTALL)
+_KERNEL = re.compile(r"^(?:KERNEL|RESIDENT_KERNEL\(\d+\)) (\w+)\((.*?)\)", re.MULTILINE | re.DOTALL)
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _PARAMETER = re.compile(r"(?:const )?([iu])(\d+)(\*?)(?: __restrict__)? (\w+)")
 
 
@@ -43,12 +45,13 @@ class CudaModule:
     """A `.cu` file, with the constants that it shares with Python. Compiled at first launch."""
 
     def __init__(self, path: Path, **constants: int) -> None:
-        self.path, code = path, path.read_text()
+        self.path, code = path, _with_includes(path)
         declared = {"WARP_LANES": WARP_LANES, "BLOCK_THREADS": BLOCK_THREADS} | constants
+        self._block = declared["BLOCK_THREADS"]
         self.source = "".join(
             f"[[maybe_unused]] constexpr int {name} = {n};\n" for name, n in declared.items()
         )
-        self.source += f'{_PRELUDE.read_text()}\n#line 1 "{path.name}"\n{code}'
+        self.source += _PRELUDE.read_text() + code
         self.signatures = {
             name: [_Parameter.parse(declaration) for declaration in parameters.split(",")]
             for name, parameters in _KERNEL.findall(code)
@@ -58,7 +61,7 @@ class CudaModule:
         """Run at least `threads` threads on the current stream."""
         checked = tuple(p.check(a) for p, a in zip(self.signatures[kernel], arguments, strict=True))
         if threads:
-            self._kernels[kernel]((-(-threads // BLOCK_THREADS),), (BLOCK_THREADS,), checked)
+            self._kernels[kernel]((-(-threads // self._block),), (self._block,), checked)
 
     @cached_property
     def _kernels(self) -> dict[str, Any]:
@@ -66,6 +69,11 @@ class CudaModule:
 
         module = cupy.RawModule(code=self.source, options=NVRTC_OPTIONS)
         return {name: module.get_function(name) for name in self.signatures}
+
+
+def _with_includes(path: Path) -> str:
+    """CuPy's cache is keyed by the source that it is given, so headers must be part of that."""
+    return _INCLUDE.sub(lambda line: _with_includes(path.parent / line[1]), path.read_text())
 
 
 def constants(module: ModuleType) -> dict[str, int]:

@@ -10,8 +10,10 @@ using i16 = short;
 using i32 = int;
 using i64 = long long;
 
-// The launcher reads the parameter list after this word, to check its arguments.
+// The launcher reads the parameter list after these words, to check its arguments.
 #define KERNEL extern "C" __global__ __launch_bounds__(BLOCK_THREADS) void
+// Keeps to the registers that let this many blocks share a multiprocessor.
+#define RESIDENT_KERNEL(blocks) extern "C" __global__ __launch_bounds__(BLOCK_THREADS, blocks) void
 
 [[maybe_unused]] constexpr u32 WHOLE_WARP = 0xffffffffu;
 

@@ -29,7 +29,8 @@ class Stretch(NamedTuple):
     """Where its records start, and the last ends with its terminator."""
     letters: int
     starts_below: int
-    """Matches that start at this letter or later are another stretch's."""
+    ends_above: int
+    """Only matches within these two bounds are wanted."""
 
 
 class Kernels(Protocol):

@@ -74,7 +74,7 @@ class MatchPipeline(Pipeline[MatchParams]):
 
     def _load_signatures(self) -> Signatures:
         readers = [self.reader(file, Alphabet.NUCLEOTIDE) for file in self.job.inputs["signatures"]]
-        batches = [batch for reader in readers for batch in self.read(reader)]
+        batches = self.hold("signatures", chain.from_iterable(map(self.read, readers)))
         for reader in readers:
             if not reader.bases:
                 raise InputError("the file holds no signatures", reader.file.name)

@@ -81,35 +81,45 @@ class Scanner:
 
     def _scan_span(self, span: Span) -> Found | list[Span]:
         """The span's matches or, if they are too many, its pieces."""
-        signatures, report = self.signatures, self.params.report
-        # Whether a match is among the best depends on its neighbours in the spans on either side.
-        margin = signatures.index.longest if report == "best" else 0
-        origin = max(span.start - margin, 0)
-        found, raw = self._find(span.batch, origin, span.end + margin, SPAN_HITS)
-        if found > SPAN_HITS and span.end - span.start > max(margin, 1):
-            return span.split(
-                min(-(-3 * found // (2 * SPAN_HITS)), -(-(span.end - span.start) // max(margin, 1)))
-            )
-        while found > len(raw):
-            found, raw = self._find(span.batch, origin, span.end + margin, found)
+        batch, start, end = span
+        found, raw = self._find(batch, start, end, start, SPAN_HITS)
+        if found > SPAN_HITS and end - start > 1:
+            return span.split(-(-3 * found // (2 * SPAN_HITS)))
         if not found:
             return []
-
-        hits = rules.decode(raw, origin, span.batch.offsets, signatures.lengths, signatures.strands)
-        if report == "first":
+        hits = (
+            self._decode(batch, start, raw) if found == len(raw) else self._all_hits(batch, start, end, start)
+        )
+        if self.params.report == "first":
             hits = rules.first(hits)
-        elif report == "best":
+        elif self.params.report == "best":
+            if end - start < len(batch.residues):  # those that overlap these may start in other spans
+                hits = self._all_hits(
+                    batch, max(start - self.signatures.index.longest, 0), hits.ends.max(), start
+                )
             hits = rules.best(hits)
-            hits = hits.take(slice(*hits.starts.searchsorted([span.start, span.end])))
-        return Found(self._rows(span.batch, hits), hits.records + span.batch.first_record, hits.signatures)
+            hits = hits.take(slice(*hits.starts.searchsorted([start, end])))
+            if not len(hits.starts):
+                return []
+        return Found(self._rows(batch, hits), hits.records + batch.first_record, hits.signatures)
 
-    def _find(self, batch: Batch, start: int, end: int, room: int) -> tuple[int, Ints]:
+    def _all_hits(self, batch: Batch, start: int, end: int, ends_above: int) -> Hits:
+        found, raw = self._find(batch, start, end, ends_above, SPAN_HITS)
+        while found > len(raw):
+            found, raw = self._find(batch, start, end, ends_above, found)
+        return self._decode(batch, start, raw)
+
+    def _decode(self, batch: Batch, origin: int, raw: Ints) -> Hits:
+        return rules.decode(raw, origin, batch.offsets, self.signatures.lengths, self.signatures.strands)
+
+    def _find(self, batch: Batch, start: int, end: int, ends_above: int, room: int) -> tuple[int, Ints]:
         device, index = self.device, self.signatures.index
         kernels: Kernels = device.kernels(__package__)
         residues = batch.residues[start : end + index.longest]
         first, last = batch.offsets.searchsorted([start, start + len(residues) - 1], side="right")
         offsets = (batch.offsets[first - 1 : last + 1] - start).clip(0, len(residues))
-        stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), len(residues), end - start)
+        bounds = len(residues), int(end - start), ends_above - start
+        stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), *bounds)
 
         first_only = self.params.report == "first"
         pairs = (len(offsets) - 1) * index.pattern_count

@@ -15,6 +15,10 @@ BASE_SETS = np.zeros(256, np.uint8)
 for _letter, _bases in IUPAC.items():
     BASE_SETS[[ord(_letter), ord(_letter.lower())]] = sum(1 << "ACGT".index(base) for base in _bases)
 
+UPPER_CASE = np.frombuffer(bytes(range(256)).upper(), np.uint8).copy()
+COMPLEMENTS = np.frombuffer(bytes.maketrans(b"ACGTURYKMBDHV", b"TGCAAYRMKVHDB"), np.uint8)[UPPER_CASE]
+"""For each nucleotide letter, in upper case."""
+
 
 class Alphabet(Enum):
     NUCLEOTIDE = "nucleotide"

@@ -40,6 +40,17 @@ class Batch:
     def lengths(self) -> Ints:
         return np.diff(self.offsets) - 1
 
+    def slice(self, start: int, end: int) -> "Batch":
+        offsets, header_offsets = self.offsets[start : end + 1], self.header_offsets[start : end + 1]
+        return Batch(
+            residues=self.residues[offsets[0] : offsets[-1]],
+            offsets=offsets - offsets[0],
+            qualities=None if self.qualities is None else self.qualities[offsets[0] : offsets[-1]],
+            headers=self.headers[header_offsets[0] : header_offsets[-1]],
+            header_offsets=header_offsets - header_offsets[0],
+            first_record=self.first_record + start,
+        )
+
     def names(self, records: Ints) -> pa.StringArray:
         """The headers of `records`, up to the first blank."""
         starts, ends = self.header_offsets[records], self.header_offsets[records + 1]
@@ -49,19 +60,22 @@ class Batch:
         return pc.split_pattern(pa.array([text]), "\n").flatten()[:-1]
 
 
+def join_offsets(offsets: Sequence[Ints]) -> Ints:
+    """The offsets of arrays that are put one after another."""
+    if len(offsets) == 1:
+        return offsets[0]
+    bases = accumulate((part[-1] for part in offsets), initial=0)
+    return np.concatenate([[0], *(part[1:] + base for part, base in zip(offsets, bases, strict=False))])
+
+
 def concatenate(batches: Sequence[Batch]) -> Batch:
     """One batch of all the records, without qualities."""
-
-    def chained(offsets: list[Ints]) -> Ints:
-        bases = accumulate((part[-1] for part in offsets), initial=0)
-        return np.concatenate([[0], *(part[1:] + base for part, base in zip(offsets, bases, strict=False))])
-
     return Batch(
         residues=np.concatenate([batch.residues for batch in batches]),
-        offsets=chained([batch.offsets for batch in batches]),
+        offsets=join_offsets([batch.offsets for batch in batches]),
         qualities=None,
         headers=np.concatenate([batch.headers for batch in batches]),
-        header_offsets=chained([batch.header_offsets for batch in batches]),
+        header_offsets=join_offsets([batch.header_offsets for batch in batches]),
     )
 
 

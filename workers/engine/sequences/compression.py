@@ -4,6 +4,7 @@ import bz2
 import io
 import lzma
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -37,8 +38,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
         partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}),
     ),
 }
-_BGZF_FIELD = b"BC\x02\0"
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{8}BC\x02\0(..)", re.DOTALL)
+_BGZF_BLOCK_BYTES = 1 << 16
+_NO_TEXT = bytes(4)
+"""A gzip member ends with the size of its text."""
 _CUT = "the compressed data is cut short"
 
 
@@ -61,12 +64,15 @@ def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
     if magic is None:
         yield None
         return
-    tail = os.pread(file.fileno(), len(_BGZF_END), max(size - len(_BGZF_END), 0))
-    is_bgzf = magic == _GZIP and head[12:] == _BGZF_FIELD
-    # Every BGZF block is a whole gzip member, so only the marker tells the end from a cut.
-    if is_bgzf and tail != _BGZF_END:
+    tail = os.pread(file.fileno(), _BGZF_BLOCK_BYTES, max(size - _BGZF_BLOCK_BYTES, 0))
+    # Every BGZF block is a whole gzip member, so only the empty last one tells the end from a cut.
+    is_bgzf = any(
+        block.start() + int.from_bytes(block[1], "little") + 1 == len(tail)
+        for block in _BGZF_HEADER.finditer(tail)
+    )
+    if is_bgzf and not tail.endswith(_NO_TEXT):
         raise InputError(f"{_CUT}: BGZF's end marker is missing")
-    padded = not is_bgzf and tail.endswith(bytes(4))  # rapidgzip stops at zero padding
+    padded = not is_bgzf and tail.endswith(_NO_TEXT)  # rapidgzip stops at zero padding
     parallel = magic == _GZIP and not padded and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
     with closing(_ParallelGzip(file, size, threads) if parallel else _Members(file, magic)) as stream:
         yield stream

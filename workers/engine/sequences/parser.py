@@ -18,6 +18,11 @@ _IN_SEQUENCE: State = (grammar.SEQUENCE, *BETWEEN_RECORDS[1:])
 
 _USUAL_RECORD_BYTES = 64
 _LEAST_RECORD_BYTES = 2
+_LIKELY = {
+    0xC2: " (a no-break space?)",
+    0xEF: " (the byte-order mark of a file that was appended?)",
+    ord("I"): " (write inosine as N)",
+}
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ class Parser:
 
     def _explain(self, fault: Fault, byte: int) -> str:
         shown = repr(chr(byte)) if byte in range(32, 127) else f"byte 0x{byte:02X}"
+        shown += _LIKELY.get(byte, "")
         return {
             Fault.NO_HEADER: f"a record should start here with '@', not with {shown}",
             Fault.HEADER_BYTE: "a header holds a zero byte, so the file is corrupt",

@@ -39,6 +39,8 @@ class Reader:
     device: Device
     qualities: OffsetCheck | None = None
     """Given, batches carry their qualities."""
+    chunk_bytes: int | None = None
+    """By default, as large as keeps all threads busy."""
 
     format: Format = field(default=Format.BARE, init=False)
     records: int = field(default=0, init=False)
@@ -85,7 +87,7 @@ class Reader:
             chunk_bytes = min(max(size // device.threads, chunks.MIN_CHUNK_BYTES), chunks.MAX_CHUNK_BYTES)
 
             state, line, inflated = BETWEEN_RECORDS, 1, 0
-            with closing(device.map(parser.guess, text.chunks(chunk_bytes))) as guesses:
+            with closing(device.map(parser.guess, text.chunks(self.chunk_bytes or chunk_bytes))) as guesses:
                 for chunk, guess in guesses:
                     self._check_inflated(inflated := inflated + chunk.size)
                     fragment = guess if guess and guess.before == state else parser.parse(chunk, state)

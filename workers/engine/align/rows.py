@@ -1,0 +1,128 @@
+"""Alignments as the rows of `align`'s tables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workers.engine.align import kernels as layout
+from workers.engine.align.aligner import Alignments, Spans
+from workers.engine.align.kernels import GLOBAL, LOCAL
+from workers.engine.align.spec import ALIGNMENTS, LETTERS
+from workers.engine.arrays import Bytes, DeviceArray, Ints
+from workers.engine.jit import compiled
+from workers.engine.sequences.alphabets import COMPLEMENTS, UPPER_CASE
+from workers.engine.sequences.qualities import DEFAULT_OFFSET
+
+_STRANDS = pa.array(["+", "-"])
+
+
+@dataclass(frozen=True)
+class Side:
+    """Some records of one role, with their codes on the device."""
+
+    names: pa.StringArray
+    offsets: Ints
+    lengths: Ints
+    codes: DeviceArray
+    reverse_end: int
+    """Where, in `codes`, the reverse complement of all the records ends; or 0."""
+    letters: Bytes | None
+    qualities: Bytes | None
+    """As read, if they are to be kept. A zero stands for no quality."""
+
+    def spans(self, records: Ints) -> Spans:
+        return Spans(self.codes, self.offsets[records], self.lengths[records])
+
+
+def alignment_rows(
+    mode: int, queries: tuple[Side, Ints], targets: tuple[Side, Ints], found: Alignments, reverse: Ints
+) -> pa.RecordBatch:
+    results, size = found.results.astype(np.int64), len(reverse)
+    (query_side, query), (target_side, target) = queries, targets
+    query_lengths, unknown = query_side.lengths[query], pa.nulls(size, pa.int64())
+    query_start: Any
+    query_end: Any = results[layout.QUERY_END]
+    if found.cigars is None:
+        query_start = unknown if mode == LOCAL else np.zeros(size, np.int64)
+        target_start = query_start if mode == GLOBAL else unknown
+        identity = pa.nulls(size, pa.float64())
+    else:
+        query_start, target_start = results[layout.QUERY_START], results[layout.TARGET_START]
+        identity = (results[layout.MATCHES] / results[layout.COLUMNS].clip(1)).round(6)
+    if reverse.any():
+        query_start, query_end = (
+            pc.if_else(reverse > 0, pc.subtract(query_lengths, mirrored), own)
+            for own, mirrored in ((query_start, query_end), (query_end, query_start))
+        )
+    columns = {
+        "query": query_side.names.take(query),
+        "target": target_side.names.take(target),
+        "score": results[layout.SCORE],
+        "strand": _STRANDS.take(reverse),
+        "query_start": query_start,
+        "query_end": query_end,
+        "target_start": target_start,
+        "target_end": results[layout.TARGET_END],
+        "identity": identity,
+        "cigar": pa.nulls(size, pa.string()) if found.cigars is None else found.cigars,
+        "query_length": query_lengths,
+        "target_length": target_side.lengths[target],
+    }
+    return pa.record_batch(columns, schema=ALIGNMENTS.schema)
+
+
+def letter_rows(
+    queries: tuple[Side, Ints],
+    targets: tuple[Side, Ints],
+    found: Alignments,
+    reverse: Ints,
+    quality_offset: int,
+) -> pa.RecordBatch:
+    (query_side, query), (target_side, target) = queries, targets
+    starts, lengths = query_side.offsets[query], query_side.lengths[query]
+    assert (
+        query_side.letters is not None
+        and target_side.letters is not None
+        and query_side.qualities is not None
+    )
+    phred_33 = (np.arange(256) - quality_offset + DEFAULT_OFFSET).clip(DEFAULT_OFFSET).astype(np.uint8)
+    quality_lengths = lengths * (query_side.qualities[starts] > 0)
+
+    target_ends = found.results[layout.TARGET_END].astype(np.int64)
+    target_starts = target_ends if found.cigars is None else found.results[layout.TARGET_START]
+    columns = [
+        _strings(query_side.letters, starts, lengths, reverse, (UPPER_CASE, COMPLEMENTS)),
+        _strings(query_side.qualities, starts, quality_lengths, reverse, (phred_33, phred_33)),
+        _strings(
+            target_side.letters,
+            target_side.offsets[target] + target_starts,
+            target_ends - target_starts,
+            np.zeros_like(reverse),
+            (UPPER_CASE, UPPER_CASE),
+        ),
+    ]
+    return pa.record_batch(columns, schema=LETTERS.schema)
+
+
+def _strings(
+    text: Bytes, starts: Ints, lengths: Ints, reverse: Ints, spellings: tuple[Bytes, Bytes]
+) -> pa.StringArray:
+    offsets = np.append(0, lengths.cumsum())
+    joined = np.empty(offsets[-1], np.uint8)
+    _copy(text, starts, offsets, reverse, spellings, joined)
+    strings = pa.LargeStringArray.from_buffers(len(starts), pa.py_buffer(offsets), pa.py_buffer(joined))
+    return strings.cast(pa.string())
+
+
+@compiled
+def _copy(
+    text: Bytes, starts: Ints, offsets: Ints, reverse: Ints, spellings: tuple[Bytes, Bytes], joined: Bytes
+) -> None:
+    for i in range(len(starts)):
+        out, spelling = joined[offsets[i] : offsets[i + 1]], spellings[reverse[i]]
+        source = text[starts[i] : starts[i] + len(out)]
+        for at in range(len(out)):
+            out[at] = spelling[source[len(out) - 1 - at if reverse[i] else at]]

@@ -1,0 +1,107 @@
+"""What a matrix of a given shape needs: its band, its range of scores, and room for its rows."""
+
+import numpy as np
+
+from workers.engine.align.kernels import GLOBAL, LOCAL, NO_BAND, SEMIGLOBAL, STRIP_ROWS, Scheme
+from workers.engine.jit import inlined
+
+NARROW_VALUES = 1 << 16
+WIDE_VALUES = 1 << 26
+"""Scores that 16-bit and 32-bit cells span. The latter leave room for a row's number beside them."""
+ONE_BLOCK = 1 << 26
+"""Strips in a block when no row is kept."""
+
+_STRIP_BLOCK_CELLS = 1 << 30
+"""Up to here a block is one strip. Beyond, its height grows as the matrix's side does."""
+_LOWEST_SUBSTITUTION = 128
+
+
+@inlined
+def diagonals(rows: int, columns: int, band: int) -> tuple[int, int]:
+    """The lowest and highest column minus row in the band."""
+    return max(min(0, columns - rows) - band, -rows), min(max(0, columns - rows) + band, columns)
+
+
+@inlined
+def gap(scheme: Scheme, length: int) -> int:
+    return -scheme.gap_open - scheme.gap_extend * length if length else 0
+
+
+@inlined
+def top_border(scheme: Scheme, column: int) -> int:
+    return gap(scheme, column) if scheme.mode == GLOBAL else 0
+
+
+@inlined
+def left_border(scheme: Scheme, row: int) -> int:
+    return 0 if scheme.mode == LOCAL else gap(scheme, row)
+
+
+@inlined
+def cell_range(scheme: Scheme, rows: int, columns: int) -> tuple[int, int, int]:
+    """Cells are unsigned. Their floor, which stands for minus infinity; their zero; and their top.
+
+    The floor is high enough to take a gap or a substitution from. Outside local mode all three grow
+    with one length, so pairs that each fit a cell also fit it when padded to each other's shape.
+    """
+    floor = 2 * (scheme.gap_open + scheme.gap_extend) + _LOWEST_SUBSTITUTION
+    if scheme.mode == LOCAL:
+        return floor, floor, floor + scheme.highest * min(rows, columns)
+    banded = scheme.band < NO_BAND
+    # Free target ends make a score independent of the target's length, unless a band prevents them.
+    length = STRIP_ROWS + (rows if scheme.mode == SEMIGLOBAL and not banded else max(rows, columns))
+    depth = scheme.gap_open + max(scheme.gap_extend, -scheme.lowest) * length
+    if not banded:
+        depth = min(depth, 2 * (scheme.gap_open + scheme.gap_extend * length))
+    return floor, floor + depth + 1, floor + depth + 1 + scheme.highest * length
+
+
+@inlined
+def kept_rows(rows: int, columns: int, band_width: int, block_strips: int) -> tuple[int, int]:
+    """How many rows a sweep keeps, and the columns in each. Block b's starts at `row_origin`."""
+    block_rows = block_strips * STRIP_ROWS
+    return -(-rows // block_rows), min(columns, block_rows + band_width) + 1
+
+
+@inlined
+def row_origin(block: int, block_strips: int, low_diagonal: int) -> int:
+    return max(block * block_strips * STRIP_ROWS + low_diagonal, 0)
+
+
+@inlined
+def trace_words(columns: int, band_width: int, block_strips: int) -> int:
+    """32-bit words that a trace needs for a block's widest window: a row, and four bits a cell."""
+    block_rows = block_strips * STRIP_ROWS
+    return (min(columns, block_rows + band_width) + 1) * (2 + block_rows // 8)
+
+
+@inlined
+def choose_block_strips(scheme: Scheme, rows: int, columns: int, band_width: int, room: int) -> int:
+    """Taller blocks keep fewer rows but are slower to trace through. `room` is in bytes."""
+    if not scheme.traceback:
+        return ONE_BLOCK
+    cells, strips = np.float64(rows) * min(columns, band_width), 1
+    while cells > np.float64(_STRIP_BLOCK_CELLS) * strips * strips:
+        strips *= 2
+    while 4 * _words(scheme, rows, columns, band_width, strips) > room:
+        if _words(scheme, rows, columns, band_width, 2 * strips) >= _words(
+            scheme, rows, columns, band_width, strips
+        ):
+            break
+        strips *= 2
+    return strips
+
+
+@inlined
+def _words(scheme: Scheme, rows: int, columns: int, band_width: int, block_strips: int) -> int:
+    count, width = kept_rows(rows, columns, band_width, block_strips)
+    return 2 * count * width + (trace_words(columns, band_width, block_strips) if scheme.traceback else 0)
+
+
+@inlined
+def is_possible(scheme: Scheme, rows: int, columns: int, band_width: int, room: int) -> bool:
+    """Whether scores and positions fit 32 bits, and the kept rows fit `room` bytes."""
+    if cell_range(scheme, rows, columns)[2] >= WIDE_VALUES or max(rows, columns) >= NO_BAND:
+        return False
+    block_strips = choose_block_strips(scheme, rows, columns, band_width, room)
+    return 4 * _words(scheme, rows, columns, band_width, block_strips) <= room

@@ -35,6 +35,7 @@ def client(seqwarp, server):
     [
         "kmers --reads reads.fq.gz --k 21 --table kmers --format parquet",
         "kmers --reads - --format histo",
+        "align --queries queries.fa --targets targets.fa --pairing all --strand both --format sam",
         "match --samples é&=.fa reads.fq.gz --signatures signatures.fa --mismatches 1",
     ],
 )

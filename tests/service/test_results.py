@@ -10,7 +10,7 @@ import pytest
 
 from app.api.application import create_app
 from app.api.watching import Watcher
-from tests.service.harness import expect
+from tests.service.harness import PATIENCE, expect
 from workers.runtime.lifecycle import Lifecycle
 
 
@@ -96,3 +96,26 @@ def test_an_abandoned_download_frees_its_threads_without_the_collector(server, r
     gc.disable()
     request.addfinalizer(gc.enable)
     assert not asyncio.run(download())
+
+
+def align(server, targets, **params):
+    files = {"queries": b">a\nAACCGGTT\n>b\nTTGACA\n", "targets": targets}
+    return server.post("/v1/jobs/align", params={"wait": PATIENCE}, data=params, files=files)
+
+
+def test_a_page_of_sam_has_its_own_header_and_the_lines_of_the_whole(server):
+    job = expect(202, align(server, b">x\nAACCGGTT\n>y\nTTGACA\n", pairing="all", keep_letters=True))
+    whole = server.result(job, format="sam").text.splitlines()
+    page = server.result(job, format="sam", offset=2, limit=1).text.splitlines()
+    assert page == [whole[0], "@SQ\tSN:x\tLN:8", whole[3], whole[6]]
+    assert page[-1].startswith("b\t256\tx\t")
+    assert "\tTTGACA\t" in page[-1]
+    last = server.result(job, format="paf", offset=3).text
+    assert last == "b\t6\t0\t6\t+\ty\t6\t0\t6\t6\t6\t255\tNM:i:0\tcg:Z:6=\tAS:i:12\n"
+
+
+def test_what_align_cannot_do_is_a_problem_document(server):
+    refused = expect(422, align(server, b">x\nAC\n", scoring="edit", mode="local"))
+    assert refused["detail"] == "params: edit distance has no local mode"
+    job = expect(202, align(server, b">x\nAACC\n>x\nTTGACA\n"))
+    assert "share a name in SAM" in expect(422, server.result(job, format="sam"))["detail"]

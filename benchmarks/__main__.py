@@ -1,21 +1,22 @@
 """Time the service at SEQWARP_URL, or one started for the purpose, and print a Markdown table."""
 
-import shutil
 import signal
 import sys
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, Namespace
 from collections.abc import Mapping
 from concurrent.futures import Future
+from importlib.util import find_spec
 
 from app.cli.console import CommandError
-from benchmarks import host, report
+from benchmarks import host, parasail_peer, report
 from benchmarks.constructed import Answers
 from benchmarks.inputs import Inputs, add_input_flags
-from benchmarks.measure import Bench
-from benchmarks.peers import run_peer
-from benchmarks.rows import PEERS, SELECTIONS, Row, UploadRow
+from benchmarks.measure import Bench, score_figures
+from benchmarks.peers import PARASAIL, run_peer
+from benchmarks.rows import PEERS, SELECTIONS, JobRow, Row, UploadRow
 from benchmarks.service import connect
 from workers import __version__
+from workers.engine.align.spec import ALIGN, AlignParams
 from workers.engine.device.gpus import find_gpus
 from workers.engine.errors import DeviceError, InputError
 
@@ -32,11 +33,18 @@ def parse_flags() -> Namespace:
     add_input_flags(parser)
     add("--repeats", type=int, default=5, help="jobs for each row")
     add("--device", choices=["gpu", "cpu"], help="unless given, a GPU if this host has one")
-    add("--peers", nargs="+", choices=PEERS, default=PEERS, help="those to time, if they are on PATH")
+    add("--peers", nargs="+", choices=PEERS, default=PEERS, help="those to time, if they are installed")
     add("--no-peers", dest="peers", action="store_const", const=[], help="time none of them")
     add("--timeout", type=float, default=120, help="seconds for a job")
     add("--peer-timeout", type=float, default=60, help="seconds for a peer")
     return parser.parse_args()
+
+
+def sample_scores(row: JobRow, inputs: Inputs) -> dict[int, int]:
+    if row.kind != ALIGN.name or not find_spec(PARASAIL):
+        return {}
+    files = {role: inputs.path(name) for role, name in row.files.items()}
+    return parasail_peer.sample_scores(**files, params=AlignParams.model_validate(row.params))
 
 
 def measure(
@@ -48,13 +56,15 @@ def measure(
     if isinstance(row, UploadRow):
         return report.upload_line(row, bench.upload(row.file))
 
-    repeats = [bench.repeat(row) for _ in range(args.repeats)]
+    sample = sample_scores(row, inputs)
+    repeats = [bench.repeat(row, sample) for _ in range(args.repeats)]
     known = {
         "published": row.answer if inputs.is_standard else {},
         "by construction": answers.get(row.name, {}),
+        f"{PARASAIL} on a sample": score_figures(sample),
     }
     peer = None
-    if row.peer and row.peer.program in args.peers and shutil.which(row.peer.program):
+    if row.peer and row.peer.program in args.peers and row.peer.is_installed:
         peer = run_peer(row.peer, inputs.path(""), args.peer_timeout)
         known[peer.program] = peer.figures
     return report.job_line(row, repeats, known, peer, show_target=inputs.is_standard and args.device == "gpu")

@@ -17,6 +17,7 @@ from benchmarks.workloads import (
     fasta,
     fastq,
     over_reads,
+    primers,
     sequenced_genome,
     simulate_reads,
 )
@@ -79,6 +80,48 @@ def chromosome(out: Path, seed: int, scale: float) -> Answers:
     }
 
 
+def reads_key(out: Path, seed: int, scale: float) -> Answers:
+    """No files: what a plain scan finds in the standard reads, at any scale."""
+    tally = sum(over_reads(_scan, seed, scale), Counter[str]())
+    windows, exact = {"total": tally["windows"]}, {"counts.matches_without_unknown": tally["primers"]}
+    return {
+        "kmers": windows,
+        "kmers-gz": windows,
+        "primers": exact,
+        "primers-exact": exact | {"matches": tally["primers"]},
+    }
+
+
+def _scan(seed: int, scale: float, first: int, count: int) -> Counter[str]:
+    _, reads, _ = simulate_reads(seed, scale, first, count)
+    sought = [strand for each in primers(seed, scale) for strand in (each, COMPLEMENT[each[::-1]])]
+    text = np.pad(reads, [(0, 0), (0, 1)]).ravel()
+    by_opening: dict[int, list[bytes]] = {}
+    for primer in sought:
+        by_opening.setdefault(int(_twelve_mers(primer)[0]), []).append(primer.tobytes())
+    is_opening = np.zeros(4**12, np.bool_)
+    is_opening[list(by_opening)] = True
+    words, whole = _twelve_mers(text), text.tobytes()
+    starts = np.flatnonzero(is_opening[words])
+    found = sum(whole.startswith(primer, at) for at in starts for primer in by_opening[words[at]])
+    return Counter(windows=_windows(reads, K)[K], primers=found)
+
+
+def _twelve_mers(text: Letters) -> NDArray[np.uint32]:
+    """A number for the 12 bases at each place. Other letters pass for some base."""
+    bases = text >> 1 & 3
+    twos = bases[:-1] * np.uint8(4) | bases[1:]
+    fours = (twos[:-2] * np.uint8(16) | twos[2:]).astype(np.uint32)
+    return np.asarray(fours[:-8] << 16 | fours[4:-4] << 8 | fours[8:])
+
+
+def _windows(reads: Letters, *lengths: int) -> dict[int, int]:
+    """For each length, the windows that hold no N."""
+    breaks = np.flatnonzero(np.pad(reads == ord("N"), [(0, 0), (0, 1)], constant_values=True))
+    clean_runs = np.diff(breaks, prepend=-1) - 1
+    return {k: int((clean_runs - k + 1).clip(0).sum()) for k in lengths}
+
+
 def probes(out: Path, seed: int, scale: float) -> Answers:
     """Signatures for the standard reads, with what the reads' known origins say of them."""
     sites, is_probe = _probe_sites(seed, scale)
@@ -110,9 +153,7 @@ def _survey(seed: int, scale: float, first: int, count: int) -> Counter[str]:
     reads[::2] = COMPLEMENT[reads[::2, ::-1]]
     tally = Counter({"GATC": np.pad(reads, [(0, 0), (0, 1)]).tobytes().count(b"GATC")})
 
-    breaks = np.flatnonzero(np.pad(reads == ord("N"), [(0, 0), (0, 1)], constant_values=True))
-    clean_runs = np.diff(breaks, prepend=-1) - 1
-    tally.update({f"{k}-mers": int((clean_runs - k + 1).clip(0).sum()) for k in (21, 31, 63)})
+    tally.update({f"{k}-mers": count for k, count in _windows(reads, 21, 31, 63).items()})
 
     sites, is_probe = _probe_sites(seed, scale)
     site, offset = -(-starts // PROBE_SPACING), -starts % PROBE_SPACING

@@ -11,7 +11,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import constructed, workloads
+from benchmarks import constructed, pairs, workloads
 from benchmarks.constructed import Answers
 
 STANDARD_SCALE, STANDARD_SEED = 1.0, 1
@@ -19,11 +19,19 @@ STANDARD_SCALE, STANDARD_SEED = 1.0, 1
 WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
     "reads": workloads.reads,
     "reads-gz": workloads.gzipped_reads,
+    "reads-key": constructed.reads_key,
     "signatures": workloads.signatures,
     "search": workloads.search,
     "pairs-150": partial(workloads.pairs, 5_000_000, 150, 50, 0.03),
     "pairs-1k": partial(workloads.pairs, 500_000, 1000, 0, 0.08),
     "pairs-10k": partial(workloads.pairs, 5000, 10_000, 0, 0.12),
+    "unrelated": partial(pairs.zipped, pairs.unrelated, 100_000),
+    "proteins": partial(pairs.zipped, pairs.proteins, 500_000),
+    "mixed": partial(pairs.zipped, pairs.mixed, 40_000),
+    "either-strand": partial(pairs.zipped, pairs.either_strand, 50_000),
+    "amplicons": pairs.amplicons,
+    "proteomes": pairs.proteomes,
+    "long-pair": pairs.long_pair,
     "genomes": workloads.genomes,
     "tiny": constructed.tiny,
     "poly-a": constructed.poly_a,

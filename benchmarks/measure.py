@@ -3,6 +3,7 @@
 import io
 import secrets
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,10 @@ class Repeat:
     figures: Figures
 
 
+def score_figures(scores: dict[int, int]) -> Figures:
+    return {f"the score of row {number}": score for number, score in scores.items()}
+
+
 class Bench(ExitStack):
     """Uploads each file once. On exit, deletes them all."""
 
@@ -56,8 +61,8 @@ class Bench(ExitStack):
             self._uploads[name] = Upload(file_id, size, seconds, memory.bytes)
         return self._uploads[name]
 
-    def repeat(self, row: JobRow) -> Repeat:
-        """Time one job, from its submission to its stored result."""
+    def repeat(self, row: JobRow, sampled: Iterable[int] = ()) -> Repeat:
+        """Time one job, from its submission to its stored result. `sampled` rows add their scores."""
         files = {
             role: [
                 self._upload_afresh(self._inputs.path(name))
@@ -74,7 +79,8 @@ class Bench(ExitStack):
             if not job.ended:
                 raise TimeoutError(f"still {job.status} after {self._timeout:g} s")
             check_succeeded(job)
-            return Repeat(seconds, memory.bytes, self._figures(row, job))
+            scores = score_figures({number: self._score(job, number) for number in sampled})
+            return Repeat(seconds, memory.bytes, self._figures(row, job) | scores)
         finally:
             self._delete(f"/v1/jobs/{job.id}")  # which also stops it
 
@@ -99,6 +105,11 @@ class Bench(ExitStack):
             if (rows := int(result.headers["X-Total-Count"])) != figures[field]:
                 raise ValueError(f"the {table} table has {rows:,} rows, but {field} is {figures[field]:,}")
         return figures
+
+    def _score(self, job: Job, number: int) -> int:
+        query = {"format": "json", "offset": number, "limit": 1}
+        [row] = self._client.request("GET", f"/v1/jobs/{job.id}/result", params=query).json()
+        return int(row["score"])
 
     def _delete(self, path: str) -> None:
         with suppress(CommandError):  # a server that has died has failed its row already

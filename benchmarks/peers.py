@@ -1,16 +1,23 @@
-"""Other tools that do the same work, at their fastest settings. Each is timed as a whole process."""
+"""Other tools that do the same work, at their fastest settings. A program is timed as a whole process."""
 
 import json
+import os
+import shutil
 import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from benchmarks.constructed import Figures
 from benchmarks.host import cores
+
+PARASAIL = "parasail"
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,12 @@ class Peer:
     """`{cores}` stands for the host's cores, and `{inputs}` for the workloads' folder."""
     figures: Callable[[Path], Figures]
     """Reads the answer from the peer's working directory, which holds its `stdout`."""
+    script: str | None = None
+    """For a Python package: the module that drives it, and prints its own `seconds` in JSON."""
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(find_spec(self.program) if self.script else shutil.which(self.program))
 
 
 @dataclass(frozen=True)
@@ -63,15 +76,32 @@ def seqkit(samples: str, signatures: str) -> Peer:
     )
 
 
+def parasail(queries: str, targets: str, params: Mapping[str, object]) -> Peer:
+    flags = (f"{{inputs}}/{queries}", f"{{inputs}}/{targets}", *(f"{name}={params[name]}" for name in params))
+    return Peer(
+        PARASAIL,
+        flags,
+        lambda folder: {"total_score": _printed(folder)["total_score"]},
+        "benchmarks.parasail_peer",
+    )
+
+
+def _printed(folder: Path) -> Any:
+    return json.loads((folder / "stdout").read_bytes())
+
+
 @cache  # rows may share a peer
 def run_peer(peer: Peer, inputs: Path, timeout: float) -> PeerRun:
     flags = [flag.format(cores=cores(), inputs=inputs.resolve()) for flag in peer.flags]
+    command = [sys.executable, "-m", peer.script] if peer.script else [peer.program]
+    search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
     with TemporaryDirectory() as folder, Path(folder, "stdout").open("wb") as stdout:
         start = time.perf_counter()
         try:
             subprocess.run(
-                [peer.program, *flags],
+                [*command, *flags],
                 cwd=folder,
+                env=os.environ | {"PYTHONPATH": search_path},
                 stdout=stdout,
                 stderr=subprocess.PIPE,
                 timeout=timeout,
@@ -86,4 +116,5 @@ def run_peer(peer: Peer, inputs: Path, timeout: float) -> PeerRun:
                 {},
                 f"status {error.returncode} {error.stderr[-200:].decode(errors='replace')}",
             )
-        return PeerRun(peer.program, time.perf_counter() - start, peer.figures(Path(folder)))
+        seconds = _printed(Path(folder))["seconds"] if peer.script else time.perf_counter() - start
+        return PeerRun(peer.program, seconds, peer.figures(Path(folder)))

@@ -1,9 +1,10 @@
 """What is timed. Targets and published answers hold for the standard scale and seed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchmarks.constructed import Figures
-from benchmarks.peers import Peer, kmc, seqkit
+from benchmarks.peers import Peer, kmc, parasail, seqkit
 
 
 @dataclass(frozen=True)
@@ -57,22 +58,42 @@ _COUNTS = {"distinct": 176_105_299, "unique": 125_540_724}
 _PRIMER_HITS = {"counts.matches_without_unknown": 14_747}
 _SEQKIT = seqkit(**_PRIMERS)
 
+
+def _align(
+    name: str,
+    work: str,
+    workload: str,
+    *,
+    target: float | None = None,
+    total: int | None = None,
+    has_peer: bool = True,
+    **params: object,
+) -> JobRow:
+    files = {role: f"{workload}/{role}.fa" for role in ("queries", "targets")}
+    answer = {} if total is None else {"total_score": total}
+    peer = parasail(**files, params=params) if has_peer else None
+    return JobRow(name, f"`align`, {work}", "align", files, params, target, answer, peer)
+
+
+_SCORE_150, _GLOBAL_1K, _GLOBAL_10K = 1_389_053_740, 805_273_448, 71_574_840
+
 # fmt: off
 STANDARD: list[Row] = [
     UploadRow("upload", "Upload of reads.fq, one stream", _READS, "500 MB/s, under 250 MB"),
     JobRow("tiny", "A tiny job, submit to answer", "kmers", {"reads": "tiny/reads.fq"}, target=0.03),
     JobRow("kmers", "`kmers`, reads.fq, k=31", "kmers", {"reads": _READS},
-           target=0.65, answer=_COUNTS, peer=kmc(_READS, 31)),
+           target=0.65, answer=_COUNTS, peer=kmc(_READS, 31), solved_by="reads-key"),
     JobRow("kmers-gz", "`kmers`, reads.fq.gz, k=31", "kmers", {"reads": _GZIPPED},
-           target=1.9, answer=_COUNTS, peer=kmc(_GZIPPED, 31)),
+           target=1.9, answer=_COUNTS, peer=kmc(_GZIPPED, 31), solved_by="reads-key"),
     JobRow("signatures", "`match`, signatures, forward, first", "match", _SIGNATURES, _SCAN,
            target=0.2, answer={"matches": 189}),
     JobRow("signatures-unknown", "`match`, signatures, forward, first, `max_unknown=1`", "match", _SIGNATURES,
            _SCAN | {"max_unknown": 1}, target=0.2, answer={"matches": 189}),
     JobRow("primers-exact", "`match`, primers in reads.fq, `max_unknown=0`", "match", _PRIMERS,
-           {"max_unknown": 0}, target=0.5, answer=_PRIMER_HITS | {"matches": 14_747}, peer=_SEQKIT),
+           {"max_unknown": 0}, target=0.5, answer=_PRIMER_HITS | {"matches": 14_747}, peer=_SEQKIT,
+           solved_by="reads-key"),
     JobRow("primers", "`match`, primers in reads.fq", "match", _PRIMERS,
-           target=0.5, answer=_PRIMER_HITS, peer=_SEQKIT),
+           target=0.5, answer=_PRIMER_HITS, peer=_SEQKIT, solved_by="reads-key"),
 ]
 
 HARD: list[Row] = [
@@ -100,7 +121,48 @@ HARD: list[Row] = [
            {"keep_kmers": True}, answer=_COUNTS, peer=kmc(_READS, 31, keep=True), solved_by="probes",
            stores=("kmers", "distinct")),
 ]
+
+ALIGN: list[Row] = [
+    _align("align-150", "pairs-150, local, no CIGAR", "pairs-150", cigar=False, target=0.6, total=_SCORE_150),
+    _align("align-150-cigar", "pairs-150, local, CIGAR", "pairs-150", target=1.0, total=_SCORE_150),
+    _align("align-1k", "pairs-1k, local, no CIGAR", "pairs-1k", cigar=False, target=0.4, total=805_888_488),
+    _align("align-1k-cigar", "pairs-1k, global, CIGAR", "pairs-1k", mode="global",
+           target=0.7, total=_GLOBAL_1K),
+    _align("align-10k-cigar", "pairs-10k, global, CIGAR", "pairs-10k", mode="global",
+           target=0.8, total=_GLOBAL_10K),
+]
+
+# The pairs' indels drift too little to leave these bands, so the scores are those of the full matrix.
+# parasail's traceback keeps the whole matrix, which is too large for the longest pairs.
+ALIGN_MORE: list[Row] = [
+    _align("unrelated-local", "unrelated 1 kb pairs, local, CIGAR", "unrelated"),
+    _align("unrelated-global", "unrelated 1 kb pairs, global, CIGAR", "unrelated", mode="global"),
+    _align("proteins", "protein pairs, local, CIGAR", "proteins", matrix="BLOSUM62"),
+    _align("mixed", "50 bases to 50 kb, local, no CIGAR", "mixed", cigar=False),
+    _align("mixed-cigar", "50 bases to 50 kb, local, CIGAR", "mixed", has_peer=False),
+    _align("band-1k", "pairs-1k, global, band 20, CIGAR", "pairs-1k", mode="global", band=20,
+           total=_GLOBAL_1K),
+    _align("band-10k", "pairs-10k, global, band 64, CIGAR", "pairs-10k", mode="global", band=64,
+           total=_GLOBAL_10K),
+    _align("edit-1k", "pairs-1k, edit distance, no CIGAR", "pairs-1k", scoring="edit", cigar=False),
+    _align("edit-1k-cigar", "pairs-1k, edit distance, CIGAR", "pairs-1k", scoring="edit"),
+    _align("all-150", "2,000 x 2,000 of 150 bases, local, no CIGAR", "amplicons", pairing="all", cigar=False),
+    _align("all-150-cigar", "2,000 x 2,000 of 150 bases, local, CIGAR", "amplicons", pairing="all"),
+    _align("all-proteins", "900 x 900 proteins, local, no CIGAR", "proteomes", pairing="all",
+           matrix="BLOSUM62", cigar=False),
+    _align("both-strands", "1 kb pairs, both strands, local, no CIGAR", "either-strand", strand="both",
+           cigar=False),
+    _align("long-pair", "one pair of 100 kb, global, CIGAR", "long-pair", mode="global", has_peer=False),
+]
 # fmt: on
 
-SELECTIONS = {"standard": STANDARD, "hard": HARD} | {row.name: [row] for row in STANDARD + HARD}
-PEERS = sorted({row.peer.program for row in STANDARD + HARD if isinstance(row, JobRow) and row.peer})
+_GROUPS = {"standard": STANDARD, "hard": HARD, "align": ALIGN, "align-more": ALIGN_MORE}
+_ROWS = [row for group in _GROUPS.values() for row in group]
+_JOBS = [row for row in _ROWS if isinstance(row, JobRow)]
+
+SELECTIONS: dict[str, Sequence[Row]] = {
+    **_GROUPS,
+    **{f"every-{job.kind}": [row for row in _JOBS if row.kind == job.kind] for job in _JOBS},
+    **{row.name: [row] for row in _ROWS},
+}
+PEERS = sorted({row.peer.program for row in _JOBS if row.peer})

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.inputs import Inputs
 from benchmarks.report import WRONG, verdict
-from benchmarks.rows import HARD, STANDARD
+from benchmarks.rows import ALIGN, ALIGN_MORE, HARD, STANDARD
 
 SCALE = 0.001
 # The published answers hold for these bytes alone.
@@ -53,13 +53,22 @@ def test_the_standard_workloads_keep_their_bytes(inputs):
     assert gzip.decompress(packed.read_bytes()) == plain.read_bytes()
 
 
-def test_every_row_runs_and_the_hard_ones_are_right(inputs):
+def test_the_kmers_and_match_rows_run_and_are_right(inputs):
     status, answers = benchmark(inputs, "--rows", "standard", "hard", "--repeats=1", "--no-peers")
     assert list(answers) == [row.work for row in STANDARD + HARD]
-    assert {row.name: answers[row.work] for row in HARD} == {
-        row.name: "right (by construction)" for row in HARD
-    }
-    assert status == 0, answers
+    unsure = [row.name for row in STANDARD + HARD if answers[row.work] != "right (by construction)"]
+    assert (status, unsure) == (0, ["upload", "signatures", "signatures-unknown"]), answers
+
+
+def test_the_align_rows_agree_with_parasail(inputs):
+    status, answers = benchmark(inputs, "--rows", "every-align", "--repeats=1", "--no-peers")
+    assert answers == {row.work: "right (parasail on a sample)" for row in ALIGN + ALIGN_MORE}
+    assert status == 0
+
+
+def test_parasail_as_a_peer_finds_the_same_total(inputs):
+    _, answers = benchmark(inputs, "--rows", "all-150-cigar", "--repeats=1")
+    assert list(answers.values()) == ["right (parasail on a sample, parasail)"]
 
 
 def test_a_bad_row_is_reported_and_stops_no_other(tmp_path):

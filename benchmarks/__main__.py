@@ -25,9 +25,7 @@ WARM_UP_SECONDS = 600
 
 
 def parse_flags() -> Namespace:
-    parser = ArgumentParser(
-        "python -m benchmarks", description=__doc__, formatter_class=ArgumentDefaultsHelpFormatter
-    )
+    parser = ArgumentParser("python -m benchmarks", description=__doc__, formatter_class=ArgumentDefaultsHelpFormatter)
     add = parser.add_argument
     add("--rows", nargs="+", choices=SELECTIONS, default=["standard"], metavar="NAME", help="of %(choices)s")
     add_input_flags(parser)
@@ -50,9 +48,7 @@ def sample_scores(row: JobRow, inputs: Inputs) -> dict[int, int]:
 def measure(
     row: Row, bench: Bench, inputs: Inputs, made: Mapping[str, Future[Answers]], args: Namespace
 ) -> report.Line:
-    answers = {
-        name: figures for workload in row.workloads for name, figures in made[workload].result().items()
-    }
+    answers = {name: figures for workload in row.workloads for name, figures in made[workload].result().items()}
     if isinstance(row, UploadRow):
         return report.upload_line(row, bench.upload(row.file))
 
@@ -80,10 +76,7 @@ def main(args: Namespace) -> int:
         made = inputs.make(workload for row in rows for workload in row.workloads)  # as the worker warms up
         device = service.await_worker(WARM_UP_SECONDS)
         print(f"seqwarp {__version__} on {device}; host: {host.describe()}.")
-        print(
-            f"Scale {args.scale:g}, seed {args.seed}, {args.repeats} jobs a row.\n\n{report.heading()}",
-            flush=True,
-        )
+        print(f"Scale {args.scale:g}, seed {args.seed}, {args.repeats} jobs a row.\n\n{report.heading()}", flush=True)
         for row in rows:
             try:
                 line = measure(row, bench, inputs, made, args)

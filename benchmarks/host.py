@@ -26,9 +26,7 @@ def describe() -> str:
 
 def listeners(port: int) -> list[psutil.Process]:
     sockets = (each for each in psutil.net_connections("tcp") if each.status == psutil.CONN_LISTEN)
-    return [
-        psutil.Process(each.pid) for each in sockets if each.pid and each.laddr and each.laddr.port == port
-    ]
+    return [psutil.Process(each.pid) for each in sockets if each.pid and each.laddr and each.laddr.port == port]
 
 
 class PeakMemory:

@@ -64,11 +64,7 @@ class Bench(ExitStack):
     def repeat(self, row: JobRow, sampled: Iterable[int] = ()) -> Repeat:
         """Time one job, from its submission to its stored result. `sampled` rows add their scores."""
         files = {
-            role: [
-                self._upload_afresh(self._inputs.path(name))
-                if role in REFERENCE_ROLES
-                else self.upload(name).id
-            ]
+            role: [self._upload_afresh(self._inputs.path(name)) if role in REFERENCE_ROLES else self.upload(name).id]
             for role, name in row.files.items()
         }
         with PeakMemory(self._service.worker_processes()) as memory:
@@ -99,9 +95,7 @@ class Bench(ExitStack):
             figures[name] = pc.sum(pq.read_table(parquet, columns=[column])[column], min_count=0).as_py()
         if row.stores:
             table, field = row.stores
-            result = self._client.request(
-                "GET", f"/v1/jobs/{job.id}/result", params={"table": table, "limit": 0}
-            )
+            result = self._client.request("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "limit": 0})
             if (rows := int(result.headers["X-Total-Count"])) != figures[field]:
                 raise ValueError(f"the {table} table has {rows:,} rows, but {field} is {figures[field]:,}")
         return figures

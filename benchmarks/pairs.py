@@ -6,17 +6,7 @@ from pathlib import Path
 
 from numpy.random import Generator, default_rng
 
-from benchmarks.workloads import (
-    COMPLEMENT,
-    DNA,
-    PROTEIN,
-    Letters,
-    draw,
-    fasta,
-    mutate,
-    protein_lengths,
-    write_pairs,
-)
+from benchmarks.workloads import COMPLEMENT, DNA, PROTEIN, Letters, draw, fasta, mutate, protein_lengths, write_pairs
 
 MakePair = Callable[[Generator], tuple[Letters, Letters]]
 

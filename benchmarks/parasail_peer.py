@@ -103,9 +103,7 @@ class Aligner:
             for vectors in "striped", "scan":
                 for bits in (8, 16, 32) if self._params.mode == "local" else (16, 32):
                     routine, start = Routine(vectors, bits), time.thread_time()
-                    if np.array_equal(
-                        self._align(self._strands[0], rows, routine, self._params.cigar), right
-                    ):
+                    if np.array_equal(self._align(self._strands[0], rows, routine, self._params.cigar), right):
                         yield time.thread_time() - start, routine
 
         return min(trials())[1]
@@ -124,9 +122,7 @@ class Aligner:
         _compiled_loop(
             function(f"profile_create_{routine.bits}", address, address, c_int, address),
             function("profile_free", None, address),
-            function(
-                f"{mode}_{routine.vectors}_profile_{routine.bits}", address, address, address, *[c_int] * 3
-            ),
+            function(f"{mode}_{routine.vectors}_profile_{routine.bits}", address, address, address, *[c_int] * 3),
             function("result_is_saturated", c_int, address),
             function("result_get_score", c_int, address),
             function("result_get_cigar", address, address, address, c_int, address, c_int, address),
@@ -147,12 +143,7 @@ def _loop(*arguments: Any) -> None:
     (matrix, gap_open, gap_extend, trace), queries, targets, scores = arguments[8:]
     profile = 0
     for i in range(len(scores)):
-        query, query_length, target, target_length = (
-            queries[i, 0],
-            queries[i, 1],
-            targets[i, 0],
-            targets[i, 1],
-        )
+        query, query_length, target, target_length = (queries[i, 0], queries[i, 1], targets[i, 0], targets[i, 1])
         profile = profile or new_profile(query, query_length, matrix)
         result = align(profile, target, target_length, gap_open, gap_extend)
         scores[i] = SATURATED if is_saturated(result) else score(result)

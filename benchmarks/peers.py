@@ -60,15 +60,7 @@ def kmc(reads: str, k: int, *, keep: bool = False) -> Peer:
 
 def seqkit(samples: str, signatures: str) -> Peer:
     """It takes N for a letter of its own, so it finds the matches that have no unknown."""
-    flags = (
-        "locate",
-        "--bed",
-        "--use-fmi",
-        "-j{cores}",
-        "-f",
-        f"{{inputs}}/{signatures}",
-        f"{{inputs}}/{samples}",
-    )
+    flags = ("locate", "--bed", "--use-fmi", "-j{cores}", "-f", f"{{inputs}}/{signatures}", f"{{inputs}}/{samples}")
     return Peer(
         "seqkit",
         flags,
@@ -79,10 +71,7 @@ def seqkit(samples: str, signatures: str) -> Peer:
 def parasail(queries: str, targets: str, params: Mapping[str, object]) -> Peer:
     flags = (f"{{inputs}}/{queries}", f"{{inputs}}/{targets}", *(f"{name}={params[name]}" for name in params))
     return Peer(
-        PARASAIL,
-        flags,
-        lambda folder: {"total_score": _printed(folder)["total_score"]},
-        "benchmarks.parasail_peer",
+        PARASAIL, flags, lambda folder: {"total_score": _printed(folder)["total_score"]}, "benchmarks.parasail_peer"
     )
 
 
@@ -111,10 +100,7 @@ def run_peer(peer: Peer, inputs: Path, timeout: float) -> PeerRun:
             return PeerRun(peer.program, timeout, {})
         except subprocess.CalledProcessError as error:
             return PeerRun(
-                peer.program,
-                0,
-                {},
-                f"status {error.returncode} {error.stderr[-200:].decode(errors='replace')}",
+                peer.program, 0, {}, f"status {error.returncode} {error.stderr[-200:].decode(errors='replace')}"
             )
         seconds = _printed(Path(folder))["seconds"] if peer.script else time.perf_counter() - start
         return PeerRun(peer.program, seconds, peer.figures(Path(folder)))

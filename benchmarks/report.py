@@ -45,12 +45,7 @@ def upload_line(row: UploadRow, upload: Upload) -> Line:
 
 
 def job_line(
-    row: JobRow,
-    repeats: list[Repeat],
-    known: Mapping[str, Figures],
-    peer: PeerRun | None,
-    *,
-    show_target: bool,
+    row: JobRow, repeats: list[Repeat], known: Mapping[str, Figures], peer: PeerRun | None, *, show_target: bool
 ) -> Line:
     times = [repeat.seconds for repeat in repeats]
     line = Line(
@@ -67,8 +62,7 @@ def job_line(
         return line._replace(peer=f"{peer.program} failed: {peer.error}")
     bound = "" if peer.figures else "over "
     return line._replace(
-        peer=f"{peer.program}: {bound}{_seconds(peer.seconds)}",
-        speed_up=f"{bound}{peer.seconds / median(times):.1f}",
+        peer=f"{peer.program}: {bound}{_seconds(peer.seconds)}", speed_up=f"{bound}{peer.seconds / median(times):.1f}"
     )
 
 

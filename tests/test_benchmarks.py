@@ -34,9 +34,7 @@ def benchmark(inputs, *flags):
     """The exit status, and each row's answer by its work."""
     command = [sys.executable, "-m", "benchmarks", f"--inputs={inputs.root}", f"--scale={SCALE}", *flags]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
-    done = subprocess.run(
-        command, cwd=Path(__file__).parents[1], env=environment, stdout=subprocess.PIPE, text=True
-    )
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, stdout=subprocess.PIPE, text=True)
     rows = [line[2:-2].split(" | ") for line in done.stdout.splitlines() if line.startswith("| ")][2:]
     return done.returncode, {cells[0]: cells[-1] for cells in rows}
 

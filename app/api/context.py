@@ -39,14 +39,10 @@ def authenticate(
 
 async def refuse_unknown_query(request: Request) -> None:
     """Ignoring a misspelt or second filter, or a `?k=21` meant for the body, would give a wrong answer."""
-    operation = (
-        request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower())
-    )
+    operation = request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower())
     if operation is None:
         return
-    known = {
-        each["name"]: each["schema"] for each in operation.get("parameters", ()) if each["in"] == "query"
-    }
+    known = {each["name"]: each["schema"] for each in operation.get("parameters", ()) if each["in"] == "query"}
     for name in request.query_params:
         if name not in known:
             choices = ", ".join(known) or "none"

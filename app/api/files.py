@@ -46,9 +46,7 @@ async def upload_file(
 
 
 @router.get("")
-def list_files(
-    service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100
-) -> Page[File]:
+def list_files(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[File]:
     """Newest first."""
     files, following = service.store.files.page(project, cursor, limit)
     return Page[File](items=[*files], next=following)

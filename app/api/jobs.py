@@ -58,9 +58,7 @@ def list_jobs(
 ) -> Page[Job]:
     """Newest first."""
     pairs = [pair.partition("=")[::2] for pair in metadata]
-    jobs, following = service.store.jobs.page(
-        project, cursor, limit, status=status, kind=kind, metadata=pairs
-    )
+    jobs, following = service.store.jobs.page(project, cursor, limit, status=status, kind=kind, metadata=pairs)
     return Page[Job](items=[Job.of(job, service) for job in jobs], next=following)
 
 
@@ -85,9 +83,7 @@ def get_result(
     service: Service,
     job: StoredJob,
     until_sent: Annotated[ExitStack, Depends(_until_sent)],
-    table: Annotated[
-        str | None, Query(description="By default the format's own, or else the main one")
-    ] = None,
+    table: Annotated[str | None, Query(description="By default the format's own, or else the main one")] = None,
     format: Annotated[str, Query(description="One of those that /v1/kinds lists")] = "tsv",
     offset: Annotated[int, Query(ge=0, description="Rows to skip")] = 0,
     limit: Annotated[int | None, Query(ge=0, description="The most rows to send")] = None,
@@ -105,9 +101,7 @@ def get_result(
         return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit)
 
     params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
-    written = rendering.write(
-        Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
-    )
+    written = rendering.write(Result(params, summary, partial(read, offset=offset, limit=limit), read, offset))
     table = rendering.table.name
     headers = {
         "Content-Disposition": f'attachment; filename="{job.kind}-{job.id}-{table}.{rendering.name}"',

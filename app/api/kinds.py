@@ -37,9 +37,7 @@ class KindInfo(Model):
             params=kind.params.model_json_schema(),
             summary=kind.summary.model_json_schema(),
             tables=kind.tables,
-            formats={
-                name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)
-            },
+            formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
         )
 
 

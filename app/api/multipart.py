@@ -54,9 +54,7 @@ class _Parser:
         if b"name" not in options:
             raise FormParserError("a part has no name")
         file_name = options.get(b"filename")
-        self._events.append(
-            PartStart(decode(options[b"name"]), None if file_name is None else decode(file_name))
-        )
+        self._events.append(PartStart(decode(options[b"name"]), None if file_name is None else decode(file_name)))
 
     def _end(self) -> None:
         self.complete = True

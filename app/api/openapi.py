@@ -32,9 +32,7 @@ def request_body(schemas: dict[str, Schema]) -> Schema:
 
 
 def submission_body(kind: Kind) -> Schema:
-    roles = {
-        role.name: {"type": "array", "items": BINARY, "description": role.description} for role in kind.roles
-    }
+    roles = {role.name: {"type": "array", "items": BINARY, "description": role.description} for role in kind.roles}
     params = kind.params.model_json_schema(ref_template=_REFERENCE)
     options = {
         "metadata": {"type": "string", "contentMediaType": "application/json", "default": "{}"},

@@ -39,10 +39,7 @@ def _workers(service: Lifecycle, project: str | None) -> Iterator[Worker]:
         shown = worker.model_dump() | {"job": None}
         if worker.state == "ready":
             job = jobs.get(worker.id)
-            shown |= {
-                "state": "busy" if job else "idle",
-                "job": job.id if job and job.project == project else None,
-            }
+            shown |= {"state": "busy" if job else "idle", "job": job.id if job and job.project == project else None}
         yield Worker.model_validate(shown)
 
 

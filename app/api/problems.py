@@ -51,9 +51,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
 
 
 def _invalid(faults: Sequence[Mapping[str, Any]]) -> Response:
-    fields = [
-        FieldError(field=".".join(map(str, fault["loc"])) or "body", detail=cause(fault)) for fault in faults
-    ]
+    fields = [FieldError(field=".".join(map(str, fault["loc"])) or "body", detail=cause(fault)) for fault in faults]
     return problem(422, "; ".join(f"{error.field}: {error.detail}" for error in fields), errors=fields)
 
 
@@ -82,14 +80,7 @@ async def _apologise(request: Request, error: Exception) -> Response:
 
 
 def explain_errors(app: FastAPI) -> None:
-    expected = (
-        HTTPException,
-        RequestValidationError,
-        ClientDisconnect,
-        OSError,
-        redis.RedisError,
-        *_STATUSES,
-    )
+    expected = (HTTPException, RequestValidationError, ClientDisconnect, OSError, redis.RedisError, *_STATUSES)
     for error in expected:
         app.add_exception_handler(error, _explain)
     app.add_exception_handler(Exception, _apologise)

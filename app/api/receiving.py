@@ -107,9 +107,7 @@ class Receiver:
     def _check_size(self, size: int) -> None:
         settings = self._service.settings
         if size > settings.max_upload_bytes:
-            raise TooLargeError(
-                f"the file has more bytes than the limit of {settings.name('max_upload_bytes')}"
-            )
+            raise TooLargeError(f"the file has more bytes than the limit of {settings.name('max_upload_bytes')}")
 
     def _begin(self, name: str) -> Upload:
         self._uploads.append(self._service.store.files.begin(name))

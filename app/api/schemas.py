@@ -73,9 +73,7 @@ class JobRequest(JobOptions):
 
 def request_model(kind: Kind) -> type[JobRequest]:
     file_ids = Annotated[list[str], Field(min_length=1, max_length=MAX_FILES)]
-    roles: dict[str, Any] = {
-        role.name: (file_ids, Field(description=role.description)) for role in kind.roles
-    }
+    roles: dict[str, Any] = {role.name: (file_ids, Field(description=role.description)) for role in kind.roles}
     inputs = create_model(f"{kind.name.title()}Inputs", __config__=ConfigDict(extra="forbid"), **roles)
     return create_model(
         f"{kind.name.title()}Request",

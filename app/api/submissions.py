@@ -23,8 +23,7 @@ from workers.store.uploads import Upload
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 IdempotencyKey = Annotated[
-    str | None,
-    Header(min_length=1, max_length=255, description="Repeating a request under one key gives the same job"),
+    str | None, Header(min_length=1, max_length=255, description="Repeating a request under one key gives the same job")
 ]
 
 
@@ -46,9 +45,7 @@ def _form_as_json(roles: set[str], fields: Iterable[tuple[str, str | Upload]]) -
     return body
 
 
-async def _read(
-    kind: Kind, model: type[JobRequest], receiver: Receiver
-) -> tuple[JobRequest, dict[str, Upload]]:
+async def _read(kind: Kind, model: type[JobRequest], receiver: Receiver) -> tuple[JobRequest, dict[str, Upload]]:
     """The request, and the files that came with it by id."""
     try:
         if not receiver.is_form:

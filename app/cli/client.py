@@ -55,12 +55,7 @@ class Client:
         return str(stored.json()["id"])
 
     def submit(
-        self,
-        kind: str,
-        inputs: Mapping[str, list[str]],
-        params: Mapping[str, object],
-        device: str,
-        wait: float = 0,
+        self, kind: str, inputs: Mapping[str, list[str]], params: Mapping[str, object], device: str, wait: float = 0
     ) -> ShownJob:
         body = {"inputs": inputs, "params": params, "device": device}
         return self._job("POST", f"/v1/jobs/{kind}", wait, json=body)
@@ -69,15 +64,11 @@ class Client:
         return self._job("GET", f"/v1/jobs/{job.id}", seconds)
 
     def download(self, job: Job, table: str, format: str) -> Iterator[bytes]:
-        with self._stream(
-            "GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}
-        ) as response:
+        with self._stream("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}) as response:
             yield from response.iter_bytes()
 
     def _job(self, method: str, path: str, wait: float, **options: Any) -> ShownJob:
-        response = self.request(
-            method, path, params={"wait": wait}, timeout=wait + _ANSWER_SECONDS, **options
-        )
+        response = self.request(method, path, params={"wait": wait}, timeout=wait + _ANSWER_SECONDS, **options)
         return ShownJob.model_validate_json(response.content)
 
     def _first_key(self, settings: Settings) -> str:
@@ -106,9 +97,7 @@ def check_succeeded(job: Job) -> None:
     if job.error and job.error.bad_input:
         raise InputError(job.error.cause, job.error.file, job.error.line)
     if job.status != "succeeded":
-        raise CommandError(
-            f"job {job.id} " + (f"failed: {job.error.cause}" if job.error else f"is {job.status}")
-        )
+        raise CommandError(f"job {job.id} " + (f"failed: {job.error.cause}" if job.error else f"is {job.status}"))
 
 
 def _parse_url(text: str) -> httpx.URL:

@@ -12,9 +12,7 @@ from workers.engine.job import Job
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_kinds(
-        parser, type=_device_name, metavar="cpu|cuda:N", help="Default: cuda:0 if there is a GPU, or else cpu"
-    )
+    add_kinds(parser, type=_device_name, metavar="cpu|cuda:N", help="Default: cuda:0 if there is a GPU, or else cpu")
 
 
 def main(args: Namespace) -> None:

@@ -14,10 +14,7 @@ if TYPE_CHECKING:
 
 def add_data_dir(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--data-dir",
-        type=Path,
-        metavar="DIR",
-        help="Default: SEQWARP_DATA_DIR, or else ~/.local/share/seqwarp",
+        "--data-dir", type=Path, metavar="DIR", help="Default: SEQWARP_DATA_DIR, or else ~/.local/share/seqwarp"
     )
 
 
@@ -27,9 +24,7 @@ def add_address(parser: ArgumentParser) -> None:
 
 
 def add_cpu_workers(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--cpu-workers", type=_count, metavar="N", help="Default: 1 without a GPU, 0 with one"
-    )
+    parser.add_argument("--cpu-workers", type=_count, metavar="N", help="Default: 1 without a GPU, 0 with one")
 
 
 @contextmanager

@@ -21,9 +21,7 @@ _TIDYING_SECONDS = 10
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_kinds(
-        parser, choices=["auto", "gpu", "cpu"], default="auto", help="Default: a GPU, if the pool has any"
-    )
+    add_kinds(parser, choices=["auto", "gpu", "cpu"], default="auto", help="Default: a GPU, if the pool has any")
 
 
 def main(args: Namespace) -> None:

@@ -13,10 +13,7 @@ if TYPE_CHECKING:
 
 
 def refusal(error: ValidationError, spell: Callable[[str], str]) -> InputError:
-    causes = (
-        f"{spell(str(each['loc'][0]))}: {cause(each)}" if each["loc"] else cause(each)
-        for each in error.errors()
-    )
+    causes = (f"{spell(str(each['loc'][0]))}: {cause(each)}" if each["loc"] else cause(each) for each in error.errors())
     return InputError("; ".join(causes))
 
 

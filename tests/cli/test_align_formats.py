@@ -72,11 +72,7 @@ def test_a_result_with_no_rows_is_a_header_at_most():
 
 @pytest.mark.parametrize(
     ("alphabet", "query", "qualities", "expected"),
-    [
-        ("dna", "ACGU", "I#I!", ["ACGT", "I#I!"]),
-        ("protein", "MU*", "", ["MUX", "*"]),
-        ("dna", "", "", ["*", "*"]),
-    ],
+    [("dna", "ACGU", "I#I!", ["ACGT", "I#I!"]), ("protein", "MU*", "", ["MUX", "*"]), ("dna", "", "", ["*", "*"])],
 )
 def test_letters_are_made_legal(alphabet, query, qualities, expected):
     [record] = records([NO_HIT], [{"query": query, "qualities": qualities}], alphabet=alphabet)
@@ -84,12 +80,7 @@ def test_letters_are_made_legal(alphabet, query, qualities, expected):
 
 
 def test_names_are_made_legal():
-    names = {
-        "@a(é)": ("_a(_)", "@a___"),
-        "*=x": ("*=x", "_=x"),
-        "": ("*", "_"),
-        "n" * 300: ("n" * 254, "n" * 300),
-    }
+    names = {"@a(é)": ("_a(_)", "@a___"), "*=x": ("*=x", "_=x"), "": ("*", "_"), "n" * 300: ("n" * 254, "n" * 300)}
     found = records([ROW | {"query": name, "target": name} for name in names])
     assert [(record[0], record[2]) for record in found] == list(names.values())
 

@@ -69,9 +69,7 @@ def test_files_with_one_base_name_are_told_apart(client, tmp_path, command):
     for path in map(tmp_path.joinpath, names):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(">s\nAACC\n")
-    rows = (
-        client(f"{command} match --samples {' '.join(names)} --signatures x.fa").stdout.decode().splitlines()
-    )
+    rows = client(f"{command} match --samples {' '.join(names)} --signatures x.fa").stdout.decode().splitlines()
     assert [row.split("\t")[-1] for row in rows[1:]] == list(names.values())
 
 
@@ -100,9 +98,7 @@ def test_a_server_that_is_down_is_explained(seqwarp):
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         seqwarp.env |= {"SEQWARP_URL": url, "SEQWARP_API_KEY": "any"}
-        assert seqwarp("submit kmers --reads genome.fa", status=1).stderr.startswith(
-            f"error: no answer from {url}"
-        )
+        assert seqwarp("submit kmers --reads genome.fa", status=1).stderr.startswith(f"error: no answer from {url}")
 
 
 def test_the_first_key_is_for_loopback_alone(tmp_path):

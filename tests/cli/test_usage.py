@@ -54,10 +54,7 @@ def test_an_input_is_never_overwritten(seqwarp, tmp_path, flag):
 
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
-    [
-        ("SEQWARP_THREADS", "many", "Input should be"),
-        ("SEQWARP_MEMORY_BUDGET", "8000", "8,000 bytes is under"),
-    ],
+    [("SEQWARP_THREADS", "many", "Input should be"), ("SEQWARP_MEMORY_BUDGET", "8000", "8,000 bytes is under")],
 )
 def test_a_bad_setting_is_named(seqwarp, name, value, cause):
     seqwarp.env[name] = value

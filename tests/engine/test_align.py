@@ -29,9 +29,7 @@ def substitutions(query, target, params, quality=None):
     if params["alphabet"] == "dna":
         q, t = (np.where(s == ord("U"), ord("T"), s) for s in (q, t))
     same = q[:, None] == t
-    match, mismatch = (
-        (0, -1) if params.get("scoring") == "edit" else (params.get("match"), params.get("mismatch"))
-    )
+    match, mismatch = (0, -1) if params.get("scoring") == "edit" else (params.get("match"), params.get("mismatch"))
     if name := params.get("matrix"):
         matrix = load_matrix(name)
         rows, columns = (
@@ -39,9 +37,7 @@ def substitutions(query, target, params, quality=None):
         )
         return np.array(matrix, int)[np.ix_(rows, columns)], same
     if params.get("scoring") == "quality":
-        mismatch = np.floor(mismatch * np.minimum([ord(c) - 33 for c in quality], 40) / 40).astype(int)[
-            :, None
-        ]
+        mismatch = np.floor(mismatch * np.minimum([ord(c) - 33 for c in quality], 40) / 40).astype(int)[:, None]
     scores = np.where(same, match, mismatch)
     if params["alphabet"] == "dna":
         known = np.isin(q, list(b"ACGT"))[:, None] & np.isin(t, list(b"ACGT"))
@@ -123,9 +119,7 @@ def make_pairs(rng, count, lengths, letters):
 def align(device, folder, pairs, qualities=None, **params):
     queries, targets = zip(*pairs, strict=True)
     inputs = {
-        "queries": [
-            saved(folder, "queries", fastq(queries, qualities, "q") if qualities else fasta(queries, "q"))
-        ],
+        "queries": [saved(folder, "queries", fastq(queries, qualities, "q") if qualities else fasta(queries, "q"))],
         "targets": [saved(folder, "targets", fasta(targets, "t"))],
     }
     return run("align", device, inputs, **params)
@@ -147,10 +141,7 @@ def rescore(row, query, target, params):
     return total
 
 
-GAPS = {
-    "gap_open": st.sampled_from([0, 1, 4, 11, 300, 9000]),
-    "gap_extend": st.sampled_from([1, 1, 2, 30, 700]),
-}
+GAPS = {"gap_open": st.sampled_from([0, 1, 4, 11, 300, 9000]), "gap_extend": st.sampled_from([1, 1, 2, 30, 700])}
 SCORES = {"match": st.sampled_from([1, 2, 5, 127]), "mismatch": st.sampled_from([0, -1, -4, -9, -127])}
 SHAPE = {"mode": st.sampled_from(MODES), "band": st.sampled_from([None, None, 0, 1, 6, 40])}
 DNA = {"alphabet": st.just("dna"), "strand": st.sampled_from(["forward", "both"])}
@@ -187,9 +178,7 @@ def test_every_mode_and_scoring_against_a_plain_reference(device, folder, seed, 
     expected = [expected_row(*pair, params, quality) for pair, quality in zip(pairs, qualities, strict=True)]
     assert rows == [(f"q{i}", f"t{i}", *row) for i, row in enumerate(expected)]
 
-    for row, brief in zip(
-        rows, align(device, folder, pairs, qualities, cigar=False, **params).alignments, strict=True
-    ):
+    for row, brief in zip(rows, align(device, folder, pairs, qualities, cigar=False, **params).alignments, strict=True):
         assert all(figure in (None, whole) for figure, whole in zip(brief, row, strict=True))
         assert None not in (brief[2], brief[7], brief[5 if row[3] == "+" else 4])
 
@@ -228,12 +217,7 @@ def test_many_mixed_pairs_against_biopython(device, tmp_path, params):
 
 
 @settings(max_examples=30)
-@given(
-    seed=st.integers(0, 2**32),
-    params=PARAMS,
-    chunk=st.integers(50, 5000),
-    task_pairs=st.sampled_from([7, 1000]),
-)
+@given(seed=st.integers(0, 2**32), params=PARAMS, chunk=st.integers(50, 5000), task_pairs=st.sampled_from([7, 1000]))
 def test_results_do_not_depend_on_how_work_is_cut(device, cpu, folder, seed, params, chunk, task_pairs):
     rng = random.Random(seed)
     letters = letters_for(rng, params)
@@ -254,9 +238,7 @@ def test_results_do_not_depend_on_how_work_is_cut(device, cpu, folder, seed, par
 @pytest.mark.parametrize("mode", MODES)
 def test_scores_around_and_beyond_16_bits(device, tmp_path, mode):
     lengths = [185, 186, 187, 2978, 2979, 2980, 3900, 4300, 5940, 5950, 5957, 5958, 6000]
-    rows = align(
-        device, tmp_path, [("W" * n, "W" * n) for n in lengths], mode=mode, alphabet="protein"
-    ).alignments
+    rows = align(device, tmp_path, [("W" * n, "W" * n) for n in lengths], mode=mode, alphabet="protein").alignments
     assert [(row[2], row[9]) for row in rows] == [(11 * n, f"{n}=") for n in lengths]
 
 
@@ -300,19 +282,11 @@ def test_pairings_min_score_and_summary(device, tmp_path):
     assert [row[:3] for row in lone.alignments] == [("q0", "t", 8), ("q1", "t", 4), ("last", "t", 2)]
 
     every = run("align", device, {"queries": queries, "targets": [one, two]}, pairing="all", min_score=4)
-    assert [row[:3] for row in every.alignments] == [
-        ("q0", "t", 8),
-        ("q0", "u", 4),
-        ("q1", "t", 4),
-        ("last", "u", 6),
-    ]
+    assert [row[:3] for row in every.alignments] == [("q0", "t", 8), ("q0", "u", 4), ("q1", "t", 4), ("last", "u", 6)]
     assert every.summary.model_dump() == {
         "alphabet": "dna", "pairs": 6, "alignments": 4, "total_score": 22, "mean_score": 5.5, "identity": 1,
     }  # fmt: skip
-    assert (
-        run("align", device, {"queries": queries, "targets": [one]}, min_score=99, keep_letters=True).letters
-        == []
-    )
+    assert run("align", device, {"queries": queries, "targets": [one]}, min_score=99, keep_letters=True).letters == []
 
     with pytest.raises(InputError, match="3 queries and 2 targets"):
         run("align", device, {"queries": queries, "targets": [one, two]})
@@ -327,10 +301,7 @@ def test_pairings_min_score_and_summary(device, tmp_path):
 
 def test_kept_letters(device, tmp_path):
     inputs = {
-        "queries": [
-            saved(tmp_path, "a", fastq(["aacgtcR"], ["hhhhBCD"])),
-            saved(tmp_path, "b", ">b\nGACG\n>c\n"),
-        ],
+        "queries": [saved(tmp_path, "a", fastq(["aacgtcR"], ["hhhhBCD"])), saved(tmp_path, "b", ">b\nGACG\n>c\n")],
         "targets": [saved(tmp_path, "t", ">t\nccgacgttcc\n")],
     }
     result = run("align", device, inputs, strand="both", keep_letters=True, quality_offset=64)

@@ -104,8 +104,7 @@ def test_the_least_recently_used_reference_goes_first():
 
 
 @pytest.mark.parametrize(
-    ("wanted", "expected"),
-    [(None, "ab"), ("", ""), ("1,0", "ba"), ("GPU-b", "b"), ("0,-1,1", "a"), ("GPU", "")],
+    ("wanted", "expected"), [(None, "ab"), ("", ""), ("1,0", "ba"), ("GPU-b", "b"), ("0,-1,1", "a"), ("GPU", "")]
 )
 def test_cuda_visible_devices(wanted, expected):
     gpus = [Gpu(f"GPU-{name}", name, 1) for name in "ab"]

@@ -102,9 +102,7 @@ def test_a_long_record_in_many_parts(device, tmp_path, k):
     ties = [unit[:32] + dna(rng, 15) for _ in range(600)]
     reads = [unit + "N" + unit[:30_000] + "C" * 70_000, *ties]
     with chunk_size(10_000):
-        result = run(
-            "kmers", device, {"reads": [saved(tmp_path, "g.fa", fasta(reads))]}, k=k, keep_kmers=True
-        )
+        result = run("kmers", device, {"reads": [saved(tmp_path, "g.fa", fasta(reads))]}, k=k, keep_kmers=True)
     check(result, reference(reads, k))
 
 
@@ -115,12 +113,9 @@ def test_min_quality(device, tmp_path, offset):
     scores = [rng.choices([2, 19, 20, 40], [1, 1, 10, 10], k=100) for _ in reads]
     file = saved(tmp_path, "r.fq", fastq(reads, ["".join(chr(offset + q) for q in s) for s in scores]))
     masked = [
-        "".join(b if q >= 20 else "N" for b, q in zip(*pair, strict=True))
-        for pair in zip(reads, scores, strict=True)
+        "".join(b if q >= 20 else "N" for b, q in zip(*pair, strict=True)) for pair in zip(reads, scores, strict=True)
     ]
-    result = run(
-        "kmers", device, {"reads": [file]}, k=9, min_quality=20, quality_offset=offset, keep_kmers=True
-    )
+    result = run("kmers", device, {"reads": [file]}, k=9, min_quality=20, quality_offset=offset, keep_kmers=True)
     check(result, reference(masked, 9))
 
 

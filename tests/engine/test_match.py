@@ -16,9 +16,7 @@ from workers.engine.job import Limits
 from workers.engine.match import anchors, scanner
 from workers.engine.match.signatures import Signatures
 
-SETS = {
-    letter: sum(1 << "ACGT".index(base) for base in bases) for letter, bases in ambiguous_dna_values.items()
-}
+SETS = {letter: sum(1 << "ACGT".index(base) for base in bases) for letter, bases in ambiguous_dna_values.items()}
 
 
 def as_sets(sequence):
@@ -31,9 +29,7 @@ def reference(samples, signatures, strand="both", report="all", mismatches=0, ma
     for i, sample in enumerate(map(as_sets, samples)):
         found = []
         for j, signature in enumerate(signatures):
-            for sign, text in [("+", signature), ("-", reverse_complement(signature))][
-                : 1 + (strand == "both")
-            ]:
+            for sign, text in [("+", signature), ("-", reverse_complement(signature))][: 1 + (strand == "both")]:
                 if not 0 < len(text) <= len(sample):
                     continue
                 pattern, windows = as_sets(text), sliding_window_view(sample, len(text))
@@ -179,10 +175,7 @@ def test_best_holds_few_hits_beside_a_long_signature(device, tmp_path):
 
 
 def test_too_many_signature_letters_are_refused(device, tmp_path):
-    inputs = {
-        "samples": [saved(tmp_path, "a", "ACGT")],
-        "signatures": [saved(tmp_path, "b", "ACGTA\nACGTA\n")],
-    }
+    inputs = {"samples": [saved(tmp_path, "a", "ACGT")], "signatures": [saved(tmp_path, "b", "ACGTA\nACGTA\n")]}
     with pytest.raises(InputError, match="SEQWARP_MAX_REFERENCE_BASES"):
         run("match", device, inputs, Limits(max_reference_bases=9))
 
@@ -209,9 +202,7 @@ def test_a_signature_of_120_kb(device, tmp_path):
 def test_max_unknown_is_exact_at_its_edge(device, tmp_path):
     signature = dna(random.Random(6), 100)
     samples = ["N" * hidden + signature[hidden:] for hidden in (29, 30)]
-    assert [row[0] for row in check(device, tmp_path, samples, [signature], max_unknown=0.29).matches] == [
-        "r0"
-    ]
+    assert [row[0] for row in check(device, tmp_path, samples, [signature], max_unknown=0.29).matches] == ["r0"]
 
 
 def test_files_qualities_and_names(device, tmp_path):
@@ -221,10 +212,7 @@ def test_files_qualities_and_names(device, tmp_path):
             saved(tmp_path, "control.fq", ""),
             saved(tmp_path, "2.txt", "\nCCCCGAATTC\n"),
         ],
-        "signatures": [
-            saved(tmp_path, "a.fa", ">EcoRI site\nGAATTC\n>none\n"),
-            saved(tmp_path, "b.txt", "CCCC"),
-        ],
+        "signatures": [saved(tmp_path, "a.fa", ">EcoRI site\nGAATTC\n>none\n"), saved(tmp_path, "b.txt", "CCCC")],
     }
     result = run("match", device, inputs)
     assert [row[:5] + row[7:] for row in result.matches] == [
@@ -249,10 +237,7 @@ def test_phred_64_must_be_confirmed(device, tmp_path):
     }
     with pytest.raises(InputError, match="quality_offset"):
         run("match", device, inputs)
-    assert [run("match", device, inputs, quality_offset=offset).matches[0][7] for offset in (64, 33)] == [
-        30,
-        61,
-    ]
+    assert [run("match", device, inputs, quality_offset=offset).matches[0][7] for offset in (64, 33)] == [30, 61]
 
 
 @pytest.mark.parametrize("text", ["", ">empty\n"])

@@ -49,9 +49,7 @@ def expect(status, response):
 def start(*command, data_dir, environment=None, **options):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
     variables = inherited | {"SEQWARP_DATA_DIR": str(data_dir)} | (environment or {})
-    return subprocess.Popen(
-        [sys.executable, "-m", "app", *command], cwd=ROOT, env=variables, text=True, **options
-    )
+    return subprocess.Popen([sys.executable, "-m", "app", *command], cwd=ROOT, env=variables, text=True, **options)
 
 
 def refusal(*command, **options):
@@ -72,13 +70,7 @@ class Server(httpx.Client):
     def __init__(self, data_dir, *options, command="serve", **environment):
         self.settings = Settings(data_dir=data_dir, redis_url=environment.get("SEQWARP_REDIS_URL"))
         self.process = start(
-            command,
-            "--port",
-            "0",
-            *options,
-            data_dir=data_dir,
-            environment=environment,
-            stdout=subprocess.PIPE,
+            command, "--port", "0", *options, data_dir=data_dir, environment=environment, stdout=subprocess.PIPE
         )
         self.greeting = self.process.stdout.readline() + self.process.stdout.readline()
         key = environment.get("SEQWARP_API_KEY") or self.settings.api_key_path.read_text().strip()

@@ -86,9 +86,7 @@ def test_openapi_describes_each_kind_and_resolves(server):
 def test_metrics_count_jobs_and_workers(server):
     def read():
         families = text_string_to_metric_families(server.get("/metrics").text)
-        return {
-            (each.name, *each.labels.values()): each.value for family in families for each in family.samples
-        }
+        return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
     succeeded = ("seqwarp_jobs_ended_total", "kmers", "succeeded")
     before, queue = read().get(succeeded, 0), server.workers()[0]["queue"]

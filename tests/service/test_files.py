@@ -22,11 +22,7 @@ def test_a_file_is_stored_as_sent(server, style, size):
     }[style]
     response = server.post("/v1/files", params={"name": "reads.fq"}, **body)
     file = expect(201, response)
-    assert (file["name"], file["size"], file["sha256"]) == (
-        "reads.fq",
-        size,
-        hashlib.sha256(content).hexdigest(),
-    )
+    assert (file["name"], file["size"], file["sha256"]) == ("reads.fq", size, hashlib.sha256(content).hexdigest())
     assert expect(200, server.get(response.headers["location"])) == file
     assert [path.read_bytes() for path in server.blobs() - before] == [content]
 
@@ -54,9 +50,7 @@ def test_equal_content_is_stored_once_until_its_last_id_goes(server):
 def test_uploading_content_while_it_is_deleted_loses_nothing(server):
     def use_and_delete(_):
         file = server.upload()
-        job = expect(
-            202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}})
-        )
+        job = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}}))
         expect(204, server.delete(f"/v1/files/{file['id']}"))
         return job["status"]
 
@@ -127,11 +121,7 @@ def test_a_refused_upload_leaves_nothing(server, status, cause, request_):
 @pytest.mark.parametrize(("path", "headers"), [("/v1/files", {}), ("/v1/jobs/kmers", FORM)])
 def test_a_broken_off_request_leaves_nothing(server, path, headers):
     before = server.blobs()
-    headers = {
-        "Host": "test",
-        "Authorization": server.headers["authorization"],
-        "Content-Length": 10**8,
-    } | headers
+    headers = {"Host": "test", "Authorization": server.headers["authorization"], "Content-Length": 10**8} | headers
     head = f"POST {path} HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     with socket.create_connection((server.base_url.host, server.base_url.port)) as connection:
         connection.sendall(head.encode() + b"\r\n" + PART + bytes(10**7))

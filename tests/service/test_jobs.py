@@ -172,15 +172,7 @@ def test_lists_filter_and_page(server):
 
 @pytest.mark.parametrize(
     "query",
-    [
-        "status=done",
-        "kind=blast",
-        "metadata=run",
-        "cursor=x",
-        "limit=0",
-        "state=failed",
-        "status=failed&status=queued",
-    ],
+    ["status=done", "kind=blast", "metadata=run", "cursor=x", "limit=0", "state=failed", "status=failed&status=queued"],
 )
 def test_a_bad_query_is_named_but_only_to_a_key(server, query):
     assert query.split("=")[0] in expect(422, server.get(f"/v1/jobs?{query}"))["detail"]

@@ -28,9 +28,7 @@ def accept(lifecycle, device="auto"):
     upload = lifecycle.store.files.begin("reads.fa")
     upload.append([memoryview(b"ACGT")])
     kind = KINDS["kmers"]
-    return submit(
-        lifecycle, Submission("lab", kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None)
-    )
+    return submit(lifecycle, Submission("lab", kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None))
 
 
 def write_result(lifecycle, attempt):

@@ -19,9 +19,7 @@ def test_the_default_result_is_the_main_table_as_tsv(server):
     response = server.result(job)
     assert response.text == "count\tkmers\n1\t1\n2\t1\n"
     assert response.headers["content-type"].startswith("text/tab-separated-values")
-    assert (
-        response.headers["content-disposition"] == f'attachment; filename="kmers-{job["id"]}-histogram.tsv"'
-    )
+    assert response.headers["content-disposition"] == f'attachment; filename="kmers-{job["id"]}-histogram.tsv"'
     assert server.result(job, table="top", format="json").json() == [
         {"kmer": "AAA", "count": 2},
         {"kmer": "AAC", "count": 1},
@@ -50,14 +48,7 @@ def test_a_table_of_many_batches_pages_anywhere(server):
     job = server.submit(f">g\n{genome}\n".encode(), k=21, canonical=False, keep_kmers=True)
     whole = pq.read_table(io.BytesIO(server.result(job, table="kmers", format="parquet").content))
     assert list(zip(*whole.to_pydict().values(), strict=True)) == rows
-    for offset, limit in [
-        (0, 0),
-        (0, 3),
-        (60_000, 70_000),
-        (len(rows) - 1, 5),
-        (len(rows), 5),
-        (10**30, 10**30),
-    ]:
+    for offset, limit in [(0, 0), (0, 3), (60_000, 70_000), (len(rows) - 1, 5), (len(rows), 5), (10**30, 10**30)]:
         response = server.result(job, table="kmers", format="json", offset=offset, limit=limit)
         assert [tuple(row.values()) for row in response.json()] == rows[offset : offset + limit]
         assert response.headers["x-total-count"] == str(len(rows))

@@ -122,17 +122,10 @@ def test_the_roles_run_apart_and_keep_to_their_limits(settings, one_worker):
     with Server(settings.data_dir, command="api", SEQWARP_API_KEY="mine", **shared, **limits) as api:
         assert "the pool is empty" in expect(503, api.get("/readyz"))["detail"]
         assert api.upload(bytes(1024))["size"] == 1024
-        for body in (
-            {"content": bytes(1025)},
-            {"content": iter([bytes(1025)])},
-            {"files": {"f": bytes(1025)}},
-        ):
+        for body in ({"content": bytes(1025)}, {"content": iter([bytes(1025)])}, {"files": {"f": bytes(1025)}}):
             assert "SEQWARP_MAX_UPLOAD_BYTES" in expect(413, api.post("/v1/files", **body))["detail"]
         small, wordy = api.submit(wait=0), api.submit(b">" + b"x" * 500 + b"\nACGT\n", wait=0)
-        assert (
-            "SEQWARP_MAX_QUEUED_JOBS"
-            in expect(429, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
-        )
+        assert "SEQWARP_MAX_QUEUED_JOBS" in expect(429, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
 
         limits = {"SEQWARP_JOB_TIMEOUT": "3", "SEQWARP_MAX_HEADER_BYTES": "100"}
         with start("worker", data_dir=settings.data_dir, environment=shared | limits | one_worker) as worker:

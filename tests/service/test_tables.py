@@ -23,9 +23,7 @@ from workers.store.blobs import Blobs
     limit=st.none() | st.integers(0, 130),
 )
 def test_any_page_reads_back_wherever_the_table_went(names, cuts, batch_bytes, room, offset, limit):
-    rows = pa.record_batch(
-        {"name": pa.array(names, pa.string()), "row": pa.array(range(len(names)), pa.int64())}
-    )
+    rows = pa.record_batch({"name": pa.array(names, pa.string()), "row": pa.array(range(len(names)), pa.int64())})
     with (
         tempfile.TemporaryDirectory() as folder,
         ThreadPoolExecutor(2) as threads,

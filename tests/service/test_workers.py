@@ -60,9 +60,7 @@ def test_a_job_that_always_crashes_fails_after_three_attempts(server):
     file = server.upload(READS)
     [blob] = server.blobs() - before
     blob.unlink()
-    job = expect(
-        202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}})
-    )
+    job = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}}))
     assert (job["status"], job["attempts"], job["error"]["bad_input"]) == ("failed", 3, False)
     assert "FileNotFoundError" in job["error"]["cause"]
     eventually(lambda: server.blobs() <= before)

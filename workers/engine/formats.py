@@ -77,16 +77,12 @@ def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
     if name in _COMMON:
         chosen = tables[table] if table else kind.tables[0]
         media_type, write = _COMMON[name]
-        return Rendering(
-            name, chosen, media_type, lambda result: write(chosen.schema, result.page(chosen.name))
-        )
+        return Rendering(name, chosen, media_type, lambda result: write(chosen.schema, result.page(chosen.name)))
     own = next((each for each in kind.formats if each.name == name), None)
     if own is None:
         raise InputError(f"{kind.name} has no format {name!r}; choose from {', '.join(format_names(kind))}")
     if table not in (None, own.table):
-        raise InputError(
-            f"{name} is for the {own.table} table; for {table}, choose from {', '.join(_COMMON)}"
-        )
+        raise InputError(f"{name} is for the {own.table} table; for {table}, choose from {', '.join(_COMMON)}")
     writer, extras = resolve_name(own.writer), tuple(tables[extra] for extra in own.extras)
     return Rendering(name, tables[own.table], "text/plain; charset=utf-8", writer, own.needs, extras)
 

@@ -89,9 +89,7 @@ class Pipeline(ABC, Generic[P]):
 
     def share_read(self, *roles: str) -> float:
         files = [file for role in roles for file in self.job.inputs[role]]
-        return min(
-            sum(map(self._positions.__getitem__, files)) / max(sum(map(self._sizes.__getitem__, files)), 1), 1
-        )
+        return min(sum(map(self._positions.__getitem__, files)) / max(sum(map(self._sizes.__getitem__, files)), 1), 1)
 
     def progress(self, done: float) -> None:
         self._done = max(self._done, done)
@@ -123,9 +121,7 @@ def execute(job: Job, device: Device, emit: Emit, progress: Progress = lambda _:
         nonlocal emitted
         emitted += len(batch)
         if emitted > job.limits.max_result_rows:
-            raise InputError(
-                f"the result has more rows than the limit of {job.limits.name('max_result_rows')}"
-            )
+            raise InputError(f"the result has more rows than the limit of {job.limits.name('max_result_rows')}")
         if len(batch):
             emit(table, batch)
 

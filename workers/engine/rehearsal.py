@@ -28,9 +28,7 @@ def rehearse(device: Device) -> None:
                 job = Job(kind, inputs, params)
                 result = _result(job, device)
                 if cpu and result != _result(job, cpu):
-                    raise DeviceError(
-                        f"{device.description} fails its self-test: wrong result for {kind.name}"
-                    )
+                    raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
 
 
 def _reads() -> bytes:

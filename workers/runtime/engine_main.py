@@ -29,9 +29,7 @@ log = logging.getLogger(__name__)
 def main(pipe: Connection, settings: Settings, gpu: str | None) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = gpu or ""
     try:
-        device = open_device(
-            "cuda:0" if gpu else "cpu", threads=settings.threads, memory_budget=settings.memory_budget
-        )
+        device = open_device("cuda:0" if gpu else "cpu", threads=settings.threads, memory_budget=settings.memory_budget)
         rehearse(device)
         _serve(pipe, settings, device)
     except DeviceError as error:

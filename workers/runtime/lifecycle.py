@@ -72,9 +72,7 @@ class Lifecycle:
             if job is None or job.status != "queued" or job.queue != worker.queue:
                 return None
             provenance = {"worker": worker.id, "device": worker.device, "version": __version__}
-            return self._change(
-                tx, job, status="running", attempts=job.attempts + 1, started_at=now(), **provenance
-            )
+            return self._change(tx, job, status="running", attempts=job.attempts + 1, started_at=now(), **provenance)
 
         return self.store.transact(steps)
 

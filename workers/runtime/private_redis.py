@@ -20,9 +20,7 @@ _START_SECONDS = 20
 def private_redis(settings: Settings) -> Iterator[None]:
     server = shutil.which("redis-server") or shutil.which("valkey-server")
     if server is None:
-        raise SetupError(
-            "neither redis-server nor valkey-server is on PATH: install one, or set SEQWARP_REDIS_URL"
-        )
+        raise SetupError("neither redis-server nor valkey-server is on PATH: install one, or set SEQWARP_REDIS_URL")
     home = settings.data_dir / directory.REDIS
     home.mkdir(mode=0o700, exist_ok=True)
     options = {

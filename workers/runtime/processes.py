@@ -34,8 +34,4 @@ def _enter(parent: int, target: str, args: tuple[object, ...]) -> None:
 
 def describe_exit(process: BaseProcess) -> str:
     code = process.exitcode or 0
-    return (
-        f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        if code < 0
-        else f"exited with status {code}"
-    )
+    return f"was ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"

@@ -28,9 +28,7 @@ HARDWARE: tuple[Hardware, ...] = get_args(Hardware)
 class Queues:
     def __init__(self, client: Redis) -> None:
         self._redis = client
-        self._queues = {
-            name: Queue(f"seqwarp-{name}", client, serializer=JSONSerializer) for name in HARDWARE
-        }
+        self._queues = {name: Queue(f"seqwarp-{name}", client, serializer=JSONSerializer) for name in HARDWARE}
 
     def __getitem__(self, name: Hardware) -> Queue:
         return self._queues[name]
@@ -95,17 +93,10 @@ class QueueWorker(SimpleWorker):
     max_connection_wait_time = 2.0
 
     def __init__(
-        self,
-        queue: Queue,
-        *,
-        run: Callable[[str], None],
-        tend: Callable[[], None],
-        recover: Callable[[], None],
+        self, queue: Queue, *, run: Callable[[str], None], tend: Callable[[], None], recover: Callable[[], None]
     ) -> None:
         """Between jobs `tend` is called at every turn, and `recover` about once a second."""
-        super().__init__(
-            [queue], connection=queue.connection, serializer=JSONSerializer, maintenance_interval=1
-        )
+        super().__init__([queue], connection=queue.connection, serializer=JSONSerializer, maintenance_interval=1)
         self._run, self._tend, self._recover = run, tend, recover
 
     @property

@@ -8,22 +8,8 @@ from pydantic import JsonValue
 from workers.engine.spec import Kind, Params
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.database import Transaction, digest
-from workers.store.errors import (
-    ConflictError,
-    InvalidRequestError,
-    NotFoundError,
-    NotReadyError,
-    QueueFullError,
-)
-from workers.store.records import (
-    DeviceChoice,
-    FileRecord,
-    Hardware,
-    Idempotency,
-    JobRecord,
-    WorkerRecord,
-    new_id,
-)
+from workers.store.errors import ConflictError, InvalidRequestError, NotFoundError, NotReadyError, QueueFullError
+from workers.store.records import DeviceChoice, FileRecord, Hardware, Idempotency, JobRecord, WorkerRecord, new_id
 from workers.store.uploads import Upload
 
 
@@ -88,9 +74,7 @@ def submit(lifecycle: Lifecycle, request: Submission) -> JobRecord:
     def accept(tx: Transaction) -> JobRecord:
         if idempotency and (earlier := store.jobs.find_submitted(tx, request.project, idempotency.key)):
             if earlier.idempotency != idempotency:
-                raise InvalidRequestError(
-                    f"this Idempotency-Key was used for another request: job {earlier.id}"
-                )
+                raise InvalidRequestError(f"this Idempotency-Key was used for another request: job {earlier.id}")
             return earlier
         if sum(lifecycle.queues.lengths().values()) >= limits.max_queued_jobs:
             raise QueueFullError(f"the queue is at its limit of {limits.name('max_queued_jobs')}")
@@ -113,9 +97,7 @@ def submit(lifecycle: Lifecycle, request: Submission) -> JobRecord:
         sources = [source for sources in request.inputs.values() for source in sources]
         files: dict[str | Upload, FileRecord] = {}
         try:
-            files |= {
-                id_: store.files.get(request.project, id_, tx) for id_ in sources if isinstance(id_, str)
-            }
+            files |= {id_: store.files.get(request.project, id_, tx) for id_ in sources if isinstance(id_, str)}
         except NotFoundError as error:
             raise InvalidRequestError(str(error)) from None
         uploads = [source for source in sources if isinstance(source, Upload)]

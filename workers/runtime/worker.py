@@ -95,9 +95,7 @@ class Worker:
     def _heartbeat(self, **changes: object) -> None:
         """Write the worker's record if it is due, or has changed in more than its memory."""
         engine = self._engine
-        record = self._record.model_copy(
-            update=changes | {"engine_pid": engine.pid if engine.alive else None}
-        )
+        record = self._record.model_copy(update=changes | {"engine_pid": engine.pid if engine.alive else None})
         if record == self._record and time.monotonic() < self._next_heartbeat:
             return
         record = record.model_copy(update={"memory": engine.report and engine.report.memory})

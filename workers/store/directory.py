@@ -86,7 +86,5 @@ def redis_socket(root: Path) -> Path:
     shelter.mkdir(mode=0o700, exist_ok=True)
     found = shelter.lstat()
     if found.st_uid != os.getuid() or found.st_mode & (stat.S_IRWXG | stat.S_IRWXO):
-        raise SetupError(
-            f"{shelter} must be yours alone, as the data directory's path is too long for a socket"
-        )
+        raise SetupError(f"{shelter} must be yours alone, as the data directory's path is too long for a socket")
     return shelter / digest(str(path))[:32]

@@ -48,9 +48,7 @@ class Files:
     def create(self, project: str, upload: Upload) -> FileRecord:
         return transact(self._redis, lambda tx: self.add(tx, project, [upload]))[0]
 
-    def add(
-        self, tx: Transaction, project: str, uploads: Iterable[Upload], job: str | None = None
-    ) -> list[FileRecord]:
+    def add(self, tx: Transaction, project: str, uploads: Iterable[Upload], job: str | None = None) -> list[FileRecord]:
         blobs: dict[str, str] = {}
         files = []
         for upload in uploads:

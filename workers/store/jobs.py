@@ -95,9 +95,7 @@ class Jobs:
     def count_ended(self) -> dict[tuple[str, ...], int]:
         """By kind and status, over all projects and including deleted jobs."""
         counts = self._redis.hgetall(_ENDED)
-        return {
-            tuple(name.split(":")): int(n) for name, n in zip(texts(counts), counts.values(), strict=True)
-        }
+        return {tuple(name.split(":")): int(n) for name, n in zip(texts(counts), counts.values(), strict=True)}
 
     @contextmanager
     def subscribe(self, changed: Callable[[str], object]) -> Iterator[None]:

@@ -19,9 +19,7 @@ class Upload:
     def __init__(self, blobs: Blobs, name: str) -> None:
         # Names end up in cells of TSV, which has no quoting.
         if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(letter) == "Cc" for letter in name):
-            raise InvalidRequestError(
-                f"a file's name must be 1 to {MAX_NAME} characters, with no control codes"
-            )
+            raise InvalidRequestError(f"a file's name must be 1 to {MAX_NAME} characters, with no control codes")
         self.id, self.name, self.size = new_id(), name, 0
         self.blob = f"{FILES}/{self.id}"
         self.kept = False

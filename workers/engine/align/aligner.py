@@ -33,9 +33,7 @@ class Alignments(NamedTuple):
     cigars: pa.StringArray | None
 
     def take(self, pairs: Ints) -> "Alignments":
-        return Alignments(
-            self.results.take(pairs, axis=1), None if self.cigars is None else self.cigars.take(pairs)
-        )
+        return Alignments(self.results.take(pairs, axis=1), None if self.cigars is None else self.cigars.take(pairs))
 
 
 @dataclass(frozen=True)
@@ -67,13 +65,7 @@ class Aligner:
             traceback=int(traceback),
             min_score=UNREACHED if min_score is None else min_score,
         )
-        arrays = (
-            scoring.codes,
-            scoring.scores,
-            scoring.identical,
-            scoring.complements,
-            scoring.scores.max(axis=1),
-        )
+        arrays = (scoring.codes, scoring.scores, scoring.identical, scoring.complements, scoring.scores.max(axis=1))
         tables = Tables(*map(device.upload, arrays))
         device.synchronize()
         return cls(device, scheme, tables)
@@ -104,19 +96,12 @@ class Aligner:
             return Alignments(results, None)
         offsets = np.zeros(count + 1, np.int32)
         results[layout.TEXT_BYTES].cumsum(out=offsets[1:])
-        return Alignments(
-            results, pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(text))
-        )
+        return Alignments(results, pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(text)))
 
 
 @compiled
 def _begin(
-    scheme: Scheme,
-    queries: tuple[Ints, ...],
-    targets: tuple[Ints, ...],
-    room: int,
-    pairs: Ints,
-    results: Results,
+    scheme: Scheme, queries: tuple[Ints, ...], targets: tuple[Ints, ...], room: int, pairs: Ints, results: Results
 ) -> int:
     """Fill in `pairs`, and each one's best alignment on the border. Returns one that is too large, or -1."""
     text_end = 0

@@ -42,13 +42,7 @@ def encode(device: Device, pieces: list[Bytes], codes: Bytes) -> Bytes:
 
 
 def align(
-    device: Device,
-    scheme: Scheme,
-    tables: Tables,
-    queries: Bytes,
-    targets: Bytes,
-    pairs: Ints,
-    results: Results,
+    device: Device, scheme: Scheme, tables: Tables, queries: Bytes, targets: Bytes, pairs: Ints, results: Results
 ) -> tuple[Results, Bytes]:
     room = device.workspace_bytes // device.threads
     text, profile = np.empty(pairs[TEXT_END, -1], np.uint8), np.zeros(PROFILE_BYTES, np.int8)
@@ -79,24 +73,18 @@ def _matrix(scheme: Scheme, queries: Bytes, targets: Bytes, pair: Ints, room: in
     half = shapes.NARROW_VALUES // 2
     is_narrow = top < shapes.NARROW_VALUES and (scheme.mode != LOCAL or columns + STRIP_ROWS < half)
     query, target = queries[pair[QUERY_OFFSET] :][:rows], targets[pair[TARGET_OFFSET] :][:columns]
-    return Matrix(
-        query, target, low, high, block_strips, width, floor - half, zero - half
-    ), 2 if is_narrow else 4
+    return Matrix(query, target, low, high, block_strips, width, floor - half, zero - half), 2 if is_narrow else 4
 
 
 @compiled
-def _needs(
-    scheme: Scheme, queries: Bytes, targets: Bytes, pairs: Ints, room: int, cell_bytes: int
-) -> tuple[int, int]:
+def _needs(scheme: Scheme, queries: Bytes, targets: Bytes, pairs: Ints, room: int, cell_bytes: int) -> tuple[int, int]:
     """The most kept cells and window words of the pairs with such cells."""
     cells = words = 0
     for pair in pairs.T:
         matrix, own_bytes = _matrix(scheme, queries, targets, pair, room)
         if own_bytes == cell_bytes:
             band_width = matrix.high_diagonal - matrix.low_diagonal + 1
-            count, width = shapes.kept_rows(
-                len(matrix.query), len(matrix.target), band_width, matrix.block_strips
-            )
+            count, width = shapes.kept_rows(len(matrix.query), len(matrix.target), band_width, matrix.block_strips)
             cells = max(cells, SPARE_CELLS + 2 * count * width)
             if scheme.traceback:
                 words = max(words, shapes.trace_words(len(matrix.target), band_width, matrix.block_strips))

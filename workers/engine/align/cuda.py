@@ -6,16 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from workers.engine.align import kernels, scoring, sets
-from workers.engine.align.kernels import (
-    CODE_SLACK,
-    LOCAL,
-    NO_BAND,
-    TEXT_BYTES,
-    TEXT_END,
-    Results,
-    Scheme,
-    Tables,
-)
+from workers.engine.align.kernels import CODE_SLACK, LOCAL, NO_BAND, TEXT_BYTES, TEXT_END, Results, Scheme, Tables
 from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device import Device
 from workers.engine.device.launch import WARP_LANES, CudaModule, constants
@@ -36,12 +27,7 @@ _TEXT = CudaModule(_HERE / "text.cu", JOIN_LANES=_JOIN_LANES)
 _TRACE = CudaModule(_HERE / "trace.cu", **_LAYOUTS)
 _SWEEPS = {
     (pairs, local, banded): CudaModule(
-        _HERE / "sweep.cu",
-        BLOCK_THREADS=128,
-        LANE_PAIRS=pairs,
-        IS_LOCAL=int(local),
-        IS_BANDED=int(banded),
-        **_LAYOUTS,
+        _HERE / "sweep.cu", BLOCK_THREADS=128, LANE_PAIRS=pairs, IS_LOCAL=int(local), IS_BANDED=int(banded), **_LAYOUTS
     )
     for pairs, local, banded in product((1, 2), (False, True), (False, True))
 }
@@ -66,16 +52,7 @@ def align(
     xp, count = device.xp, pairs.shape[1]
     order, waves = sets.schedule(scheme, pairs, device.workspace_bytes // _WAVES_AT_ONCE)
     fields = device.upload(pairs)
-    task = (
-        *scheme[:4],
-        tables.scores,
-        *tables.scores.shape,
-        queries,
-        targets,
-        fields,
-        device.upload(order),
-        count,
-    )
+    task = (*scheme[:4], tables.scores, *tables.scores.shape, queries, targets, fields, device.upload(order), count)
     found, text = device.upload(results), xp.empty(pairs[TEXT_END, -1], np.uint8)
     for wave in waves:
         wave_sets, strips = device.upload(wave.sets), device.upload(wave.strips)
@@ -97,7 +74,5 @@ def align(
         return results, np.empty(0, np.uint8)
     joined_ends = results[TEXT_BYTES].cumsum(dtype=np.int32)
     joined = xp.empty(joined_ends[-1], np.uint8)
-    _TEXT.launch(
-        "join", count * _JOIN_LANES, text, fields[TEXT_END], device.upload(joined_ends), count, joined
-    )
+    _TEXT.launch("join", count * _JOIN_LANES, text, fields[TEXT_END], device.upload(joined_ends), count, joined)
     return results, device.download(joined)

@@ -149,9 +149,7 @@ def _distinct_targets(alignments: Batches) -> pa.RecordBatch:
     distinct, uses = names.value_counts().flatten()
     if len(distinct) < len(names):
         first, second, *_ = describe(pc.equal(names, distinct.filter(pc.greater(uses, 1))[0]))
-        raise InputError(
-            f"the targets {first} and {second} would share a name in SAM; rename one, or use paf"
-        )
+        raise InputError(f"the targets {first} and {second} would share a name in SAM; rename one, or use paf")
     return pa.record_batch({"name": names, "length": lengths})
 
 

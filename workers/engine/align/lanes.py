@@ -95,9 +95,7 @@ def shift_in(_typing: Any, value: Any, vector: Any) -> Any:
 
 @instruction
 def lane(_typing: Any, vector: Any, which: Any) -> Any:
-    return _emitting(
-        vector.element(vector, types.int64), lambda builder, *args: builder.extract_element(*args)
-    )
+    return _emitting(vector.element(vector, types.int64), lambda builder, *args: builder.extract_element(*args))
 
 
 @instruction
@@ -116,9 +114,7 @@ def where_bit(_typing: Any, bit: Any, then: Any, otherwise: Any) -> Any:
 
     def emit(builder: Any, bit: Any, then: Any, otherwise: Any) -> Any:
         numbers = then.type(list(range(STRIP_ROWS)))
-        has_bit = builder.icmp_signed(
-            "!=", builder.and_(numbers, _splat(builder, then.type, bit)), then.type(0)
-        )
+        has_bit = builder.icmp_signed("!=", builder.and_(numbers, _splat(builder, then.type, bit)), then.type(0))
         return builder.select(has_bit, then, otherwise)
 
     return _emitting(then(types.int64, then, otherwise), emit)
@@ -128,9 +124,7 @@ def where_bit(_typing: Any, bit: Any, then: Any, otherwise: Any) -> Any:
 def maximum(_typing: Any, left: Any, right: Any) -> Any:
     """Of two vectors or two signed numbers."""
     both = left if isinstance(left, _Lanes) else types.int64
-    return _emitting(
-        both(both, both), lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b)
-    )
+    return _emitting(both(both, both), lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
 
 
 def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
@@ -139,9 +133,7 @@ def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
         return _emitting(left(left, right), lambda builder, *args: getattr(builder, name)(*args))
 
     def for_vectors(left: Any, right: Any) -> Any:
-        return (
-            (lambda left, right: apply(left, right)) if isinstance(left, _Lanes) and left == right else None
-        )
+        return (lambda left, right: apply(left, right)) if isinstance(left, _Lanes) and left == right else None
 
     overload(operation, strict=False, jit_options={"forceinline": True})(for_vectors)
 

@@ -70,9 +70,7 @@ class Pairs(NamedTuple):
     """The share of the two sides' pairs that is done with these."""
 
 
-def cut(
-    kernels: Kernels, query_lengths: Ints, target_lengths: Ints, crossed: bool, band: int
-) -> Iterator[Pairs]:
+def cut(kernels: Kernels, query_lengths: Ints, target_lengths: Ints, crossed: bool, band: int) -> Iterator[Pairs]:
     """Query i with target i or, if `crossed`, each query with each target."""
     total = len(query_lengths) * (len(target_lengths) if crossed else 1)
     for first in range(0, total, kernels.TASK_PAIRS):
@@ -86,13 +84,7 @@ def cut(
 
 @compiled
 def _edges(
-    query_lengths: Ints,
-    queries: Ints,
-    target_lengths: Ints,
-    targets: Ints,
-    band: int,
-    most_cells: int,
-    edges: Ints,
+    query_lengths: Ints, queries: Ints, target_lengths: Ints, targets: Ints, band: int, most_cells: int, edges: Ints
 ) -> int:
     count, cells, text = 0, most_cells, 0
     for i in range(len(queries)):

@@ -35,8 +35,7 @@ def _rehearsals() -> Iterator[AlignParams]:
     """Large scores reach the kernels for 32-bit cells."""
     for mode, band, large in product(("local", "global"), (None, 5), (False, True)):
         yield AlignParams.model_validate(
-            {"mode": mode, "band": band}
-            | ({"match": 127, "gap_open": 10_000, "gap_extend": 1000} if large else {})
+            {"mode": mode, "band": band} | ({"match": 127, "gap_open": 10_000, "gap_extend": 1000} if large else {})
         )
     yield AlignParams(scoring="quality", strand="both", min_score=20, keep_letters=True, pairing="all")
 
@@ -63,9 +62,7 @@ class AlignPipeline(Pipeline[AlignParams]):
         return AlignSummary(
             **figures,
             alphabet=self._alphabet,
-            mean_score=round(figures["total_score"] / figures["alignments"], 6)
-            if figures["alignments"]
-            else None,
+            mean_score=round(figures["total_score"] / figures["alignments"], 6) if figures["alignments"] else None,
             identity=round(matches / columns, 6) if columns else None,
         )
 
@@ -77,8 +74,7 @@ class AlignPipeline(Pipeline[AlignParams]):
         if params.matrix:
             return "protein"
         openings = {
-            role: opening_composition(files, self.job.limits, self.device)
-            for role, files in self.job.inputs.items()
+            role: opening_composition(files, self.job.limits, self.device) for role, files in self.job.inputs.items()
         }
         both = Composition(*map(sum, zip(*openings.values(), strict=True)))
         if not both.protein_only:
@@ -120,9 +116,7 @@ class AlignPipeline(Pipeline[AlignParams]):
         with_qualities = by_quality or (role == "queries" and params.keep_letters)
         alphabet = Alphabet.NUCLEOTIDE if self._alphabet == "dna" else Alphabet.PROTEIN
         for file in self.job.inputs[role]:
-            reader = self.reader(
-                file, alphabet, OffsetCheck(params.quality_offset) if with_qualities else None
-            )
+            reader = self.reader(file, alphabet, OffsetCheck(params.quality_offset) if with_qualities else None)
             for batch in self.read(reader):
                 if by_quality and batch.qualities is None:
                     raise InputError("scoring=quality needs queries in FASTQ", file.name)
@@ -132,10 +126,7 @@ class AlignPipeline(Pipeline[AlignParams]):
 
     def _tasks(self) -> Iterator[tuple[Side, Side, Pairs]]:
         kernels = self._aligner.kernels
-        with (
-            closing(self._batches("queries")) as query_batches,
-            closing(self._batches("targets")) as target_batches,
-        ):
+        with closing(self._batches("queries")) as query_batches, closing(self._batches("targets")) as target_batches:
             queries, targets = Records(query_batches), Records(target_batches)
             crossed = self.params.pairing == "all" or targets.look_ahead(records=2) == 1
             if crossed:
@@ -163,19 +154,14 @@ class AlignPipeline(Pipeline[AlignParams]):
 
     def _load(self, batches: list[Batch], is_query: bool) -> Side:
         device, params, aligner = self.device, self.params, self._aligner
-        pieces, offsets = (
-            [batch.residues for batch in batches],
-            join_offsets([batch.offsets for batch in batches]),
-        )
+        pieces, offsets = ([batch.residues for batch in batches], join_offsets([batch.offsets for batch in batches]))
         codes, reverse_end, qualities = aligner.encode(pieces), 0, None
         if is_query and (params.keep_letters or params.scoring == "quality"):
             known = [np.zeros_like(b.residues) if b.qualities is None else b.qualities for b in batches]
             qualities = np.concatenate(known) if params.keep_letters else None
             if params.scoring == "quality":
                 offset = params.quality_offset or DEFAULT_OFFSET
-                codes = scoring.with_qualities(
-                    device.xp, codes, device.upload_joined(known, len(codes)), offset
-                )
+                codes = scoring.with_qualities(device.xp, codes, device.upload_joined(known, len(codes)), offset)
                 device.synchronize()
         if is_query and params.strand == "both":
             reverse_end = 2 * len(codes)
@@ -201,19 +187,13 @@ class AlignPipeline(Pipeline[AlignParams]):
         matches, columns = (sums[layout.MATCHES], sums[layout.COLUMNS]) if params.cigar else (0, 0)
         rows = [
             totals(
-                pairs=pairs,
-                alignments=len(queries),
-                total_score=sums[layout.SCORE],
-                matches=matches,
-                columns=columns,
+                pairs=pairs, alignments=len(queries), total_score=sums[layout.SCORE], matches=matches, columns=columns
             ),
             Rows(ALIGNMENTS.name, alignment_rows(self._aligner.scheme.mode, *sides, found, reverse)),
         ]
         if params.keep_letters:
             rows.append(
-                Rows(
-                    LETTERS.name, letter_rows(*sides, found, reverse, params.quality_offset or DEFAULT_OFFSET)
-                )
+                Rows(LETTERS.name, letter_rows(*sides, found, reverse, params.quality_offset or DEFAULT_OFFSET))
             )
         return rows, done
 

@@ -75,19 +75,11 @@ def alignment_rows(
 
 
 def letter_rows(
-    queries: tuple[Side, Ints],
-    targets: tuple[Side, Ints],
-    found: Alignments,
-    reverse: Ints,
-    quality_offset: int,
+    queries: tuple[Side, Ints], targets: tuple[Side, Ints], found: Alignments, reverse: Ints, quality_offset: int
 ) -> pa.RecordBatch:
     (query_side, query), (target_side, target) = queries, targets
     starts, lengths = query_side.offsets[query], query_side.lengths[query]
-    assert (
-        query_side.letters is not None
-        and target_side.letters is not None
-        and query_side.qualities is not None
-    )
+    assert query_side.letters is not None and target_side.letters is not None and query_side.qualities is not None
     phred_33 = (np.arange(256) - quality_offset + DEFAULT_OFFSET).clip(DEFAULT_OFFSET).astype(np.uint8)
     quality_lengths = lengths * (query_side.qualities[starts] > 0)
 
@@ -107,9 +99,7 @@ def letter_rows(
     return pa.record_batch(columns, schema=LETTERS.schema)
 
 
-def _strings(
-    text: Bytes, starts: Ints, lengths: Ints, reverse: Ints, spellings: tuple[Bytes, Bytes]
-) -> pa.StringArray:
+def _strings(text: Bytes, starts: Ints, lengths: Ints, reverse: Ints, spellings: tuple[Bytes, Bytes]) -> pa.StringArray:
     offsets = np.append(0, lengths.cumsum())
     joined = np.empty(offsets[-1], np.uint8)
     _copy(text, starts, offsets, reverse, spellings, joined)

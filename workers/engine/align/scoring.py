@@ -41,9 +41,7 @@ def dna_scoring(match: int, mismatch: int, by_quality: bool) -> Scoring:
     mismatches = np.append(np.full(len(_DNA), mismatch), mismatch * phreds // FULL_QUALITY)
     is_base, is_target_base = letters[:, None] < PLAIN_CODES, np.arange(len(_DNA)) < PLAIN_CODES
     identical = is_base & (letters[:, None] == np.arange(len(_DNA)))
-    scores = np.where(
-        is_base & is_target_base, np.where(identical, match, mismatches[:, None]), AMBIGUOUS_SCORE
-    )
+    scores = np.where(is_base & is_target_base, np.where(identical, match, mismatches[:, None]), AMBIGUOUS_SCORE)
     complements = np.arange(len(letters)) + np.where(is_base[:, 0], PLAIN_CODES - 1 - 2 * letters, 0)
     codes = {letter: _DNA.index(bases if len(bases) == 1 else "N") for letter, bases in IUPAC.items()}
     return _scoring(codes, scores, identical, complements)
@@ -61,9 +59,7 @@ def protein_scoring(matrix: str | None, match: int, mismatch: int) -> Scoring:
     identical = np.eye(len(_PROTEIN), dtype=np.bool_)
     if matrix:
         published = ScoringMatrix.from_name(matrix)
-        rows = [
-            published.alphabet.index(letter if letter in published.alphabet else "X") for letter in _PROTEIN
-        ]
+        rows = [published.alphabet.index(letter if letter in published.alphabet else "X") for letter in _PROTEIN]
         scores = np.array(published)[np.ix_(rows, rows)]
     else:
         scores = np.where(identical, match, mismatch)

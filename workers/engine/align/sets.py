@@ -84,11 +84,7 @@ def _area(strips: int, columns: int, low: int, high: int) -> int:
 @inlined
 def _lay_out(scheme: Scheme, row: Ints, lane_pairs: int, room: int) -> None:
     """Fill in a set's needs from its shape and size."""
-    rows, columns, width = (
-        row[STRIPS] * STRIP_ROWS,
-        row[SET_COLUMNS],
-        row[HIGH_DIAGONAL] - row[LOW_DIAGONAL] + 1,
-    )
+    rows, columns, width = (row[STRIPS] * STRIP_ROWS, row[SET_COLUMNS], row[HIGH_DIAGONAL] - row[LOW_DIAGONAL] + 1)
     row[BLOCK_STRIPS] = shapes.choose_block_strips(scheme, rows, columns, width, room)
     count, row[ROW_WIDTH] = shapes.kept_rows(rows, columns, width, row[BLOCK_STRIPS])
     row[TRACE_AT] = row[WORDS] = 2 * count * row[ROW_WIDTH] * -(-row[PAIR_COUNT] // lane_pairs)
@@ -97,9 +93,7 @@ def _lay_out(scheme: Scheme, row: Ints, lane_pairs: int, room: int) -> None:
 
 
 @inlined
-def _fill_set(
-    scheme: Scheme, rows: Ints, columns: Ints, order: Ints, most: int, row: Ints
-) -> tuple[int, int]:
+def _fill_set(scheme: Scheme, rows: Ints, columns: Ints, order: Ints, most: int, row: Ints) -> tuple[int, int]:
     """Take up to `most` pairs while padding them to one shape costs little. Returns floor and zero."""
     strips = set_columns = low = high = count = floor = zero = lane_pairs = 0
     for pair in order[row[FIRST_PAIR] : row[FIRST_PAIR] + most]:

@@ -84,9 +84,7 @@ def choose_block_strips(scheme: Scheme, rows: int, columns: int, band_width: int
     while cells > np.float64(_STRIP_BLOCK_CELLS) * strips * strips:
         strips *= 2
     while 4 * _words(scheme, rows, columns, band_width, strips) > room:
-        if _words(scheme, rows, columns, band_width, 2 * strips) >= _words(
-            scheme, rows, columns, band_width, strips
-        ):
+        if _words(scheme, rows, columns, band_width, 2 * strips) >= _words(scheme, rows, columns, band_width, strips):
             break
         strips *= 2
     return strips

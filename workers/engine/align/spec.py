@@ -57,24 +57,12 @@ class AlignParams(Params):
         scores = [name for name in _SCORES if getattr(self, name) is not None]
         for senseless, why in (
             (self.scoring == "edit" and self.mode == "local", "edit distance has no local mode"),
-            (
-                self.scoring == "edit" and scores,
-                f"edit distance has fixed costs, so it takes no {', '.join(scores)}",
-            ),
-            (
-                self.matrix and {"match", "mismatch"} & set(scores),
-                "give a matrix or match and mismatch, not both",
-            ),
-            (
-                self.matrix and self.alphabet == "dna",
-                "matrices are for protein; DNA takes match and mismatch",
-            ),
+            (self.scoring == "edit" and scores, f"edit distance has fixed costs, so it takes no {', '.join(scores)}"),
+            (self.matrix and {"match", "mismatch"} & set(scores), "give a matrix or match and mismatch, not both"),
+            (self.matrix and self.alphabet == "dna", "matrices are for protein; DNA takes match and mismatch"),
             (self.mode == "local" and self.match == 0, "a local alignment needs match above 0"),
             (self.match == 0 and self.mismatch == 0, "match must be above mismatch"),
-            (
-                (self.matrix or self.alphabet == "protein") and self.needs_dna,
-                f"{self.needs_dna} is for DNA only",
-            ),
+            ((self.matrix or self.alphabet == "protein") and self.needs_dna, f"{self.needs_dna} is for DNA only"),
         ):
             if senseless:
                 raise ValueError(why)
@@ -83,13 +71,7 @@ class AlignParams(Params):
     @property
     def needs_dna(self) -> str | None:
         """The setting, if any, that proteins cannot have."""
-        return (
-            "scoring=quality"
-            if self.scoring == "quality"
-            else "strand=both"
-            if self.strand == "both"
-            else None
-        )
+        return "scoring=quality" if self.scoring == "quality" else "strand=both" if self.strand == "both" else None
 
 
 class AlignSummary(Summary):
@@ -145,12 +127,7 @@ ALIGN = Kind(
     tables=(ALIGNMENTS, LETTERS),
     formats=(
         Format(
-            "sam",
-            "SAM 1.6",
-            ALIGNMENTS.name,
-            f"{__package__}.formats:sam",
-            needs=("cigar",),
-            extras=(LETTERS.name,),
+            "sam", "SAM 1.6", ALIGNMENTS.name, f"{__package__}.formats:sam", needs=("cigar",), extras=(LETTERS.name,)
         ),
         Format(
             "paf",

@@ -92,12 +92,7 @@ def _border(scheme: Scheme, matrix: Matrix, row: int, column: int) -> int:
 
 @compiled
 def sweep(
-    scheme: Scheme,
-    scores: Scores,
-    matrix: Matrix,
-    profile: Scores,
-    kept: NDArray[Any],
-    end: tuple[int, int, int],
+    scheme: Scheme, scores: Scores, matrix: Matrix, profile: Scores, kept: NDArray[Any], end: tuple[int, int, int]
 ) -> tuple[int, int, int]:
     """The best of `end` and the matrix's ends, as score, row and column. `kept` sets the cells' width."""
     score, end_row, end_column = end
@@ -117,30 +112,19 @@ def sweep(
             substitutions = scores[matrix.query[top + i] if i < height else PAD]
             for code in range(len(substitutions)):
                 profile[np.uint64(_DELAY_BYTES + code * STRIP_ROWS + i)] = substitutions[code]
-        first, last, last_above = (
-            max(top + 1 + low, 1),
-            min(top + height + high, columns),
-            min(top + high, columns),
-        )
+        first, last, last_above = (max(top + 1 + low, 1), min(top + height + high, columns), min(top + high, columns))
         above, below = below, column_zero(matrix, top // STRIP_ROWS // matrix.block_strips)
 
         border = load(kept, 0) if first == 1 else floor
         cells, deletions, insertions, best, best_steps = border, border - first_gap, floor, floor, floor
-        corner = (
-            _border(scheme, matrix, top, first - 1)
-            if first == 1 or top == 0
-            else kept[above + 2 * (first - 1)]
-        )
+        corner = _border(scheme, matrix, top, first - 1) if first == 1 or top == 0 else kept[above + 2 * (first - 1)]
         diagonals = shift_in(corner, cells)
         for step in range(first, last + height):
             if top == 0:
                 over = _border(scheme, matrix, 0, step)
                 over_insertion = over - gap
             elif step <= last_above:
-                over, over_insertion = (
-                    kept[np.uint64(above + 2 * step)],
-                    kept[np.uint64(above + 2 * step + 1)],
-                )
+                over, over_insertion = (kept[np.uint64(above + 2 * step)], kept[np.uint64(above + 2 * step + 1)])
             else:
                 over = over_insertion = matrix.floor
             code = matrix.target[np.uint64(step - 1)] if step <= columns else PAD

@@ -36,9 +36,7 @@ def _add(text: Bytes, cigar: Cigar, operation: int, count: int) -> Cigar:
 
 
 @inlined
-def _kept(
-    scheme: Scheme, matrix: Matrix, kept: NDArray[Any], above: int, top: int, column: int
-) -> tuple[int, int]:
+def _kept(scheme: Scheme, matrix: Matrix, kept: NDArray[Any], above: int, top: int, column: int) -> tuple[int, int]:
     """A cell of the kept row `top`, and the insertion that leaves it."""
     if not matrix.low_diagonal <= column - top <= matrix.high_diagonal:
         return UNREACHED, UNREACHED
@@ -67,10 +65,7 @@ def _fill_window(
     leftmost, diagonal = max(top + matrix.low_diagonal, 0), column - (row - top)
     edge = max(diagonal - 1, leftmost)
     while edge > leftmost:
-        if (
-            _kept(scheme, matrix, kept, above, top, edge)[0] + gain - scheme.gap_extend * (diagonal - edge)
-            < score
-        ):
+        if _kept(scheme, matrix, kept, above, top, edge)[0] + gain - scheme.gap_extend * (diagonal - edge) < score:
             break
         edge -= 1
 
@@ -81,25 +76,16 @@ def _fill_window(
         cells[at], insertions[at] = _kept(scheme, matrix, kept, above, top, edge + at)
     for i in range(top + 1, row + 1):
         plane, shift = divmod(i - top - 1, _WORD_ROWS)
-        flags, substitutions = (
-            window[(2 + plane) * width : (3 + plane) * width],
-            tables.scores[matrix.query[i - 1]],
-        )
+        flags, substitutions = (window[(2 + plane) * width : (3 + plane) * width], tables.scores[matrix.query[i - 1]])
         if shift == 0:
             flags[:] = 0
         first, last = max(i + matrix.low_diagonal - edge, 1), min(i + matrix.high_diagonal - edge, width - 1)
         corner = int64(cells[first - 1])
-        cells[first - 1] = (
-            shapes.left_border(scheme, i) if edge == 0 and -i >= matrix.low_diagonal else UNREACHED
-        )
+        cells[first - 1] = shapes.left_border(scheme, i) if edge == 0 and -i >= matrix.low_diagonal else UNREACHED
         deletion = cells[first - 1] - first_gap
         for at in range(first, last + 1):
             x = uint64(at)
-            by_diagonal, corner, entering = (
-                corner + substitutions[target[x - uint64(1)]],
-                int64(cells[x]),
-                deletion,
-            )
+            by_diagonal, corner, entering = (corner + substitutions[target[x - uint64(1)]], int64(cells[x]), deletion)
             cell, deletion, insertion = recurrence(
                 by_diagonal, deletion, int64(insertions[x]), floor, first_gap, scheme.gap_extend
             )

@@ -31,9 +31,7 @@ class CudaDevice(Device):
         except RuntimeError as error:
             raise DeviceError(f"cuda:{index} cannot be used: {error}") from error
         if int(self._card.compute_capability) < OLDEST_CAPABILITY:
-            raise DeviceError(
-                f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later"
-            )
+            raise DeviceError(f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later")
         super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
         self._lender = cupy.cuda.Stream(non_blocking=True)
         self.staging = BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)

@@ -25,11 +25,7 @@ def find_gpus() -> list[Gpu]:
         try:
             handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
             gpus = [
-                Gpu(
-                    pynvml.nvmlDeviceGetUUID(h),
-                    pynvml.nvmlDeviceGetName(h),
-                    pynvml.nvmlDeviceGetMemoryInfo(h).total,
-                )
+                Gpu(pynvml.nvmlDeviceGetUUID(h), pynvml.nvmlDeviceGetName(h), pynvml.nvmlDeviceGetMemoryInfo(h).total)
                 for h in handles
             ]
         finally:

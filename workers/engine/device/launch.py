@@ -48,9 +48,7 @@ class CudaModule:
         self.path, code = path, _with_includes(path)
         declared = {"WARP_LANES": WARP_LANES, "BLOCK_THREADS": BLOCK_THREADS} | constants
         self._block = declared["BLOCK_THREADS"]
-        self.source = "".join(
-            f"[[maybe_unused]] constexpr int {name} = {n};\n" for name, n in declared.items()
-        )
+        self.source = "".join(f"[[maybe_unused]] constexpr int {name} = {n};\n" for name, n in declared.items())
         self.source += _PRELUDE.read_text() + code
         self.signatures = {
             name: [_Parameter.parse(declaration) for declaration in parameters.split(",")]

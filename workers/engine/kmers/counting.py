@@ -42,9 +42,7 @@ class Counter:
 
     def _tally(self, selection: Selection) -> Ints:
         """K-mers in each segment and bin."""
-        tallies = self._device.map(
-            lambda rows: self._kernels.tally(self._device, rows(), selection), self._segments
-        )
+        tallies = self._device.map(lambda rows: self._kernels.tally(self._device, rows(), selection), self._segments)
         return np.array(list(tallies), np.int64, ndmin=2)
 
     def _count(self, selection: Selection, tallies: Ints, reduce: Callable[..., T]) -> Iterator[T]:
@@ -60,9 +58,7 @@ class Counter:
                 key = np.array(narrower.prefix_key[: selection.key_words], np.uint64).reshape(-1, 1)
                 yield reduce(self._device.xp.asarray(key), self._device.xp.asarray([size], np.int64))
 
-    def _sort(
-        self, selection: Selection, tallies: Ints, edges: Ints, reduce: Callable[..., T]
-    ) -> Iterator[T]:
+    def _sort(self, selection: Selection, tallies: Ints, edges: Ints, reduce: Callable[..., T]) -> Iterator[T]:
         """One pass: `edges` are the bins at which its parts begin, and the last ends."""
         device, kernels = self._device, self._kernels
         sizes = np.add.reduceat(tallies[:, : edges[-1]], edges[:-1], axis=1)

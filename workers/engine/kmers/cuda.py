@@ -50,13 +50,7 @@ def gather(
 ) -> None:
     next_slot = device.xp.full(1, slots.item(), np.uint64)
     MODULES[len(keys)].launch(
-        "gather",
-        len(rows) - OVERLAP_ROWS,
-        *_arguments(rows, selection),
-        *edges,
-        next_slot,
-        keys.shape[1],
-        keys,
+        "gather", len(rows) - OVERLAP_ROWS, *_arguments(rows, selection), *edges, next_slot, keys.shape[1], keys
     )
 
 

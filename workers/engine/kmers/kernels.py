@@ -68,13 +68,7 @@ class Kernels(Protocol):
         """The number of selected k-mers in each bin."""
 
     def gather(
-        self,
-        device: Device,
-        rows: DeviceArray,
-        selection: Selection,
-        edges: Ints,
-        slots: Ints,
-        keys: DeviceArray,
+        self, device: Device, rows: DeviceArray, selection: Selection, edges: Ints, slots: Ints, keys: DeviceArray
     ) -> None:
         """Write the k-mers of bins `edges[i]` to `edges[i + 1]`, in any order, to `keys` from `slots[i]`."""
 

@@ -46,9 +46,7 @@ class KmersPipeline(Pipeline[KmersParams]):
                 for rows in device.map(partial(self._pack, kernels), self.read(reader)):
                     reads.add(rows)
                 if qualities and reader.records and reader.format != Format.FASTQ:
-                    self.warnings.append(
-                        f"{file.name}: has no qualities, so min_quality skips none of its bases"
-                    )
+                    self.warnings.append(f"{file.name}: has no qualities, so min_quality skips none of its bases")
                 yield totals(records=reader.records, bases=reader.bases)
             reads.flush()
 

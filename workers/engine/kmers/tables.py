@@ -12,9 +12,7 @@ from workers.engine.kmers.spec import HISTOGRAM, KEPT, TOP_ROWS
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
 
 
-def summarise(
-    device: Device, k: int, keys: DeviceArray, counts: DeviceArray
-) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+def summarise(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> tuple[pa.RecordBatch, pa.RecordBatch]:
     """The histogram of some k-mers, and the most frequent of them."""
     xp = device.xp
     # Most k-mers of real reads are errors seen once, which need no sorting.

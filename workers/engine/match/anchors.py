@@ -47,20 +47,9 @@ def choose_anchors(patterns: Patterns, mismatches: int) -> Anchors:
     while 4**bases < KEYS_PER_ANCHOR * len(owners) and bases < min(MAX_ANCHOR_BASES, (ends - starts).max()):
         bases += 1
     origins = patterns.first_words[owners] * WORD_LETTERS
-    chosen, keys, wildcards = (
-        np.empty_like(owners),
-        np.empty(len(owners), uint64),
-        np.empty(len(owners), uint64),
-    )
+    chosen, keys, wildcards = (np.empty_like(owners), np.empty(len(owners), uint64), np.empty(len(owners), uint64))
     _choose(
-        patterns.words,
-        origins + starts,
-        origins + ends,
-        bases,
-        np.zeros(4**bases, np.uint8),
-        chosen,
-        keys,
-        wildcards,
+        patterns.words, origins + starts, origins + ends, bases, np.zeros(4**bases, np.uint8), chosen, keys, wildcards
     )
 
     while (entries(wildcards) - 1).sum() > MAX_WILD_ENTRIES:

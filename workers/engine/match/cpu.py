@@ -19,14 +19,7 @@ from workers.engine.match.index import (
     Index,
 )
 from workers.engine.match.kernels import CROWDED_LETTERS, HALF_BITS, Stretch, packed_words
-from workers.engine.match.letters import (
-    WORD_LETTERS,
-    ambiguous,
-    informative,
-    keys_and_wildcards,
-    present,
-    word_at,
-)
+from workers.engine.match.letters import WORD_LETTERS, ambiguous, informative, keys_and_wildcards, present, word_at
 
 
 def pack(device: Device, residues: Bytes) -> tuple[Words, Ints]:
@@ -121,14 +114,7 @@ def _informative_before(stretch: Stretch, position: int) -> int:
 
 @inlined
 def _try(
-    index: Index,
-    stretch: Stretch,
-    anchor: int,
-    record: int,
-    start: int,
-    leftmost: Ints,
-    hits: Ints,
-    found: int,
+    index: Index, stretch: Stretch, anchor: int, record: int, start: int, leftmost: Ints, hits: Ints, found: int
 ) -> int:
     """Compare the anchor's whole pattern, and return the new number of hits."""
     row = index.anchors[anchor]

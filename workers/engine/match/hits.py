@@ -52,21 +52,13 @@ def best(hits: Hits) -> Hits:
     ranks[order] = np.diff(merits[:, order], prepend=0).any(axis=0).cumsum()
     covered = np.zeros(len(ranks), np.bool_)
     for step in (1, -1):
-        _mark_covered(
-            hits.starts, hits.ends, ranks, lengths.max(initial=0), step, np.empty_like(ranks), covered
-        )
+        _mark_covered(hits.starts, hits.ends, ranks, lengths.max(initial=0), step, np.empty_like(ranks), covered)
     return hits.take(~covered)
 
 
 @compiled
 def _mark_covered(
-    starts: Ints,
-    ends: Ints,
-    ranks: Ints,
-    longest: int,
-    step: int,
-    next_better: Ints,
-    covered: NDArray[np.bool_],
+    starts: Ints, ends: Ints, ranks: Ints, longest: int, step: int, next_better: Ints, covered: NDArray[np.bool_]
 ) -> None:
     """Look for cover in direction `step`, leaping over hits that are no better, as a repeat's are."""
     size = len(ranks)

@@ -75,16 +75,7 @@ def build_index(device: Device, patterns: Patterns, mismatches: int, max_unknown
     device.synchronize()
     longest = int(patterns.lengths.max())
     return Index(
-        occupied,
-        buckets,
-        filed,
-        rows,
-        plans,
-        words,
-        len(patterns.lengths),
-        anchors.bases,
-        longest,
-        mismatches,
+        occupied, buckets, filed, rows, plans, words, len(patterns.lengths), anchors.bases, longest, mismatches
     )
 
 
@@ -107,11 +98,7 @@ def _plans(anchors: Anchors, tolerance: Ints, known_needed: Ints) -> Ints:
 
 @compiled
 def _file(
-    keys: Words,
-    wildcards: Words,
-    occupied: NDArray[np.uint32],
-    buckets: NDArray[np.int32],
-    filed: NDArray[np.int32],
+    keys: Words, wildcards: Words, occupied: NDArray[np.uint32], buckets: NDArray[np.int32], filed: NDArray[np.int32]
 ) -> None:
     """A counting sort of the anchors by every key that they allow."""
     for counting in (True, False):

@@ -38,13 +38,7 @@ class Kernels(Protocol):
         """`Stretch.words` and `Stretch.informative_through`."""
 
     def scan(
-        self,
-        device: Device,
-        index: Index,
-        stretch: Stretch,
-        first_only: bool,
-        leftmost: DeviceArray,
-        room: int,
+        self, device: Device, index: Index, stretch: Stretch, first_only: bool, leftmost: DeviceArray, room: int
     ) -> tuple[int, Ints]:
         """The number of hits and, if there is `room` for them all, the hits: in any order, some repeated.
 

@@ -37,9 +37,7 @@ def make_patterns(signatures: Batch, strands: int) -> Patterns:
 
 
 @compiled
-def _lay_out(
-    packed: Words, starts: Ints, strands: int, first_words: Ints, words: Words, informative: Ints
-) -> None:
+def _lay_out(packed: Words, starts: Ints, strands: int, first_words: Ints, words: Words, informative: Ints) -> None:
     for pattern in range(len(first_words)):
         start, end = starts[pattern // strands], starts[pattern // strands + 1] - 1
         for done in range(0, end - start, WORD_LETTERS):

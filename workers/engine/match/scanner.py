@@ -87,16 +87,12 @@ class Scanner:
             return span.split(-(-3 * found // (2 * SPAN_HITS)))
         if not found:
             return []
-        hits = (
-            self._decode(batch, start, raw) if found == len(raw) else self._all_hits(batch, start, end, start)
-        )
+        hits = self._decode(batch, start, raw) if found == len(raw) else self._all_hits(batch, start, end, start)
         if self.params.report == "first":
             hits = rules.first(hits)
         elif self.params.report == "best":
             if end - start < len(batch.residues):  # those that overlap these may start in other spans
-                hits = self._all_hits(
-                    batch, max(start - self.signatures.index.longest, 0), hits.ends.max(), start
-                )
+                hits = self._all_hits(batch, max(start - self.signatures.index.longest, 0), hits.ends.max(), start)
             hits = rules.best(hits)
             hits = hits.take(slice(*hits.starts.searchsorted([start, end])))
             if not len(hits.starts):

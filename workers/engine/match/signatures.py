@@ -27,16 +27,10 @@ class Signatures:
         strands = 2 if params.strand == "both" else 1
         for odd, what in (
             (lengths == 0, "have no letters and match nowhere"),
-            (
-                (lengths > 0) & (lengths <= params.mismatches),
-                "are no longer than `mismatches` and match everywhere",
-            ),
+            ((lengths > 0) & (lengths <= params.mismatches), "are no longer than `mismatches` and match everywhere"),
         ):
             if odd.any():
-                warnings = [
-                    *warnings,
-                    f"{odd.sum()} signatures {what}; the first is {names[odd.argmax()].as_py()!r}",
-                ]
+                warnings = [*warnings, f"{odd.sum()} signatures {what}; the first is {names[odd.argmax()].as_py()!r}"]
         index = build_index(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
         return cls(names, lengths, strands, index, warnings)
 

@@ -73,8 +73,6 @@ MATCH = Kind(
     params=MatchParams,
     summary=MatchSummary,
     tables=(MATCHES, COUNTS),
-    formats=(
-        Format("bed", "BED6, with mismatches as the score", MATCHES.name, f"{__package__}.formats:bed"),
-    ),
+    formats=(Format("bed", "BED6, with mismatches as the score", MATCHES.name, f"{__package__}.formats:bed"),),
     pipeline=f"{__package__}.pipeline:MatchPipeline",
 )

@@ -54,9 +54,7 @@ class PlainText:
 
     def _load(self, mark: int, chunk_bytes: int) -> Chunk:
         text = self._buffers.take(chunk_bytes + min(chunk_bytes, _PROBE_BYTES[-1]) + SLACK)
-        (start, opens), (end, closes) = (
-            self._cut(at, chunk_bytes, text) for at in (mark, mark + chunk_bytes)
-        )
+        (start, opens), (end, closes) = (self._cut(at, chunk_bytes, text) for at in (mark, mark + chunk_bytes))
         self._read(start, end, text)
         return Chunk(text, end - start, opens, closes, end == self._size, end)
 

@@ -34,9 +34,7 @@ def opening_composition(files: Sequence[Input], limits: Limits, device: Device) 
     """Of the first `OPENING_RECORDS` records, as far as `OPENING_LETTERS`."""
     counts, records = np.zeros(256, np.int64), OPENING_RECORDS
     for file in files:
-        with closing(
-            iter(Reader(file, Alphabet.PROTEIN, limits, device, chunk_bytes=_CHUNK_BYTES))
-        ) as batches:
+        with closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, chunk_bytes=_CHUNK_BYTES))) as batches:
             while records > 0 and counts.sum() < OPENING_LETTERS and (batch := next(batches, None)):
                 opening = batch.residues[: batch.offsets[min(records, len(batch))]]
                 counts += np.bincount(opening[: OPENING_LETTERS - counts.sum()], minlength=len(counts))

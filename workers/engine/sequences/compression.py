@@ -67,8 +67,7 @@ def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
     tail = os.pread(file.fileno(), _BGZF_BLOCK_BYTES, max(size - _BGZF_BLOCK_BYTES, 0))
     # Every BGZF block is a whole gzip member, so only the empty last one tells the end from a cut.
     is_bgzf = any(
-        block.start() + int.from_bytes(block[1], "little") + 1 == len(tail)
-        for block in _BGZF_HEADER.finditer(tail)
+        block.start() + int.from_bytes(block[1], "little") + 1 == len(tail) for block in _BGZF_HEADER.finditer(tail)
     )
     if is_bgzf and not tail.endswith(_NO_TEXT):
         raise InputError(f"{_CUT}: BGZF's end marker is missing")

@@ -125,15 +125,11 @@ class Reader:
 
     def _check_inflated(self, size: int) -> None:
         if size > self.limits.max_inflated_bytes:
-            raise InputError(
-                f"the text has more bytes than the limit of {self.limits.name('max_inflated_bytes')}"
-            )
+            raise InputError(f"the text has more bytes than the limit of {self.limits.name('max_inflated_bytes')}")
 
     def _check_record(self, bases: int) -> None:
         if bases > self.limits.max_record_bases:
-            raise InputError(
-                f"a record has more letters than the limit of {self.limits.name('max_record_bases')}"
-            )
+            raise InputError(f"a record has more letters than the limit of {self.limits.name('max_record_bases')}")
 
 
 class _Unfinished:
@@ -192,6 +188,4 @@ class _WrapCheck:
 def _named_by_line(batch: Batch, lines: Ints) -> Batch:
     _, offsets, digits = pa.array(lines).cast(pa.large_string()).buffers()
     header_offsets = np.frombuffer(offsets, np.int64, len(lines) + 1)
-    return replace(
-        batch, headers=np.frombuffer(digits, np.uint8, header_offsets[-1]), header_offsets=header_offsets
-    )
+    return replace(batch, headers=np.frombuffer(digits, np.uint8, header_offsets[-1]), header_offsets=header_offsets)

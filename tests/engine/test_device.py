@@ -92,6 +92,8 @@ def test_a_buffer_returns_only_after_its_last_view():
     address = view.ctypes.data - 10
     other = pool.take(100)
     assert other.ctypes.data != address
+    assert pool.owns(view)
+    assert not pool.owns(pool.take(100))  # a third is over the limit
     del view
     assert pool.take(50).ctypes.data == address
 

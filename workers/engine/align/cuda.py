@@ -11,7 +11,7 @@ from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device import Device
 from workers.engine.device.launch import WARP_LANES, CudaModule, constants
 
-TASK_LETTERS = 12 << 20
+TASK_LETTERS = 24 << 20
 TASK_PAIRS = 1 << 18
 TASK_CELLS = 1 << 38
 
@@ -24,7 +24,10 @@ _WAVES_AT_ONCE = 4
 _HERE = Path(__file__).parent
 _LAYOUTS = constants(kernels) | constants(scoring) | constants(sets)
 _TEXT = CudaModule(_HERE / "text.cu", JOIN_LANES=_JOIN_LANES)
-_TRACE = CudaModule(_HERE / "trace.cu", **_LAYOUTS)
+_TRACES = {
+    banded: CudaModule(_HERE / "trace.cu", BLOCK_THREADS=128, IS_BANDED=int(banded), **_LAYOUTS)
+    for banded in (False, True)
+}
 _SWEEPS = {
     (pairs, local, banded): CudaModule(
         _HERE / "sweep.cu", BLOCK_THREADS=128, LANE_PAIRS=pairs, IS_LOCAL=int(local), IS_BANDED=int(banded), **_LAYOUTS
@@ -49,7 +52,7 @@ def align(
     pairs: Ints,
     results: Results,
 ) -> tuple[Results, Bytes]:
-    xp, count = device.xp, pairs.shape[1]
+    xp, count, banded = device.xp, pairs.shape[1], scheme.band < NO_BAND
     order, waves = sets.schedule(scheme, pairs, device.workspace_bytes // _WAVES_AT_ONCE)
     fields = device.upload(pairs)
     task = (*scheme[:4], tables.scores, *tables.scores.shape, queries, targets, fields, device.upload(order), count)
@@ -59,12 +62,12 @@ def align(
         progress = xp.zeros(len(strips) + 1, np.int32)  # and the next ticket
         with device.workspace(4 * wave.words) as workspace:
             shared = *task, wave_sets, workspace.view(np.uint32), wave.floor, wave.zero, found
-            _SWEEPS[wave.lane_pairs, scheme.mode == LOCAL, scheme.band < NO_BAND].launch(
+            _SWEEPS[wave.lane_pairs, scheme.mode == LOCAL, banded].launch(
                 "sweep", min(len(strips), _SWEEP_WARPS) * WARP_LANES,
                 *shared, 1 << sets.ROW_BITS, strips, len(strips), progress,
             )  # fmt: skip
             if scheme.traceback:
-                _TRACE.launch(
+                _TRACES[banded].launch(
                     "trace", len(wave_sets) * WARP_LANES * wave.lane_pairs,
                     *shared, tables.identical, tables.row_highest, scheme.min_score,
                     wave.lane_pairs, len(wave_sets), text,

@@ -2,13 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
 
 from workers.engine.align import shapes
-from workers.engine.align.kernels import STRIP_ROWS, Kernels
+from workers.engine.align.aligner import Aligner
+from workers.engine.align.kernels import STRIP_ROWS
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
 from workers.engine.jit import compiled
@@ -63,37 +60,34 @@ def zipped(queries: Records, targets: Records, letters: int) -> Iterator[tuple[l
         )
 
 
-class Pairs(NamedTuple):
-    queries: Ints
-    targets: Ints
-    done: float
-    """The share of the two sides' pairs that is done with these."""
+def cut(aligner: Aligner, query_lengths: Ints, target_lengths: Ints, crossed: bool) -> Iterator[tuple[range, float]]:
+    """Each task's pairs, and the share of all that is done with it.
 
-
-def cut(kernels: Kernels, query_lengths: Ints, target_lengths: Ints, crossed: bool, band: int) -> Iterator[Pairs]:
-    """Query i with target i or, if `crossed`, each query with each target."""
-    total = len(query_lengths) * (len(target_lengths) if crossed else 1)
-    for first in range(0, total, kernels.TASK_PAIRS):
-        numbers = np.arange(first, min(first + kernels.TASK_PAIRS, total))
-        queries, targets = np.divmod(numbers, len(target_lengths)) if crossed else (numbers, numbers)
-        edges = np.empty(len(numbers) + 1, np.int64)
-        count = _edges(query_lengths, queries, target_lengths, targets, band, kernels.TASK_CELLS, edges)
-        for start, end in pairwise(edges[:count].tolist()):
-            yield Pairs(queries[start:end], targets[start:end], (first + end) / total)
+    Pair i is query i with target i. If `crossed`, pairs are numbered by query and then by target.
+    """
+    kernels, start, total = aligner.kernels, 0, len(query_lengths) * (len(target_lengths) if crossed else 1)
+    while start < total:
+        # Equal tasks, so that the last is not too small to fill the device.
+        most = -(-(total - start) // -(-(total - start) // kernels.TASK_PAIRS))
+        end = _task_end(query_lengths, target_lengths, crossed, aligner.scheme.band, kernels.TASK_CELLS, start, most)
+        yield range(start, end), end / total
+        start = end
 
 
 @compiled
-def _edges(
-    query_lengths: Ints, queries: Ints, target_lengths: Ints, targets: Ints, band: int, most_cells: int, edges: Ints
+def _task_end(
+    query_lengths: Ints, target_lengths: Ints, crossed: bool, band: int, most_cells: int, start: int, most: int
 ) -> int:
-    count, cells, text = 0, most_cells, 0
-    for i in range(len(queries)):
+    query, target = divmod(start, len(target_lengths)) if crossed else (start, start)
+    cells = text = 0
+    for pair in range(start, start + most):
         if cells >= most_cells or text >= TASK_TEXT:
-            edges[count] = i
-            count, cells, text = count + 1, 0, 0
-        rows, columns = query_lengths[queries[i]], target_lengths[targets[i]]
+            return pair
+        rows, columns = query_lengths[query], target_lengths[target]
         low, high = shapes.diagonals(rows, columns, band)
         cells += rows * min(columns, high - low + STRIP_ROWS)
         text += rows + min(columns, 8 * rows)
-    edges[count] = len(queries)
-    return count + 1
+        target += 1
+        if not crossed or target == len(target_lengths):
+            query, target = query + 1, 0 if crossed else target
+    return start + most

@@ -1,6 +1,5 @@
 """Alignments as the rows of `align`'s tables."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,33 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.align import kernels as layout
-from workers.engine.align.aligner import Alignments, Spans
+from workers.engine.align.aligner import Alignments
 from workers.engine.align.kernels import GLOBAL, LOCAL
+from workers.engine.align.sides import Side
 from workers.engine.align.spec import ALIGNMENTS, LETTERS
-from workers.engine.arrays import Bytes, DeviceArray, Ints
+from workers.engine.arrays import Bytes, Ints
 from workers.engine.jit import compiled
 from workers.engine.sequences.alphabets import COMPLEMENTS, UPPER_CASE
 from workers.engine.sequences.qualities import DEFAULT_OFFSET
 
 _STRANDS = pa.array(["+", "-"])
-
-
-@dataclass(frozen=True)
-class Side:
-    """Some records of one role, with their codes on the device."""
-
-    names: pa.StringArray
-    offsets: Ints
-    lengths: Ints
-    codes: DeviceArray
-    reverse_end: int
-    """Where, in `codes`, the reverse complement of all the records ends; or 0."""
-    letters: Bytes | None
-    qualities: Bytes | None
-    """As read, if they are to be kept. A zero stands for no quality."""
-
-    def spans(self, records: Ints) -> Spans:
-        return Spans(self.codes, self.offsets[records], self.lengths[records])
 
 
 def alignment_rows(
@@ -79,7 +61,6 @@ def letter_rows(
 ) -> pa.RecordBatch:
     (query_side, query), (target_side, target) = queries, targets
     starts, lengths = query_side.offsets[query], query_side.lengths[query]
-    assert query_side.letters is not None and target_side.letters is not None and query_side.qualities is not None
     phred_33 = (np.arange(256) - quality_offset + DEFAULT_OFFSET).clip(DEFAULT_OFFSET).astype(np.uint8)
     quality_lengths = lengths * (query_side.qualities[starts] > 0)
 

@@ -42,5 +42,5 @@ struct KeptRow {
         column_zero = (uint2*)(workspace + set[ROWS_AT]) + (block * set[ROW_WIDTH] - origin) * lanes + lane;
     }
 
-    __device__ uint2* at(int column) const { return column_zero + i64(column) * lanes; }
+    __device__ uint2* at(int column) const { return column_zero + u64(u32(column)) * u32(lanes); }
 };

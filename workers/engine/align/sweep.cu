@@ -18,6 +18,8 @@ __device__ inline u32 permute(u32 low, u32 high, u32 selector) {
     return bytes;
 }
 
+__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
+
 // Eight codes from any position, with PAD from `length` on.
 __device__ inline u64 load_codes(const u8* codes, int position, int length) {
     constexpr u64 PADS = PAD * 0x0101010101010101ull;
@@ -173,6 +175,7 @@ struct Strip {
             for (int column = group; column < end; column++) {
                 const uint2 over = next;
                 next = from_above(column + 1);
+                if (top && column + GROUP_COLUMNS <= last_above) prefetch(above.at(column + GROUP_COLUMNS));
                 for (int p = 0; p < LANE_PAIRS; p++) codes[p] = u8(letters[p]), letters[p] >>= 8;
                 scores.enter(codes);
                 const u32 in_band[] = {rows_in_band(pairs[0], column), rows_in_band(pairs[LANE_PAIRS - 1], column)};

@@ -3,8 +3,9 @@
 #include "recurrence.cuh"
 #include "sets.cuh"
 
-constexpr int WINDOW_ROWS = 8;  // a column of their four-bit flags is a word
-constexpr u32 NOT_DIAGONAL = 1, NOT_DELETION = 2, DELETION_GOES_ON = 4, INSERTION_GOES_ON = 8;
+// A cell's flags. A word holds those of eight rows of a column, the top row's highest.
+constexpr u32 NOT_DIAGONAL = 8, NOT_DELETION = 4, DELETION_GOES_ON = 2, INSERTION_GOES_ON = 1;
+constexpr int WORD_ROWS = 8;
 constexpr u32 ZERO = 1u << 31;  // of the cells that a trace works out again
 constexpr int MAX_SCORES = 1024;
 
@@ -84,63 +85,66 @@ struct Trace {
         return edge;
     }
 
-    // A set's traces interleave their words. A window has two for each column, then its flags.
-    __device__ u32& word(int width, int plane, int x) const {
-        return workspace[set[TRACE_AT] + (i64(plane) * width + x) * set[PAIR_COUNT] + slot];
+    // A window has a row's cells, its insertions, and then the flags. A set's traces interleave their words.
+    __device__ u32* word(int plane, int x) const {
+        return workspace + set[TRACE_AT] + (plane * set[ROW_WIDTH] + x) * set[PAIR_COUNT] + slot;
     }
 
-    __device__ void fill_window(const KeptRow& above, int top, int edge) const {
-        const int width = column - edge + 1;
+    // Shift in whether `higher` is above `lower`.
+    static __device__ void flag(u32& flags, u32 higher, u32 lower) { flags = __funnelshift_l(lower - higher, flags, 1); }
+
+    __device__ void fill_strip(const KeptRow& above, int block_top, int top, int edge) const {
         const Recurrence<1> recurrence(ZERO + (scheme.mode == LOCAL ? 0 : UNREACHED), scheme.gap_open, scheme.gap_extend);
-        for (int x = 0; x < width; x++) {
-            const int2 over = kept(above, top, edge + x);
-            word(width, 0, x) = ZERO + over.x, word(width, 1, x) = ZERO + over.y;
+        const int stride = set[PAIR_COUNT];
+        const i64 plane = set[ROW_WIDTH] * stride;
+        u32 *passed = word(0, 0), *flag_words = word(2 + (top - block_top) / WORD_ROWS, 0);
+        const auto from_above = [&](int j, const u32* words) -> uint2 {
+            if (top > block_top) return {words[0], words[plane]};
+            const int2 over = kept(above, top, j);
+            return {ZERO + over.x, ZERO + over.y};
+        };
+
+        u32 cells[STRIP_ROWS], deletions[STRIP_ROWS], row_scores[STRIP_ROWS];
+#pragma unroll
+        for (int r = 0; r < STRIP_ROWS; r++) {
+            row_scores[r] = pair.query[top + r] * target_codes;
+            cells[r] = ZERO + (edge == 0 && in_band(top + 1 + r, 0) ? scheme.left_border(top + 1 + r) : UNREACHED);
+            deletions[r] = recurrence.opened(cells[r]);
         }
-        for (int band_top = top; band_top < row; band_top += WINDOW_ROWS) {
-            u32 cells[WINDOW_ROWS], deletions[WINDOW_ROWS];
-            const i8* row_scores[WINDOW_ROWS];
+        const bool is_lowest = top + STRIP_ROWS >= row;
+        u32 corner = from_above(edge, passed).x;
+        if (!is_lowest) *passed = cells[STRIP_ROWS - 1];
+        uint2 next = from_above(edge + 1, passed + stride);
+        int next_code = pair.target[edge];
+        for (int j = edge + 1; j <= column; j++) {
+            passed += stride, flag_words += stride;
+            const i8* column_scores = scores + next_code;
+            u32 diagonal = corner, insertion = next.y, flags = 0;
+            corner = next.x;
+            if (j < column) next = from_above(j + 1, passed + stride), next_code = pair.target[j];
+            const u32 into_band = j - top - 1 - pair.low_diagonal, band = pair.high_diagonal - pair.low_diagonal;
 #pragma unroll
-            for (int r = 0; r < WINDOW_ROWS; r++) {
-                const int i = band_top + 1 + r;
-                row_scores[r] = scores + (i <= row ? pair.query[i - 1] : PAD) * target_codes;
-                cells[r] = ZERO + (edge == 0 && in_band(i, 0) ? scheme.left_border(i) : UNREACHED);
-                deletions[r] = recurrence.opened(cells[r]);
+            for (int r = 0; r < STRIP_ROWS; r++) {
+                const u32 substitution = column_scores[row_scores[r]];
+                u32 cell = recurrence.best(recurrence.from_left(diagonal, substitution, deletions[r]), insertion);
+                if (IS_BANDED && into_band - r > band) cell = ZERO + u32(UNREACHED);
+                flag(flags, cell, diagonal + substitution);
+                flag(flags, cell, deletions[r]);
+                diagonal = cells[r], cells[r] = cell;
+                flag(flags, deletions[r] = recurrence.leaving(deletions[r], cell), recurrence.opened(cell));
+                flag(flags, insertion = recurrence.leaving(insertion, cell), recurrence.opened(cell));
+                if (r % WORD_ROWS == WORD_ROWS - 1) flag_words[r / WORD_ROWS * plane] = flags;
             }
-            u32 *over_cell = &word(width, 0, 0), *over_insertion = &word(width, 1, 0);
-            u32* flag_word = &word(width, 2 + (band_top - top) / WINDOW_ROWS, 0);
-            const int stride = set[PAIR_COUNT];
-            u32 corner = *over_cell;
-            *over_cell = cells[WINDOW_ROWS - 1];
-            for (int j = edge + 1; j <= column; j++) {
-                over_cell += stride, over_insertion += stride, flag_word += stride;
-                u32 diagonal = corner, insertion = *over_insertion, flags = 0;
-                corner = *over_cell;
-                const int code = pair.target[j - 1];
-                const u32 into_band = j - band_top - 1 - pair.low_diagonal, band = pair.high_diagonal - pair.low_diagonal;
-#pragma unroll
-                for (int r = 0; r < WINDOW_ROWS; r++) {
-                    const u32 substitution = row_scores[r][code];
-                    u32 cell = recurrence.best(recurrence.from_left(diagonal, substitution, deletions[r]), insertion);
-                    if (into_band - r > band) cell = ZERO + u32(UNREACHED);
-                    if (cell != diagonal + substitution) flags |= NOT_DIAGONAL << 4 * r;
-                    if (cell != deletions[r]) flags |= NOT_DELETION << 4 * r;
-                    diagonal = cells[r], cells[r] = cell;
-                    deletions[r] = recurrence.leaving(deletions[r], cell);
-                    insertion = recurrence.leaving(insertion, cell);
-                    if (deletions[r] != recurrence.opened(cell)) flags |= DELETION_GOES_ON << 4 * r;
-                    if (insertion != recurrence.opened(cell)) flags |= INSERTION_GOES_ON << 4 * r;
-                }
-                *over_cell = cells[WINDOW_ROWS - 1], *over_insertion = insertion, *flag_word = flags;
-            }
+            if (!is_lowest) passed[0] = cells[STRIP_ROWS - 1], passed[plane] = insertion;
         }
     }
 
     __device__ void cross_window(const KeptRow& above, int top) {
-        const int edge = window_edge(above, top), width = column - edge + 1;
-        fill_window(above, top, edge);
+        const int edge = window_edge(above, top);
+        for (int strip_top = top; strip_top < row; strip_top += STRIP_ROWS) fill_strip(above, top, strip_top, edge);
         const auto flags = [&] {
-            const int r = row - 1 - top;
-            return word(width, 2 + r / WINDOW_ROWS, column - edge) >> 4 * (r % WINDOW_ROWS);
+            const u32 r = row - 1 - top;
+            return *word(2 + r / WORD_ROWS, column - edge) >> 4 * (WORD_ROWS - 1 - r % WORD_ROWS);
         };
         while (row > top && !at_start()) {
             if (!gap) {
@@ -175,7 +179,7 @@ struct Trace {
     }
 };
 
-KERNEL trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* __restrict__ scores, i32 query_codes,
+RESIDENT_KERNEL(3) trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* __restrict__ scores, i32 query_codes,
              i32 target_codes, const u8* queries, const u8* targets, const i64* fields, const i64* order, i64 pair_count,
              const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero, i32* results,
              const u8* __restrict__ identical, const i8* row_highest, i32 min_score, i32 lane_pairs, i64 set_count, u8* text) {

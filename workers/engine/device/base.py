@@ -47,7 +47,7 @@ class Device(ABC):
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> DeviceArray:
-        """Start a copy to the device. `array` must stay as it is until `synchronize`."""
+        """Start a copy to the device. `array` must not change until `synchronize`."""
 
     @abstractmethod
     def upload_joined(self, pieces: list[Bytes], size: int) -> DeviceArray:

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes
 
@@ -20,21 +21,27 @@ def _pageable(size: int) -> memoryview:
 class BufferPool:
     """Lends buffers, which come back by themselves when their last view is dropped."""
 
-    def __init__(self, limit: int, allocate: Callable[[int], Any] = _pageable) -> None:
-        self._limit, self._allocate = limit, allocate
+    def __init__(self, limit: int, allocate: Callable[[int], Any] = _pageable, size: int = BUFFER_BYTES) -> None:
+        self._limit, self._allocate, self._size = limit, allocate, size
         self._free: list[Any] = []
         self._made = count()
+        self._starts: list[int] = []
 
     def take(self, size: int) -> Bytes:
         """`size` bytes of any content. Past the pool's limits they are ordinary memory."""
-        if size > BUFFER_BYTES:
+        if size > self._size:
             return np.empty(size, np.uint8)
         try:
             memory = self._free.pop()
         except IndexError:
             if next(self._made) >= self._limit:
                 return np.empty(size, np.uint8)
-            memory = self._allocate(BUFFER_BYTES)
+            memory = self._allocate(self._size)
+            self._starts.append(np.frombuffer(memory, np.uint8).ctypes.data)
         buffer = np.frombuffer(memory, np.uint8, size)
         weakref.finalize(buffer, self._free.append, memory)
         return buffer
+
+    def owns(self, view: NDArray[Any]) -> bool:
+        address = view.ctypes.data
+        return any(0 <= address - start < self._size for start in self._starts)

@@ -1,5 +1,6 @@
 """One NVIDIA GPU. Each thread has its own stream, so one's copies overlap another's kernels."""
 
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -10,12 +11,15 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device.base import Device, Ref
-from workers.engine.device.buffers import BufferPool
+from workers.engine.device.buffers import BUFFER_BYTES, BufferPool
 from workers.engine.errors import DeviceError
 
 BUDGET_SHARE = 0.85
 """Of the card's free memory; the rest is for batches in flight and the allocator's slack."""
 OLDEST_CAPABILITY = 75
+_DIRECT_BYTES = 32 << 10
+"""The driver sends this much along with its commands, wherever it lies."""
+_SMALL_BYTES = 2 << 20
 
 
 class CudaDevice(Device):
@@ -23,6 +27,8 @@ class CudaDevice(Device):
     xp = cupy
 
     def __init__(self, index: int, threads: int | None, memory_budget: int | None) -> None:
+        self._sources = threading.local()
+        """The host arrays that each thread's stream may still be copying from."""
         try:
             self._card = cupy.cuda.Device(index)
             self._enter_thread()
@@ -33,27 +39,46 @@ class CudaDevice(Device):
         if int(self._card.compute_capability) < OLDEST_CAPABILITY:
             raise DeviceError(f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later")
         super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
+        self._small = BufferPool(8 * self.threads, cupy.cuda.alloc_pinned_memory, _SMALL_BYTES)
         self._lender = cupy.cuda.Stream(non_blocking=True)
         self.staging = BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         copy = cupy.empty(array.shape, array.dtype)
-        copy.set(np.ascontiguousarray(array), cupy.cuda.get_current_stream())
+        self._copy(array, copy)
         return copy
 
     def upload_joined(self, pieces: list[Bytes], size: int) -> DeviceArray:
         joined, at = cupy.empty(size, np.uint8), 0
         for piece in pieces:
-            joined[at : at + len(piece)].set(piece, cupy.cuda.get_current_stream())
+            self._copy(piece, joined[at : at + len(piece)])
             at += len(piece)
         joined[at:].fill(0)
         return joined
 
     def download(self, array: DeviceArray) -> NDArray[Any]:
-        return cast(NDArray[Any], array.get())
+        if array.nbytes > BUFFER_BYTES:
+            return cast(NDArray[Any], array.get())
+        staged = self._stage(array)
+        array.get(out=staged)
+        return staged.copy()
 
     def synchronize(self) -> None:
         cupy.cuda.get_current_stream().synchronize()
+        self._sources.held = []
+
+    def _copy(self, source: NDArray[Any], target: DeviceArray) -> None:
+        # The driver copies from pageable memory under a lock that other threads' launches wait for.
+        if _DIRECT_BYTES < source.nbytes <= BUFFER_BYTES and not self.staging.owns(source):
+            staged = self._stage(source)
+            staged[...], source = source, staged
+        source = np.ascontiguousarray(source)
+        self._sources.held.append(source)
+        target.set(source, cupy.cuda.get_current_stream())
+
+    def _stage(self, like: Any) -> NDArray[Any]:
+        pool = self._small if like.nbytes <= _SMALL_BYTES else self.staging
+        return np.ndarray(like.shape, like.dtype, pool.take(like.nbytes))
 
     def memory(self) -> tuple[int, int]:
         free, total = self._card.mem_info
@@ -81,6 +106,7 @@ class CudaDevice(Device):
     def _enter_thread(self) -> None:
         self._card.use()
         cupy.cuda.Stream(non_blocking=True).use()
+        self._sources.held = []
 
 
 def _allocate_unpooled(size: int) -> Any:

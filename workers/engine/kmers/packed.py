@@ -65,6 +65,4 @@ class PackedReads(ExitStack):
 
     def _read(self, fd: int, offset: int, size: int) -> DeviceArray:
         host = np.frombuffer(bytearray(os.pread(fd, size, offset)), np.uint64).reshape(-1, 2)
-        rows = self._device.upload(host)
-        self._device.synchronize()
-        return rows
+        return self._device.upload(host)

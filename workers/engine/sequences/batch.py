@@ -52,12 +52,21 @@ class Batch:
         )
 
     def names(self, records: Ints) -> pa.StringArray:
-        """The headers of `records`, up to the first blank."""
-        starts, ends = self.header_offsets[records], self.header_offsets[records + 1]
-        lines = np.empty((ends - starts).sum() + len(records), np.uint8)
-        size = _copy_names(self.headers, starts, ends, lines)
-        text = str(lines[:size].data, "utf-8", "backslashreplace")
-        return pc.split_pattern(pa.array([text]), "\n").flatten()[:-1]
+        """The headers of some different records, up to the first blank."""
+        return _split(self.name_lines(records))
+
+    def name_lines(self, records: Ints) -> memoryview:
+        lines = np.empty(len(self.headers) + len(records), np.uint8)
+        return lines[: _copy_names(self.headers, self.header_offsets, records, lines)].data
+
+
+def all_names(batches: Sequence[Batch]) -> pa.StringArray:
+    records = np.arange(max(map(len, batches)))
+    return _split(b"".join(batch.name_lines(records[: len(batch)]) for batch in batches))
+
+
+def _split(lines: bytes | memoryview) -> pa.StringArray:
+    return pc.split_pattern(pa.array([str(lines, "utf-8", "backslashreplace")]), "\n").flatten()[:-1]
 
 
 def join_offsets(offsets: Sequence[Ints]) -> Ints:
@@ -80,10 +89,10 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
 
 
 @compiled
-def _copy_names(headers: Bytes, starts: Ints, ends: Ints, lines: Bytes) -> int:
+def _copy_names(headers: Bytes, offsets: Ints, records: Ints, lines: Bytes) -> int:
     size = 0
-    for record in range(len(starts)):
-        at, end = starts[record], ends[record]
+    for record in records:
+        at, end = offsets[record], offsets[record + 1]
         while at < end and headers[at] <= _SPACE:
             at += 1
         while at < end and headers[at] > _SPACE:

@@ -1,0 +1,72 @@
+"""What `align`'s unset parameters come to, once the first records have been seen."""
+
+from typing import Literal, NamedTuple
+
+from workers.engine.align import kernels as layout
+from workers.engine.align.aligner import Aligner
+from workers.engine.align.scoring import dna_scoring, protein_scoring
+from workers.engine.align.spec import AlignParams
+from workers.engine.device import Device
+from workers.engine.errors import InputError
+from workers.engine.job import Job
+from workers.engine.sequences.composition import Composition, opening_composition
+
+DNA_SHARE = 0.75
+"""Of the first letters, the least that must be ACGTUN for `alphabet=auto` to mean DNA."""
+
+_MODES = {"local": layout.LOCAL, "global": layout.GLOBAL, "semiglobal": layout.SEMIGLOBAL}
+_GAPS = {"dna": (4, 2), "protein": (11, 1)}
+_MATCH, _MISMATCH, _MATRIX = 2, -4, "BLOSUM62"
+
+
+class ChosenAlphabet(NamedTuple):
+    name: Literal["dna", "protein"]
+    warnings: tuple[str, ...] = ()
+
+
+def choose_alphabet(job: Job, params: AlignParams, device: Device) -> ChosenAlphabet:
+    if params.alphabet != "auto":
+        return ChosenAlphabet(params.alphabet)
+    if params.matrix:
+        return ChosenAlphabet("protein")
+    openings = {role: opening_composition(files, job.limits, device) for role, files in job.inputs.items()}
+    both = Composition(*map(sum, zip(*openings.values(), strict=True)))
+    if not both.protein_only:
+        if both.plain < DNA_SHARE * both.letters:
+            raise InputError("the first records could be DNA or protein: set alphabet to dna or protein")
+        return ChosenAlphabet("dna")
+    if params.needs_dna:
+        raise InputError(f"the first records are protein, and {params.needs_dna} is for DNA only")
+    warnings = (
+        f"the {role} look like DNA, but other letters in the first records made them count as protein"
+        for role, opening in openings.items()
+        if opening.looks_like_dna
+    )
+    return ChosenAlphabet("protein", tuple(warnings))
+
+
+def build_aligner(device: Device, params: AlignParams, alphabet: str) -> Aligner:
+    match, mismatch = _given(params.match, _MATCH), _given(params.mismatch, _MISMATCH)
+    matrix = (params.matrix or _MATRIX) if params.match is None and params.mismatch is None else None
+    gap_open, gap_extend = map(_given, (params.gap_open, params.gap_extend), _GAPS[alphabet])
+    if params.scoring == "edit":
+        match, mismatch, matrix, gap_open, gap_extend = 0, -1, None, 0, 1
+    if alphabet == "dna":
+        scoring = dna_scoring(match, mismatch, by_quality=params.scoring == "quality")
+    else:
+        scoring = protein_scoring(matrix, match, mismatch)
+    mode = _MODES[params.mode or "local"]
+    return Aligner.build(
+        device,
+        scoring,
+        mode,
+        gap_open,
+        gap_extend,
+        traceback=params.cigar,
+        band=params.band,
+        min_score=params.min_score,
+    )
+
+
+def _given(value: int | None, default: int) -> int:
+    return default if value is None else value

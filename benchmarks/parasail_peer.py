@@ -100,7 +100,8 @@ class Aligner:
         right = self._align(self._strands[0], rows, SAFEST, trace=False)
 
         def trials() -> Iterator[tuple[float, Routine]]:
-            for vectors in "striped", "scan":
+            # With linear gaps the striped routines are now and then a point short, as edlib confirms.
+            for vectors in ("scan",) if self._gaps[0] == self._gaps[1] else ("striped", "scan"):
                 for bits in (8, 16, 32) if self._params.mode == "local" else (16, 32):
                     routine, start = Routine(vectors, bits), time.thread_time()
                     if np.array_equal(self._align(self._strands[0], rows, routine, self._params.cigar), right):

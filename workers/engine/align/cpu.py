@@ -24,8 +24,8 @@ from workers.engine.align.kernels import (
     Scheme,
     Tables,
 )
-from workers.engine.align.sweep import PROFILE_BYTES, SPARE_CELLS, Matrix, Scores, sweep
-from workers.engine.align.trace import Window, trace
+from workers.engine.align.sweep import PROFILE_BYTES, ROW_MARGIN, SPARE_CELLS, Matrix, Scores, sweep
+from workers.engine.align.trace import trace
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.device import Device
 from workers.engine.jit import compiled, inlined
@@ -50,8 +50,8 @@ def align(
         cells, words = _needs(scheme, queries, targets, pairs, room, cell.itemsize)
         if cells:
             with device.workspace(4 * words + cell.itemsize * cells) as workspace:
-                window, kept = workspace[: 4 * words].view(np.int32), workspace[4 * words :].view(cell)
-                _align(scheme, tables, queries, targets, pairs, room, profile, kept, window, results, text)
+                flags, kept = workspace[: 4 * words].view(np.int8), workspace[4 * words :].view(cell)
+                _align(scheme, tables, queries, targets, pairs, room, profile, kept, flags, results, text)
     return results, text[: _join(pairs[TEXT_END], results[TEXT_BYTES], text) if scheme.traceback else 0]
 
 
@@ -85,7 +85,7 @@ def _needs(scheme: Scheme, queries: Bytes, targets: Bytes, pairs: Ints, room: in
         if own_bytes == cell_bytes:
             band_width = matrix.high_diagonal - matrix.low_diagonal + 1
             count, width = shapes.kept_rows(len(matrix.query), len(matrix.target), band_width, matrix.block_strips)
-            cells = max(cells, SPARE_CELLS + 2 * count * width)
+            cells = max(cells, SPARE_CELLS + 2 * (count + 1) * (width + 2 * ROW_MARGIN))
             if scheme.traceback:
                 words = max(words, shapes.trace_words(len(matrix.target), band_width, matrix.block_strips))
     return cells, words
@@ -101,7 +101,7 @@ def _align(
     room: int,
     profile: Scores,
     kept: NDArray[Any],
-    window: Window,
+    flags: Scores,
     results: Results,
     text: Bytes,
 ) -> None:
@@ -114,7 +114,7 @@ def _align(
         best = sweep(scheme, tables.scores, matrix, profile, kept, end)  # type: ignore[arg-type]
         own[SCORE], own[QUERY_END], own[TARGET_END] = best
         if scheme.traceback and own[SCORE] >= scheme.min_score:
-            traced = trace(scheme, tables, matrix, kept, best, window, text[: pairs[TEXT_END, i]])
+            traced = trace(scheme, tables, matrix, profile, kept, best, flags, text[: pairs[TEXT_END, i]])
             for field, value in enumerate(traced, QUERY_START):
                 own[field] = value
 

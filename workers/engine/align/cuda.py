@@ -67,10 +67,11 @@ def align(
                 *shared, 1 << sets.ROW_BITS, strips, len(strips), progress,
             )  # fmt: skip
             if scheme.traceback:
+                slots = int(wave.sets[:, sets.PAIR_COUNT].max())
                 _TRACES[banded].launch(
-                    "trace", len(wave_sets) * WARP_LANES * wave.lane_pairs,
+                    "trace", slots * len(wave_sets) * WARP_LANES,
                     *shared, tables.identical, tables.row_highest, scheme.min_score,
-                    wave.lane_pairs, len(wave_sets), text,
+                    wave.lane_pairs, len(wave_sets), slots, text,
                 )  # fmt: skip
     results = device.download(found)
     if not scheme.traceback:

@@ -1,7 +1,4 @@
-"""A vector type for Numba, with a lane for each row of a strip. LLVM lowers it to any CPU's SIMD.
-
-Vectors add, subtract and take `maximum` as numbers do, so one recurrence serves both.
-"""
+"""A vector type for Numba, with a lane for each row of a strip. LLVM lowers it to any CPU's SIMD."""
 
 import operator
 from collections.abc import Callable
@@ -77,9 +74,17 @@ def store(_typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @instruction
-def widen(_typing: Any, like: Any, vector: Any) -> Any:
+def lane_numbers(_typing: Any, like: Any) -> Any:
     lanes = _Lanes(like.dtype)
-    return _emitting(lanes(like, vector), lambda builder, _, vector: builder.sext(vector, lanes.llvm))
+    return _emitting(lanes(like), lambda _builder, _: lanes.llvm(list(range(STRIP_ROWS))))
+
+
+@instruction
+def resize(_typing: Any, like: Any, vector: Any) -> Any:
+    """The same numbers in wider or narrower lanes."""
+    lanes = _Lanes(like.dtype)
+    cast = "sext" if like.dtype.bitwidth > vector.element.bitwidth else "trunc"
+    return _emitting(lanes(like, vector), lambda builder, _, vector: getattr(builder, cast)(vector, lanes.llvm))
 
 
 @instruction
@@ -122,9 +127,7 @@ def where_bit(_typing: Any, bit: Any, then: Any, otherwise: Any) -> Any:
 
 @instruction
 def maximum(_typing: Any, left: Any, right: Any) -> Any:
-    """Of two vectors or two signed numbers."""
-    both = left if isinstance(left, _Lanes) else types.int64
-    return _emitting(both(both, both), lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
+    return _emitting(left(left, right), lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
 
 
 def _define(operation: Callable[[Any, Any], Any], name: str) -> None:

@@ -37,7 +37,7 @@ struct KeptRow {
     int lanes;
 
     __device__ KeptRow(const u32* workspace, const i64* set, int lane_pairs, int lane, i64 block) {
-        lanes = (int(set[PAIR_COUNT]) + lane_pairs - 1) / lane_pairs;
+        lanes = lane_pairs == 2 ? (u32(set[PAIR_COUNT]) + 1) / 2 : set[PAIR_COUNT];
         const i64 origin = max(block * set[BLOCK_STRIPS] * STRIP_ROWS + set[LOW_DIAGONAL], 0ll);
         column_zero = (uint2*)(workspace + set[ROWS_AT]) + (block * set[ROW_WIDTH] - origin) * lanes + lane;
     }

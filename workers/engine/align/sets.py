@@ -19,8 +19,8 @@ from workers.engine.jit import compiled, inlined
 # Columns of a wave's `sets`. ROWS_AT and TRACE_AT count 32-bit words of the wave's workspace.
 (
     FIRST_PAIR, PAIR_COUNT, STRIPS, SET_COLUMNS, LOW_DIAGONAL, HIGH_DIAGONAL, BLOCK_STRIPS, ROW_WIDTH,
-    ROWS_AT, TRACE_AT, WORDS, FIRST_STRIP, SET_FIELDS,
-) = range(13)  # fmt: skip
+    ROWS_AT, TRACE_AT, TRACE_WORDS, WORDS, FIRST_STRIP, SET_FIELDS,
+) = range(14)  # fmt: skip
 
 ROW_BITS = 5
 """Local mode finds a column's best cell and its row at once, with the row in the score's low bits."""
@@ -89,7 +89,8 @@ def _lay_out(scheme: Scheme, row: Ints, lane_pairs: int, room: int) -> None:
     count, row[ROW_WIDTH] = shapes.kept_rows(rows, columns, width, row[BLOCK_STRIPS])
     row[TRACE_AT] = row[WORDS] = 2 * count * row[ROW_WIDTH] * -(-row[PAIR_COUNT] // lane_pairs)
     if scheme.traceback:
-        row[WORDS] += shapes.trace_words(columns, width, row[BLOCK_STRIPS]) * row[PAIR_COUNT]
+        row[TRACE_WORDS] = shapes.trace_words(columns, width, row[BLOCK_STRIPS])
+        row[WORDS] += row[TRACE_WORDS] * row[PAIR_COUNT]
 
 
 @inlined

@@ -1,7 +1,5 @@
 """What a matrix of a given shape needs: its band, its range of scores, and room for its rows."""
 
-import numpy as np
-
 from workers.engine.align.kernels import GLOBAL, LOCAL, NO_BAND, SEMIGLOBAL, STRIP_ROWS, Scheme
 from workers.engine.jit import inlined
 
@@ -11,8 +9,9 @@ WIDE_VALUES = 1 << 26
 ONE_BLOCK = 1 << 26
 """Strips in a block when no row is kept."""
 
-_STRIP_BLOCK_CELLS = 1 << 30
-"""Up to here a block is one strip. Beyond, its height grows as the matrix's side does."""
+_SMALL_CELLS, _LARGE_BLOCK_STRIPS = 1 << 24, 4
+"""A small matrix keeps every strip's row; a large one fewer, so that more pairs fit at once."""
+_MOST_KEPT_BYTES = 1 << 30
 _LOWEST_SUBSTITUTION = 128
 
 
@@ -70,9 +69,9 @@ def row_origin(block: int, block_strips: int, low_diagonal: int) -> int:
 
 @inlined
 def trace_words(columns: int, band_width: int, block_strips: int) -> int:
-    """32-bit words that a trace needs for a block's widest window: a row, and four bits a cell."""
+    """32-bit words that a trace needs for a block's widest window: a row, and at most a byte a cell."""
     block_rows = block_strips * STRIP_ROWS
-    return (min(columns, block_rows + band_width) + 1) * (2 + block_rows // 8)
+    return (min(columns, block_rows + band_width) + 2 * STRIP_ROWS) * (2 + block_rows // 4)
 
 
 @inlined
@@ -80,10 +79,8 @@ def choose_block_strips(scheme: Scheme, rows: int, columns: int, band_width: int
     """Taller blocks keep fewer rows but are slower to trace through. `room` is in bytes."""
     if not scheme.traceback:
         return ONE_BLOCK
-    cells, strips = np.float64(rows) * min(columns, band_width), 1
-    while cells > np.float64(_STRIP_BLOCK_CELLS) * strips * strips:
-        strips *= 2
-    while 4 * _words(scheme, rows, columns, band_width, strips) > room:
+    strips = 1 if rows * min(columns, band_width) <= _SMALL_CELLS else _LARGE_BLOCK_STRIPS
+    while 4 * _words(scheme, rows, columns, band_width, strips) > min(room, _MOST_KEPT_BYTES):
         if _words(scheme, rows, columns, band_width, 2 * strips) >= _words(scheme, rows, columns, band_width, strips):
             break
         strips *= 2

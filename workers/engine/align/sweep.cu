@@ -23,11 +23,10 @@ __device__ inline void prefetch(const void* address) { asm volatile("prefetch.gl
 // Eight codes from any position, with PAD from `length` on.
 __device__ inline u64 load_codes(const u8* codes, int position, int length) {
     constexpr u64 PADS = PAD * 0x0101010101010101ull;
-    if (position >= length) return PADS;
-    const u64 address = u64(codes + position);
+    const u64 address = u64(codes + min(position, length));
     const u64* words = (const u64*)(address & ~7ull);
     const int shift = 8 * (address & 7);
-    const u64 real = ~0ull >> 8 * max(position + GROUP_COLUMNS - length, 0);
+    const u64 real = position < length ? ~0ull >> 8 * max(position + GROUP_COLUMNS - length, 0) : 0;
     return (__ldg(words) >> shift | __ldg(words + 1) << 1 << (63 - shift)) & real | PADS & ~real;
 }
 
@@ -169,6 +168,7 @@ struct Strip {
         for (int group = first; group <= last; group += GROUP_COLUMNS) {
             u64 letters[LANE_PAIRS];
             for (int p = 0; p < LANE_PAIRS; p++) letters[p] = load_codes(pairs[p].target, group - 1, pairs[p].columns);
+            for (int p = 0; p < LANE_PAIRS; p++) prefetch(pairs[p].target + min(group + 4 * GROUP_COLUMNS, pairs[p].columns));
             await(min(group + GROUP_COLUMNS, last_above), known);
             const int end = min(group + GROUP_COLUMNS, last + 1);
 #pragma unroll 1

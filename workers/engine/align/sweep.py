@@ -13,14 +13,15 @@ from workers.engine.align.kernels import GLOBAL, LOCAL, STRIP_ROWS, Scheme
 from workers.engine.align.lanes import (
     Vector,
     lane,
+    lane_numbers,
     load,
     maximum,
+    resize,
     shift_in,
     splat,
     store,
     where_above,
     where_bit,
-    widen,
 )
 from workers.engine.align.scoring import PAD
 from workers.engine.arrays import Bytes
@@ -28,12 +29,18 @@ from workers.engine.jit import compiled, inlined
 
 Scores = NDArray[np.int8]
 
-_SKEW_STAGES = 5
-_DELAY_BYTES = _SKEW_STAGES * STRIP_ROWS * STRIP_ROWS
-PROFILE_BYTES = _DELAY_BYTES + 32 * STRIP_ROWS
+_STAGES = 5
+_STEP_BYTES = _STAGES * STRIP_ROWS
+_DELAYS_START, _DELAYS_END = 16 * _STEP_BYTES, 80 * _STEP_BYTES
+PROFILE_BYTES = _DELAYS_END + 32 * STRIP_ROWS
 """The skew's delay lines, and then each target code's scores against a strip."""
+
 SPARE_CELLS = 3 * STRIP_ROWS
 """Before the kept rows, for lanes that are looked at one by one."""
+ROW_MARGIN = STRIP_ROWS + 1
+"""Columns on either side of a kept row, which lanes reach before they start and after they end."""
+
+NOT_DIAGONAL, NOT_DELETION, DELETION_GOES_ON, INSERTION_GOES_ON = 8, 4, 2, 1
 
 
 class Matrix(NamedTuple):
@@ -50,44 +57,137 @@ class Matrix(NamedTuple):
 
 
 @inlined
-def recurrence(
-    diagonal: Vector, deletion: Vector, insertion: Vector, floor: Vector, first_gap: Vector, extend: Vector
-) -> tuple[Vector, Vector, Vector]:
-    """Gotoh's: a cell, and the gaps that leave it. `diagonal` includes the substitution."""
-    cell = maximum(maximum(maximum(diagonal, floor), deletion), insertion)
-    opened = cell - first_gap
-    return cell, maximum(deletion - extend, opened), maximum(insertion - extend, opened)
+def column_zero(matrix: Matrix, row: int, origin: int) -> int:
+    """Where kept row number `row`, which starts at column `origin`, would have column 0."""
+    return SPARE_CELLS + 2 * (row * (matrix.row_width + 2 * ROW_MARGIN) + ROW_MARGIN - origin)
 
 
 @inlined
-def column_zero(matrix: Matrix, block: int) -> int:
-    """Where a kept row would have column 0."""
-    origin = shapes.row_origin(block, matrix.block_strips, matrix.low_diagonal)
-    return SPARE_CELLS + 2 * (block * matrix.row_width - origin)
+def below_block(matrix: Matrix, block: int) -> int:
+    """Row 0 is the trace's own."""
+    return column_zero(matrix, block + 1, shapes.row_origin(block, matrix.block_strips, matrix.low_diagonal))
 
 
 @inlined
-def _delayed(profile: Scores, stage: int, step: int, scores: Vector) -> Vector:
-    """Lanes whose number has bit `stage` set get the scores of 2**stage steps ago."""
-    line = stage * STRIP_ROWS
-    store(profile, (line + (step & STRIP_ROWS - 1)) * STRIP_ROWS, scores)
-    earlier = load(profile, (line + (step - (1 << stage) & STRIP_ROWS - 1)) * STRIP_ROWS)
-    return where_bit(1 << stage, earlier, scores)
-
-
-@inlined
-def _substitutions(profile: Scores, code: int, step: int) -> Vector:
-    """Lane l's score against the target letter of l steps ago, without a gather."""
-    scores = _delayed(profile, 0, step, load(profile, _DELAY_BYTES + code * STRIP_ROWS))
-    scores = _delayed(profile, 2, step, _delayed(profile, 1, step, scores))
-    return _delayed(profile, 4, step, _delayed(profile, 3, step, scores))
-
-
-@inlined
-def _border(scheme: Scheme, matrix: Matrix, row: int, column: int) -> int:
+def border(scheme: Scheme, matrix: Matrix, row: int, column: int) -> int:
     if not matrix.low_diagonal <= column - row <= matrix.high_diagonal:
         return matrix.floor
     return matrix.zero + (shapes.left_border(scheme, row) if row else shapes.top_border(scheme, column))
+
+
+@inlined
+def write_top_border(scheme: Scheme, matrix: Matrix, kept: NDArray[Any], at: int, first: int, last: int) -> None:
+    for column in range(first, min(last, matrix.high_diagonal + 1) + 1):
+        cell = border(scheme, matrix, 0, column)
+        kept[np.uint64(at + 2 * column)] = cell
+        kept[np.uint64(at + 2 * column + 1)] = cell - scheme.gap_open - scheme.gap_extend
+
+
+@inlined
+def _delayed(profile: Scores, at: int, stage: int, scores: Vector) -> Vector:
+    """Lanes whose number has bit `stage` set get the scores of 2**stage steps ago."""
+    store(profile, at + stage * STRIP_ROWS, scores)
+    return where_bit(1 << stage, load(profile, at + stage * STRIP_ROWS - (_STEP_BYTES << stage)), scores)
+
+
+@inlined
+def _substitutions(profile: Scores, at: int, code: int) -> Vector:
+    """Lane l's score against the target letter of l steps ago, without a gather."""
+    scores = _delayed(profile, at, 0, load(profile, _DELAYS_END + code * STRIP_ROWS))
+    scores = _delayed(profile, at, 2, _delayed(profile, at, 1, scores))
+    return _delayed(profile, at, 4, _delayed(profile, at, 3, scores))
+
+
+@inlined
+def _rewind(profile: Scores) -> None:
+    for stage in range(_STAGES):
+        for back in range(1, (1 << stage) + 1):
+            at = stage * STRIP_ROWS - back * _STEP_BYTES
+            store(profile, _DELAYS_START + at, load(profile, _DELAYS_END + at))
+
+
+@inlined
+def _flag(like: NDArray[Any], higher: Vector, lower: Vector, flag: int) -> Vector:
+    return where_above(higher, lower, splat(like, flag), splat(like, 0))
+
+
+@compiled
+def sweep_strip(
+    scheme: Scheme,
+    scores: Scores,
+    matrix: Matrix,
+    profile: Scores,
+    kept: NDArray[Any],
+    rows: tuple[int, int],
+    columns: tuple[int, int],
+    between: tuple[int, int],
+    flags: Scores | None,
+) -> None:
+    """Sweep from the kept row above to the one below, which may be the same.
+
+    `rows` are the one above and the last; `columns`, the one before and the last. `flags` gets each
+    step's, from step `columns[0]`. Without, local mode leaves each lane's best cell and its step in
+    the second and third vector of `kept`.
+    """
+    (top, bottom), (above, below), low, high = rows, between, matrix.low_diagonal, matrix.high_diagonal
+    first, last, height = max(top + low, columns[0]) + 1, min(bottom + high, columns[1]), bottom - top
+    is_local = scheme.mode == LOCAL
+    floor, extend = splat(kept, matrix.floor), splat(kept, scheme.gap_extend)
+    first_gap, numbers = splat(kept, scheme.gap_open) + extend, lane_numbers(kept)
+    for i in range(STRIP_ROWS):
+        kept[i] = border(scheme, matrix, top + 1 + i, 0) if first == 1 else matrix.floor
+        substitutions = scores[matrix.query[top + i] if i < height else PAD]
+        for code in range(len(substitutions)):
+            profile[np.uint64(_DELAYS_END + code * STRIP_ROWS + i)] = substitutions[code]
+
+    cells, insertions, best, best_steps = load(kept, 0), floor, floor, floor
+    deletions, diagonals = cells - first_gap, shift_in(kept[above + 2 * (first - 1)], cells)
+    # Between these steps every lane is inside the matrix and the band.
+    inside_from = max(first + STRIP_ROWS - 1, top + low + 2 * STRIP_ROWS - 1)
+    inside_to = min(top + high + 1, last) if is_local else top + high + 1
+    at = _DELAYS_START
+    for step in range(first, last + height):
+        if at == _DELAYS_END:
+            _rewind(profile)
+            at = _DELAYS_START
+        diagonal = diagonals + resize(kept, _substitutions(profile, at, matrix.target[np.uint64(step - 1)]))
+        at += _STEP_BYTES
+        diagonals = shift_in(kept[np.uint64(above + 2 * step)], cells)
+        insertions = shift_in(kept[np.uint64(above + 2 * step + 1)], insertions)
+
+        # Gotoh's recurrence.
+        entering = deletions
+        cells = maximum(maximum(maximum(diagonal, floor), deletions), insertions)
+        opened = cells - first_gap
+        deletions, insertions = maximum(deletions - extend, opened), maximum(insertions - extend, opened)
+
+        if flags is not None:
+            causes = _flag(kept, cells, diagonal, NOT_DIAGONAL) + _flag(kept, cells, entering, NOT_DELETION)
+            gaps = _flag(kept, deletions, opened, DELETION_GOES_ON) + _flag(kept, insertions, opened, INSERTION_GOES_ON)
+            store(flags, (step - columns[0]) * STRIP_ROWS, resize(flags, causes + gaps))
+
+        if not inside_from <= step <= inside_to:
+            # Put back the lanes outside. The band's edges move half a lane a step.
+            first_lane = splat(kept, max((step - top - high) >> 1, step - last, 0))
+            last_lane = splat(kept, min((step - top - 1 - low) >> 1, step - first, STRIP_ROWS))
+            left = where_above(splat(kept, min(step, STRIP_ROWS)), numbers, floor, load(kept, 0))
+            cells = where_above(first_lane, numbers, floor, where_above(numbers, last_lane, left, cells))
+            deletions = where_above(numbers, last_lane, cells - first_gap, deletions)
+            insertions = where_above(first_lane, numbers, floor, insertions)
+
+        if flags is None and is_local:
+            best_steps = where_above(cells, best, splat(kept, step), best_steps)
+            best = maximum(cells, best)
+        if height == STRIP_ROWS:
+            kept[np.uint64(below + 2 * (step - height + 1))] = lane(cells, STRIP_ROWS - 1)
+            kept[np.uint64(below + 2 * (step - height + 1) + 1)] = lane(insertions, STRIP_ROWS - 1)
+        elif flags is None and not is_local:
+            store(kept, STRIP_ROWS, cells)
+            kept[np.uint64(below + 2 * (step - height + 1))] = kept[np.uint64(STRIP_ROWS + height - 1)]
+
+    kept[below + 2 * (last + 1)] = kept[below + 2 * (last + 1) + 1] = matrix.floor
+    store(kept, STRIP_ROWS, best)
+    store(kept, 2 * STRIP_ROWS, best_steps)
 
 
 @compiled
@@ -96,74 +196,21 @@ def sweep(
 ) -> tuple[int, int, int]:
     """The best of `end` and the matrix's ends, as score, row and column. `kept` sets the cells' width."""
     score, end_row, end_column = end
-    rows, columns = len(matrix.query), len(matrix.target)
-    low, high, is_local = matrix.low_diagonal, matrix.high_diagonal, scheme.mode == LOCAL
-    gap = scheme.gap_open + scheme.gap_extend
-    floor, first_gap, extend = splat(kept, matrix.floor), splat(kept, gap), splat(kept, scheme.gap_extend)
-    for i in range(STRIP_ROWS):
-        kept[i] = i
-    numbers = load(kept, 0)
-
-    below = 0
+    rows, columns, below = len(matrix.query), len(matrix.target), below_block(matrix, 0)
+    if not (rows and columns):
+        return end
+    write_top_border(scheme, matrix, kept, below, 0, columns)
     for top in range(0, rows, STRIP_ROWS):
-        height = min(STRIP_ROWS, rows - top)
-        for i in range(STRIP_ROWS):
-            kept[i] = _border(scheme, matrix, top + 1 + i, 0)
-            substitutions = scores[matrix.query[top + i] if i < height else PAD]
-            for code in range(len(substitutions)):
-                profile[np.uint64(_DELAY_BYTES + code * STRIP_ROWS + i)] = substitutions[code]
-        first, last, last_above = (max(top + 1 + low, 1), min(top + height + high, columns), min(top + high, columns))
-        above, below = below, column_zero(matrix, top // STRIP_ROWS // matrix.block_strips)
+        bottom = min(top + STRIP_ROWS, rows)
+        above, below = below, below_block(matrix, top // STRIP_ROWS // matrix.block_strips)
+        sweep_strip(scheme, scores, matrix, profile, kept, (top, bottom), (0, columns), (above, below), None)
+        for i in range(bottom - top if scheme.mode == LOCAL else 0):
+            found, column = kept[STRIP_ROWS + i] - matrix.zero, kept[2 * STRIP_ROWS + i] - i
+            if found > score or (found == score > 0 and column < end_column):
+                score, end_row, end_column = found, top + 1 + i, column
 
-        border = load(kept, 0) if first == 1 else floor
-        cells, deletions, insertions, best, best_steps = border, border - first_gap, floor, floor, floor
-        corner = _border(scheme, matrix, top, first - 1) if first == 1 or top == 0 else kept[above + 2 * (first - 1)]
-        diagonals = shift_in(corner, cells)
-        for step in range(first, last + height):
-            if top == 0:
-                over = _border(scheme, matrix, 0, step)
-                over_insertion = over - gap
-            elif step <= last_above:
-                over, over_insertion = (kept[np.uint64(above + 2 * step)], kept[np.uint64(above + 2 * step + 1)])
-            else:
-                over = over_insertion = matrix.floor
-            code = matrix.target[np.uint64(step - 1)] if step <= columns else PAD
-            diagonal = diagonals + widen(kept, _substitutions(profile, code, step))
-            diagonals = shift_in(over, cells)
-            cells, deletions, insertions = recurrence(
-                diagonal, deletions, shift_in(over_insertion, insertions), floor, first_gap, extend
-            )
-
-            # Put back lanes left of the matrix or outside the band, whose edges move half a lane a step.
-            first_lane, last_lane = (step - top - high) >> 1, min((step - top - 1 - low) >> 1, step - 1)
-            if first_lane > 0 or last_lane < STRIP_ROWS - 1:
-                outside = where_above(splat(kept, min(step, STRIP_ROWS)), numbers, floor, border)
-                before, after = splat(kept, max(first_lane, 0)), splat(kept, min(last_lane, STRIP_ROWS))
-                cells = where_above(before, numbers, outside, where_above(numbers, after, outside, cells))
-                deletions = where_above(numbers, after, cells - first_gap, deletions)
-                insertions = where_above(before, numbers, floor, insertions)
-
-            if is_local:
-                best_steps = where_above(cells, best, splat(kept, step), best_steps)
-                best = maximum(cells, best)
-            column = step - height + 1
-            if column >= first and height == STRIP_ROWS:
-                kept[np.uint64(below + 2 * column)] = lane(cells, STRIP_ROWS - 1)
-                kept[np.uint64(below + 2 * column + 1)] = lane(insertions, STRIP_ROWS - 1)
-            elif column >= first and not is_local:
-                store(kept, STRIP_ROWS, cells)
-                kept[np.uint64(below + 2 * column)] = kept[np.uint64(STRIP_ROWS + height - 1)]
-
-        if is_local:
-            store(kept, STRIP_ROWS, best)
-            store(kept, 2 * STRIP_ROWS, best_steps)
-            for i in range(height):
-                found, column = kept[STRIP_ROWS + i] - matrix.zero, kept[2 * STRIP_ROWS + i] - i
-                if found > score or (found == score > 0 and column < end_column):
-                    score, end_row, end_column = found, top + 1 + i, column
-
-    if not is_local and rows and columns:
-        for column in range(columns if scheme.mode == GLOBAL else max(rows + low, 1), columns + 1):
+    if scheme.mode != LOCAL:
+        for column in range(columns if scheme.mode == GLOBAL else max(rows + matrix.low_diagonal, 1), columns + 1):
             if kept[below + 2 * column] - matrix.zero > score:
                 score, end_row, end_column = kept[below + 2 * column] - matrix.zero, rows, column
     return score, end_row, end_column

@@ -2,24 +2,29 @@
 
 from typing import Any
 
-import numpy as np
-from numpy import int64, uint64
 from numpy.typing import NDArray
 
-from workers.engine.align import shapes
-from workers.engine.align.kernels import GLOBAL, LOCAL, STRIP_ROWS, UNREACHED, Scheme, Tables
-from workers.engine.align.sweep import Matrix, column_zero, recurrence
+from workers.engine.align.kernels import GLOBAL, LOCAL, STRIP_ROWS, Scheme, Tables
+from workers.engine.align.sweep import (
+    DELETION_GOES_ON,
+    INSERTION_GOES_ON,
+    NOT_DELETION,
+    NOT_DIAGONAL,
+    Matrix,
+    Scores,
+    below_block,
+    border,
+    column_zero,
+    sweep_strip,
+    write_top_border,
+)
 from workers.engine.arrays import Bytes
 from workers.engine.jit import compiled, inlined
 
 _MATCH, _MISMATCH, _INSERTION, _DELETION, _DIGIT_ZERO = b"=XID0"
-_NOT_DIAGONAL, _NOT_DELETION, _DELETION_GOES_ON, _INSERTION_GOES_ON = 1, 2, 4, 8
-_WORD_ROWS = 8
 
 Cigar = tuple[int, int, int, int, int]
 """Written from its end: where its text starts, the unwritten operation and run, matches, columns."""
-Window = NDArray[np.int32]
-"""Planes as wide as the window: a row's cells, its insertions, then the flags of each eight rows."""
 
 
 @inlined
@@ -36,14 +41,16 @@ def _add(text: Bytes, cigar: Cigar, operation: int, count: int) -> Cigar:
 
 
 @inlined
-def _kept(scheme: Scheme, matrix: Matrix, kept: NDArray[Any], above: int, top: int, column: int) -> tuple[int, int]:
-    """A cell of the kept row `top`, and the insertion that leaves it."""
-    if not matrix.low_diagonal <= column - top <= matrix.high_diagonal:
-        return UNREACHED, UNREACHED
-    if top == 0 or column == 0:
-        cell = shapes.left_border(scheme, top) if top else shapes.top_border(scheme, column)
-        return cell, cell + shapes.gap(scheme, 1)
-    return kept[above + 2 * column] - matrix.zero, kept[above + 2 * column + 1] - matrix.zero
+def _kept(scheme: Scheme, matrix: Matrix, kept: NDArray[Any], above: int, row: int, column: int) -> int:
+    """The score at a border, or in the kept row above a block."""
+    if row and column and column - row <= matrix.high_diagonal:
+        return int(kept[above + 2 * column] - matrix.zero)
+    return border(scheme, matrix, row, column) - matrix.zero
+
+
+@inlined
+def _strip_flags(width: int) -> int:
+    return (width + STRIP_ROWS) * STRIP_ROWS
 
 
 @compiled
@@ -51,51 +58,31 @@ def _fill_window(
     scheme: Scheme,
     tables: Tables,
     matrix: Matrix,
+    profile: Scores,
     kept: NDArray[Any],
-    above: int,
-    top: int,
     end: tuple[int, int, int],
-    window: Window,
+    flags: Scores,
 ) -> int:
-    """Fill in the columns that an optimal path to `end` could visit. Returns the one before them."""
+    """Flag the columns of its block that an optimal path to `end` could visit. Returns the one before them."""
     score, row, column = end
-    gain = 0
+    block = (row - 1) // STRIP_ROWS // matrix.block_strips
+    top, above, gain = block * matrix.block_strips * STRIP_ROWS, below_block(matrix, block - 1), 0
     for code in matrix.query[top:row]:
         gain += tables.row_highest[code]
     leftmost, diagonal = max(top + matrix.low_diagonal, 0), column - (row - top)
     edge = max(diagonal - 1, leftmost)
     while edge > leftmost:
-        if _kept(scheme, matrix, kept, above, top, edge)[0] + gain - scheme.gap_extend * (diagonal - edge) < score:
+        if _kept(scheme, matrix, kept, above, top, edge) + gain - scheme.gap_extend * (diagonal - edge) < score:
             break
         edge -= 1
 
-    width, first_gap = column - edge + 1, scheme.gap_open + scheme.gap_extend
-    floor = 0 if scheme.mode == LOCAL else UNREACHED
-    cells, insertions, target = window[:width], window[width : 2 * width], matrix.target[edge:]
-    for at in range(width):
-        cells[at], insertions[at] = _kept(scheme, matrix, kept, above, top, edge + at)
-    for i in range(top + 1, row + 1):
-        plane, shift = divmod(i - top - 1, _WORD_ROWS)
-        flags, substitutions = (window[(2 + plane) * width : (3 + plane) * width], tables.scores[matrix.query[i - 1]])
-        if shift == 0:
-            flags[:] = 0
-        first, last = max(i + matrix.low_diagonal - edge, 1), min(i + matrix.high_diagonal - edge, width - 1)
-        corner = int64(cells[first - 1])
-        cells[first - 1] = shapes.left_border(scheme, i) if edge == 0 and -i >= matrix.low_diagonal else UNREACHED
-        deletion = cells[first - 1] - first_gap
-        for at in range(first, last + 1):
-            x = uint64(at)
-            by_diagonal, corner, entering = (corner + substitutions[target[x - uint64(1)]], int64(cells[x]), deletion)
-            cell, deletion, insertion = recurrence(
-                by_diagonal, deletion, int64(insertions[x]), floor, first_gap, scheme.gap_extend
-            )
-            cells[x], insertions[x] = cell, insertion
-            flags[x] |= (
-                _NOT_DIAGONAL * (cell != by_diagonal)
-                | _NOT_DELETION * (cell != entering)
-                | _DELETION_GOES_ON * (deletion != cell - first_gap)
-                | _INSERTION_GOES_ON * (insertion != cell - first_gap)
-            ) << 4 * shift
+    own = column_zero(matrix, 0, edge)
+    if top == 0:
+        write_top_border(scheme, matrix, kept, own, edge, column)
+    for strip_top in range(top, row, STRIP_ROWS):
+        rows, between = (strip_top, min(strip_top + STRIP_ROWS, row)), (above if strip_top == top > 0 else own, own)
+        own_flags = flags[(strip_top - top) // STRIP_ROWS * _strip_flags(column - edge) :]
+        sweep_strip(scheme, tables.scores, matrix, profile, kept, rows, (edge, column), between, own_flags)
     return edge
 
 
@@ -105,8 +92,9 @@ def _at_start(scheme: Scheme, score: int, row: int, column: int) -> bool:
 
 
 @inlined
-def _flags(window: Window, width: int, row: int, x: int) -> int:
-    return int(window[(2 + row // _WORD_ROWS) * width + x] >> 4 * (row % _WORD_ROWS))
+def _flags(flags: Scores, width: int, row: int, x: int) -> int:
+    strip, lane = divmod(row, STRIP_ROWS)
+    return int(flags[strip * _strip_flags(width) + (x + lane) * STRIP_ROWS + lane])
 
 
 @compiled
@@ -114,9 +102,10 @@ def trace(
     scheme: Scheme,
     tables: Tables,
     matrix: Matrix,
+    profile: Scores,
     kept: NDArray[Any],
     end: tuple[int, int, int],
-    window: Window,
+    flags: Scores,
     text: Bytes,
 ) -> tuple[int, int, int, int, int]:
     """Write the CIGAR at the end of `text`. Returns both starts, its matches, columns and bytes."""
@@ -125,25 +114,24 @@ def trace(
     block_rows = matrix.block_strips * STRIP_ROWS
     while gap or not _at_start(scheme, score, row, column):
         block = (row - 1) // block_rows
-        top, above = block * block_rows, column_zero(matrix, block - 1)
+        top, above = block * block_rows, below_block(matrix, block - 1)
 
         # If the diagonal through the block adds up, it is the path: a trace prefers the diagonal.
         left, i, j = score, row, column
         while i > top and not _at_start(scheme, left, i, j):
             i, j = i - 1, j - 1
             left -= tables.scores[matrix.query[i], matrix.target[j]]
-        reached = _kept(scheme, matrix, kept, above, top, j)[0] if j else shapes.left_border(scheme, i)
-        straight = not gap and (left == reached or (scheme.mode == LOCAL and left == 0))
-        edge = 0
-        if not straight:
-            edge = _fill_window(scheme, tables, matrix, kept, above, top, (score, row, column), window)
-        width = column - edge + 1
+        straight = not gap and (
+            (scheme.mode == LOCAL and left == 0) or left == _kept(scheme, matrix, kept, above, i, j)
+        )
+        edge = 0 if straight else _fill_window(scheme, tables, matrix, profile, kept, (score, row, column), flags)
+        width = column - edge
 
         while row > top and (gap or not _at_start(scheme, score, row, column)):
             if not gap:
-                here = 0 if straight else _flags(window, width, row - 1 - top, column - edge)
-                if here & _NOT_DIAGONAL:
-                    gap = _INSERTION if here & _NOT_DELETION else _DELETION
+                here = 0 if straight else _flags(flags, width, row - 1 - top, column - edge)
+                if here & NOT_DIAGONAL:
+                    gap = _INSERTION if here & NOT_DELETION else _DELETION
                     continue
                 row, column = row - 1, column - 1
                 codes = matrix.query[row], matrix.target[column]
@@ -153,10 +141,10 @@ def trace(
             cigar, score = _add(text, cigar, gap, 1), score + scheme.gap_extend
             row, column = (row, column - 1) if gap == _DELETION else (row - 1, column)
             if row > top:
-                goes_on = _DELETION_GOES_ON if gap == _DELETION else _INSERTION_GOES_ON
-                opens = column == 0 or not _flags(window, width, row - 1 - top, column - edge) & goes_on
+                goes_on = DELETION_GOES_ON if gap == _DELETION else INSERTION_GOES_ON
+                opens = column == 0 or not _flags(flags, width, row - 1 - top, column - edge) & goes_on
             else:
-                opens = _kept(scheme, matrix, kept, above, top, column)[0] == score + scheme.gap_open
+                opens = _kept(scheme, matrix, kept, above, top, column) == score + scheme.gap_open
             if opens:
                 gap, score = 0, score + scheme.gap_open
 

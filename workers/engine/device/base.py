@@ -15,7 +15,7 @@ from typing import Any, ClassVar, TypeVar
 from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
-from workers.engine.device.buffers import BufferPool
+from workers.engine.device.buffers import BufferPool, keep_freed_memory
 from workers.engine.device.resident import Reference, ResidentCache
 
 T = TypeVar("T")
@@ -37,6 +37,7 @@ class Device(ABC):
     """Host buffers that the device copies from at full speed."""
 
     def __init__(self, threads: int | None, memory_budget: int) -> None:
+        keep_freed_memory()
         self.threads = threads or _cores()
         self.memory_budget = memory_budget
         self.buffers: dict[str, BufferPool] = defaultdict(partial(BufferPool, self._batches_in_flight))

@@ -1,5 +1,7 @@
 """Host buffers that are allocated once: first touch is slow, and pinning slower still."""
 
+import ctypes
+import platform
 import weakref
 from collections.abc import Callable
 from itertools import count
@@ -12,6 +14,15 @@ from workers.engine.arrays import Bytes
 
 BUFFER_BYTES = 16 << 20
 """Each batch costs turns at the GIL, which smaller ones would be bound by."""
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_MALLOC_OPTIONS = {_M_TRIM_THRESHOLD: 256 << 20, _M_TOP_PAD: 64 << 20, _M_MMAP_THRESHOLD: 32 << 20}
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse arrays' memory. Handed back, it is faulted in again, and unmapping stalls every thread."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _pageable(size: int) -> memoryview:

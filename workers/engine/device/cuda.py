@@ -27,8 +27,7 @@ class CudaDevice(Device):
     xp = cupy
 
     def __init__(self, index: int, threads: int | None, memory_budget: int | None) -> None:
-        self._sources = threading.local()
-        """The host arrays that each thread's stream may still be copying from."""
+        self._thread = threading.local()
         try:
             self._card = cupy.cuda.Device(index)
             self._enter_thread()
@@ -60,12 +59,14 @@ class CudaDevice(Device):
         if array.nbytes > BUFFER_BYTES:
             return cast(NDArray[Any], array.get())
         staged = self._stage(array)
-        array.get(out=staged)
+        array.get(out=staged, blocking=False)
+        self.synchronize()
         return staged.copy()
 
     def synchronize(self) -> None:
-        cupy.cuda.get_current_stream().synchronize()
-        self._sources.held = []
+        self._thread.done.record()
+        self._thread.done.synchronize()
+        self._thread.sources = []
 
     def _copy(self, source: NDArray[Any], target: DeviceArray) -> None:
         # The driver copies from pageable memory under a lock that other threads' launches wait for.
@@ -73,7 +74,7 @@ class CudaDevice(Device):
             staged = self._stage(source)
             staged[...], source = source, staged
         source = np.ascontiguousarray(source)
-        self._sources.held.append(source)
+        self._thread.sources.append(source)
         target.set(source, cupy.cuda.get_current_stream())
 
     def _stage(self, like: Any) -> NDArray[Any]:
@@ -106,7 +107,9 @@ class CudaDevice(Device):
     def _enter_thread(self) -> None:
         self._card.use()
         cupy.cuda.Stream(non_blocking=True).use()
-        self._sources.held = []
+        # Waiting on a stream spins, and takes a core from the threads that read.
+        self._thread.done = cupy.cuda.Event(block=True, disable_timing=True)
+        self._thread.sources = []  # host arrays that the stream may still be copying from
 
 
 def _allocate_unpooled(size: int) -> Any:

@@ -192,16 +192,18 @@ struct Strip {
 #pragma unroll
                 for (int r = 0; r < STRIP_ROWS; r++) {
                     u32 cell = recurrence.best(from_left, insertion);
+                    // Opening a gap never beats extending it, so the next row need not wait for this cell.
+                    if (!IS_BANDED) insertion = recurrence.leaving(insertion, from_left);
                     // Before the old cell is overwritten, or the compiler adds a move for each.
                     if (r + 1 < STRIP_ROWS)
                         from_left = recurrence.from_left(cells[r], scores.score(keys[r + 1]), deletions[r + 1]);
                     if (IS_BANDED) {
                         const u32 inside = permute(in_band[0] << 7 - r % 8, in_band[1] << 7 - r % 8, 0xcc88 + r / 8 * 0x1111);
                         cell = cell & inside | recurrence.floor & ~inside;
+                        insertion = recurrence.leaving(insertion, cell);
                     }
                     cells[r] = cell;
                     deletions[r] = recurrence.leaving(deletions[r], cell);
-                    insertion = recurrence.leaving(insertion, cell);
                     if (IS_LOCAL && r % 2)
                         best_keyed = W::max3(r > 1 ? best_keyed + W::of(2) : 0, cells[r - 1] * row_scale + upper_row,
                                              cell * row_scale + lower_row);

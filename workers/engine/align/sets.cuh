@@ -34,13 +34,14 @@ struct Pairs {
 // A lane's part of a kept row. Each column has its cell (x) and the insertion that leaves it (y).
 struct KeptRow {
     uint2* column_zero;  // may lie before the row, which starts where the band does
-    int lanes;
+    u32 column_bytes;
 
     __device__ KeptRow(const u32* workspace, const i64* set, int lane_pairs, int lane, i64 block) {
-        lanes = lane_pairs == 2 ? (u32(set[PAIR_COUNT]) + 1) / 2 : set[PAIR_COUNT];
+        const u32 lanes = lane_pairs == 2 ? (u32(set[PAIR_COUNT]) + 1) / 2 : set[PAIR_COUNT];
         const i64 origin = max(block * set[BLOCK_STRIPS] * STRIP_ROWS + set[LOW_DIAGONAL], 0ll);
         column_zero = (uint2*)(workspace + set[ROWS_AT]) + (block * set[ROW_WIDTH] - origin) * lanes + lane;
+        column_bytes = lanes * sizeof(uint2);
     }
 
-    __device__ uint2* at(int column) const { return column_zero + u64(u32(column)) * u32(lanes); }
+    __device__ uint2* at(int column) const { return (uint2*)((u8*)column_zero + u64(u32(column)) * column_bytes); }
 };

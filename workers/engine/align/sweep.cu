@@ -20,6 +20,17 @@ __device__ inline u32 permute(u32 low, u32 high, u32 selector) {
 
 __device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
+// Past the first-level cache, which other multiprocessors' stores don't reach.
+__device__ inline void load_if(bool wanted, const uint2* address, uint2& words) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p ld.global.cg.v2.u32 {%0, %1}, [%2]; }"
+                 : "+r"(words.x), "+r"(words.y) : "l"(address), "r"(u32(wanted)) : "memory");
+}
+
+__device__ inline void store_if(bool wanted, uint2* address, uint2 words) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.cg.v2.u32 [%2], {%0, %1}; }"
+                 : : "r"(words.x), "r"(words.y), "l"(address), "r"(u32(wanted)) : "memory");
+}
+
 // Eight codes from any position, with PAD from `length` on.
 __device__ inline u64 load_codes(const u8* codes, int position, int length) {
     constexpr u64 PADS = PAD * 0x0101010101010101ull;
@@ -33,7 +44,7 @@ __device__ inline u64 load_codes(const u8* codes, int position, int length) {
 // Where every query letter is a plain base, a column's four scores fit a word for each pair, and
 // a row's key is the permutation that picks its own.
 struct PlainScores {
-    const u32* by_target;
+    u32 by_target;  // lane c has target code c's
     u32 column[LANE_PAIRS];
 
     __device__ u32 key(const int (&codes)[LANE_PAIRS]) const {
@@ -47,7 +58,7 @@ struct PlainScores {
         return selector;
     }
     __device__ void enter(const int (&codes)[LANE_PAIRS]) {
-        for (int p = 0; p < LANE_PAIRS; p++) column[p] = by_target[codes[p]];
+        for (int p = 0; p < LANE_PAIRS; p++) column[p] = __shfl_sync(WHOLE_WARP, by_target, codes[p]);
     }
     __device__ u32 score(u32 key) const { return permute(column[0], column[LANE_PAIRS - 1], key); }
 };
@@ -96,8 +107,7 @@ struct Strip {
     int top;                           // the row above the strip
     int first, last, last_above;       // columns that this strip and the one above sweep
     KeptRow above, below;
-    bool is_lowest;
-    u32 lanes;
+    bool passes_on;
     volatile int* progress;            // the last column written; the strip above has the slot before
 
     // The best end so far: the highest score, then the lowest column, then the lowest row.
@@ -129,7 +139,7 @@ struct Strip {
 
     __device__ void report(int column) const {
         __threadfence();
-        __syncwarp(lanes);
+        __syncwarp();
         if (lane_index() == 0) *progress = column;
     }
 
@@ -161,6 +171,8 @@ struct Strip {
             best[p] = floor, best_column[p] = best_key[p] = 0;
         }
 
+        const u32 border_slope = W::of(scheme.mode == GLOBAL ? scheme.gap_extend : 0);
+        const int last_loaded = top ? last_above : 0;
         int known = 0;
         await(min(first, last_above), known);
         u32 corner = first == 1 ? border(top, 0) : from_above(first - 1).x;
@@ -174,8 +186,12 @@ struct Strip {
 #pragma unroll 1
             for (int column = group; column < end; column++) {
                 const uint2 over = next;
-                next = from_above(column + 1);
-                if (top && column + GROUP_COLUMNS <= last_above) prefetch(above.at(column + GROUP_COLUMNS));
+                // No branches in this loop: they would cost a tenth of its time.
+                if (IS_BANDED) next = {top ? recurrence.floor : border(0, column + 1), 0};
+                else next.x -= border_slope;
+                next.y = recurrence.opened(next.x);
+                load_if(column < last_loaded, above.at(column + 1), next);
+                prefetch(above.at(column + GROUP_COLUMNS));
                 for (int p = 0; p < LANE_PAIRS; p++) codes[p] = u8(letters[p]), letters[p] >>= 8;
                 scores.enter(codes);
                 const u32 in_band[] = {rows_in_band(pairs[0], column), rows_in_band(pairs[LANE_PAIRS - 1], column)};
@@ -208,7 +224,7 @@ struct Strip {
                         best_keyed = W::max3(r > 1 ? best_keyed + W::of(2) : 0, cells[r - 1] * row_scale + upper_row,
                                              cell * row_scale + lower_row);
                 }
-                if (!is_lowest) __stcg(below.at(column), uint2{cells[STRIP_ROWS - 1], insertion});
+                store_if(passes_on, below.at(column), {cells[STRIP_ROWS - 1], insertion});
 
                 if (IS_LOCAL) {
                     const u32 highest = base + (best_keyed >> ROW_BITS & W::of((~0u >> 32 - 32 / LANE_PAIRS) >> ROW_BITS));
@@ -219,7 +235,7 @@ struct Strip {
                         if (column >= ends_from[p] && column <= pairs[p].columns) consider(p, W::cell(ends, p), column, 0);
                 }
             }
-            if (!is_lowest && (end - first) % REPORT_COLUMNS == 0) report(end - 1);
+            if ((end - first) % REPORT_COLUMNS == 0) report(end - 1);
         }
     }
 
@@ -228,7 +244,7 @@ struct Strip {
         int known = 0;
         await(FINISHED, known);
         for (int p = 0; p < LANE_PAIRS; p++) {
-            if (best[p] == floor) continue;
+            if (pairs[p].index < 0 || best[p] == floor) continue;
             volatile i32* own = results + pairs[p].index;
             const int score = best[p] - zero, so_far = own[SCORE * count];
             if (score < so_far || score == so_far && best_column[p] >= own[TARGET_END * count]) continue;
@@ -245,7 +261,7 @@ RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const
                          i32 target_codes, const u8* queries, const u8* targets, const i64* fields, const i64* order,
                          i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero, i32* results,
                          u32 row_scale, const i32* __restrict__ strips, i32 strip_count, i32* progress) {
-    __shared__ u32 table[TABLE_WORDS * WARP_LANES], by_target[WARP_LANES];
+    __shared__ u32 table[TABLE_WORDS * WARP_LANES];
     const auto four_scores = [&](int query, int query_step, int target, int target_step) {
         u32 word = 0;
         for (int i = 0; i < 4; i++)
@@ -255,7 +271,7 @@ RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const
     const int row_words = (target_codes + 3) / 4, lane = lane_index();
     for (int word = threadIdx.x / WARP_LANES; word < query_codes * row_words; word += BLOCK_THREADS / WARP_LANES)
         table[word * WARP_LANES + lane] = four_scores(word / row_words, 0, word % row_words * 4, 1);
-    if (threadIdx.x < target_codes) by_target[threadIdx.x] = four_scores(0, 1, threadIdx.x, 0);
+    const u32 by_target = four_scores(0, 1, lane, 0);
     __syncthreads();
 
     const Scheme scheme{IS_LOCAL ? LOCAL : mode, gap_open, gap_extend, band};
@@ -266,17 +282,16 @@ RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const
         const i64* set = sets + i64(strips[2 * ticket]) * SET_FIELDS;
         const int number = strips[2 * ticket + 1], block_strips = set[BLOCK_STRIPS];
         const bool has_pair = lane * LANE_PAIRS < set[PAIR_COUNT];
-        const u32 lanes = __ballot_sync(WHOLE_WARP, has_pair);
-        if (!has_pair) continue;
+        const int kept_lane = has_pair ? lane : 0;  // an idle lane follows along, and stores nothing
 
         const i64 top = i64(number) * STRIP_ROWS, columns = set[SET_COLUMNS];
         Strip strip{scheme, {floor, gap_open, gap_extend}, floor, zero, row_scale, {}, int(top),
                     IS_BANDED ? int(max(top + 1 + set[LOW_DIAGONAL], 1ll)) : 1,
                     int(IS_BANDED ? min(top + STRIP_ROWS + set[HIGH_DIAGONAL], columns) : columns),
                     int(IS_BANDED ? min(top + set[HIGH_DIAGONAL], columns) : columns),
-                    {workspace, set, LANE_PAIRS, lane, max(number - 1, 0) / block_strips},
-                    {workspace, set, LANE_PAIRS, lane, number / block_strips},
-                    number + 1 == set[STRIPS], lanes, progress + set[FIRST_STRIP] + number};
+                    {workspace, set, LANE_PAIRS, kept_lane, max(number - 1, 0) / block_strips},
+                    {workspace, set, LANE_PAIRS, kept_lane, number / block_strips},
+                    has_pair && number + 1 < set[STRIPS], progress + set[FIRST_STRIP] + number};
         u64 query[LANE_PAIRS][STRIP_ROWS / 8], beyond_pad = 0;
         for (int p = 0; p < LANE_PAIRS; p++) {
             strip.pairs[p] = pairs.at(set, lane * LANE_PAIRS + p, band);
@@ -286,7 +301,7 @@ RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const
                 beyond_pad |= (query[p][i] | query[p][i] + (127 - PAD) * 0x0101010101010101ull) & 0x8080808080808080;
             }
         }
-        if (__any_sync(lanes, beyond_pad != 0)) strip.sweep(TableScores{(const i8*)table, row_words}, query);
+        if (__any_sync(WHOLE_WARP, beyond_pad != 0)) strip.sweep(TableScores{(const i8*)table, row_words}, query);
         else strip.sweep(PlainScores{by_target}, query);
         strip.finish(results, pair_count);
     }

@@ -1,0 +1,92 @@
+"""What decides whether a score is a hit: statistics and masking."""
+
+import math
+import random
+from typing import get_args
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from workers.engine.align.scoring import protein_scoring
+from workers.engine.search.masking import low_complexity
+from workers.engine.search.spec import PUBLISHED, Matrix, SearchParams
+from workers.engine.search.statistics import Statistics
+
+MATRICES = get_args(get_args(Matrix)[0])
+DATABASE = 20_000, 9_055_569
+# Robinson and Robinson's frequencies in thousandths, which NCBI's parameters assume.
+BACKGROUND = dict(
+    zip(
+        b"ARNDCQEGHILKMFPSTWYV",
+        [78, 51, 45, 54, 19, 43, 63, 74, 22, 51, 90, 57, 22, 39, 52, 71, 58, 13, 32, 64],
+        strict=True,
+    )
+)
+PLAIN = bytes(random.Random(3).choices(list(BACKGROUND), k=120))
+
+
+# What blastp 2.12.0 printed with -comp_based_stats 0, for a database of that size.
+@pytest.mark.parametrize(
+    ("scoring", "score", "lengths", "bits", "evalue"),
+    [
+        (("BLOSUM62", 11, 1), 101, (686, 1829), 43.5, 3.43e-4),
+        (("BLOSUM62", 11, 1), 52, (298, 145), 24.6, 43),
+        (("BLOSUM62", 11, 1), 1182, (686, 239), 459, 5.03e-160),
+        (("BLOSUM45", 15, 2), 1394, (686, 239), 412, 1.29e-143),
+        (("BLOSUM45", 15, 2), 107, (686, 632), 35.9, 0.056),
+        (("PAM30", 9, 1), 51, (298, 1595), 24.8, 85),
+        (("PAM30", 9, 1), 1739, (686, 239), 740, 0),
+    ],
+)
+def test_bits_and_evalues_are_those_of_blastp(scoring, score, lengths, bits, evalue):
+    statistics = Statistics(*scoring, False, *DATABASE)
+    [found] = statistics.bits([score])
+    assert (round(found, 1) if found < 100 else int(found)) == bits
+    assert statistics.evalues([score], *lengths)[0] == pytest.approx(evalue, rel=0.01, abs=0)
+
+
+def test_evalues_print_in_three_digits():
+    for evalue in Statistics("BLOSUM62", 11, 1, False, *DATABASE).evalues(np.arange(1, 700), 300).tolist():
+        assert evalue == float(f"{evalue:.2e}")
+
+
+@pytest.mark.parametrize("matrix", MATRICES)
+def test_the_least_score_is_where_evalues_cross_the_limit(matrix):
+    scores = np.arange(1, 3000)
+    for gaps in PUBLISHED[matrix]:
+        statistics = Statistics(matrix, *(gaps or (0, 1)), gaps is None, *DATABASE)
+        for length in 1, 12, 300, 40_000:
+            evalues = statistics.evalues(scores, length)
+            for limit in 1e-300, 1e-20, 1e-3, evalues[60], 10, 1e30:
+                assert np.array_equal(evalues <= limit, scores >= statistics.least_score(length, limit))
+
+
+@pytest.mark.parametrize("matrix", MATRICES)
+def test_the_gapless_lambda_fits_the_matrix_that_scores(matrix):
+    scoring = protein_scoring(matrix, 0, 0)
+    codes, shares = scoring.codes[list(BACKGROUND)], np.array(list(BACKGROUND.values())) / sum(BACKGROUND.values())
+    low, high = Statistics(matrix, 11, 1, True, *DATABASE).bits([0, 1])
+    odds = np.exp((high - low) * math.log(2) * scoring.scores[np.ix_(codes, codes)].astype(float))
+    assert shares @ odds @ shares == pytest.approx(1, abs=0.005)
+
+
+def test_gap_costs_without_statistics_are_refused_unless_gapless():
+    with pytest.raises(ValidationError, match=r"PAM30 has no published statistics .* 11/1; choose from 15/3, .* 8/1"):
+        SearchParams(matrix="pam30")
+    assert SearchParams(matrix="pam30", mode="gapless").matrix == "PAM30"
+
+
+@pytest.mark.parametrize("matrix", MATRICES)
+def test_a_repeat_is_masked_in_either_case_and_its_flanks_are_not(matrix):
+    letters = PLAIN[:60] + b"PQ" * 20 + PLAIN[60:]
+    masked = low_complexity(letters, matrix)
+    assert masked[66:98].all()
+    assert not masked[:55].any()
+    assert not masked[110:].any()
+    assert np.array_equal(low_complexity(letters.lower(), matrix), masked)
+
+
+@pytest.mark.parametrize("letters", [b"", b"A", *(bytes([letter]) * 30 for letter in b"XBZUOJ*")])
+def test_other_letters_are_taken_and_make_no_repeat(letters):
+    assert low_complexity(letters, "BLOSUM62").tolist() == [False] * len(letters)

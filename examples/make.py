@@ -22,6 +22,14 @@ def substitute(sequence: str, at: int) -> str:
     return sequence[:at] + rng.choice("ACGT".replace(sequence[at], "")) + sequence[at + 1 :]
 
 
+def protein(length: int) -> str:
+    return "".join(rng.choices("ACDEFGHIKLMNPQRSTVWY", k=length))
+
+
+def diverge(sequence: str, share: float) -> str:
+    return "".join(protein(1) if rng.random() < share else letter for letter in sequence)
+
+
 def fastq_record(name: str, genome: str) -> str:
     start = rng.randrange(len(genome) - READ_BASES + 1)
     read, quality = genome[start : start + READ_BASES], ["F"] * READ_BASES
@@ -59,3 +67,14 @@ queries = {
 }
 (HERE / "queries.fa").write_text(fasta(queries))
 (HERE / "targets.fa").write_text(fasta(amplicons))
+
+enzyme, binder, run = protein(160), protein(90), "Q" * 30
+proteins = {"enzyme with three relatives": enzyme, "binder with a run of Q": binder + run, "orphan": protein(100)}
+database = {
+    "close relative of the enzyme": diverge(enzyme, 0.1),
+    "distant relative of the enzyme, with a deletion": diverge(enzyme[:70] + enzyme[76:], 0.55),
+    "fusion of half the enzyme and the binder": diverge(enzyme[80:] + binder, 0.3),
+    "decoy that shares only the run of Q": protein(60) + run + protein(60),
+} | {f"unrelated{i}": protein(150) for i in range(6)}
+(HERE / "proteins.fa").write_text(fasta(proteins))
+(HERE / "database.fa").write_text(fasta(database))

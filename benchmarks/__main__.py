@@ -5,13 +5,15 @@ import sys
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, Namespace
 from collections.abc import Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 from app.cli.console import CommandError
 from benchmarks import host, parasail_peer, report
-from benchmarks.constructed import Answers
+from benchmarks.constructed import Answers, Figures
 from benchmarks.inputs import Inputs, add_input_flags
-from benchmarks.measure import Bench, score_figures
+from benchmarks.measure import Bench, Repeat, hit_figures, score_figures
 from benchmarks.peers import PARASAIL, run_peer
 from benchmarks.rows import PEERS, SELECTIONS, JobRow, Row, UploadRow
 from benchmarks.service import connect
@@ -19,6 +21,7 @@ from workers import __version__
 from workers.engine.align.spec import ALIGN, AlignParams
 from workers.engine.device.gpus import find_gpus
 from workers.engine.errors import DeviceError, InputError
+from workers.engine.search.spec import SearchParams
 
 WARM_UP_SECONDS = 600
 """A worker's first start compiles its kernels."""
@@ -41,8 +44,18 @@ def parse_flags() -> Namespace:
 def sample_scores(row: JobRow, inputs: Inputs) -> dict[int, int]:
     if row.kind != ALIGN.name or not find_spec(PARASAIL):
         return {}
-    files = {role: inputs.path(name) for role, name in row.files.items()}
-    return parasail_peer.sample_scores(**files, params=AlignParams.model_validate(row.params))
+    return parasail_peer.sample_scores(*sides(row, inputs), AlignParams.model_validate(row.params))
+
+
+def sample_hits(row: JobRow, inputs: Inputs, repeat: Repeat) -> Figures:
+    if not repeat.hits or not find_spec(PARASAIL):
+        return {}
+    params = SearchParams.model_validate(row.params)
+    return hit_figures(parasail_peer.sample_hits(*sides(row, inputs), params, list(repeat.hits)))
+
+
+def sides(row: JobRow, inputs: Inputs) -> tuple[Path, Path]:
+    return inputs.path(row.files["queries"]), inputs.path(row.files["targets"])
 
 
 def measure(
@@ -53,12 +66,18 @@ def measure(
         return report.upload_line(row, bench.upload(row.file))
 
     sample = sample_scores(row, inputs)
+    if row.resident:
+        bench.repeat(row)
     repeats = [bench.repeat(row, sample) for _ in range(args.repeats)]
     known = {
         "published": row.answer if inputs.is_standard else {},
         "by construction": answers.get(row.name, {}),
-        f"{PARASAIL} on a sample": score_figures(sample),
+        f"{PARASAIL} on a sample": score_figures(sample) | sample_hits(row, inputs, repeats[0]),
     }
+    if row.agrees_with:
+        known[f"`{row.agrees_with}`"] = bench.repeat(
+            replace(row, params=row.params | {"mode": row.agrees_with})
+        ).figures
     peer = None
     if row.peer and row.peer.program in args.peers and row.peer.is_installed:
         peer = run_peer(row.peer, inputs.path(""), args.peer_timeout)

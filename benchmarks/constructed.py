@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from benchmarks.workloads import (
     COMPLEMENT,
     DNA,
+    PROTEIN,
     READ_LENGTH,
     Letters,
     draw,
     fasta,
     fastq,
+    mutate,
     over_reads,
     primers,
+    search_proteins,
     sequenced_genome,
     simulate_reads,
 )
@@ -163,3 +166,16 @@ def _survey(seed: int, scale: float, first: int, count: int) -> Counter[str]:
     mismatches = ((seen != sites[site[covering]]) & (seen != ord("N"))).sum(axis=1)
     tally.update({"exact": int((mismatches == 0).sum()), "one off": int((mismatches == 1).sum())})
     return tally
+
+
+def search_queries(out: Path, seed: int, scale: float) -> Answers:
+    """For the `search` targets: 300 letters of a query with relatives, and 5,000 changed pieces of 40 to 100."""
+    rng, (queries, targets) = default_rng([seed, 13]), search_proteins(seed, scale)
+    (out / "one.fa").write_bytes(fasta("q", [queries[3][:300]]))
+    sources = [target for target in targets if len(target) >= 100]
+    pieces = [
+        mutate(rng, sources[source][: rng.integers(40, 101)], PROTEIN, 0.1, 0)
+        for source in rng.integers(0, len(sources), max(int(5000 * scale), 1))
+    ]
+    (out / "short.fa").write_bytes(fasta("q", pieces))
+    return {"search-short": {"queries_with_hits": len(pieces)}}

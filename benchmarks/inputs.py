@@ -22,6 +22,7 @@ WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
     "reads-key": constructed.reads_key,
     "signatures": workloads.signatures,
     "search": workloads.search,
+    "search-queries": constructed.search_queries,
     "pairs-150": partial(workloads.pairs, 5_000_000, 150, 50, 0.03),
     "pairs-1k": partial(workloads.pairs, 500_000, 1000, 0, 0.08),
     "pairs-10k": partial(workloads.pairs, 5000, 10_000, 0, 0.12),

@@ -17,9 +17,13 @@ from app.cli.console import CommandError
 from benchmarks.constructed import Figures
 from benchmarks.host import PeakMemory
 from benchmarks.inputs import Inputs
-from benchmarks.rows import REFERENCE_ROLES, JobRow
+from benchmarks.rows import JobRow
 from benchmarks.service import Service
+from workers.engine.search.spec import HITS, SEARCH
 from workers.store.records import Job
+
+HitScores = dict[tuple[str, str], int]
+"""By the names of query and target."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,15 @@ class Repeat:
     seconds: float
     peak_memory: int
     figures: Figures
+    hits: HitScores
 
 
 def score_figures(scores: dict[int, int]) -> Figures:
     return {f"the score of row {number}": score for number, score in scores.items()}
+
+
+def hit_figures(hits: HitScores) -> Figures:
+    return {f"the score of {query} with {target}": score for (query, target), score in hits.items()}
 
 
 class Bench(ExitStack):
@@ -64,7 +73,7 @@ class Bench(ExitStack):
     def repeat(self, row: JobRow, sampled: Iterable[int] = ()) -> Repeat:
         """Time one job, from its submission to its stored result. `sampled` rows add their scores."""
         files = {
-            role: [self._upload_afresh(self._inputs.path(name)) if role in REFERENCE_ROLES else self.upload(name).id]
+            role: [self._upload_afresh(self._inputs.path(name)) if role == row.fresh_role else self.upload(name).id]
             for role, name in row.files.items()
         }
         with PeakMemory(self._service.worker_processes()) as memory:
@@ -76,7 +85,8 @@ class Bench(ExitStack):
                 raise TimeoutError(f"still {job.status} after {self._timeout:g} s")
             check_succeeded(job)
             scores = score_figures({number: self._score(job, number) for number in sampled})
-            return Repeat(seconds, memory.bytes, self._figures(row, job) | scores)
+            hits = self._hits(job) if row.kind == SEARCH.name else {}
+            return Repeat(seconds, memory.bytes, self._figures(row, job) | scores | hit_figures(hits), hits)
         finally:
             self._delete(f"/v1/jobs/{job.id}")  # which also stops it
 
@@ -91,14 +101,21 @@ class Bench(ExitStack):
         figures = {name: value for name, value in (job.summary or {}).items() if isinstance(value, int)}
         for name in row.answer.keys() - figures.keys():
             table, column = name.split(".")
-            parquet = pa.BufferReader(b"".join(self._client.download(job, table, "parquet")))
-            figures[name] = pc.sum(pq.read_table(parquet, columns=[column])[column], min_count=0).as_py()
+            figures[name] = pc.sum(self._read(job, table, column)[column], min_count=0).as_py()
         if row.stores:
             table, field = row.stores
             result = self._client.request("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "limit": 0})
             if (rows := int(result.headers["X-Total-Count"])) != figures[field]:
                 raise ValueError(f"the {table} table has {rows:,} rows, but {field} is {figures[field]:,}")
         return figures
+
+    def _hits(self, job: Job) -> HitScores:
+        rows = self._read(job, HITS.name, "query", "target", "score").to_pylist()
+        return {(row["query"], row["target"]): row["score"] for row in rows}
+
+    def _read(self, job: Job, table: str, *columns: str) -> pa.Table:
+        parquet = pa.BufferReader(b"".join(self._client.download(job, table, "parquet")))
+        return pq.read_table(parquet, columns=list(columns))
 
     def _score(self, job: Job, number: int) -> int:
         query = {"format": "json", "offset": number, "limit": 1}

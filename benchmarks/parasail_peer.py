@@ -9,7 +9,7 @@ import ctypes
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int, c_ssize_t
 from functools import reduce
@@ -24,12 +24,15 @@ from benchmarks.host import cores
 from benchmarks.workloads import COMPLEMENT, Letters
 from workers.engine.align.spec import AlignParams
 from workers.engine.arrays import Ints
+from workers.engine.search.spec import SearchParams
 
 SATURATED = np.iinfo(np.int64).min
 SCAN_BYTES = 2**24
 TASKS_PER_CORE = 64
 TRIAL_CELLS = 10**8
 SAMPLE_ROWS = 32
+NO_GAPS = 100_000, 100_000
+"""Penalties that no workload's scores can pay."""
 
 
 class Routine(NamedTuple):
@@ -59,6 +62,11 @@ class Records(NamedTuple):
 
     def reverse_complement(self) -> "Records":
         return Records(COMPLEMENT[self.text[::-1]], len(self.text) - self.starts - self.lengths, self.lengths)
+
+    def named(self, name: str) -> bytes:
+        """A workload's names are a letter and the record's number."""
+        record = int(name[1:])
+        return self.text[self.starts[record] :][: self.lengths[record]].tobytes()
 
     def addresses(self, records: Ints) -> Ints:
         return np.stack([self.starts[records] + self.text.ctypes.data, self.lengths[records]], axis=1)
@@ -165,6 +173,19 @@ def sample_scores(queries: Path, targets: Path, params: AlignParams) -> dict[int
     spaced = np.linspace(0, aligner.rows[-1], SAMPLE_ROWS, dtype=np.int64)
     rows = np.union1d(spaced, aligner.cells(aligner.rows).argmax())
     return dict(zip(rows.tolist(), aligner.scores(rows, SAFEST, trace=False).tolist(), strict=True))
+
+
+def sample_hits(
+    queries: Path, targets: Path, params: SearchParams, hits: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], int]:
+    """The scores of evenly spaced hits of a search."""
+    parasail, sides = import_module("parasail"), (Records.read(queries), Records.read(targets))
+    gaps = NO_GAPS if params.mode == "gapless" else (params.gap_open + params.gap_extend, params.gap_extend)
+    matrix = getattr(parasail, params.matrix.lower())
+    return {
+        hit: parasail.sw_scan_32(*map(Records.named, sides, hit), *gaps, matrix).score
+        for hit in hits[:: max(len(hits) // SAMPLE_ROWS, 1)]
+    }
 
 
 def main(queries: str, targets: str, *settings: str) -> None:

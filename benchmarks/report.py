@@ -1,6 +1,6 @@
 """The Markdown table, and the verdict on each answer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Line(NamedTuple):
     answer: str = ""
 
     def __str__(self) -> str:
-        return _markdown(self)
+        return markdown_row(self)
 
     @property
     def is_bad(self) -> bool:
@@ -31,8 +31,7 @@ class Line(NamedTuple):
 
 
 def heading() -> str:
-    titles = ["Work", "Median", "Range", "Target", "Peer", "Speed-up", "Peak host memory", "Answer"]
-    return _markdown(titles) + "\n" + _markdown(["---"] * len(titles))
+    return markdown_heading(["Work", "Median", "Range", "Target", "Peer", "Speed-up", "Peak host memory", "Answer"])
 
 
 def failed_line(work: str, error: Exception) -> Line:
@@ -73,12 +72,18 @@ def verdict(found: list[Figures], known: Mapping[str, Figures]) -> str:
         return f"{WRONG}: the repeats differ"
     for source in sources:
         for name, right in known[source].items():
+            if name not in first:
+                return f"{WRONG}: {name} is missing ({source})"
             if first[name] != right:
                 return f"{WRONG}: {name} is {first[name]:,}, not {right:,} ({source})"
     return f"right ({', '.join(sources)})" if sources else "not checked"
 
 
-def _markdown(cells: Iterable[str]) -> str:
+def markdown_heading(titles: Sequence[str]) -> str:
+    return markdown_row(titles) + "\n" + markdown_row(["---"] * len(titles))
+
+
+def markdown_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
 
 

@@ -24,6 +24,15 @@ class JobRow:
     """The workload that knows the answer, where it gives the row no file."""
     stores: tuple[str, str] | None = None
     """A table, and the summary's field that says how many rows it must have."""
+    resident: bool = False
+    """Whether the worker may keep the reference, which an untimed job loads first."""
+    agrees_with: str | None = None
+    """Another `mode`, which must give the same answer."""
+
+    @property
+    def fresh_role(self) -> str | None:
+        """A worker keeps what it builds from a reference, so each repeat sends that under a new digest."""
+        return None if self.resident else _REFERENCE_ROLES.get(self.kind)
 
     @property
     def workloads(self) -> list[str]:
@@ -44,8 +53,7 @@ class UploadRow:
 
 Row = JobRow | UploadRow
 
-REFERENCE_ROLES = {"signatures"}
-"""What a worker builds from these stays resident, so each repeat sends them under a new digest."""
+_REFERENCE_ROLES = {"match": "signatures", "search": "targets"}
 
 _READS, _GZIPPED, _POLY_A = "reads/reads.fq", "reads-gz/reads.fq.gz", "poly-a/reads.fq"
 _CHROMOSOME = "chromosome/chromosome.fa"
@@ -56,6 +64,12 @@ _ALL_N = {"samples": "all-n/samples.fa", "signatures": "all-n/signatures.fa"}
 _SCAN: dict[str, object] = {"strand": "forward", "report": "first"}
 _COUNTS = {"distinct": 176_105_299, "unique": 125_540_724}
 _PRIMER_HITS = {"counts.matches_without_unknown": 14_747}
+_DATABASE = {"targets": "search/targets.fa"}
+_SEARCH = {"queries": "search/queries.fa"} | _DATABASE
+_ONE_QUERY = {"queries": "search-queries/one.fa"} | _DATABASE
+_SHORT_QUERIES = {"queries": "search-queries/short.fa"} | _DATABASE
+_TOP_10: dict[str, object] = {"max_hits": 10}
+_TEN_EACH = {"hits": 200}
 _SEQKIT = seqkit(**_PRIMERS)
 
 
@@ -154,9 +168,33 @@ ALIGN_MORE: list[Row] = [
            cigar=False),
     _align("long-pair", "one pair of 100 kb, global, CIGAR", "long-pair", mode="global", has_peer=False),
 ]
+
+SEARCH: list[Row] = [
+    JobRow("search-fast", "`search`, fast, top 10, resident", "search", _SEARCH, _TOP_10,
+           target=0.5, answer=_TEN_EACH, resident=True, agrees_with="exhaustive"),
+    JobRow("search-gapless", "`search`, gapless, top 10, resident", "search", _SEARCH,
+           _TOP_10 | {"mode": "gapless"}, target=0.65, answer=_TEN_EACH, resident=True),
+    JobRow("search-exhaustive", "`search`, exhaustive, top 10, resident", "search", _SEARCH,
+           _TOP_10 | {"mode": "exhaustive"}, target=1.5, answer=_TEN_EACH, resident=True),
+]
+
+SEARCH_MORE: list[Row] = [
+    JobRow("search-one", "`search`, one query of 300 letters, resident", "search", _ONE_QUERY,
+           target=0.04, resident=True, agrees_with="exhaustive"),
+    JobRow("search-short", "`search`, 5,000 queries of 40 to 100 letters, resident", "search", _SHORT_QUERIES,
+           resident=True),
+    JobRow("search-first", "`search`, one query of 300 letters, new database", "search", _ONE_QUERY),
+]
 # fmt: on
 
-_GROUPS = {"standard": STANDARD, "hard": HARD, "align": ALIGN, "align-more": ALIGN_MORE}
+_GROUPS = {
+    "standard": STANDARD,
+    "hard": HARD,
+    "align": ALIGN,
+    "align-more": ALIGN_MORE,
+    "search": SEARCH,
+    "search-more": SEARCH_MORE,
+}
 _ROWS = [row for group in _GROUPS.values() for row in group]
 _JOBS = [row for row in _ROWS if isinstance(row, JobRow)]
 

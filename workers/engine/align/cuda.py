@@ -11,7 +11,7 @@ from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device import Device
 from workers.engine.device.launch import WARP_LANES, CudaModule, constants
 
-TASK_LETTERS = 24 << 20
+TASK_LETTERS = 32 << 20
 TASK_PAIRS = 1 << 18
 TASK_CELLS = 1 << 38
 

@@ -111,7 +111,8 @@ struct Strip {
     volatile int* progress;            // the last column written; the strip above has the slot before
 
     // The best end so far: the highest score, then the lowest column, then the lowest row.
-    int best[LANE_PAIRS], best_column[LANE_PAIRS], best_key[LANE_PAIRS];
+    u32 best, best_key[LANE_PAIRS];
+    int best_column[LANE_PAIRS];
 
     __device__ u32 border(int row, int column) const {
         const int score = zero + (row ? scheme.left_border(row) : scheme.top_border(column));
@@ -149,8 +150,11 @@ struct Strip {
         return __funnelshift_lc(0, ~0u, max(lowest, 0)) & ~__funnelshift_lc(0, ~0u, max(highest + 1, 0));
     }
 
-    __device__ void consider(int p, int cell, int column, int key) {
-        if (cell > best[p]) best[p] = cell, best_column[p] = column, best_key[p] = key;
+    __device__ void consider(u32 cells, int column, u32 keys) {
+        bool stays[LANE_PAIRS];
+        best = W::max(best, cells, stays);
+        for (int p = 0; p < LANE_PAIRS; p++)
+            if (!stays[p]) best_column[p] = column, best_key[p] = keys;
     }
 
     template <class Scores> __device__ void sweep(Scores scores, const u64 (&query)[LANE_PAIRS][STRIP_ROWS / 8]) {
@@ -168,8 +172,9 @@ struct Strip {
         for (int p = 0; p < LANE_PAIRS; p++) {
             end_rows[p] = pairs[p].rows - 1 - top;
             ends_from[p] = u32(end_rows[p]) >= STRIP_ROWS ? FINISHED : scheme.mode == GLOBAL ? pairs[p].columns : 1;
-            best[p] = floor, best_column[p] = best_key[p] = 0;
+            best_column[p] = best_key[p] = 0;
         }
+        best = recurrence.floor;
 
         const u32 border_slope = W::of(scheme.mode == GLOBAL ? scheme.gap_extend : 0);
         const int last_loaded = top ? last_above : 0;
@@ -183,6 +188,7 @@ struct Strip {
             for (int p = 0; p < LANE_PAIRS; p++) prefetch(pairs[p].target + min(group + 4 * GROUP_COLUMNS, pairs[p].columns));
             await(min(group + GROUP_COLUMNS, last_above), known);
             const int end = min(group + GROUP_COLUMNS, last + 1);
+            u32 letter = 0x8880;  // picks a byte, and fills up with the first's sign, which is 0
 #pragma unroll 1
             for (int column = group; column < end; column++) {
                 const uint2 over = next;
@@ -192,7 +198,8 @@ struct Strip {
                 next.y = recurrence.opened(next.x);
                 load_if(column < last_loaded, above.at(column + 1), next);
                 prefetch(above.at(column + GROUP_COLUMNS));
-                for (int p = 0; p < LANE_PAIRS; p++) codes[p] = u8(letters[p]), letters[p] >>= 8;
+                for (int p = 0; p < LANE_PAIRS; p++) codes[p] = permute(letters[p], letters[p] >> 32, letter);
+                letter++;
                 scores.enter(codes);
                 const u32 in_band[] = {rows_in_band(pairs[0], column), rows_in_band(pairs[LANE_PAIRS - 1], column)};
 
@@ -228,11 +235,13 @@ struct Strip {
 
                 if (IS_LOCAL) {
                     const u32 highest = base + (best_keyed >> ROW_BITS & W::of((~0u >> 32 - 32 / LANE_PAIRS) >> ROW_BITS));
-                    for (int p = 0; p < LANE_PAIRS; p++) consider(p, W::cell(highest, p), column, best_keyed);
+                    consider(highest, column, best_keyed);
                 } else if (column >= min(ends_from[0], ends_from[LANE_PAIRS - 1])) {
-                    const u32 ends = pick(cells, end_rows[0], end_rows[LANE_PAIRS - 1]);
+                    const u32 picked = pick(cells, end_rows[0], end_rows[LANE_PAIRS - 1]);
+                    int ends[LANE_PAIRS];
                     for (int p = 0; p < LANE_PAIRS; p++)
-                        if (column >= ends_from[p] && column <= pairs[p].columns) consider(p, W::cell(ends, p), column, 0);
+                        ends[p] = column >= ends_from[p] && column <= pairs[p].columns ? W::cell(picked, p) : floor;
+                    consider(W::of(ends), column, 0);
                 }
             }
             if ((end - first) % REPORT_COLUMNS == 0) report(end - 1);
@@ -244,9 +253,9 @@ struct Strip {
         int known = 0;
         await(FINISHED, known);
         for (int p = 0; p < LANE_PAIRS; p++) {
-            if (pairs[p].index < 0 || best[p] == floor) continue;
+            if (pairs[p].index < 0 || W::cell(best, p) == floor) continue;
             volatile i32* own = results + pairs[p].index;
-            const int score = best[p] - zero, so_far = own[SCORE * count];
+            const int score = W::cell(best, p) - zero, so_far = own[SCORE * count];
             if (score < so_far || score == so_far && best_column[p] >= own[TARGET_END * count]) continue;
             own[SCORE * count] = score;
             own[TARGET_END * count] = best_column[p];

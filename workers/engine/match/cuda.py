@@ -14,6 +14,7 @@ from workers.engine.match.kernels import Stretch, packed_words
 from workers.engine.sequences.alphabets import BASE_SETS
 
 _MODULE = CudaModule(Path(__file__).with_name("kernels.cu"), **constants(layout), **constants(kernels))
+_FIRST_FETCH_ROWS = 240
 
 # The base sets of the 32 characters from "@", as two words of letters.
 _ALPHABET = (BASE_SETS[64:96:2] | BASE_SETS[65:96:2] << 4).view(np.uint64)
@@ -29,10 +30,15 @@ def pack(device: Device, residues: Bytes) -> tuple[DeviceArray, DeviceArray]:
 def scan(
     device: Device, index: Index, stretch: Stretch, first_only: bool, leftmost: DeviceArray, room: int
 ) -> tuple[int, Ints]:
-    count, hits = device.xp.zeros(1, np.uint64), device.xp.empty((room, 2), np.int64)
+    # Row 0 is the count, so that one copy fetches it and, as a rule, all the hits.
+    rows = device.xp.empty((1 + room, 2), np.int64)
+    rows.data.memset_async(0, rows.itemsize)
     _MODULE.launch(
         "scan", len(stretch.words), *index, *stretch, len(index.anchors), len(stretch.offsets) - 1,
-        first_only, leftmost, len(leftmost), count, hits, room,
+        first_only, leftmost, len(leftmost), rows, room,
     )  # fmt: skip
-    found = int(device.download(count)[0])
-    return found, device.download(hits[: found if found <= room else 0])
+    fetched = device.download(rows[:_FIRST_FETCH_ROWS])
+    found = int(fetched[0, 0])
+    if len(fetched) <= found <= room:
+        fetched = device.download(rows[: 1 + found])
+    return found, fetched[1 : 1 + found]

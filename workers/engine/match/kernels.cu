@@ -125,10 +125,10 @@ KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i
             const u64* patterns, i64 pattern_count, i32 anchor_bases, i64 longest, i32 mismatches,
             const u64* words, const i64* informative_through, const i64* offsets, i64 letters, i64 starts_below,
             i64 ends_above, i64 anchor_count, i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size,
-            u64* hit_count, i64* hit_rows, u64 room) {
+            i64* hit_rows, u64 room) {
     const Index index{occupied, patterns, pattern_count, mismatches};
     const Stretch stretch{words, informative_through, offsets, record_count, starts_below, ends_above};
-    const Hits hits{leftmost_size ? leftmost : nullptr, hit_count, hit_rows, room};
+    const Hits hits{leftmost_size ? leftmost : nullptr, (u64*)hit_rows, hit_rows + 2, room};
     const i64 word = thread_index();
     if (word * WORD_LETTERS >= letters) return;
     const u64 wildcards = wildcards_of(words[word]) | wildcards_of(words[word + 1]) << 32;

@@ -1,22 +1,21 @@
 """`match`: index the signatures once, then stream each sample file past the index."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from workers.engine.errors import InputError
-from workers.engine.match.scanner import Found, Scanner
+from workers.engine.match.rows import Found, in_groups, match_rows
+from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
 from workers.engine.match.spec import COUNTS, MATCHES, MatchParams, MatchSummary
 from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import concatenate
-from workers.engine.sequences.qualities import OffsetCheck
-
-BATCH_ROWS = 1 << 15
+from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 
 
 class MatchPipeline(Pipeline[MatchParams]):
@@ -31,18 +30,20 @@ class MatchPipeline(Pipeline[MatchParams]):
         file, signatures = self.job.inputs["samples"][shard], self._signatures
         self.warnings += signatures.warnings
         reader = self.reader(file, Alphabet.NUCLEOTIDE, OffsetCheck(self.params.quality_offset))
-        matches = Scanner(self.device, signatures, self.params, file.name).scan(self.read(reader))
+        matches = Scanner(self.device, signatures, self.params).scan(self.read(reader))
         if self.params.report == "first":
             matches = _without_repeats(matches)
 
+        offset = self.params.quality_offset or DEFAULT_OFFSET
+        build = partial(match_rows, signature_names=signatures.names, file_name=file.name, quality_offset=offset)
         counts, certain = np.zeros((2, len(signatures.names)), np.int64)
         samples_matched, last_record = 0, -1
-        for found in _coalesced(matches):
-            yield Rows(MATCHES.name, found.rows)
-            np.add.at(counts, found.signatures, 1)
-            np.add.at(certain, found.signatures[found.rows["unknown"].to_numpy() == 0], 1)
-            samples_matched += int(np.count_nonzero(np.diff(found.records, prepend=last_record)))
-            last_record = found.records.max(initial=last_record)
+        for hits, rows in self.device.map(build, in_groups(matches)):
+            yield Rows(MATCHES.name, rows)
+            counts += np.bincount(hits.signatures, minlength=len(counts))
+            certain += np.bincount(hits.signatures[hits.unknown == 0], minlength=len(counts))
+            samples_matched += int(np.count_nonzero(np.diff(hits.records, prepend=last_record)))
+            last_record = hits.records[-1]
         columns = [pa.repeat(file.name, len(counts)), signatures.names, counts, certain]
         yield Rows(COUNTS.name, pa.record_batch(columns, schema=COUNTS.schema))
         yield totals(samples=reader.records, bases=reader.bases, samples_matched=samples_matched)
@@ -82,27 +83,14 @@ class MatchPipeline(Pipeline[MatchParams]):
         return Signatures.build(self.device, concatenate(batches), self.params, warnings)
 
 
-def _coalesced(matches: Iterable[Found]) -> Iterator[Found]:
-    """Most spans have a handful of matches, too few to be worth counting and storing alone."""
-    held: list[Found] = []
-    size = 0
-    for found in chain(matches, [None]):
-        if found:
-            held.append(found)
-            size += len(found.rows)
-        if held and (size >= BATCH_ROWS or not found):
-            yield Found.join(held)
-            held, size = [], 0
-
-
 def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:
     """For `report=first`: a long record is scanned in spans, and each has its own first matches."""
     record, seen = -1, np.empty(0, np.int64)
     for found in matches:
-        if found.records[0] == record:
-            found = found.filter((found.records != record) | ~np.isin(found.signatures, seen))
-        if len(found.records):
-            if found.records[-1] != record:
-                record, seen = found.records[-1], seen[:0]
-            seen = np.append(seen, found.signatures[found.records == record])
+        if found.hits.records[0] == record:
+            found = found.filter((found.hits.records != record) | ~np.isin(found.hits.signatures, seen))
+        if len(records := found.hits.records):
+            if records[-1] != record:
+                record, seen = records[-1], seen[:0]
+            seen = np.append(seen, found.hits.signatures[records == record])
             yield found

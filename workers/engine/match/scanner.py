@@ -1,4 +1,4 @@
-"""Batches of samples to rows of matches, a bounded number at a time."""
+"""Batches of samples to their matches, a bounded number at a time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,27 +6,23 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from workers.engine.arrays import Bytes, Ints
+from workers.engine.arrays import Ints
 from workers.engine.device import Device
 from workers.engine.device.buffers import BUFFER_BYTES
-from workers.engine.jit import compiled
 from workers.engine.match import hits as rules
 from workers.engine.match.hits import Hits
 from workers.engine.match.kernels import Kernels, Stretch
+from workers.engine.match.rows import Found
 from workers.engine.match.signatures import Signatures
-from workers.engine.match.spec import MATCHES, MatchParams
+from workers.engine.match.spec import MatchParams
 from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.qualities import DEFAULT_OFFSET
 
 SPAN_LETTERS = BUFFER_BYTES
 SPAN_HITS = 1 << 19
 """A span with more is cut up and scanned again, so that memory doesn't grow with the hits."""
 
 _BYTES_PER_LETTER = 4
-_STRANDS = pa.array(["+", "-"])
 
 
 class Span(NamedTuple):
@@ -41,29 +37,11 @@ class Span(NamedTuple):
         return [Span(self.batch, start, end) for start, end in pairwise(cuts) if start < end]
 
 
-class Found(NamedTuple):
-    rows: pa.RecordBatch
-    records: Ints
-    """Numbered through the file."""
-    signatures: Ints
-
-    @staticmethod
-    def join(parts: "list[Found]") -> "Found":
-        if len(parts) == 1:
-            return parts[0]
-        rows, records, signatures = zip(*parts, strict=True)
-        return Found(pa.concat_batches(rows), np.concatenate(records), np.concatenate(signatures))
-
-    def filter(self, keep: NDArray[np.bool_]) -> "Found":
-        return Found(self.rows.filter(keep), self.records[keep], self.signatures[keep])
-
-
 @dataclass(frozen=True)
 class Scanner:
     device: Device
     signatures: Signatures
     params: MatchParams
-    file_name: str
 
     def scan(self, batches: Iterable[Batch]) -> Iterator[Found]:
         """Matches in row order. `report=first` holds within each `Found`, not between them."""
@@ -97,7 +75,7 @@ class Scanner:
             hits = hits.take(slice(*hits.starts.searchsorted([start, end])))
             if not len(hits.starts):
                 return []
-        return Found(self._rows(batch, hits), hits.records + batch.first_record, hits.signatures)
+        return Found.in_batch(batch, hits)
 
     def _all_hits(self, batch: Batch, start: int, end: int, ends_above: int) -> Hits:
         found, raw = self._find(batch, start, end, ends_above, SPAN_HITS)
@@ -111,9 +89,10 @@ class Scanner:
     def _find(self, batch: Batch, start: int, end: int, ends_above: int, room: int) -> tuple[int, Ints]:
         device, index = self.device, self.signatures.index
         kernels: Kernels = device.kernels(__package__)
-        residues = batch.residues[start : end + index.longest]
-        first, last = batch.offsets.searchsorted([start, start + len(residues) - 1], side="right")
-        offsets = (batch.offsets[first - 1 : last + 1] - start).clip(0, len(residues))
+        residues, offsets = batch.residues[start : end + index.longest], batch.offsets
+        if len(residues) < len(batch.residues):
+            first, last = offsets.searchsorted([start, start + len(residues) - 1], side="right")
+            offsets = (offsets[first - 1 : last + 1] - start).clip(0, len(residues))
         bounds = len(residues), int(end - start), ends_above - start
         stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), *bounds)
 
@@ -124,36 +103,3 @@ class Scanner:
         else:
             leftmost = device.xp.empty(0, np.int64)
         return kernels.scan(device, index, stretch, first_only, leftmost, room)
-
-    def _rows(self, batch: Batch, hits: Hits) -> pa.RecordBatch:
-        size = len(hits.starts)
-        new_record = np.diff(hits.records, prepend=-1) != 0
-        record_starts = batch.offsets[hits.records]
-        if batch.qualities is None:
-            qualities = pa.nulls(size, pa.float64())
-        else:
-            sums = np.empty(size, np.int64)
-            _add_up(batch.qualities, hits.starts, hits.ends, sums)
-            offset = self.params.quality_offset or DEFAULT_OFFSET
-            qualities = (sums / (hits.ends - hits.starts) - offset).round(2)
-        columns = {
-            "sample": batch.names(hits.records[new_record]).take(new_record.cumsum() - 1),
-            "signature": self.signatures.names.take(hits.signatures),
-            "strand": _STRANDS.take(hits.strands),
-            "start": hits.starts - record_starts,
-            "end": hits.ends - record_starts,
-            "mismatches": hits.mismatches,
-            "unknown": hits.unknown,
-            "mean_quality": qualities,
-            "file": pa.repeat(self.file_name, size),
-        }
-        return pa.record_batch(columns, schema=MATCHES.schema)
-
-
-@compiled
-def _add_up(qualities: Bytes, starts: Ints, ends: Ints, sums: Ints) -> None:
-    for hit in range(len(sums)):
-        matched, total = qualities[starts[hit] : ends[hit]], np.int64(0)
-        for i in range(len(matched)):
-            total += np.int64(matched[i])
-        sums[hit] = total

@@ -53,20 +53,20 @@ class Batch:
 
     def names(self, records: Ints) -> pa.StringArray:
         """The headers of some different records, up to the first blank."""
-        return _split(self.name_lines(records))
+        return split_names(self.name_lines(records))
 
-    def name_lines(self, records: Ints) -> memoryview:
+    def name_lines(self, records: Ints) -> bytes:
         lines = np.empty(len(self.headers) + len(records), np.uint8)
-        return lines[: _copy_names(self.headers, self.header_offsets, records, lines)].data
+        return lines[: _copy_names(self.headers, self.header_offsets, records, lines)].tobytes()
 
 
 def all_names(batches: Sequence[Batch]) -> pa.StringArray:
     records = np.arange(max(map(len, batches)))
-    return _split(b"".join(batch.name_lines(records[: len(batch)]) for batch in batches))
+    return split_names(b"".join(batch.name_lines(records[: len(batch)]) for batch in batches))
 
 
-def _split(lines: bytes | memoryview) -> pa.StringArray:
-    return pc.split_pattern(pa.array([str(lines, "utf-8", "backslashreplace")]), "\n").flatten()[:-1]
+def split_names(lines: bytes) -> pa.StringArray:
+    return pc.split_pattern(pa.array([lines.decode(errors="backslashreplace")]), "\n").flatten()[:-1]
 
 
 def join_offsets(offsets: Sequence[Ints]) -> Ints:

@@ -1,0 +1,86 @@
+"""Hits as rows of `matches`.
+
+Most batches have a handful, and each Arrow call costs a turn at the GIL. So a batch gives up only
+what it alone knows, as `Found`, and rows are built from many of those at once.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workers.engine.arrays import Bytes, Ints
+from workers.engine.jit import compiled
+from workers.engine.match.hits import Hits
+from workers.engine.match.spec import MATCHES
+from workers.engine.sequences.batch import Batch, split_names
+
+BATCH_ROWS = 1 << 17
+_NO_QUALITIES = -1
+_STRANDS = pa.array(["+", "-"])
+
+
+class Found(NamedTuple):
+    hits: Hits
+    """With records numbered through the file, and positions counted in their record."""
+    quality_sums: Ints
+    named_records: Ints
+    name_lines: bytes
+
+    @classmethod
+    def in_batch(cls, batch: Batch, hits: Hits) -> "Found":
+        sums = np.full(len(hits.starts), _NO_QUALITIES, np.int64)
+        if batch.qualities is not None:
+            _add_up(batch.qualities, hits.starts, hits.ends, sums)
+        named, origins = hits.records[np.diff(hits.records, prepend=-1) != 0], batch.offsets[hits.records]
+        placed = hits._replace(
+            records=hits.records + batch.first_record, starts=hits.starts - origins, ends=hits.ends - origins
+        )
+        return cls(placed, sums, named + batch.first_record, batch.name_lines(named))
+
+    def filter(self, keep: NDArray[np.bool_]) -> "Found":
+        return self._replace(hits=self.hits.take(keep), quality_sums=self.quality_sums[keep])
+
+
+def in_groups(matches: Iterable[Found]) -> Iterator[list[Found]]:
+    group: list[Found] = []
+    size = 0
+    for found in chain(matches, [None]):
+        if found:
+            group.append(found)
+            size += len(found.quality_sums)
+        if group and (size >= BATCH_ROWS or not found):
+            yield group
+            group, size = [], 0
+
+
+def match_rows(
+    group: list[Found], signature_names: pa.StringArray, file_name: str, quality_offset: int
+) -> tuple[Hits, pa.RecordBatch]:
+    hit_parts, sum_parts, named_parts, name_lines = zip(*group, strict=True)
+    hits, sums = Hits(*map(np.concatenate, zip(*hit_parts, strict=True))), np.concatenate(sum_parts)
+    means = (sums / (hits.ends - hits.starts) - quality_offset).round(2)
+    columns = {
+        "sample": split_names(b"".join(name_lines)).take(np.concatenate(named_parts).searchsorted(hits.records)),
+        "signature": signature_names.take(hits.signatures),
+        "strand": _STRANDS.take(hits.strands),
+        "start": hits.starts,
+        "end": hits.ends,
+        "mismatches": hits.mismatches,
+        "unknown": hits.unknown,
+        "mean_quality": pa.nulls(len(sums), pa.float64()) if sums[0] == _NO_QUALITIES else means,
+        "file": pa.repeat(file_name, len(sums)),
+    }
+    return hits, pa.record_batch(columns, schema=MATCHES.schema)
+
+
+@compiled
+def _add_up(qualities: Bytes, starts: Ints, ends: Ints, sums: Ints) -> None:
+    for hit in range(len(sums)):
+        matched, total = qualities[starts[hit] : ends[hit]], np.int64(0)
+        for i in range(len(matched)):
+            total += np.int64(matched[i])
+        sums[hit] = total

@@ -1,7 +1,6 @@
 """What decides whether a score is a hit: statistics and masking."""
 
 import math
-import random
 from typing import get_args
 
 import numpy as np
@@ -23,7 +22,7 @@ BACKGROUND = dict(
         strict=True,
     )
 )
-PLAIN = bytes(random.Random(3).choices(list(BACKGROUND), k=120))
+PLAIN = b"NTSQIHFSRATHWEPCYMALGDKVINRAKMDVWNEQPYHTFGKLSCAIRDLPFGHMSEYIANTVKGDQWSRCLEKIFVHASTYPMLDNRGW"
 
 
 # What blastp 2.12.0 printed with -comp_based_stats 0, for a database of that size.
@@ -79,11 +78,11 @@ def test_gap_costs_without_statistics_are_refused_unless_gapless():
 
 @pytest.mark.parametrize("matrix", MATRICES)
 def test_a_repeat_is_masked_in_either_case_and_its_flanks_are_not(matrix):
-    letters = PLAIN[:60] + b"PQ" * 20 + PLAIN[60:]
+    letters = PLAIN[:45] + b"PQ" * 20 + PLAIN[45:]
     masked = low_complexity(letters, matrix)
-    assert masked[66:98].all()
-    assert not masked[:55].any()
-    assert not masked[110:].any()
+    assert masked[51:83].all()
+    assert not masked[:40].any()
+    assert not masked[95:].any()
     assert np.array_equal(low_complexity(letters.lower(), matrix), masked)
 
 

@@ -46,19 +46,18 @@ def test_bits_and_evalues_are_those_of_blastp(scoring, score, lengths, bits, eva
 
 
 def test_evalues_print_in_three_digits():
-    for evalue in Statistics("BLOSUM62", 11, 1, False, *DATABASE).evalues(np.arange(1, 700), 300).tolist():
+    for evalue in Statistics("BLOSUM62", 11, 1, False, *DATABASE).evalues(np.arange(1, 700), 300, 300).tolist():
         assert evalue == float(f"{evalue:.2e}")
 
 
 @pytest.mark.parametrize("matrix", MATRICES)
-def test_the_least_score_is_where_evalues_cross_the_limit(matrix):
-    scores = np.arange(1, 3000)
+def test_evalues_fall_to_zero_as_scores_rise(matrix):
+    scores, lengths = np.append(np.arange(1, 400), 1 << 13), np.array([1, 12, 300, 40_000])
     for gaps in PUBLISHED[matrix]:
         statistics = Statistics(matrix, *(gaps or (0, 1)), gaps is None, *DATABASE)
-        for length in 1, 12, 300, 40_000:
-            evalues = statistics.evalues(scores, length)
-            for limit in 1e-300, 1e-20, 1e-3, evalues[60], 10, 1e30:
-                assert np.array_equal(evalues <= limit, scores >= statistics.least_score(length, limit))
+        evalues = statistics.evalues(scores, lengths[:, None], lengths[:, None, None])
+        assert (np.diff(evalues) <= 0).all()
+        assert not evalues[..., -1].any()
 
 
 @pytest.mark.parametrize("matrix", MATRICES)

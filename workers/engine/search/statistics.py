@@ -52,27 +52,18 @@ class Statistics:
             (own.sigma, gap * (plain.alpha - own.sigma)),
             float(max(target_letters, 1)),
         )
-        self._least_scores: dict[tuple[int, float], int] = {}
 
     def bits(self, scores: ArrayLike) -> Floats:
         nats = self._model.lambda_ * np.asarray(scores, np.float64) - math.log(self._model.k)
         return np.round(nats / math.log(2), 6)
 
-    def evalues(self, scores: ArrayLike, query_length: ArrayLike, target_lengths: ArrayLike | None = None) -> Floats:
-        """The arguments broadcast. blastp's values need `target_lengths`, on which strong hits depend by
-        many powers of ten. Without, each target counts as long as the query, and the score alone decides."""
-        given = np.broadcast_arrays(scores, query_length, query_length if target_lengths is None else target_lengths)
+    def evalues(self, scores: ArrayLike, query_lengths: ArrayLike, target_lengths: ArrayLike) -> Floats:
+        """The arguments broadcast. A higher score never has a higher E-value, and from 2**13 up it has 0."""
+        given = np.broadcast_arrays(scores, query_lengths, target_lengths)
         flat = np.array(given, np.int64).reshape(3, -1)
         found = np.empty(flat.shape[1])
         _fill_evalues(self._model, _decimals(), flat[0], flat[1], flat[2], found)
         return found.reshape(given[0].shape)
-
-    def least_score(self, query_length: int, max_evalue: float) -> int:
-        """The lowest score, from 1, for which `evalues(score, query_length) <= max_evalue`."""
-        key = int(query_length), float(max_evalue)
-        if key not in self._least_scores:
-            self._least_scores[key] = _least_score(self._model, _decimals(), *key)
-        return self._least_scores[key]
 
 
 @cache
@@ -89,18 +80,6 @@ def _fill_evalues(
 ) -> None:
     for row in range(len(found)):
         found[row] = _evalue(model, decimals, scores[row], query_lengths[row], target_lengths[row])
-
-
-@compiled
-def _least_score(model: _Model, decimals: Floats, query_length: int, max_evalue: float) -> int:
-    fails, passes = 0, 1 << 13  # every E-value is 0 there
-    while passes - fails > 1:
-        score = (fails + passes) // 2
-        if _evalue(model, decimals, score, query_length, query_length) <= max_evalue:
-            passes = score
-        else:
-            fails = score
-    return passes
 
 
 @compiled

@@ -269,6 +269,15 @@ def test_long_pairs_against_parasail(device, tmp_path, mode, oracle):
         assert row[2] == rescore(row, *pair, params)
 
 
+@pytest.mark.parametrize("mode", ["local", "semiglobal"])
+def test_a_read_in_a_long_target_needs_no_window_as_wide(device, tmp_path, mode):
+    genome = dna(random.Random(3), 400_000)
+    read = genome[300_000:300_080] + genome[300_130:300_200]
+    with memory_budget(device, 20_000_000):
+        (row,) = align(device, tmp_path, [(read, genome)], mode=mode).alignments
+    assert (row[2], row[6], row[7]) == (300 - 4 - 100, 300_000, 300_200)
+
+
 def test_gaps_are_leftmost_and_n_never_matches(device, tmp_path):
     pairs = [("GCAAATGC", "GCAAAATGC"), ("GCATATATGC", "GCATATGC"), ("ACNGT", "ACNGT")]
     rows = align(device, tmp_path, pairs, mode="global").alignments
@@ -285,6 +294,7 @@ def test_pairings_min_score_and_summary(device, tmp_path):
     assert [row[:3] for row in every.alignments] == [("q0", "t", 8), ("q0", "u", 4), ("q1", "t", 4), ("last", "u", 6)]
     assert every.summary.model_dump() == {
         "alphabet": "dna", "pairs": 6, "alignments": 4, "total_score": 22, "mean_score": 5.5, "identity": 1,
+        "match": 2, "mismatch": -4, "matrix": None, "gap_open": 4, "gap_extend": 2,
     }  # fmt: skip
     assert run("align", device, {"queries": queries, "targets": [one]}, min_score=99, keep_letters=True).letters == []
 
@@ -316,6 +326,7 @@ def test_kept_letters(device, tmp_path):
         ("ACGT", {"matrix": "pam30"}, "protein"),
         ("MKRSWDHV", {"alphabet": "dna"}, "dna"),
         ("MKRSWDHV", {}, "set alphabet"),
+        ("ACGRY", {}, "set alphabet"),
         ("MKVLAAGE", {"alphabet": "dna"}, "queries, line 2: 'L'"),
         ("MKVLAAGE", {"strand": "both"}, "DNA only"),
         ("ACGT", {"scoring": "quality"}, "needs queries in FASTQ"),

@@ -3,5 +3,6 @@
 from workers.engine.align.spec import ALIGN
 from workers.engine.kmers.spec import KMERS
 from workers.engine.match.spec import MATCH
+from workers.engine.search.spec import SEARCH
 
-KINDS = {kind.name: kind for kind in (KMERS, MATCH, ALIGN)}
+KINDS = {kind.name: kind for kind in (KMERS, MATCH, ALIGN, SEARCH)}

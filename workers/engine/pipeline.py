@@ -1,7 +1,8 @@
 """The shape of every job: plan the shards, run each as a stream of Arrow batches, merge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from contextlib import closing
 from pkgutil import resolve_name
 from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
@@ -9,6 +10,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 import pyarrow as pa
 
 from workers.engine.device import Device
+from workers.engine.device.resident import Ref
 from workers.engine.errors import InputError
 from workers.engine.job import Input, Job, Outcome
 from workers.engine.sequences.alphabets import Alphabet
@@ -42,6 +44,7 @@ class Pipeline(ABC, Generic[P]):
 
     rehearsals: ClassVar[tuple[Params, ...]]
     """Parameters that between them reach every kernel."""
+    rehearsal_letters: ClassVar[str] = "ACGT" * 30 + "N"
     reading_share: ClassVar[float] = 1
     """About how much of the job is done once its inputs are read."""
 
@@ -74,6 +77,14 @@ class Pipeline(ABC, Generic[P]):
             yield batch
         self.warnings += reader.warnings
 
+    def resident(self, role: str, variant: Hashable, build: Callable[[], Ref]) -> Ref:
+        """What `build` makes of a role's files, kept on the device for later jobs with the same."""
+        files = self.job.inputs[role]
+        if not all(file.identity for file in files):
+            return build()
+        sources = tuple((file.identity, file.name) for file in files)
+        return self.device.resident((self.job.kind.name, sources, variant), build)
+
     def hold(self, role: str, batches: Iterable[Batch]) -> list[Batch]:
         """All of a role's batches, unless they are too large to keep."""
         held, bases, limits = [], 0, self.job.limits
@@ -101,8 +112,15 @@ def totals(**figures: int) -> Rows:
     return Rows(TOTALS, pa.record_batch({name: [figure] for name, figure in figures.items()}))
 
 
-def add_totals(shares: list[pa.RecordBatch]) -> dict[str, int]:
-    return {name: sum(figures) for name, figures in pa.Table.from_batches(shares).to_pydict().items()}
+def add_totals(rows: Iterable[Rows], others: Emit) -> dict[str, int]:
+    """Add up the `totals` among the rows, and pass the others on."""
+    figures: Counter[str] = Counter()
+    for table, batch in rows:
+        if table == TOTALS:
+            figures.update(batch.to_pylist()[0])
+        else:
+            others(table, batch)
+    return dict(figures)
 
 
 def load_pipeline(kind: Kind) -> type[Pipeline[Params]]:

@@ -20,20 +20,20 @@ def rehearse(device: Device) -> None:
     cpu = None if device.backend == "cpu" else open_device("cpu", threads=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "reads")
-        # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
-        path.write_bytes(gzip.compress(_reads()))
         for kind in KINDS.values():
-            inputs = {role.name: [Input(path.name, path)] for role in kind.roles}
-            for params in load_pipeline(kind).rehearsals:
+            pipeline, inputs = load_pipeline(kind), {role.name: [Input(path.name, path)] for role in kind.roles}
+            # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
+            path.write_bytes(gzip.compress(_reads(pipeline.rehearsal_letters)))
+            for params in pipeline.rehearsals:
                 job = Job(kind, inputs, params)
                 result = _result(job, device)
                 if cpu and result != _result(job, cpu):
                     raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
 
 
-def _reads() -> bytes:
+def _reads(letters: str) -> bytes:
     rng = np.random.default_rng(0)
-    genome = rng.choice(list(b"ACGTN"), 400, p=[0.248, 0.248, 0.248, 0.248, 0.008]).astype(np.uint8).tobytes()
+    genome = rng.choice(list(letters.encode()), 400).astype(np.uint8).tobytes()
     starts = rng.integers(0, 300, 40)
     return b"".join(b"@%d\n%s\n+\n%s\n" % (at, genome[at : at + 100], b"#" + b"I" * 99) for at in starts)
 

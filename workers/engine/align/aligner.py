@@ -26,6 +26,9 @@ class Spans(NamedTuple):
     offsets: Ints
     lengths: Ints
 
+    def take(self, which: Ints | slice) -> "Spans":
+        return Spans(self.codes, self.offsets[which], self.lengths[which])
+
 
 class Alignments(NamedTuple):
     results: Results
@@ -82,13 +85,16 @@ class Aligner:
         scheme, count = self.scheme, len(queries.lengths)
         pairs = np.empty((layout.PAIR_ROWS, count), np.int64)
         results = np.zeros((layout.RESULT_ROWS if scheme.traceback else layout.SWEEP_ROWS, count), np.int32)
-        too_large = _begin(scheme, queries[1:], targets[1:], self.device.workspace_bytes, pairs, results)
-        if too_large >= 0:
-            raise InputError(
-                f"a pair of {queries.lengths[too_large]:,} by {targets.lengths[too_large]:,} letters is too "
-                f"large for this scoring and {self.device.workspace_bytes:,} bytes of workspace: "
-                "use smaller scores, a band, or cigar=false"
+        room = self.device.workspace_bytes
+        pair, fits_cells = _begin(scheme, queries[1:], targets[1:], room, pairs, results)
+        if pair >= 0:
+            why = (
+                f"it needs more than the {room:,} bytes of workspace; try a band, or cigar=false"
+                if fits_cells
+                else f"its scores could span {shapes.WIDE_VALUES:,} points, or a side has {layout.NO_BAND:,} letters"
             )
+            sizes = f"{queries.lengths[pair]:,} by {targets.lengths[pair]:,}"
+            raise InputError(f"a pair of {sizes} letters is too large: {why}")
         results, text = self.kernels.align(
             self.device, scheme, self.tables, queries.codes, targets.codes, pairs, results
         )
@@ -102,14 +108,18 @@ class Aligner:
 @compiled
 def _begin(
     scheme: Scheme, queries: tuple[Ints, ...], targets: tuple[Ints, ...], room: int, pairs: Ints, results: Results
-) -> int:
-    """Fill in `pairs`, and each one's best alignment on the border. Returns one that is too large, or -1."""
+) -> tuple[int, bool]:
+    """Fill in `pairs`, and each one's best alignment on the border.
+
+    Returns a pair that is too large or -1, and whether its scores at least would fit.
+    """
     text_end = 0
     for i in range(pairs.shape[1]):
         rows, columns = queries[1][i], targets[1][i]
         low, high = shapes.diagonals(rows, columns, scheme.band)
-        if not shapes.is_possible(scheme, rows, columns, high - low + 1, room):
-            return i
+        fits_cells = shapes.fits_cells(scheme, rows, columns)
+        if not (fits_cells and shapes.fits_room(scheme, rows, columns, high - low + 1, room)):
+            return i, fits_cells
         # At worst, every query letter is a run and has a deletion beside it.
         text_end += 2 * rows + min(2 * columns, _RUN_BYTES * (rows + 1)) if scheme.traceback else 0
         pairs[layout.QUERY_OFFSET, i], pairs[layout.QUERY_LENGTH, i] = queries[0][i], rows
@@ -120,4 +130,4 @@ def _begin(
             on_border = rows == 0 or (end == 0 and low == -rows)
             results[layout.SCORE, i] = shapes.gap(scheme, rows + end) if on_border else UNREACHED
             results[layout.QUERY_END, i], results[layout.TARGET_END, i] = rows, end
-    return -1
+    return -1, True

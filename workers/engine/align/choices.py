@@ -9,7 +9,7 @@ from workers.engine.align.spec import AlignParams
 from workers.engine.device import Device
 from workers.engine.errors import InputError
 from workers.engine.job import Job
-from workers.engine.sequences.composition import Composition, opening_composition
+from workers.engine.sequences.composition import opening_composition
 
 DNA_SHARE = 0.75
 """Of the first letters, the least that must be ACGTUN for `alphabet=auto` to mean DNA."""
@@ -30,9 +30,9 @@ def choose_alphabet(job: Job, params: AlignParams, device: Device) -> ChosenAlph
     if params.matrix:
         return ChosenAlphabet("protein")
     openings = {role: opening_composition(files, job.limits, device) for role, files in job.inputs.items()}
-    both = Composition(*map(sum, zip(*openings.values(), strict=True)))
-    if not both.protein_only:
-        if both.plain < DNA_SHARE * both.letters:
+    is_plain = {role: opening.plain >= DNA_SHARE * opening.letters for role, opening in openings.items()}
+    if not any(opening.protein_only for opening in openings.values()):
+        if not all(is_plain.values()):
             raise InputError("the first records could be DNA or protein: set alphabet to dna or protein")
         return ChosenAlphabet("dna")
     if params.needs_dna:
@@ -40,31 +40,37 @@ def choose_alphabet(job: Job, params: AlignParams, device: Device) -> ChosenAlph
     warnings = (
         f"the {role} look like DNA, but other letters in the first records made them count as protein"
         for role, opening in openings.items()
-        if opening.looks_like_dna
+        if opening.letters and is_plain[role]
     )
     return ChosenAlphabet("protein", tuple(warnings))
 
 
-def build_aligner(device: Device, params: AlignParams, alphabet: str) -> Aligner:
-    match, mismatch = _given(params.match, _MATCH), _given(params.mismatch, _MISMATCH)
-    matrix = (params.matrix or _MATRIX) if params.match is None and params.mismatch is None else None
-    gap_open, gap_extend = map(_given, (params.gap_open, params.gap_extend), _GAPS[alphabet])
+class Scores(NamedTuple):
+    match: int | None
+    mismatch: int | None
+    matrix: str | None
+    gap_open: int
+    gap_extend: int
+
+
+def choose_scores(params: AlignParams, alphabet: str) -> Scores:
     if params.scoring == "edit":
-        match, mismatch, matrix, gap_open, gap_extend = 0, -1, None, 0, 1
+        return Scores(0, -1, None, 0, 1)
+    gaps = map(_given, (params.gap_open, params.gap_extend), _GAPS[alphabet])
+    if alphabet == "protein" and params.match is None and params.mismatch is None:
+        return Scores(None, None, params.matrix or _MATRIX, *gaps)
+    return Scores(_given(params.match, _MATCH), _given(params.mismatch, _MISMATCH), None, *gaps)
+
+
+def build_aligner(device: Device, params: AlignParams, alphabet: str) -> Aligner:
+    match, mismatch, matrix, *gaps = choose_scores(params, alphabet)
     if alphabet == "dna":
-        scoring = dna_scoring(match, mismatch, by_quality=params.scoring == "quality")
+        scoring = dna_scoring(match or 0, mismatch or 0, by_quality=params.scoring == "quality")
     else:
-        scoring = protein_scoring(matrix, match, mismatch)
+        scoring = protein_scoring(matrix, match or 0, mismatch or 0)
     mode = _MODES[params.mode or "local"]
     return Aligner.build(
-        device,
-        scoring,
-        mode,
-        gap_open,
-        gap_extend,
-        traceback=params.cigar,
-        band=params.band,
-        min_score=params.min_score,
+        device, scoring, mode, *gaps, traceback=params.cigar, band=params.band, min_score=params.min_score
     )
 
 

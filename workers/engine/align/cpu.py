@@ -84,10 +84,11 @@ def _needs(scheme: Scheme, queries: Bytes, targets: Bytes, pairs: Ints, room: in
         matrix, own_bytes = _matrix(scheme, queries, targets, pair, room)
         if own_bytes == cell_bytes:
             band_width = matrix.high_diagonal - matrix.low_diagonal + 1
-            count, width = shapes.kept_rows(len(matrix.query), len(matrix.target), band_width, matrix.block_strips)
+            shape = len(matrix.query), len(matrix.target), band_width, matrix.block_strips
+            count, width = shapes.kept_rows(*shape)
             cells = max(cells, SPARE_CELLS + 2 * (count + 1) * (width + 2 * ROW_MARGIN))
             if scheme.traceback:
-                words = max(words, shapes.trace_words(len(matrix.target), band_width, matrix.block_strips))
+                words = max(words, shapes.trace_words(scheme, *shape))
     return cells, words
 
 

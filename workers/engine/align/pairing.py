@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from workers.engine.align import shapes
 from workers.engine.align.aligner import Aligner
-from workers.engine.align.kernels import STRIP_ROWS
+from workers.engine.align.kernels import GLOBAL, STRIP_ROWS, Scheme
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
 from workers.engine.jit import compiled
@@ -13,6 +13,9 @@ from workers.engine.sequences.batch import Batch
 
 TASK_TEXT = 1 << 27
 """Letters in all of a task's pairs, which bound the text of its rows."""
+_LEAST_TEXT = 1 << 20
+_BYTES_PER_LETTER = 24
+"""So that all threads' CIGARs, on both strands, take at most a quarter of the device's memory."""
 
 
 class Records:
@@ -66,27 +69,35 @@ def cut(aligner: Aligner, query_lengths: Ints, target_lengths: Ints, crossed: bo
     Pair i is query i with target i. If `crossed`, pairs are numbered by query and then by target.
     """
     kernels, start, total = aligner.kernels, 0, len(query_lengths) * (len(target_lengths) if crossed else 1)
+    share = aligner.device.working_memory // (_BYTES_PER_LETTER * aligner.device.threads)
+    text = min(max(share, _LEAST_TEXT), TASK_TEXT)
     while start < total:
         # Equal tasks, so that the last is not too small to fill the device.
         most = -(-(total - start) // -(-(total - start) // kernels.TASK_PAIRS))
-        end = _task_end(query_lengths, target_lengths, crossed, aligner.scheme.band, kernels.TASK_CELLS, start, most)
+        end = _task_end(aligner.scheme, query_lengths, target_lengths, crossed, (kernels.TASK_CELLS, text), start, most)
         yield range(start, end), end / total
         start = end
 
 
 @compiled
 def _task_end(
-    query_lengths: Ints, target_lengths: Ints, crossed: bool, band: int, most_cells: int, start: int, most: int
+    scheme: Scheme,
+    query_lengths: Ints,
+    target_lengths: Ints,
+    crossed: bool,
+    limits: tuple[int, int],
+    start: int,
+    most: int,
 ) -> int:
     query, target = divmod(start, len(target_lengths)) if crossed else (start, start)
     cells = text = 0
     for pair in range(start, start + most):
-        if cells >= most_cells or text >= TASK_TEXT:
+        if cells >= limits[0] or text >= limits[1]:
             return pair
         rows, columns = query_lengths[query], target_lengths[target]
-        low, high = shapes.diagonals(rows, columns, band)
+        low, high = shapes.diagonals(rows, columns, scheme.band)
         cells += rows * min(columns, high - low + STRIP_ROWS)
-        text += rows + min(columns, 8 * rows)
+        text += rows + (columns if scheme.mode == GLOBAL else min(columns, 8 * rows))
         target += 1
         if not crossed or target == len(target_lengths):
             query, target = query + 1, 0 if crossed else target

@@ -11,14 +11,14 @@ import numpy as np
 from workers.engine.align import kernels as layout
 from workers.engine.align import pairing
 from workers.engine.align.aligner import Aligner, Alignments, Spans
-from workers.engine.align.choices import ChosenAlphabet, build_aligner, choose_alphabet
+from workers.engine.align.choices import ChosenAlphabet, build_aligner, choose_alphabet, choose_scores
 from workers.engine.align.pairing import Records
 from workers.engine.align.rows import alignment_rows, letter_rows
 from workers.engine.align.sides import Side, load_queries, load_targets
 from workers.engine.align.spec import ALIGNMENTS, LETTERS, AlignParams, AlignSummary
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
-from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
@@ -54,16 +54,11 @@ class AlignPipeline(Pipeline[AlignParams]):
             self.progress(done)
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> AlignSummary:
-        shares = []
-        for table, batch in rows:
-            if table == TOTALS:
-                shares.append(batch)
-            else:
-                emit(table, batch)
-        figures = add_totals(shares)
+        figures = add_totals(rows, emit)
         matches, columns = figures.pop("matches"), figures.pop("columns")
         return AlignSummary(
             **figures,
+            **choose_scores(self.params, self._alphabet.name)._asdict(),
             alphabet=self._alphabet.name,
             mean_score=round(figures["total_score"] / figures["alignments"], 6) if figures["alignments"] else None,
             identity=round(matches / columns, 6) if columns else None,

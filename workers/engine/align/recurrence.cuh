@@ -28,10 +28,11 @@ template <> struct Word<2> {
 template <int CELLS> struct Recurrence {
     using W = Word<CELLS>;
     u32 floor;  // the zero in local mode, where an alignment may start anywhere; else minus infinity
-    u32 first_gap, minus_extend;
+    u32 first_gap, extend, minus_extend;
 
     __device__ Recurrence(int floor, int gap_open, int gap_extend)
-        : floor(W::of(floor)), first_gap(W::of(gap_open + gap_extend)), minus_extend(W::of(-gap_extend)) {}
+        : floor(W::of(floor)), first_gap(W::of(gap_open + gap_extend)), extend(W::of(gap_extend)),
+          minus_extend(W::of(-gap_extend)) {}
 
     // The part of a cell that doesn't wait for the cell above it.
     __device__ u32 from_left(u32 diagonal, u32 substitution, u32 deletion) const {
@@ -44,4 +45,7 @@ template <int CELLS> struct Recurrence {
 
     // The gap that leaves a cell, from the one that entered it.
     __device__ u32 leaving(u32 gap, u32 cell) const { return W::add_max(gap, minus_extend, opened(cell)); }
+
+    // With the floor in one of the gaps, a cell is a single max3, if its diagonal comes by a plain addition.
+    __device__ u32 leaving_above_floor(u32 gap, u32 cell) const { return W::max3(gap - extend, opened(cell), floor); }
 };

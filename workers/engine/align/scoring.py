@@ -20,6 +20,8 @@ FULL_QUALITY = 40
 
 _DNA = "ACGT.N"
 _PROTEIN = f"{ascii_uppercase[:PAD]}.{ascii_uppercase[PAD:]}*"
+PROTEIN_LETTERS = np.frombuffer(_PROTEIN.encode(), np.uint8)
+"""For each code."""
 
 
 @dataclass(frozen=True)

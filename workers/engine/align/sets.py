@@ -89,7 +89,7 @@ def _lay_out(scheme: Scheme, row: Ints, lane_pairs: int, room: int) -> None:
     count, row[ROW_WIDTH] = shapes.kept_rows(rows, columns, width, row[BLOCK_STRIPS])
     row[TRACE_AT] = row[WORDS] = 2 * count * row[ROW_WIDTH] * -(-row[PAIR_COUNT] // lane_pairs)
     if scheme.traceback:
-        row[TRACE_WORDS] = shapes.trace_words(columns, width, row[BLOCK_STRIPS])
+        row[TRACE_WORDS] = shapes.trace_words(scheme, rows, columns, width, row[BLOCK_STRIPS])
         row[WORDS] += row[TRACE_WORDS] * row[PAIR_COUNT]
 
 

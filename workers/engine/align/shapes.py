@@ -68,10 +68,14 @@ def row_origin(block: int, block_strips: int, low_diagonal: int) -> int:
 
 
 @inlined
-def trace_words(columns: int, band_width: int, block_strips: int) -> int:
+def trace_words(scheme: Scheme, rows: int, columns: int, band_width: int, block_strips: int) -> int:
     """32-bit words that a trace needs for a block's widest window: a row, and at most a byte a cell."""
-    block_rows = block_strips * STRIP_ROWS
-    return (min(columns, block_rows + band_width) + 2 * STRIP_ROWS) * (2 + block_rows // 4)
+    block_rows, longest_gap = block_strips * STRIP_ROWS, band_width
+    if scheme.mode != GLOBAL:
+        # A deletion is paid for out of the difference between the best and the worst that a query can score.
+        spread = scheme.gap_open + (2 * scheme.highest + max(scheme.gap_extend, -scheme.lowest)) * rows
+        longest_gap = min(band_width, spread // scheme.gap_extend + 2)
+    return (min(columns, block_rows + longest_gap) + 2 * STRIP_ROWS) * (2 + block_rows // 4)
 
 
 @inlined
@@ -90,13 +94,16 @@ def choose_block_strips(scheme: Scheme, rows: int, columns: int, band_width: int
 @inlined
 def _words(scheme: Scheme, rows: int, columns: int, band_width: int, block_strips: int) -> int:
     count, width = kept_rows(rows, columns, band_width, block_strips)
-    return 2 * count * width + (trace_words(columns, band_width, block_strips) if scheme.traceback else 0)
+    window = trace_words(scheme, rows, columns, band_width, block_strips) if scheme.traceback else 0
+    return 2 * count * width + window
 
 
 @inlined
-def is_possible(scheme: Scheme, rows: int, columns: int, band_width: int, room: int) -> bool:
-    """Whether scores and positions fit 32 bits, and the kept rows fit `room` bytes."""
-    if cell_range(scheme, rows, columns)[2] >= WIDE_VALUES or max(rows, columns) >= NO_BAND:
-        return False
+def fits_cells(scheme: Scheme, rows: int, columns: int) -> bool:
+    return cell_range(scheme, rows, columns)[2] < WIDE_VALUES and max(rows, columns) < NO_BAND
+
+
+@inlined
+def fits_room(scheme: Scheme, rows: int, columns: int, band_width: int, room: int) -> bool:
     block_strips = choose_block_strips(scheme, rows, columns, band_width, room)
     return 4 * _words(scheme, rows, columns, band_width, block_strips) <= room

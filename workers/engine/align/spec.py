@@ -77,6 +77,12 @@ class AlignParams(Params):
 class AlignSummary(Summary):
     alphabet: Literal["dna", "protein"]
     """What the sequences were taken for."""
+    match: int | None
+    mismatch: int | None
+    matrix: str | None
+    gap_open: int
+    gap_extend: int
+    """The scoring that was used, which depends on the alphabet where the parameters leave it unset."""
     pairs: int
     """Pairs aligned."""
     alignments: int

@@ -18,8 +18,6 @@ __device__ inline u32 permute(u32 low, u32 high, u32 selector) {
     return bytes;
 }
 
-__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
-
 // Past the first-level cache, which other multiprocessors' stores don't reach.
 __device__ inline void load_if(bool wanted, const uint2* address, uint2& words) {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p ld.global.cg.v2.u32 {%0, %1}, [%2]; }"

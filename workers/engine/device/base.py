@@ -16,11 +16,10 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device.buffers import BufferPool, keep_freed_memory
-from workers.engine.device.resident import Reference, ResidentCache
+from workers.engine.device.resident import Ref, ResidentCache
 
 T = TypeVar("T")
 R = TypeVar("R")
-Ref = TypeVar("Ref", bound=Reference)
 
 RESIDENT_SHARE = 0.25
 """Of the memory budget, for references that stay between jobs."""
@@ -42,7 +41,7 @@ class Device(ABC):
         self.memory_budget = memory_budget
         self.buffers: dict[str, BufferPool] = defaultdict(partial(BufferPool, self._batches_in_flight))
         """By purpose, so that the pages which a purpose never reaches stay untouched."""
-        self._references = ResidentCache(int(memory_budget * RESIDENT_SHARE))
+        self._references = ResidentCache(self.resident_bytes)
         self._room, self._lent = threading.Condition(), 0
         self._pool = ThreadPoolExecutor(self.threads, "engine", self._enter_thread)
 
@@ -80,6 +79,10 @@ class Device(ABC):
     def working_memory(self) -> int:
         """Bytes of the budget that resident references leave to the running job."""
         return self.memory_budget - self._references.nbytes
+
+    @property
+    def resident_bytes(self) -> int:
+        return int(self.memory_budget * RESIDENT_SHARE)
 
     @property
     def workspace_bytes(self) -> int:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
-from workers.engine.device.base import Device, Ref
+from workers.engine.device.base import Device
 from workers.engine.device.buffers import BUFFER_BYTES, BufferPool
+from workers.engine.device.resident import Ref
 from workers.engine.errors import DeviceError
 
 BUDGET_SHARE = 0.85

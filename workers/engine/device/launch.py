@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,11 +55,13 @@ class CudaModule:
             for name, parameters in _KERNEL.findall(code)
         }
 
-    def launch(self, kernel: str, threads: int, *arguments: Any) -> None:
+    def launch(self, kernel: str, threads: int, *arguments: Any, shared_bytes: int = 0) -> None:
         """Run at least `threads` threads on the current stream."""
         checked = tuple(p.check(a) for p, a in zip(self.signatures[kernel], arguments, strict=True))
+        if shared_bytes:
+            self._kernels[kernel].max_dynamic_shared_size_bytes = card_limits().shared_bytes
         if threads:
-            self._kernels[kernel]((-(-threads // self._block),), (self._block,), checked)
+            self._kernels[kernel]((-(-threads // self._block),), (self._block,), checked, shared_mem=shared_bytes)
 
     @cached_property
     def _kernels(self) -> dict[str, Any]:
@@ -67,6 +69,21 @@ class CudaModule:
 
         module = cupy.RawModule(code=self.source, options=NVRTC_OPTIONS)
         return {name: module.get_function(name) for name in self.signatures}
+
+
+class CardLimits(NamedTuple):
+    multiprocessors: int
+    shared_bytes: int
+    """The most that one block can have."""
+
+
+@cache
+def card_limits() -> CardLimits:
+    """Of the process's one card."""
+    import cupy
+
+    attributes = cupy.cuda.Device().attributes
+    return CardLimits(attributes["MultiProcessorCount"], attributes["MaxSharedMemoryPerBlockOptin"])
 
 
 def _with_includes(path: Path) -> str:

@@ -21,5 +21,7 @@ __device__ inline i64 thread_index() { return i64(blockIdx.x) * BLOCK_THREADS + 
 __device__ inline i64 thread_count() { return i64(gridDim.x) * BLOCK_THREADS; }
 __device__ inline int lane_index() { return threadIdx.x % WARP_LANES; }
 
+__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
+
 template <bool condition, class Then, class Else> struct Choose { using type = Then; };
 template <class Then, class Else> struct Choose<false, Then, Else> { using type = Else; };

@@ -15,7 +15,7 @@ from workers.engine.kmers.kernels import Kernels, Selection
 from workers.engine.kmers.packed import PackedReads
 from workers.engine.kmers.spec import HISTOGRAM, KEPT, TOP, KmersParams, KmersSummary
 from workers.engine.kmers.spectrum import find_coverage
-from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.grammar import Format
@@ -78,19 +78,21 @@ class KmersPipeline(Pipeline[KmersParams]):
         return _Part(histogram, top, windows, [(keys[:, batch], counts[batch]) for batch in batches])
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> KmersSummary:
-        held = defaultdict(list)
-        for table, batch in rows:
+        held: dict[str, list[pa.RecordBatch]] = defaultdict(list)
+
+        def hold_or_emit(table: str, batch: pa.RecordBatch) -> None:
             if table == KEPT.name:
                 emit(table, batch)
             else:
                 held[table].append(batch)
 
+        read = add_totals(rows, hold_or_emit)
         counts, kmers = tables.add_histograms(held[HISTOGRAM.name])
         emit(HISTOGRAM.name, pa.record_batch([counts, kmers], schema=HISTOGRAM.schema))
         for batch in tables.most_frequent(held[TOP.name]):
             emit(TOP.name, batch)
 
-        read, coverage = add_totals(held[TOTALS]), find_coverage(counts, kmers)
+        coverage = find_coverage(counts, kmers)
         if read["records"] and not len(counts):
             self.warnings.append(f"no read has {self.params.k} countable bases in a row")
         return KmersSummary(

@@ -12,7 +12,7 @@ from workers.engine.match.rows import Found, in_groups, match_rows
 from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
 from workers.engine.match.spec import COUNTS, MATCHES, MatchParams, MatchSummary
-from workers.engine.pipeline import TOTALS, Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import concatenate
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
@@ -49,16 +49,16 @@ class MatchPipeline(Pipeline[MatchParams]):
         yield totals(samples=reader.records, bases=reader.bases, samples_matched=samples_matched)
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
-        counts, shares = np.zeros(1, np.int64), []
-        for table, batch in rows:
-            if table == TOTALS:
-                shares.append(batch)
-                continue
+        counts = np.zeros(1, np.int64)
+
+        def count_and_emit(table: str, batch: pa.RecordBatch) -> None:
+            nonlocal counts
             emit(table, batch)
             if table == COUNTS.name:
                 counts = counts + batch["matches"].to_numpy()
+
         return MatchSummary(
-            **add_totals(shares),
+            **add_totals(rows, count_and_emit),
             signatures=len(counts),
             matches=int(counts.sum()),
             signatures_matched=int(np.count_nonzero(counts)),
@@ -66,12 +66,8 @@ class MatchPipeline(Pipeline[MatchParams]):
 
     @cached_property
     def _signatures(self) -> Signatures:
-        files, params = self.job.inputs["signatures"], self.params
-        if not all(file.identity for file in files):
-            return self._load_signatures()
-        sources = tuple((file.identity, file.name) for file in files)
-        key = (__package__, sources, params.strand, params.mismatches, params.max_unknown)
-        return self.device.resident(key, self._load_signatures)
+        variant = self.params.strand, self.params.mismatches, self.params.max_unknown
+        return self.resident("signatures", variant, self._load_signatures)
 
     def _load_signatures(self) -> Signatures:
         readers = [self.reader(file, Alphabet.NUCLEOTIDE) for file in self.job.inputs["signatures"]]

@@ -30,7 +30,10 @@ class Signatures:
             ((lengths > 0) & (lengths <= params.mismatches), "are no longer than `mismatches` and match everywhere"),
         ):
             if odd.any():
-                warnings = [*warnings, f"{odd.sum()} signatures {what}; the first is {names[odd.argmax()].as_py()!r}"]
+                warnings = [
+                    *warnings,
+                    f"signatures that {what}: {odd.sum()}, the first {names[odd.argmax()].as_py()!r}",
+                ]
         index = build_index(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
         return cls(names, lengths, strands, index, warnings)
 

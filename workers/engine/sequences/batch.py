@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from workers.engine.jit import compiled
 
 TERMINATOR = 0
 _NEWLINE, _SPACE = b"\n "
+_NAME_AND_DESCRIPTION = r"^[\x00- ]*(?P<name>[^\x00- ]*)[\x00- ]*(?P<description>.*?)[\x00- ]*$"
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,25 @@ class Batch:
         return lines[: _copy_names(self.headers, self.header_offsets, records, lines)].tobytes()
 
 
+class Headers(NamedTuple):
+    """Those of some batches, without their letters."""
+
+    text: Bytes
+    offsets: Ints
+
+    @classmethod
+    def join(cls, batches: Sequence[Batch]) -> "Headers":
+        offsets = join_offsets([batch.header_offsets for batch in batches])
+        return cls(np.concatenate([batch.headers for batch in batches]), offsets)
+
+    def split(self, records: Ints) -> tuple[pa.StringArray, pa.StringArray]:
+        """Each record's name, and the description after it."""
+        lines = np.empty((self.offsets[records + 1] - self.offsets[records] + 1).sum(), np.uint8)
+        _copy_lines(self.text, self.offsets, records, lines)
+        parts = pc.extract_regex(split_names(lines.tobytes()), _NAME_AND_DESCRIPTION)
+        return parts.field("name"), parts.field("description")
+
+
 def all_names(batches: Sequence[Batch]) -> pa.StringArray:
     records = np.arange(max(map(len, batches)))
     return split_names(b"".join(batch.name_lines(records[: len(batch)]) for batch in batches))
@@ -79,12 +100,13 @@ def join_offsets(offsets: Sequence[Ints]) -> Ints:
 
 def concatenate(batches: Sequence[Batch]) -> Batch:
     """One batch of all the records, without qualities."""
+    headers = Headers.join(batches)
     return Batch(
         residues=np.concatenate([batch.residues for batch in batches]),
         offsets=join_offsets([batch.offsets for batch in batches]),
         qualities=None,
-        headers=np.concatenate([batch.headers for batch in batches]),
-        header_offsets=join_offsets([batch.header_offsets for batch in batches]),
+        headers=headers.text,
+        header_offsets=headers.offsets,
     )
 
 
@@ -102,3 +124,14 @@ def _copy_names(headers: Bytes, offsets: Ints, records: Ints, lines: Bytes) -> i
         lines[size] = _NEWLINE
         size += 1
     return size
+
+
+@compiled
+def _copy_lines(headers: Bytes, offsets: Ints, records: Ints, lines: Bytes) -> None:
+    size = 0
+    for record in records:
+        for byte in headers[offsets[record] : offsets[record + 1]]:
+            lines[size] = byte
+            size += 1
+        lines[size] = _NEWLINE
+        size += 1

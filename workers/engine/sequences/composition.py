@@ -1,12 +1,15 @@
-"""DNA or protein, judged by a role's first records."""
+"""DNA or protein, judged by the letters."""
 
 from collections.abc import Sequence
 from contextlib import closing
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
+from workers.engine.arrays import Bytes, Ints
 from workers.engine.device import Device
+from workers.engine.jit import compiled
 from workers.engine.job import Input, Limits
 from workers.engine.sequences.alphabets import BASE_SETS, Alphabet
 from workers.engine.sequences.batch import TERMINATOR
@@ -19,11 +22,21 @@ _PLAIN = list(b"ACGTUNacgtun")
 
 
 class Composition(NamedTuple):
-    letters: int
-    plain: int
+    letters: int = 0
+    plain: int = 0
     """ACGTUN."""
-    protein_only: int
+    protein_only: int = 0
     """Letters that no nucleotide has."""
+
+    @classmethod
+    def of(cls, residues: Bytes) -> "Composition":
+        counts = np.zeros(256, np.int64)
+        _count(residues, counts)
+        counts[TERMINATOR] = 0
+        return cls(int(counts.sum()), int(counts[_PLAIN].sum()), int(counts[BASE_SETS == 0].sum()))
+
+    def plus(self, other: "Composition") -> "Composition":
+        return Composition(*map(add, self, other))
 
     @property
     def looks_like_dna(self) -> bool:
@@ -32,12 +45,16 @@ class Composition(NamedTuple):
 
 def opening_composition(files: Sequence[Input], limits: Limits, device: Device) -> Composition:
     """Of the first `OPENING_RECORDS` records, as far as `OPENING_LETTERS`."""
-    counts, records = np.zeros(256, np.int64), OPENING_RECORDS
+    seen, records, room = Composition(), OPENING_RECORDS, OPENING_LETTERS
     for file in files:
         with closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, chunk_bytes=_CHUNK_BYTES))) as batches:
-            while records > 0 and counts.sum() < OPENING_LETTERS and (batch := next(batches, None)):
-                opening = batch.residues[: batch.offsets[min(records, len(batch))]]
-                counts += np.bincount(opening[: OPENING_LETTERS - counts.sum()], minlength=len(counts))
-                records -= len(batch)
-    counts[TERMINATOR] = 0
-    return Composition(int(counts.sum()), int(counts[_PLAIN].sum()), int(counts[BASE_SETS == 0].sum()))
+            while records > 0 and room > 0 and (batch := next(batches, None)):
+                opening = batch.residues[: min(batch.offsets[min(records, len(batch))], room)]
+                seen, records, room = seen.plus(Composition.of(opening)), records - len(batch), room - len(opening)
+    return seen
+
+
+@compiled
+def _count(residues: Bytes, counts: Ints) -> None:
+    for letter in residues:
+        counts[letter] += 1

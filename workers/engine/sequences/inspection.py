@@ -4,12 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from workers.engine.arrays import Bytes
 from workers.engine.device import Device
-from workers.engine.jit import compiled
 from workers.engine.job import Input, Limits
-from workers.engine.sequences.alphabets import BASE_SETS, Alphabet
-from workers.engine.sequences.batch import TERMINATOR
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.composition import Composition
 from workers.engine.sequences.reader import Reader
 
 
@@ -25,7 +23,7 @@ class Inspection(BaseModel):
 
 def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
     reader = Reader(file, Alphabet.PROTEIN, limits, device)
-    nucleotide = all(list(device.map(lambda batch: _all_nucleotides(batch.residues), reader)))
+    nucleotide = not sum(device.map(lambda batch: Composition.of(batch.residues).protein_only, reader))
     return Inspection(
         format=reader.format.name.lower(),
         alphabet=None if not reader.bases else "nucleotide" if nucleotide else "protein",
@@ -33,11 +31,3 @@ def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
         bases=reader.bases,
         warnings=reader.warnings,
     )
-
-
-@compiled
-def _all_nucleotides(residues: Bytes) -> bool:
-    others = 0
-    for letter in residues:
-        others += (BASE_SETS[letter] == 0) & (letter != TERMINATOR)
-    return others == 0

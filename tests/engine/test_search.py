@@ -1,0 +1,255 @@
+import random
+from functools import cache
+from unittest.mock import patch
+
+import numpy as np
+import parasail
+import pytest
+from Bio.Align import substitution_matrices
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.engine.helpers import chunk_size, dna, fasta, memory_budget, run, saved
+from tests.engine.test_align import AMINO_ACIDS, mutated, rescore
+from workers.engine.align.aligner import Aligner, Spans
+from workers.engine.align.kernels import LOCAL
+from workers.engine.align.scoring import protein_scoring
+from workers.engine.errors import InputError
+from workers.engine.search import kernels, pipeline, searcher
+from workers.engine.search.masking import low_complexity
+from workers.engine.search.statistics import Statistics
+
+ODD_LETTERS = AMINO_ACIDS * 4 + "XBZUOJ*w"
+EDGES = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 255, 256, 257, 511, 512, 513, 700]
+EVERYTHING = {"max_evalue": 1e30, "mask": False}
+
+
+@cache
+def table(name):
+    matrix = substitution_matrices.load(name)
+    places = [
+        matrix.alphabet.index(chr(c).upper() if chr(c).upper() in set(matrix.alphabet) else "X") for c in range(128)
+    ]
+    return np.array(matrix, int)[np.ix_(places, places)]
+
+
+def codes(sequence):
+    return np.frombuffer(sequence.encode(), np.uint8)
+
+
+def gapless_score(query, target, matrix="BLOSUM62"):
+    rows, best, cells = table(matrix)[:, codes(query)], 0, np.zeros(len(query) + 1, int)
+    for letter in codes(target):
+        cells[1:] = (cells[:-1] + rows[letter]).clip(0)
+        best = max(best, cells.max())
+    return int(best)
+
+
+def filter_score(query, target, matrix="BLOSUM62"):
+    def column(letter):
+        own = table(matrix)[ord(letter), codes(query)] if letter in AMINO_ACIDS else np.full(len(query), -1)
+        return np.pad(own, 1)
+
+    best, cells, target = 0, np.zeros(len(query) + 3, int), target.upper() + "X" * (len(target) % 2)
+    for first, second in zip(target[::2], target[1::2], strict=True):
+        cells[2:] = (cells[:-2] + column(first)[:-1] + column(second)[1:]).clip(0)
+        best = max(best, cells.max())
+    return min(int(best), kernels.GAPLESS_CEILING)
+
+
+def gapped_score(query, target, matrix="BLOSUM62", gap_open=11, gap_extend=1):
+    query, target = (s.upper().translate(str.maketrans("UOJ", "XXX")) for s in (query, target))
+    scores = parasail.matrix_create(AMINO_ACIDS + "BZX*", 0, 0)
+    for i, a in enumerate(AMINO_ACIDS + "BZX*"):
+        for j, b in enumerate(AMINO_ACIDS + "BZX*"):
+            scores.set_value(i, j, int(table(matrix)[ord(a), ord(b)]))
+    return (
+        parasail.sw_scan_32(query, target, gap_open + gap_extend, gap_extend, scores).score if query and target else 0
+    )
+
+
+def family(rng, query_lengths, target_lengths, letters=ODD_LETTERS):
+    queries = [dna(rng, length, letters) for length in query_lengths]
+    relatives = [mutated(rng, rng.choice(queries), letters, rng.choice([0, 0.1, 0.5])) for _ in range(5)]
+    targets = [*relatives, *(dna(rng, length, letters) for length in target_lengths), "MKVLE"]
+    rng.shuffle(targets)
+    return queries, targets
+
+
+def search(device, folder, queries, targets, identity=None, **params):
+    inputs = {
+        "queries": [saved(folder, "queries", fasta(queries, "q"))],
+        "targets": [saved(folder, "targets", fasta(targets, "t"), identity)],
+    }
+    return run("search", device, inputs, **params)
+
+
+def ranked(queries, targets, score):
+    rows = [(i, -score(query, target), j) for i, query in enumerate(queries) for j, target in enumerate(targets)]
+    return [(f"q{i}", f"t{j}", -minus) for i, minus, j in sorted(rows) if minus]
+
+
+@settings(max_examples=12)
+@given(seed=st.integers(0, 2**32), scoring=st.sampled_from([("BLOSUM62", 11, 1), ("PAM30", 9, 1), ("BLOSUM45", 15, 2)]))
+def test_every_mode_against_plain_scores(device, folder, seed, scoring):
+    rng, params = random.Random(seed), dict(zip(("matrix", "gap_open", "gap_extend"), scoring, strict=True))
+    queries, targets = family(rng, rng.choices(EDGES, k=rng.choice([1, 5])), rng.choices(EDGES, k=8))
+    gapped = ranked(queries, targets, lambda *pair: gapped_score(*pair, *scoring))
+    gapless = ranked(queries, targets, lambda *pair: gapless_score(*pair, scoring[0]))
+    for mode, expected in [("fast", gapped), ("exhaustive", gapped), ("gapless", gapless)]:
+        result = search(device, folder, queries, targets, mode=mode, keep_letters=True, **params, **EVERYTHING)
+        assert [row[:3] for row in result.hits] == expected
+        for row, letters in zip(result.hits, result.letters, strict=True):
+            query, target, cigar = queries[int(row[0][1:])], targets[int(row[1][1:])], row[15]
+            assert (
+                rescore((*row[:4], *row[9:13], None, cigar), query, target, params | {"alphabet": "protein"}) == row[2]
+            )
+            assert letters == (query[row[9] : row[10]].upper(), target[row[11] : row[12]].upper())
+            assert row[8] == cigar.count("I") + cigar.count("D")
+            assert mode != "gapless" or row[8] == 0
+
+
+@pytest.mark.parametrize("has_room_for_pairs", [True, False])
+@pytest.mark.parametrize("scan", [kernels.GAPLESS, kernels.FILTER, kernels.GAPPED])
+def test_scans_are_exact_below_their_ceilings(device, scan, has_room_for_pairs):
+    """The pipeline rescores what it reports, which would hide a scan that scores too high."""
+    queries, targets = family(random.Random(scan), EDGES[::2], EDGES[:-2])
+    scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.search")
+    aligner = Aligner.build(device, scoring, LOCAL, 11, 1, traceback=False)
+
+    def flat(sequences):
+        lengths = np.array([len(sequence) for sequence in sequences])
+        return codes("\0".join([*sequences, ""])).copy(), (lengths + 1).cumsum() - lengths - 1, lengths
+
+    (query_text, *query_spans), (target_text, *target_spans) = flat(queries), flat(targets)
+    spans = Spans(aligner.encode([target_text]), *target_spans)
+    with patch.object(module, "PAIR_TABLE_BYTES", 10**9 if not has_room_for_pairs else 225_792, create=True):
+        layout = module.lay_out(device, scan, scoring, spans)
+        own = kernels.Queries(scoring.codes[query_text], *query_spans)
+        scores = device.download(module.scan(aligner, scan, scoring, own, spans, layout))
+    score, ceiling = (gapless_score, filter_score, gapped_score)[scan], kernels.CEILINGS[scan]
+    expected = np.array([[score(query, target) for target in targets] for query in queries]).clip(max=ceiling)
+    left_to_aligner = scan == kernels.GAPPED and device.backend == "cpu"
+    assert np.array_equal(scores, np.full_like(expected, ceiling) if left_to_aligner else expected)
+
+
+def test_gapless_scores_up_to_40000_letters(device, tmp_path):
+    rng = random.Random(1)
+    long = dna(rng, 40_000, AMINO_ACIDS)
+    queries = [long[39_000:], "W" * 186, "W" * 187, dna(rng, 300, AMINO_ACIDS), "W" * 2979]
+    targets = [long, long[:39_400], "W" * 3000, dna(rng, 2000, AMINO_ACIDS)]
+    hits = search(device, tmp_path, queries, targets, mode="gapless", **EVERYTHING).hits
+    assert [row[:3] for row in hits] == ranked(queries, targets, gapless_score)
+    (hit,) = search(device, tmp_path, [long], [long], mode="gapless", **EVERYTHING).hits
+    assert (hit[2], hit[15]) == (table("BLOSUM62")[codes(long), codes(long)].sum(), "40000=")
+
+
+def test_a_score_beyond_16_bits_leaves_other_queries_right(device, tmp_path):
+    rng = random.Random(2)
+    queries = ["W" * 6100, *(dna(rng, 900, AMINO_ACIDS) for _ in range(7))]
+    targets = ["W" * 6050 + queries[-1], "W" * 5800, queries[1]]
+    hits = search(device, tmp_path, queries, targets, mode="exhaustive", **EVERYTHING).hits
+    assert [row[:3] for row in hits] == ranked(queries, targets, gapped_score)
+
+
+@pytest.mark.parametrize("mode", ["fast", "exhaustive", "gapless"])
+def test_blocks_and_groups_change_nothing(device, cpu, tmp_path, mode):
+    rng = random.Random(3)
+    queries, targets = family(rng, [40, 90, 150, 200, 0, 60], rng.choices(range(200), k=300), AMINO_ACIDS)
+    queries[1] += "Q" * 30
+    targets += ["Q" * 40 + dna(rng, 30, AMINO_ACIDS) for _ in range(30)] + targets[:20]
+    params = {"mode": mode, "max_hits": 3, "max_evalue": 5, "keep_letters": True}
+    with patch.object(searcher, "LEAST_CANDIDATES", 20):
+        whole = search(cpu, tmp_path, queries, targets, **params)
+        with chunk_size(2000), memory_budget(device, 300_000), patch.object(pipeline, "GROUP_CANDIDATES", 50):
+            cut = search(device, tmp_path, queries, targets, **params)
+    assert (cut.hits, cut.letters, cut.summary, cut.warnings) == (
+        whole.hits,
+        whole.letters,
+        whole.summary,
+        whole.warnings,
+    )
+    assert "max_hits=3" in cut.warnings[0]
+    assert cut.progress[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("max_evalue", [1e-3, 1, 100])
+def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, max_evalue):
+    rng = random.Random(4)
+    query = dna(rng, 120, AMINO_ACIDS) + "SP" * 20
+    masked = "".join(
+        "X" if low else c for c, low in zip(query, low_complexity(query.encode(), "BLOSUM62"), strict=True)
+    )
+    pieces = [query[at : at + length] for at in (3, 50, 100, 125) for length in range(3, 30)]
+    targets = [piece + dna(rng, rng.choice([0, 0, 20, 500]), AMINO_ACIDS) for piece in pieces]
+    statistics = Statistics("BLOSUM62", 11, 1, False, len(targets), sum(map(len, targets)))
+
+    def score(query, target, as_read):
+        meets = all(statistics.evalues(gapped_score(q, target), len(query), len(target)) <= max_evalue for q in as_read)
+        return gapped_score(query, target) * meets
+
+    for mask, as_read in [(False, [query]), (True, [query, masked])]:
+        expected = ranked([query], targets, lambda *pair, as_read=as_read: score(*pair, as_read))
+        # With so few candidates, masking removes most of the first that are tried.
+        with patch.multiple(searcher, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
+            for most in (300, 12):
+                result = search(
+                    device,
+                    tmp_path,
+                    [query],
+                    targets,
+                    mode="exhaustive",
+                    max_evalue=max_evalue,
+                    mask=mask,
+                    max_hits=most,
+                )
+                assert [row[:3] for row in result.hits] == expected[:most]
+                assert bool(result.warnings) == (len(expected) > most)
+
+
+def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
+    rng = random.Random(5)
+    query = dna(rng, 80, AMINO_ACIDS)
+    targets = [dna(rng, 60, AMINO_ACIDS) for _ in range(100)] * 2
+    kept = [row[1] for row in ranked([query], targets, filter_score)[:21]]
+    with patch.multiple(searcher, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0):
+        hits = search(device, tmp_path, [query], targets, **EVERYTHING).hits
+    assert sorted(row[1] for row in hits) == sorted(kept)
+
+
+def test_a_row_and_min_score(device, tmp_path):
+    inputs = {
+        "queries": [saved(tmp_path, "q", ">q\nGGMKWVTFISLLFLFSSAYSRGVFRRDAHKSE\n")],
+        "targets": [saved(tmp_path, "t", "> sp|1  Albumin, é \nPMKWVTFISLLFLFWSSAYSRGVYRRDAHKSE\n>short\nMKWVTF\n")],
+    }
+    result = run("search", device, inputs, min_score=60, mask=False)
+    ((*names, _, _, _, identity, length, mismatches, gaps, a, b, c, d, coverage, description, cigar),) = result.hits
+    assert (names, description, cigar) == (["q", "sp|1"], "Albumin, é", "13=1D8=1X8=")
+    assert (length, mismatches, gaps, a, b, c, d) == (31, 1, 1, 2, 32, 1, 32)
+    assert (identity, coverage) == (round(29 / 31, 6), 30 / 32)
+    assert result.summary.model_dump() == {
+        "queries": 1,
+        "targets": 2,
+        "target_letters": 38,
+        "hits": 1,
+        "queries_with_hits": 1,
+    }
+
+
+def test_the_database_stays_between_jobs(device, tmp_path):
+    queries, targets = family(random.Random(6), [50], [80] * 5)
+    first = search(device, tmp_path, queries, targets, "same")
+    assert first.hits
+    assert search(device, tmp_path, queries, ["unread, so no error"], "same").hits == first.hits
+
+
+def test_refusals_and_no_queries(device, tmp_path):
+    for queries, targets, cause in [
+        (["ACGT" * 25], ["MKV"], "queries: .*for proteins"),
+        (["MKV"], ["ACGU" * 24, "NNNE"], "targets: .*for proteins"),
+        (["MKV"], [], "no targets"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            search(device, tmp_path, queries, targets)
+    result = search(device, tmp_path, [], ["MKV"])
+    assert (result.hits, result.summary.queries, len(result.warnings)) == ([], 0, 1)

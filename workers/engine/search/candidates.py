@@ -1,0 +1,50 @@
+"""Pairs of query and target with a score, and how the best of them are picked."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.arrays import DeviceArray, Ints
+from workers.engine.device import Device
+
+# A sort key is a query's row, then its score downwards, then its target.
+QUERY_BITS, SCORE_BITS, TARGET_BITS = 9, 26, 28
+
+
+class Candidates(NamedTuple):
+    queries: Ints
+    targets: Ints
+    scores: Ints
+    target_lengths: Ints
+
+    @staticmethod
+    def join(parts: Sequence["Candidates"]) -> "Candidates":
+        nothing = [np.empty(0, np.int64)] * len(Candidates._fields)
+        return Candidates(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+
+    def take(self, which: NDArray[Any]) -> "Candidates":
+        return Candidates(*(column[which] for column in self))
+
+    def best(self, most: int) -> "Candidates":
+        """Each query's `most`: the highest score first, and then the first target."""
+        ranked = self.take(np.lexsort((self.targets, -self.scores, self.queries)))
+        return ranked.take(np.arange(len(ranked.queries)) - ranked.queries.searchsorted(ranked.queries) < most)
+
+
+def select(device: Device, scores: DeviceArray, floors: Ints, most: int, target_lengths: Ints) -> Candidates:
+    """As `Candidates.best`, of the scores on the device that reach their row's floor."""
+    xp, columns, highest = device.xp, scores.shape[1], (1 << SCORE_BITS) - 1
+    places = xp.flatnonzero(scores >= device.upload(floors)[:, None])
+    keys = (places // columns << SCORE_BITS | highest - scores.take(places)) << TARGET_BITS | places % columns
+    keys.sort()
+    row_keys = np.arange(len(scores) + 1, dtype=np.uint64) << np.uint64(SCORE_BITS + TARGET_BITS)
+    starts = device.download(xp.searchsorted(keys.view(np.uint64), device.upload(row_keys)))
+    counts = np.minimum(np.diff(starts), most)
+    wanted = np.arange(counts.sum()) + (starts[:-1] - (counts.cumsum() - counts)).repeat(counts)
+    best = device.download(keys.take(device.upload(wanted)))
+    targets = best & (1 << TARGET_BITS) - 1
+    return Candidates(
+        best >> SCORE_BITS + TARGET_BITS, targets, highest - (best >> TARGET_BITS & highest), target_lengths[targets]
+    )

@@ -1,0 +1,62 @@
+"""The inner loops of `search`, which `cpu` and `cuda` both provide.
+
+A scan gives every query of a batch a score against every target of a block:
+
+- `GAPLESS`: the best local score without gaps.
+- `FILTER`: the same, but only for alignments that start and end at an even target position, so
+  that two letters go at a step. An alignment may overhang the query or the target by one letter.
+  Its table is `filter_scores`.
+- `GAPPED`: Smith-Waterman.
+
+Cells are narrow, so a score of `CEILINGS[scan]` stands for one that may be anything.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.align.aligner import Aligner, Spans
+from workers.engine.align.scoring import PAD, Scoring
+from workers.engine.arrays import Bytes, DeviceArray, Ints
+from workers.engine.device import Device
+
+GAPLESS, FILTER, GAPPED = range(3)
+GAPLESS_CEILING = 2048
+GAPPED_CEILING = 64_000
+CEILINGS = (GAPLESS_CEILING, GAPLESS_CEILING, GAPPED_CEILING)
+
+AMINO_ACIDS = b"ARNDCQEGHILKMFPSTWYV"
+FILTER_CODES = len(AMINO_ACIDS) + 1
+"""The filter knows a target's amino acids, and takes all else for one more letter that scores -1."""
+
+
+def filter_codes(codes: Bytes) -> Bytes:
+    """For each target code, the filter's."""
+    reduced = np.full(int(codes.max()) + 1, len(AMINO_ACIDS), np.uint8)
+    reduced[codes[list(AMINO_ACIDS)]] = np.arange(len(AMINO_ACIDS))
+    return reduced
+
+
+def filter_scores(scoring: Scoring) -> NDArray[np.int8]:
+    scores = np.pad(scoring.scores[:, scoring.codes[list(AMINO_ACIDS)]], [(0, 0), (0, 1)], constant_values=-1)
+    scores[PAD] = 0
+    return np.ascontiguousarray(scores)
+
+
+class Queries(NamedTuple):
+    """On the host."""
+
+    codes: Bytes
+    offsets: Ints
+    lengths: Ints
+
+
+class Kernels(Protocol):
+    def lay_out(self, device: Device, scan: int, scoring: Scoring, targets: Spans) -> tuple[Any, ...]:
+        """The arrays that `scan` needs of a block, beside its codes."""
+
+    def scan(
+        self, aligner: Aligner, scan: int, scoring: Scoring, queries: Queries, targets: Spans, layout: tuple[Any, ...]
+    ) -> DeviceArray:
+        """32-bit scores, a row for each query."""

@@ -1,0 +1,138 @@
+"""`search`: put the database on the device, then take the queries past it, some at a time."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+
+from workers.engine.align.aligner import Aligner, Spans
+from workers.engine.align.kernels import LOCAL
+from workers.engine.align.pairing import Records
+from workers.engine.align.scoring import Scoring, protein_scoring
+from workers.engine.errors import InputError
+from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.search.candidates import Candidates
+from workers.engine.search.database import BLOCK_LETTERS, BYTES_PER_LETTER, Block, Database
+from workers.engine.search.kernels import FILTER, Kernels
+from workers.engine.search.rows import hit_rows
+from workers.engine.search.searcher import SCANS, Searcher, candidates_per_query
+from workers.engine.search.spec import HITS, LETTERS, SearchParams, SearchSummary
+from workers.engine.search.statistics import Statistics
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.batch import Batch, Headers, concatenate, join_offsets
+from workers.engine.sequences.composition import Composition
+
+GROUP_CANDIDATES = 1 << 22
+GROUP_LETTERS = 1 << 20
+"""The queries of one pass through the database have about this many of either at most."""
+_FORBIDDING_GAP = 1 << 23
+"""Above any score, which makes the aligner gapless."""
+
+
+class SearchPipeline(Pipeline[SearchParams]):
+    rehearsals = (SearchParams(keep_letters=True), SearchParams(mode="exhaustive"), SearchParams(mode="gapless"))
+    rehearsal_letters = "ARNDCQEGHILKMFPSTWYVX"
+    reading_share = 0
+
+    def run(self, shard: int) -> Iterator[Rows]:
+        params, database = self.params, self._database
+        self.warnings += database.warnings
+        statistics = Statistics(
+            params.matrix,
+            params.gap_open,
+            params.gap_extend,
+            params.mode == "gapless",
+            database.records,
+            database.letters,
+        )
+        scorer, tracer = self._aligner(traceback=False), self._aligner(traceback=True)
+        yield totals(queries=0, hits=0, queries_with_hits=0)
+
+        queries, cut_off, before = Records(self._batches("queries")), [], 0.0
+        most = max(GROUP_CANDIDATES // min(candidates_per_query(params), database.records), 1)
+        while at_hand := queries.look_ahead(GROUP_LETTERS):
+            batch = concatenate(queries.take(min(at_hand, most)))
+            after = before + (self.share_read("queries") - before) * len(batch) / at_hand
+            scanned = _Progress(self, before, after, batch.bases * database.letters)
+            blocks = partial(database.blocks, self._blocks)
+            searcher = Searcher(params, self._scoring, scorer, statistics, batch, blocks, scanned)
+            found = searcher.hits()
+            counts = np.bincount(found.queries, minlength=len(batch))
+            cut_off += batch.names(np.flatnonzero(counts > params.max_hits)).to_pylist()
+            yield from self._rows(searcher, tracer, found.best(params.max_hits))
+            hits = int(counts.clip(max=params.max_hits).sum())
+            yield totals(queries=len(batch), hits=hits, queries_with_hits=int(np.count_nonzero(counts)))
+            before = after
+        if cut_off:
+            self.warnings.append(
+                f"queries cut off at max_hits={params.max_hits}: {len(cut_off)}, the first {cut_off[0]!r}"
+            )
+
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
+        figures = add_totals(rows, emit)
+        return SearchSummary(**figures, targets=self._database.records, target_letters=self._database.letters)
+
+    def _rows(self, searcher: Searcher, tracer: Aligner, hits: Candidates) -> Iterator[Rows]:
+        parts, order = [], []
+        for block, own in searcher.by_block(hits):
+            parts.append(hit_rows(searcher, tracer, block, own))
+            order.append(
+                np.flatnonzero((hits.targets >= block.first_record) & (hits.targets < block.first_record + len(block)))
+            )
+        for table, batches in zip((HITS, LETTERS), zip(*parts, strict=True), strict=False):
+            yield Rows(table.name, pa.concat_batches(batches).take(np.argsort(np.concatenate(order))))
+
+    @cached_property
+    def _scoring(self) -> Scoring:
+        return protein_scoring(self.params.matrix, 0, 0)
+
+    def _aligner(self, traceback: bool) -> Aligner:
+        params = self.params
+        gaps = (_FORBIDDING_GAP, 1) if params.mode == "gapless" else (params.gap_open, params.gap_extend)
+        return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=traceback)
+
+    def _batches(self, role: str) -> Iterator[Batch]:
+        for file in self.job.inputs[role]:
+            reader, whole = self.reader(file, Alphabet.PROTEIN), Composition()
+            for batch, own in self.device.map(lambda batch: (batch, Composition.of(batch.residues)), self.read(reader)):
+                whole = whole.plus(own)
+                yield batch
+            if whole.looks_like_dna:
+                raise InputError("the letters are 95% ACGTUN or more: search is for proteins", file.name)
+            if role == "targets" and not reader.bases:
+                raise InputError("the file holds no targets", file.name)
+
+    @cached_property
+    def _database(self) -> Database:
+        def survey() -> Database:
+            database = Database.survey(self._blocks(), self.device.resident_bytes)
+            database.warnings += self.warnings
+            return database
+
+        return self.resident("targets", SCANS[self.params.mode] == FILTER, survey)
+
+    def _blocks(self) -> Iterator[Block]:
+        device, encoder = self.device, self._aligner(traceback=False)
+        kernels: Kernels = device.kernels(__package__)
+        targets, letters = (
+            Records(self._batches("targets")),
+            min(BLOCK_LETTERS, device.memory_budget // BYTES_PER_LETTER),
+        )
+        while at_hand := targets.look_ahead(letters):
+            first, batches = targets.taken, targets.take(at_hand)
+            offsets = join_offsets([batch.offsets for batch in batches])
+            spans = Spans(encoder.encode([batch.residues for batch in batches]), offsets[:-1], np.diff(offsets) - 1)
+            layout = kernels.lay_out(device, SCANS[self.params.mode], self._scoring, spans)
+            yield Block(first, spans, Headers.join(batches), layout)
+
+
+class _Progress:
+    """Adds up the cells that a group of queries has been through."""
+
+    def __init__(self, pipeline: SearchPipeline, before: float, after: float, cells: int) -> None:
+        self._report, self._done, self._per_cell = pipeline.progress, before, (after - before) / max(cells, 1)
+
+    def __call__(self, cells: int) -> None:
+        self._done += cells * self._per_cell
+        self._report(min(self._done, 1))

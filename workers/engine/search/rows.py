@@ -1,0 +1,62 @@
+"""Hits, traced back, as the rows of `search`'s tables."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workers.engine.align import kernels as layout
+from workers.engine.align.aligner import Aligner, Spans
+from workers.engine.align.scoring import PROTEIN_LETTERS
+from workers.engine.arrays import Ints
+from workers.engine.device import Device
+from workers.engine.search.candidates import Candidates
+from workers.engine.search.database import Block
+from workers.engine.search.searcher import Searcher, align_all
+from workers.engine.search.spec import HITS, LETTERS
+
+
+def hit_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates) -> list[pa.RecordBatch]:
+    """Rows of `hits`, and of `letters` if they are kept."""
+    queries, targets = searcher.queries.take(hits.queries), block.targets.take(hits.targets)
+    traced, cigars = align_all(tracer, queries, targets)
+    results, statistics = traced.astype(np.int64), searcher.statistics
+    query_span, target_span = (
+        results[[layout.QUERY_START, layout.QUERY_END]],
+        results[[layout.TARGET_START, layout.TARGET_END]],
+    )
+    matches, length, query_letters = results[layout.MATCHES], results[layout.COLUMNS], query_span[1] - query_span[0]
+    paired = query_letters + target_span[1] - target_span[0] - length
+    names, descriptions = block.headers.split(hits.targets)
+    columns = {
+        "query": searcher.batch.names(np.arange(len(searcher.batch))).take(hits.queries),
+        "target": names,
+        "score": hits.scores,
+        "bits": statistics.bits(hits.scores),
+        "evalue": statistics.evalues(hits.scores, queries.lengths, targets.lengths),
+        "identity": (matches / length).round(6),
+        "length": length,
+        "mismatches": paired - matches,
+        "gap_opens": pc.count_substring_regex(cigars, "[ID]").cast(pa.int64()),
+        "query_start": query_span[0],
+        "query_end": query_span[1],
+        "target_start": target_span[0],
+        "target_end": target_span[1],
+        "query_coverage": (query_letters / queries.lengths).round(6),
+        "description": descriptions,
+        "cigar": cigars,
+    }
+    rows = [pa.record_batch(columns, schema=HITS.schema)]
+    if searcher.params.keep_letters:
+        spelt = [_spell(tracer.device, *side) for side in ((queries, query_span), (targets, target_span))]
+        rows.append(pa.record_batch(spelt, schema=LETTERS.schema))
+    return rows
+
+
+def _spell(device: Device, sequences: Spans, span: Ints) -> pa.StringArray:
+    lengths = span[1] - span[0]
+    offsets = np.append(0, lengths.cumsum())
+    places = np.arange(offsets[-1]) + (sequences.offsets + span[0] - offsets[:-1]).repeat(lengths)
+    letters = PROTEIN_LETTERS[device.download(sequences.codes.take(device.upload(places)))]
+    return pa.LargeStringArray.from_buffers(len(lengths), pa.py_buffer(offsets), pa.py_buffer(letters)).cast(
+        pa.string()
+    )

@@ -1,0 +1,235 @@
+// Scans every target of a block against one tile of queries. kernels.py defines the scores, and
+// cuda.py gives the layouts.
+//
+// Eight lanes share a target, each with a segment of the tile in its registers. The tile's scores
+// against each target letter wait in shared memory, which the eight read side by side, 16 bytes
+// each. What the tile's last row hands on to the next tile goes through `borders`.
+
+#include "../align/recurrence.cuh"
+
+constexpr int GROUP_TARGETS = WARP_LANES / TILE_LANES;
+constexpr int TRACKS = SCAN == FILTER ? 1 : 2;
+constexpr int TILE_ROWS = TILE_LANES * SEGMENT_ROWS;
+constexpr int LANE_WORDS = SEGMENT_ROWS * TRACKS / 2;
+constexpr int LANE_VECTORS = LANE_WORDS / 4;
+constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;  // for each letter
+
+// Gapless cells are halves that count in 1/2048ths. Saturating addition keeps them from 0 to 1,
+// where all of them are exact.
+constexpr float HALF_UNIT = 1.0f / GAPLESS_CEILING;
+
+__device__ inline u32 to_halves(int low, int high) {
+    u32 word;
+    asm("{ .reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h}; }"
+        : "=r"(word) : "f"(low * HALF_UNIT), "f"(high * HALF_UNIT));
+    return word;
+}
+
+__device__ inline int from_half(u16 bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value * GAPLESS_CEILING;
+}
+
+__device__ inline u32 add_saturating(u32 a, u32 b) {
+    asm("add.rn.sat.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+__device__ inline u32 add_halves(u32 a, u32 b) {
+    asm("add.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+// A lane's profile word `word` against profile letter `letter`.
+__device__ inline u32 profile_word(const i8* scores, int target_codes, const u8* rows, i64 track_rows, int word, int letter) {
+    const auto score = [&](i64 row, int code) { return int(scores[rows[row] * target_codes + code]); };
+    if (SCAN == GAPLESS) return to_halves(score(word, letter), score(track_rows + word, letter));
+    // Packed as a sum, so that a plain addition serves both cells.
+    if (SCAN == GAPPED) return score(word, letter) + score(track_rows + word, letter) * 0x10000;
+    // A word is two neighbouring rows. Without room for every pair of letters, there is a table for each of the two.
+    const auto pair = [&](int row) {
+        if (HAS_PAIR_TABLE) return score(row - 1, letter / FILTER_CODES) + score(row, letter % FILTER_CODES);
+        return letter < FILTER_CODES ? score(row - 1, letter) : score(row, letter - FILTER_CODES);
+    };
+    return to_halves(pair(2 * word), pair(2 * word + 1));
+}
+
+// One lane's part in one target.
+struct Lane {
+    const uint4* profile;  // its own first vector
+    const u64* letters;    // a word every GROUP_TARGETS
+    uint4* borders;        // BORDER_VECTORS for each of those words
+    int words, number;
+    u32 keep;  // no bits of a track whose segment starts a query
+
+    __device__ void read_scores(int letter, u32 (&scores)[LANE_WORDS]) const {
+#pragma unroll
+        for (int v = 0; v < LANE_VECTORS; v++) ((uint4*)scores)[v] = profile[letter * PROFILE_VECTORS + v * TILE_LANES];
+    }
+
+    // The lane above's word or, in the first lane, the tile above's.
+    __device__ u32 from_above(u32 own, u32 border, u32 fresh) const {
+        const u32 above = __shfl_up_sync(WHOLE_WARP, own, 1, TILE_LANES);
+        return (number ? above : border) & keep | fresh & ~keep;
+    }
+
+    __device__ void load_border(int word, u32 (&border)[4 * BORDER_VECTORS]) const {
+#pragma unroll
+        for (int v = 0; v < BORDER_VECTORS; v++)
+            if (number == 0) ((uint4*)border)[v] = borders[(i64(word) * BORDER_VECTORS + v) * GROUP_TARGETS];
+    }
+
+    __device__ void store_border(int word, const u32 (&border)[4 * BORDER_VECTORS]) const {
+#pragma unroll
+        for (int v = 0; v < BORDER_VECTORS; v++)
+            if (number == TILE_LANES - 1) borders[(i64(word) * BORDER_VECTORS + v) * GROUP_TARGETS] = ((const uint4*)border)[v];
+    }
+
+    // Each step moves every diagonal down by a register.
+    __device__ u32 gapless() const {
+        constexpr int STEPS = 4 * BORDER_VECTORS, STEP_BITS = 64 / STEPS;
+        alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS], next_border[STEPS] = {}, border[STEPS];
+        u32 best[2] = {};
+        u64 next_letters = letters[0];
+        load_border(0, next_border);
+#pragma unroll 1
+        for (int word = 0; word < words; word++) {
+            const u64 own_letters = next_letters;
+#pragma unroll
+            for (int step = 0; step < STEPS; step++) border[step] = next_border[step];
+            const int next = min(word + 1, words - 1);
+            next_letters = letters[i64(next) * GROUP_TARGETS];
+            load_border(next, next_border);
+#pragma unroll
+            for (int step = 0; step < STEPS; step++) {
+                const u32 letter = own_letters >> STEP_BITS * step & (1 << STEP_BITS) - 1;
+                if (SCAN == FILTER && !HAS_PAIR_TABLE) {
+                    read_scores(letter / FILTER_CODES, scores);
+                    read_scores(FILTER_CODES + letter % FILTER_CODES, second);
+#pragma unroll
+                    for (int r = 0; r < LANE_WORDS; r++) scores[r] = add_halves(scores[r], second[r]);
+                } else {
+                    read_scores(letter, scores);
+                }
+                const u32 corner = from_above(cells[LANE_WORDS - 1], border[step], 0);
+                border[step] = cells[LANE_WORDS - 1];
+#pragma unroll
+                for (int r = LANE_WORDS - 1; r >= 0; r--) cells[r] = add_saturating(r ? cells[r - 1] : corner, scores[r]);
+                // Halves that aren't negative order as their bits do.
+#pragma unroll
+                for (int r = 0; r < LANE_WORDS; r += 2) best[r / 2 % 2] = Word<2>::max3(best[r / 2 % 2], cells[r], cells[r + 1]);
+            }
+            store_border(word, border);
+        }
+        return Word<2>::max3(best[0], best[1], 0);
+    }
+
+    // A wavefront: each lane is a letter behind the lane above. The last hands its row on one step
+    // later still, so that a word's borders leave together, during the next word.
+    __device__ u32 gapped(const Recurrence<2>& recurrence) const {
+        constexpr int STEPS = 8;
+        constexpr u64 PADS = PAD * 0x0101010101010101ull;
+        const u32 zero = recurrence.floor;
+        alignas(16) u32 cells[LANE_WORDS], deletions[LANE_WORDS], scores[LANE_WORDS], border[4 * BORDER_VECTORS] = {};
+#pragma unroll
+        for (int r = 0; r < LANE_WORDS; r++) cells[r] = deletions[r] = zero;
+        u32 best = zero, corner = zero, insertion = zero;
+        u64 earlier = PADS, next_letters = letters[0];
+#pragma unroll 1
+        for (int word = 0; word <= words; word++) {
+            const u64 own_letters = next_letters << 8 * number | earlier >> 1 >> 63 - 8 * number;
+            earlier = next_letters;
+            next_letters = word + 1 < words ? letters[i64(word + 1) * GROUP_TARGETS] : PADS;
+#pragma unroll
+            for (int i = 0; i < 2 * STEPS; i++) border[i] = zero;
+            if (word < words) load_border(word, border);
+            if (word + 2 < words) prefetch(borders + (i64(word + 2) * BORDER_VECTORS + number % BORDER_VECTORS) * GROUP_TARGETS);
+#pragma unroll
+            for (int step = 0; step < STEPS; step++) {
+                read_scores(u8(own_letters >> 8 * step), scores);
+                const u32 over = from_above(cells[LANE_WORDS - 1], border[2 * step], zero);
+                const u32 entering = from_above(insertion, border[2 * step + 1], zero);
+                border[2 * step] = cells[LANE_WORDS - 1], border[2 * step + 1] = insertion;
+                u32 by_diagonal = corner + scores[0];
+                corner = over, insertion = entering;
+#pragma unroll
+                for (int r = 0; r < LANE_WORDS; r++) {
+                    const u32 cell = Word<2>::max3(by_diagonal, deletions[r], insertion);
+                    if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];
+                    cells[r] = cell;
+                    deletions[r] = recurrence.leaving_above_floor(deletions[r], cell);
+                    insertion = recurrence.leaving(insertion, cell);
+                    if (r % 2) best = Word<2>::max3(best, cells[r - 1], cell);
+                }
+            }
+            if (word) store_border(word - 1, border);
+        }
+        return best - zero;
+    }
+};
+
+// Warps take groups of targets, the longest first, until none are left.
+RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_extend,
+                        const u8* __restrict__ rows, const i32* __restrict__ owners, i64 track_segments,
+                        const u64* __restrict__ letters, const i64* __restrict__ group_words, const i32* __restrict__ order,
+                        i32 target_count, u32* borders, i32* results, i64 tile, i32* tickets) {
+    extern __shared__ uint4 profile[];
+    const int profile_letters = SCAN != FILTER ? target_codes : FILTER_CODES * (HAS_PAIR_TABLE ? FILTER_CODES : 2);
+    rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES;
+    for (int i = threadIdx.x; i < profile_letters * PROFILE_VECTORS * 4; i += BLOCK_THREADS) {
+        const int vector = i / 4 % PROFILE_VECTORS;
+        ((u32*)profile)[i] = profile_word(scores, target_codes, rows + vector % TILE_LANES * SEGMENT_ROWS,
+                                          track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4, i / 4 / PROFILE_VECTORS);
+    }
+    __syncthreads();
+
+    const int number = lane_index() % TILE_LANES, slot = lane_index() / TILE_LANES;
+    int queries[2];
+    u32 keep = 0;
+    for (int half = 0; half < 2; half++) {
+        const i32* owner = owners + half % TRACKS * track_segments + number;
+        queries[half] = *owner;
+        keep |= *owner >= 0 && *owner == owner[-1] ? 0xffffu << 16 * half : 0;
+    }
+    const Recurrence<2> recurrence(GAPPED_ZERO, gap_open, gap_extend);
+    while (true) {
+        const i64 group = __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets + tile, 1), 0);
+        if (group * GROUP_TARGETS >= target_count) return;
+        const i64 first = group_words[group], place = group * GROUP_TARGETS + slot;
+        const int words = group_words[group + 1] - first, target = place < target_count ? order[place] : -1;
+        if (words == 0) continue;
+        const Lane lane{profile + number, letters + first * GROUP_TARGETS + slot,
+                        (uint4*)borders + first * BORDER_VECTORS * GROUP_TARGETS + slot, words, number, keep};
+        u32 best;
+        if constexpr (SCAN == GAPPED) best = lane.gapped(recurrence);
+        else best = lane.gapless();
+
+        int found[2];
+        for (int half = 0; half < 2; half++)
+            found[half] = SCAN == GAPPED ? Word<2>::cell(best, half) : from_half(Word<2>::cell(best, half));
+        // A cell that overflows carries into its neighbour.
+        if (SCAN == GAPPED && max(found[0], found[1]) >= GAPPED_CEILING) found[0] = found[1] = GAPPED_CEILING;
+        if (TRACKS == 1) found[0] = max(found[0], found[1]);
+        for (int half = 0; half < TRACKS; half++)
+            if (target >= 0 && queries[half] >= 0) atomicMax(results + i64(queries[half]) * target_count + target, found[half]);
+    }
+}
+
+// Copies targets into the words that `scan` reads: a warp to a group.
+KERNEL interleave(const u8* __restrict__ codes, const i64* __restrict__ offsets, const i64* __restrict__ lengths,
+                  const u8* __restrict__ filter_codes, const i64* __restrict__ group_words, const i32* __restrict__ order,
+                  i32 target_count, u64* __restrict__ letters) {
+    const i64 group = thread_index() / WARP_LANES, place = group * GROUP_TARGETS + lane_index() % GROUP_TARGETS;
+    if (group * GROUP_TARGETS >= target_count) return;
+    const i64 offset = place < target_count ? offsets[order[place]] : 0, length = place < target_count ? lengths[order[place]] : 0;
+    const auto code = [&](i64 at) -> u64 { return at < length ? codes[offset + at] : PAD; };
+    for (i64 word = lane_index() / GROUP_TARGETS; word < group_words[group + 1] - group_words[group]; word += TILE_LANES) {
+        u64 own = 0;
+        for (int i = 0; i < 8; i += 2) {
+            const u64 first = code(8 * word + i), second = code(8 * word + i + 1);
+            own |= (SCAN == FILTER ? filter_codes[first] * FILTER_CODES + filter_codes[second] : first | second << 8) << 8 * i;
+        }
+        letters[(group_words[group] + word) * GROUP_TARGETS + lane_index() % GROUP_TARGETS] = own;
+    }
+}

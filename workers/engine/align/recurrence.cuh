@@ -12,7 +12,6 @@ template <> struct Word<1> {
     static __device__ int cell(u32 word, int) { return word; }
     static __device__ u32 add_max(u32 a, u32 b, u32 c) { return __viaddmax_u32(a, b, c); }
     static __device__ u32 max3(u32 a, u32 b, u32 c) { return __vimax3_u32(a, b, c); }
-    static __device__ u32 max(u32 a, u32 b, bool (&is_a)[1]) { return __vibmax_u32(a, b, is_a); }
 };
 
 template <> struct Word<2> {
@@ -21,7 +20,6 @@ template <> struct Word<2> {
     static __device__ int cell(u32 word, int which) { return which ? word >> 16 : word & 0xffff; }
     static __device__ u32 add_max(u32 a, u32 b, u32 c) { return __viaddmax_u16x2(a, b, c); }
     static __device__ u32 max3(u32 a, u32 b, u32 c) { return __vimax3_u16x2(a, b, c); }
-    static __device__ u32 max(u32 a, u32 b, bool (&is_a)[2]) { return __vibmax_u16x2(a, b, is_a + 1, is_a); }
 };
 
 // A deletion runs along a row, and an insertion down a column.

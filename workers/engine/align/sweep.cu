@@ -149,10 +149,11 @@ struct Strip {
     }
 
     __device__ void consider(u32 cells, int column, u32 keys) {
-        bool stays[LANE_PAIRS];
-        best = W::max(best, cells, stays);
+        // Not __vibmax: where its result replaces an argument, CUDA 13.0 always finds them equal.
+        const u32 higher = W::max3(best, cells, 0), changed = higher ^ best;
+        best = higher;
         for (int p = 0; p < LANE_PAIRS; p++)
-            if (!stays[p]) best_column[p] = column, best_key[p] = keys;
+            if (W::cell(changed, p)) best_column[p] = column, best_key[p] = keys;
     }
 
     template <class Scores> __device__ void sweep(Scores scores, const u64 (&query)[LANE_PAIRS][STRIP_ROWS / 8]) {

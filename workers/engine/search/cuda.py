@@ -31,7 +31,7 @@ _WORD_LETTERS = 8
 _BORDER_VECTORS = {GAPLESS: 2, FILTER: 1, GAPPED: 4}
 """Of 16 bytes, for each word of letters."""
 _BLOCK_THREADS = {GAPLESS: 384, FILTER: 512, GAPPED: 384}
-"""One block to a multiprocessor. With more warps, the one with the longest target would finish last."""
+"""One block to a multiprocessor."""
 
 _MODULES = {
     (scan, has_pair_table): CudaModule(

@@ -13,6 +13,7 @@ constexpr int TILE_ROWS = TILE_LANES * SEGMENT_ROWS;
 constexpr int LANE_WORDS = SEGMENT_ROWS * TRACKS / 2;
 constexpr int LANE_VECTORS = LANE_WORDS / 4;
 constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;  // for each letter
+constexpr int PREFETCH_WORDS = TILE_LANES / BORDER_VECTORS;
 
 // Gapless cells are halves that count in 1/2048ths. Saturating addition keeps them from 0 to 1,
 // where all of them are exact.
@@ -86,6 +87,12 @@ struct Lane {
             if (number == TILE_LANES - 1) borders[(i64(word) * BORDER_VECTORS + v) * GROUP_TARGETS] = ((const uint4*)border)[v];
     }
 
+    // Into the second-level cache: a word takes less time than memory takes to answer.
+    __device__ void prefetch_words(int first) const {
+        prefetch(letters + i64(first + number) * GROUP_TARGETS);
+        prefetch(borders + (i64(first) * BORDER_VECTORS + number) * GROUP_TARGETS);
+    }
+
     // Each step moves every diagonal down by a register.
     __device__ u32 gapless() const {
         constexpr int STEPS = 4 * BORDER_VECTORS, STEP_BITS = 64 / STEPS;
@@ -93,6 +100,7 @@ struct Lane {
         u32 best[2] = {};
         u64 next_letters = letters[0];
         load_border(0, next_border);
+        prefetch_words(1);
 #pragma unroll 1
         for (int word = 0; word < words; word++) {
             const u64 own_letters = next_letters;
@@ -101,6 +109,7 @@ struct Lane {
             const int next = min(word + 1, words - 1);
             next_letters = letters[i64(next) * GROUP_TARGETS];
             load_border(next, next_border);
+            if (word % PREFETCH_WORDS == 0) prefetch_words(next + PREFETCH_WORDS);
 #pragma unroll
             for (int step = 0; step < STEPS; step++) {
                 const u32 letter = own_letters >> STEP_BITS * step & (1 << STEP_BITS) - 1;
@@ -144,7 +153,7 @@ struct Lane {
 #pragma unroll
             for (int i = 0; i < 2 * STEPS; i++) border[i] = zero;
             if (word < words) load_border(word, border);
-            if (word + 2 < words) prefetch(borders + (i64(word + 2) * BORDER_VECTORS + number % BORDER_VECTORS) * GROUP_TARGETS);
+            if (word % PREFETCH_WORDS == 0) prefetch_words(word + PREFETCH_WORDS);
 #pragma unroll
             for (int step = 0; step < STEPS; step++) {
                 read_scores(u8(own_letters >> 8 * step), scores);
@@ -193,9 +202,19 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
         keep |= *owner >= 0 && *owner == owner[-1] ? 0xffffu << 16 * half : 0;
     }
     const Recurrence<2> recurrence(GAPPED_ZERO, gap_open, gap_extend);
-    while (true) {
-        const i64 group = __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets + tile, 1), 0);
-        if (group * GROUP_TARGETS >= target_count) return;
+    const i64 groups = (target_count + GROUP_TARGETS - 1) / GROUP_TARGETS;
+    const i64 warp = __shfl_sync(WHOLE_WARP, threadIdx.x / WARP_LANES, 0);  // so the compiler knows that lanes agree
+    if (blockIdx.x >= groups) return;
+
+    // A block's warps share its time evenly. Where the first has a very long target, some of the
+    // others leave after one group, or that target would still be running when all else is done.
+    const i64 share = group_words[groups] / gridDim.x, longest = group_words[blockIdx.x + 1] - group_words[blockIdx.x];
+    const bool stays = warp == 0 || 4 * (warp + 1) * longest <= 3 * share;
+    const auto next_group = [&]() -> i64 {
+        if (!stays) return groups;
+        return thread_count() / WARP_LANES + __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets + tile, 1), 0);
+    };
+    for (i64 group = warp * gridDim.x + blockIdx.x; group < groups; group = next_group()) {
         const i64 first = group_words[group], place = group * GROUP_TARGETS + slot;
         const int words = group_words[group + 1] - first, target = place < target_count ? order[place] : -1;
         if (words == 0) continue;

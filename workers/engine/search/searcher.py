@@ -96,10 +96,11 @@ class Searcher:
         return letters
 
     @cached_property
-    def _masked(self) -> tuple[Spans, np.ndarray]:
-        """The queries with X for their low-complexity letters, and which have any."""
-        changed = np.add.reduceat(self._masked_letters != self.batch.residues, self.batch.offsets[:-1]) > 0
-        return self.queries._replace(codes=self.scorer.encode([self._masked_letters])), changed
+    def _masked(self) -> tuple[Spans, Ints]:
+        """The queries with X for their low-complexity letters, and the most that this takes from any score."""
+        changed = np.add.reduceat(self._masked_letters != self.batch.residues, self.batch.offsets[:-1], dtype=np.int64)
+        most_lost = changed * (self.scorer.scheme.highest - self.scorer.scheme.lowest)
+        return self.queries._replace(codes=self.scorer.encode([self._masked_letters])), most_lost
 
     @cached_property
     def _floors(self) -> Ints:
@@ -166,8 +167,9 @@ class Searcher:
 
         found = found.take(found.scores >= self._floors[found.queries])
         found = found.take(is_significant(found, found.scores))
-        masked, is_masked = self._masked
-        keep = ~is_masked[found.queries]
+        masked, most_lost = self._masked
+        # Only where masking could cost a hit its significance does it take another alignment to know.
+        keep = is_significant(found, (found.scores - most_lost[found.queries]).clip(0))
         doubtful = found.take(~keep)
         keep[~keep] = is_significant(doubtful, self._exact(masked, block, doubtful))
         return found.take(keep)

@@ -40,7 +40,7 @@ def saved(folder, name, content, identity=None):
 
 
 def chunk_size(size):
-    return patch.multiple(chunks, MIN_CHUNK_BYTES=size, MAX_CHUNK_BYTES=size)
+    return patch.object(chunks, "chunk_bytes_for", return_value=size)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import weakref
+from bisect import bisect_left
 from collections.abc import Callable
 from itertools import count
 from typing import Any
@@ -12,8 +13,7 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes
 
-BUFFER_BYTES = 16 << 20
-"""Each batch costs turns at the GIL, which smaller ones would be bound by."""
+BUFFER_SIZES = (2 << 20, 16 << 20, 32 << 20)
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _MALLOC_OPTIONS = {_M_TRIM_THRESHOLD: 256 << 20, _M_TOP_PAD: 64 << 20, _M_MMAP_THRESHOLD: 32 << 20}
 
@@ -32,27 +32,30 @@ def _pageable(size: int) -> memoryview:
 class BufferPool:
     """Lends buffers, which come back by themselves when their last view is dropped."""
 
-    def __init__(self, limit: int, allocate: Callable[[int], Any] = _pageable, size: int = BUFFER_BYTES) -> None:
-        self._limit, self._allocate, self._size = limit, allocate, size
-        self._free: list[Any] = []
-        self._made = count()
-        self._starts: list[int] = []
+    def __init__(self, limit: int, allocate: Callable[[int], Any] = _pageable) -> None:
+        """`limit` is for the buffers of each size."""
+        self._limit, self._allocate = limit, allocate
+        self._free: dict[int, list[Any]] = {size: [] for size in BUFFER_SIZES}
+        self._made = {size: count() for size in BUFFER_SIZES}
+        self._extents: list[tuple[int, int]] = []
 
     def take(self, size: int) -> Bytes:
         """`size` bytes of any content. Past the pool's limits they are ordinary memory."""
-        if size > self._size:
+        if size > BUFFER_SIZES[-1]:
             return np.empty(size, np.uint8)
+        whole = BUFFER_SIZES[bisect_left(BUFFER_SIZES, size)]
         try:
-            memory = self._free.pop()
+            memory = self._free[whole].pop()
         except IndexError:
-            if next(self._made) >= self._limit:
+            if next(self._made[whole]) >= self._limit:
                 return np.empty(size, np.uint8)
-            memory = self._allocate(self._size)
-            self._starts.append(np.frombuffer(memory, np.uint8).ctypes.data)
+            memory = self._allocate(whole)
+            start = np.frombuffer(memory, np.uint8).ctypes.data
+            self._extents.append((start, start + whole))
         buffer = np.frombuffer(memory, np.uint8, size)
-        weakref.finalize(buffer, self._free.append, memory)
+        weakref.finalize(buffer, self._free[whole].append, memory)
         return buffer
 
     def owns(self, view: NDArray[Any]) -> bool:
         address = view.ctypes.data
-        return any(0 <= address - start < self._size for start in self._starts)
+        return any(start <= address < end for start, end in self._extents)

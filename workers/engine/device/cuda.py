@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device.base import Device
-from workers.engine.device.buffers import BUFFER_BYTES, BufferPool
+from workers.engine.device.buffers import BUFFER_SIZES, BufferPool
 from workers.engine.device.resident import Ref
 from workers.engine.errors import DeviceError
 
@@ -20,7 +20,7 @@ BUDGET_SHARE = 0.85
 OLDEST_CAPABILITY = 75
 _DIRECT_BYTES = 32 << 10
 """The driver sends this much along with its commands, wherever it lies."""
-_SMALL_BYTES = 2 << 20
+_STAGED_BYTES = BUFFER_SIZES[1]
 
 
 class CudaDevice(Device):
@@ -39,7 +39,6 @@ class CudaDevice(Device):
         if int(self._card.compute_capability) < OLDEST_CAPABILITY:
             raise DeviceError(f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later")
         super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
-        self._small = BufferPool(8 * self.threads, cupy.cuda.alloc_pinned_memory, _SMALL_BYTES)
         self._lender = cupy.cuda.Stream(non_blocking=True)
         self.staging = BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)
 
@@ -57,7 +56,7 @@ class CudaDevice(Device):
         return joined
 
     def download(self, array: DeviceArray) -> NDArray[Any]:
-        if array.nbytes > BUFFER_BYTES:
+        if array.nbytes > _STAGED_BYTES:
             return cast(NDArray[Any], array.get())
         staged = self._stage(array)
         array.get(out=staged, blocking=False)
@@ -71,7 +70,7 @@ class CudaDevice(Device):
 
     def _copy(self, source: NDArray[Any], target: DeviceArray) -> None:
         # The driver copies from pageable memory under a lock that other threads' launches wait for.
-        if _DIRECT_BYTES < source.nbytes <= BUFFER_BYTES and not self.staging.owns(source):
+        if _DIRECT_BYTES < source.nbytes <= _STAGED_BYTES and not self.staging.owns(source):
             staged = self._stage(source)
             staged[...], source = source, staged
         source = np.ascontiguousarray(source)
@@ -79,8 +78,7 @@ class CudaDevice(Device):
         target.set(source, cupy.cuda.get_current_stream())
 
     def _stage(self, like: Any) -> NDArray[Any]:
-        pool = self._small if like.nbytes <= _SMALL_BYTES else self.staging
-        return np.ndarray(like.shape, like.dtype, pool.take(like.nbytes))
+        return np.ndarray(like.shape, like.dtype, self.staging.take(like.nbytes))
 
     def memory(self) -> tuple[int, int]:
         free, total = self._card.mem_info

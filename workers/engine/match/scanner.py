@@ -9,7 +9,6 @@ import numpy as np
 
 from workers.engine.arrays import Ints
 from workers.engine.device import Device
-from workers.engine.device.buffers import BUFFER_BYTES
 from workers.engine.match import hits as rules
 from workers.engine.match.hits import Hits
 from workers.engine.match.kernels import Kernels, Stretch
@@ -18,7 +17,7 @@ from workers.engine.match.signatures import Signatures
 from workers.engine.match.spec import MatchParams
 from workers.engine.sequences.batch import Batch
 
-SPAN_LETTERS = BUFFER_BYTES
+SPAN_LETTERS = 16 << 20
 SPAN_HITS = 1 << 19
 """A span with more is cut up and scanned again, so that memory doesn't grow with the hits."""
 

@@ -30,7 +30,7 @@ _GROUP_TARGETS = WARP_LANES // TILE_LANES
 _WORD_LETTERS = 8
 _BORDER_VECTORS = {GAPLESS: 2, FILTER: 1, GAPPED: 4}
 """Of 16 bytes, for each word of letters."""
-_BLOCK_THREADS = {GAPLESS: 384, FILTER: 512, GAPPED: 384}
+_BLOCK_THREADS = 512
 """One block to a multiprocessor."""
 
 _MODULES = {
@@ -40,7 +40,7 @@ _MODULES = {
         SCAN=scan,
         HAS_PAIR_TABLE=int(has_pair_table),
         BORDER_VECTORS=_BORDER_VECTORS[scan],
-        BLOCK_THREADS=_BLOCK_THREADS[scan],
+        BLOCK_THREADS=_BLOCK_THREADS,
         TILE_LANES=TILE_LANES,
         SEGMENT_ROWS=SEGMENT_ROWS,
         GAPPED_ZERO=256,
@@ -85,7 +85,7 @@ def scan(
         )  # fmt: skip
         for tile in range(len(tickets)):
             _MODULES[scan, has_pair_table].launch(
-                "scan", card_limits().multiprocessors * _BLOCK_THREADS[scan], *arguments, tile, tickets,
+                "scan", card_limits().multiprocessors * _BLOCK_THREADS, *arguments, tile, tickets,
                 shared_bytes=letters * tracks * TRACK_BYTES,
             )  # fmt: skip
     return results

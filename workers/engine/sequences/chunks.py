@@ -9,10 +9,10 @@ from typing import BinaryIO
 import numpy as np
 
 from workers.engine.arrays import Bytes
-from workers.engine.device.buffers import BUFFER_BYTES, BufferPool
+from workers.engine.device.buffers import BUFFER_SIZES, BufferPool
 from workers.engine.errors import InputError
 from workers.engine.sequences.compression import Stream
-from workers.engine.sequences.grammar import last_record_start
+from workers.engine.sequences.grammar import Format, last_record_start
 from workers.engine.sequences.simd import VECTOR_BYTES
 from workers.engine.sequences.sniff import HEAD_BYTES, sniff
 
@@ -20,8 +20,13 @@ SLACK = 2 * VECTOR_BYTES
 """Spare bytes after a chunk: for a last line end, a terminator, and a vector that overshoots."""
 _PROBE_BYTES = (4 << 10, 64 << 10, 1 << 20)
 """How far to look back for a record's start, until one is found."""
-MAX_CHUNK_BYTES = BUFFER_BYTES - _PROBE_BYTES[-1] - SLACK
-MIN_CHUNK_BYTES = 1 << 20
+MIN_CHUNK_BYTES = 1 << 19
+MAX_CHUNK_BYTES = BUFFER_SIZES[1] - _PROBE_BYTES[-1] - SLACK
+
+
+def chunk_bytes_for(size: int, form: Format, threads: int) -> int:
+    """As large as keeps all threads busy, since each batch costs turns at the GIL. Half of FASTQ is qualities."""
+    return min(max(size // threads, MIN_CHUNK_BYTES), MAX_CHUNK_BYTES * (2 if form == Format.FASTQ else 1))
 
 
 @dataclass(frozen=True)

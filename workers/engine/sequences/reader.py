@@ -84,10 +84,10 @@ class Reader:
             self.format = text.format
             keep_qualities = self.qualities is not None and self.format == Format.FASTQ
             parser = Parser(self.format, self.alphabet, keep_qualities, self.limits, device)
-            chunk_bytes = min(max(size // device.threads, chunks.MIN_CHUNK_BYTES), chunks.MAX_CHUNK_BYTES)
+            chunk_bytes = self.chunk_bytes or chunks.chunk_bytes_for(size, self.format, device.threads)
 
             state, line, inflated = BETWEEN_RECORDS, 1, 0
-            with closing(device.map(parser.guess, text.chunks(self.chunk_bytes or chunk_bytes))) as guesses:
+            with closing(device.map(parser.guess, text.chunks(chunk_bytes))) as guesses:
                 for chunk, guess in guesses:
                     self._check_inflated(inflated := inflated + chunk.size)
                     fragment = guess if guess and guess.before == state else parser.parse(chunk, state)

@@ -182,7 +182,7 @@ def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, m
     )
     pieces = [query[at : at + length] for at in (3, 50, 100, 125) for length in range(3, 30)]
     targets = [piece + dna(rng, rng.choice([0, 0, 20, 500]), AMINO_ACIDS) for piece in pieces]
-    statistics = Statistics("BLOSUM62", 11, 1, False, len(targets), sum(map(len, targets)))
+    statistics = Statistics("BLOSUM62", 11, 1, False, sum(map(len, targets)))
 
     def score(query, target, as_read):
         meets = all(statistics.evalues(gapped_score(q, target), len(query), len(target)) <= max_evalue for q in as_read)

@@ -43,7 +43,6 @@ class SearchPipeline(Pipeline[SearchParams]):
             params.gap_open,
             params.gap_extend,
             params.mode == "gapless",
-            database.records,
             database.letters,
         )
         scorer, tracer = self._aligner(traceback=False), self._aligner(traceback=True)

@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from workers.engine.align import pairing
 from workers.engine.align.aligner import Aligner, Alignments, Spans
 from workers.engine.align.kernels import SCORE
 from workers.engine.align.scoring import Scoring
-from workers.engine.arrays import DeviceArray, Ints
+from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.search.candidates import QUERY_BITS, Candidates, select
 from workers.engine.search.database import Block
 from workers.engine.search.kernels import CEILINGS, FILTER, GAPLESS, GAPPED, Kernels, Queries
@@ -88,11 +90,17 @@ class Searcher:
         return Spans(self.scorer.encode([self.batch.residues]), self.batch.offsets[:-1], self.batch.lengths)
 
     @cached_property
-    def _masked_letters(self) -> np.ndarray:
+    def _masked_letters(self) -> Bytes:
         letters = self.batch.residues.copy()
-        for start, length in zip(self.batch.offsets, self.batch.lengths if self.params.mask else (), strict=False):
-            query = letters[start : start + length]
-            query[low_complexity(query.tobytes(), self.params.matrix)] = ord("X")
+
+        def mask(spans: Ints) -> None:
+            for start, end in spans.tolist():
+                query = letters[start : end - 1]
+                query[low_complexity(query.tobytes(), self.params.matrix)] = ord("X")
+
+        if self.params.mask:
+            device, spans = self.scorer.device, sliding_window_view(self.batch.offsets, 2)
+            list(device.map(mask, np.array_split(spans, min(len(spans), device.threads))))
         return letters
 
     @cached_property
@@ -161,7 +169,7 @@ class Searcher:
         return np.asarray(found.results[SCORE], np.int64)
 
     def _passing(self, block: Block, found: Candidates) -> Candidates:
-        def is_significant(pairs: Candidates, scores: Ints) -> np.ndarray:
+        def is_significant(pairs: Candidates, scores: Ints) -> NDArray[np.bool_]:
             evalues = self.statistics.evalues(scores, self.batch.lengths[pairs.queries], pairs.target_lengths)
             return evalues <= self.params.max_evalue
 

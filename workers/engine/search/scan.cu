@@ -137,42 +137,48 @@ struct Lane {
     // A wavefront: each lane is a letter behind the lane above. The last hands its row on one step
     // later still, so that a word's borders leave together, during the next word.
     __device__ u32 gapped(const Recurrence<2>& recurrence) const {
-        constexpr int STEPS = 8;
         constexpr u64 PADS = PAD * 0x0101010101010101ull;
         const u32 zero = recurrence.floor;
-        alignas(16) u32 cells[LANE_WORDS], deletions[LANE_WORDS], scores[LANE_WORDS], border[4 * BORDER_VECTORS] = {};
+        alignas(16) u32 cells[LANE_WORDS], deletions[LANE_WORDS], scores[LANE_WORDS];
 #pragma unroll
         for (int r = 0; r < LANE_WORDS; r++) cells[r] = deletions[r] = zero;
         u32 best = zero, corner = zero, insertion = zero;
         u64 earlier = PADS, next_letters = letters[0];
+        uint4 next_border = *borders, *place = borders;
+        int vectors_left = words * BORDER_VECTORS;
 #pragma unroll 1
         for (int word = 0; word <= words; word++) {
-            const u64 own_letters = next_letters << 8 * number | earlier >> 1 >> 63 - 8 * number;
+            u64 own_letters = next_letters << 8 * number | earlier >> 1 >> 63 - 8 * number;
             earlier = next_letters;
             next_letters = word + 1 < words ? letters[i64(word + 1) * GROUP_TARGETS] : PADS;
-#pragma unroll
-            for (int i = 0; i < 2 * STEPS; i++) border[i] = zero;
-            if (word < words) load_border(word, border);
             if (word % PREFETCH_WORDS == 0) prefetch_words(word + PREFETCH_WORDS);
+#pragma unroll 1
+            for (int vector = 0; vector < BORDER_VECTORS; vector++, place += GROUP_TARGETS) {
+                // A vector has the cells and insertions of two steps.
+                u32 border[] = {next_border.x, next_border.y, next_border.z, next_border.w};
+                next_border = {zero, zero, zero, zero};
+                if (--vectors_left > 0 && number == 0) next_border = place[GROUP_TARGETS];
 #pragma unroll
-            for (int step = 0; step < STEPS; step++) {
-                read_scores(u8(own_letters >> 8 * step), scores);
-                const u32 over = from_above(cells[LANE_WORDS - 1], border[2 * step], zero);
-                const u32 entering = from_above(insertion, border[2 * step + 1], zero);
-                border[2 * step] = cells[LANE_WORDS - 1], border[2 * step + 1] = insertion;
-                u32 by_diagonal = corner + scores[0];
-                corner = over, insertion = entering;
+                for (int step = 0; step < 2; step++, own_letters >>= 8) {
+                    read_scores(u8(own_letters), scores);
+                    const u32 over = from_above(cells[LANE_WORDS - 1], border[2 * step], zero);
+                    const u32 entering = from_above(insertion, border[2 * step + 1], zero);
+                    border[2 * step] = cells[LANE_WORDS - 1], border[2 * step + 1] = insertion;
+                    u32 by_diagonal = corner + scores[0];
+                    corner = over, insertion = entering;
 #pragma unroll
-                for (int r = 0; r < LANE_WORDS; r++) {
-                    const u32 cell = Word<2>::max3(by_diagonal, deletions[r], insertion);
-                    if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];
-                    cells[r] = cell;
-                    deletions[r] = recurrence.leaving_above_floor(deletions[r], cell);
-                    insertion = recurrence.leaving(insertion, cell);
-                    if (r % 2) best = Word<2>::max3(best, cells[r - 1], cell);
+                    for (int r = 0; r < LANE_WORDS; r++) {
+                        const u32 cell = Word<2>::max3(by_diagonal, deletions[r], insertion);
+                        if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];
+                        cells[r] = cell;
+                        deletions[r] = recurrence.leaving_above_floor(deletions[r], cell);
+                        insertion = recurrence.leaving(insertion, cell);
+                        if (r % 2) best = Word<2>::max3(best, cells[r - 1], cell);
+                    }
                 }
+                if (word && number == TILE_LANES - 1)
+                    place[-BORDER_VECTORS * GROUP_TARGETS] = {border[0], border[1], border[2], border[3]};
             }
-            if (word) store_border(word - 1, border);
         }
         return best - zero;
     }

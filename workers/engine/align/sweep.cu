@@ -184,7 +184,8 @@ struct Strip {
         for (int group = first; group <= last; group += GROUP_COLUMNS) {
             u64 letters[LANE_PAIRS];
             for (int p = 0; p < LANE_PAIRS; p++) letters[p] = load_codes(pairs[p].target, group - 1, pairs[p].columns);
-            for (int p = 0; p < LANE_PAIRS; p++) prefetch(pairs[p].target + min(group + 4 * GROUP_COLUMNS, pairs[p].columns));
+            for (int p = 0; p < LANE_PAIRS; p++)
+                prefetch(pairs[p].target + min(group + 4 * GROUP_COLUMNS, pairs[p].columns));
             await(min(group + GROUP_COLUMNS, last_above), known);
             const int end = min(group + GROUP_COLUMNS, last + 1);
             u32 letter = 0x8880;  // picks a byte, and fills up with the first's sign, which is 0
@@ -204,7 +205,8 @@ struct Strip {
 
                 // No cell is further below the one over the strip than a gap down to it. Counted from
                 // there, a cell leaves room in its word for its row, with upper rows higher.
-                const u32 base = IS_BANDED || LANE_PAIRS == 1 ? recurrence.floor : over.x + scheme.gap(STRIP_ROWS) * W::of(1);
+                const u32 base =
+                    IS_BANDED || LANE_PAIRS == 1 ? recurrence.floor : over.x + scheme.gap(STRIP_ROWS) * W::of(1);
                 const u32 lower_row = 0 - base * row_scale, upper_row = lower_row + W::of(1);
                 u32 best_keyed = 0;
 
@@ -220,7 +222,8 @@ struct Strip {
                     if (r + 1 < STRIP_ROWS)
                         from_left = recurrence.from_left(cells[r], scores.score(keys[r + 1]), deletions[r + 1]);
                     if (IS_BANDED) {
-                        const u32 inside = permute(in_band[0] << 7 - r % 8, in_band[1] << 7 - r % 8, 0xcc88 + r / 8 * 0x1111);
+                        const u32 inside =
+                            permute(in_band[0] << 7 - r % 8, in_band[1] << 7 - r % 8, 0xcc88 + r / 8 * 0x1111);
                         cell = cell & inside | recurrence.floor & ~inside;
                         insertion = recurrence.leaving(insertion, cell);
                     }
@@ -233,7 +236,8 @@ struct Strip {
                 store_if(passes_on, below.at(column), {cells[STRIP_ROWS - 1], insertion});
 
                 if (IS_LOCAL) {
-                    const u32 highest = base + (best_keyed >> ROW_BITS & W::of((~0u >> 32 - 32 / LANE_PAIRS) >> ROW_BITS));
+                    const u32 highest =
+                        base + (best_keyed >> ROW_BITS & W::of((~0u >> 32 - 32 / LANE_PAIRS) >> ROW_BITS));
                     consider(highest, column, best_keyed);
                 } else if (column >= min(ends_from[0], ends_from[LANE_PAIRS - 1])) {
                     const u32 picked = pick(cells, end_rows[0], end_rows[LANE_PAIRS - 1]);
@@ -265,15 +269,17 @@ struct Strip {
 };
 
 // Warps take strips in the order of the list, so the strip that one waits for is always running.
-RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* __restrict__ scores, i32 query_codes,
-                         i32 target_codes, const u8* queries, const u8* targets, const i64* fields, const i64* order,
-                         i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero, i32* results,
-                         u32 row_scale, const i32* __restrict__ strips, i32 strip_count, i32* progress) {
+RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* __restrict__ scores,
+                         i32 query_codes, i32 target_codes, const u8* queries, const u8* targets, const i64* fields,
+                         const i64* order, i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor,
+                         i32 zero, i32* results, u32 row_scale, const i32* __restrict__ strips, i32 strip_count,
+                         i32* progress) {
     __shared__ u32 table[TABLE_WORDS * WARP_LANES];
     const auto four_scores = [&](int query, int query_step, int target, int target_step) {
         u32 word = 0;
         for (int i = 0; i < 4; i++)
-            word |= u8(scores[(query + i * query_step) * target_codes + min(target + i * target_step, target_codes - 1)]) << 8 * i;
+            word |= u8(scores[(query + i * query_step) * target_codes +
+                              min(target + i * target_step, target_codes - 1)]) << 8 * i;
         return word;
     };
     const int row_words = (target_codes + 3) / 4, lane = lane_index();

@@ -19,5 +19,6 @@ KERNEL join(const u8* __restrict__ text, const i64* __restrict__ text_ends, cons
     const i64 pair = thread_index() / JOIN_LANES;
     if (pair >= pair_count) return;
     const i64 start = pair ? joined_ends[pair - 1] : 0, end = joined_ends[pair];
-    for (i64 at = start + thread_index() % JOIN_LANES; at < end; at += JOIN_LANES) joined[at] = text[text_ends[pair] - end + at];
+    for (i64 at = start + thread_index() % JOIN_LANES; at < end; at += JOIN_LANES)
+        joined[at] = text[text_ends[pair] - end + at];
 }

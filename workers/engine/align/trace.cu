@@ -140,11 +140,14 @@ struct Trace {
     }
 
     // Shift in whether `higher` is above `lower`.
-    static __device__ void flag(u32& flags, u32 higher, u32 lower) { flags = __funnelshift_l(lower - higher, flags, 1); }
+    static __device__ void flag(u32& flags, u32 higher, u32 lower) {
+        flags = __funnelshift_l(lower - higher, flags, 1);
+    }
 
     // A wavefront: at each step, a lane is one column behind the lane above it.
     __device__ void fill_strip(const KeptRow& above, int block_top, int top, int edge) const {
-        const Recurrence<1> recurrence(ZERO + (scheme.mode == LOCAL ? 0 : UNREACHED), scheme.gap_open, scheme.gap_extend);
+        const Recurrence<1> recurrence(ZERO + (scheme.mode == LOCAL ? 0 : UNREACHED), scheme.gap_open,
+                                       scheme.gap_extend);
         const int lane = lane_index(), i = top + 1 + lane, width = column - edge;
         const bool passes_on = top + STRIP_ROWS < row && lane == WARP_LANES - 1;
         uint2* passed = (uint2*)window;
@@ -198,7 +201,8 @@ struct Trace {
         for (int strip_top = top; strip_top < row; strip_top += STRIP_ROWS) fill_strip(above, top, strip_top, edge);
         __syncwarp();
         const auto flags = [&](int i, int j) {
-            const u32 strip = u32(i - 1 - top) / STRIP_ROWS, lane = u32(i - 1 - top) % STRIP_ROWS, step = j - edge + lane;
+            const u32 strip = u32(i - 1 - top) / STRIP_ROWS, lane = u32(i - 1 - top) % STRIP_ROWS,
+                      step = j - edge + lane;
             return flag_words(width, strip)[step / WORD_STEPS * WARP_LANES + lane] >> 4 * (~step % WORD_STEPS);
         };
         while (row > top && !at_start()) {
@@ -225,9 +229,9 @@ struct Trace {
 
 RESIDENT_KERNEL(8) trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* scores, i32 query_codes,
                          i32 target_codes, const u8* queries, const u8* targets, const i64* fields, const i64* order,
-                         i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero, i32* results,
-                         const u8* identical, const i8* row_highest, i32 min_score, i32 lane_pairs, u32 set_count,
-                         u32 slots, u8* text) {
+                         i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero,
+                         i32* results, const u8* identical, const i8* row_highest, i32 min_score, i32 lane_pairs,
+                         u32 set_count, u32 slots, u8* text) {
     __shared__ uint2 staged[BLOCK_THREADS];
     const u32 warp = thread_index() / WARP_LANES, slot = warp % slots;
     if (warp / slots >= set_count) return;

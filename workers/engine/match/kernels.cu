@@ -152,7 +152,8 @@ KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i
         if (direct == 0) continue;
         bool from_start = false;
         if (unknown >= CROWDED_LETTERS) {
-            const i64 record = stretch.record_at(at), record_start = offsets[record], record_end = offsets[record + 1] - 1;
+            const i64 record = stretch.record_at(at), record_start = offsets[record],
+                      record_end = offsets[record + 1] - 1;
             const i64 known = stretch.informative_before(min(at + longest, record_end)) -
                               stretch.informative_before(max(at - longest, record_start));
             from_start = first_only && known == 0 && record_end - record_start >= WORD_LETTERS;

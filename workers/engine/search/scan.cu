@@ -43,7 +43,8 @@ __device__ inline u32 add_halves(u32 a, u32 b) {
 }
 
 // A lane's profile word `word` against profile letter `letter`.
-__device__ inline u32 profile_word(const i8* scores, int target_codes, const u8* rows, i64 track_rows, int word, int letter) {
+__device__ inline u32 profile_word(const i8* scores, int target_codes, const u8* rows, i64 track_rows, int word,
+                                   int letter) {
     const auto score = [&](i64 row, int code) { return int(scores[rows[row] * target_codes + code]); };
     if (SCAN == GAPLESS) return to_halves(score(word, letter), score(track_rows + word, letter));
     // Packed as a sum, so that a plain addition serves both cells.
@@ -84,7 +85,8 @@ struct Lane {
     __device__ void store_border(int word, const u32 (&border)[4 * BORDER_VECTORS]) const {
 #pragma unroll
         for (int v = 0; v < BORDER_VECTORS; v++)
-            if (number == TILE_LANES - 1) borders[(i64(word) * BORDER_VECTORS + v) * GROUP_TARGETS] = ((const uint4*)border)[v];
+            if (number == TILE_LANES - 1)
+                borders[(i64(word) * BORDER_VECTORS + v) * GROUP_TARGETS] = ((const uint4*)border)[v];
     }
 
     // Into the second-level cache: a word takes less time than memory takes to answer.
@@ -96,7 +98,8 @@ struct Lane {
     // Each step moves every diagonal down by a register.
     __device__ u32 gapless() const {
         constexpr int STEPS = 4 * BORDER_VECTORS, STEP_BITS = 64 / STEPS;
-        alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS], next_border[STEPS] = {}, border[STEPS];
+        alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS],
+                        next_border[STEPS] = {}, border[STEPS];
         u32 best[2] = {};
         u64 next_letters = letters[0];
         load_border(0, next_border);
@@ -124,10 +127,12 @@ struct Lane {
                 const u32 corner = from_above(cells[LANE_WORDS - 1], border[step], 0);
                 border[step] = cells[LANE_WORDS - 1];
 #pragma unroll
-                for (int r = LANE_WORDS - 1; r >= 0; r--) cells[r] = add_saturating(r ? cells[r - 1] : corner, scores[r]);
+                for (int r = LANE_WORDS - 1; r >= 0; r--)
+                    cells[r] = add_saturating(r ? cells[r - 1] : corner, scores[r]);
                 // Halves that aren't negative order as their bits do.
 #pragma unroll
-                for (int r = 0; r < LANE_WORDS; r += 2) best[r / 2 % 2] = Word<2>::max3(best[r / 2 % 2], cells[r], cells[r + 1]);
+                for (int r = 0; r < LANE_WORDS; r += 2)
+                    best[r / 2 % 2] = Word<2>::max3(best[r / 2 % 2], cells[r], cells[r + 1]);
             }
             store_border(word, border);
         }
@@ -187,15 +192,17 @@ struct Lane {
 // Warps take groups of targets, the longest first, until none are left.
 RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_extend,
                         const u8* __restrict__ rows, const i32* __restrict__ owners, i64 track_segments,
-                        const u64* __restrict__ letters, const i64* __restrict__ group_words, const i32* __restrict__ order,
-                        i32 target_count, u32* borders, i32* results, i64 tile, i32* tickets) {
+                        const u64* __restrict__ letters, const i64* __restrict__ group_words,
+                        const i32* __restrict__ order, i32 target_count, u32* borders, i32* results, i64 tile,
+                        i32* tickets) {
     extern __shared__ uint4 profile[];
     const int profile_letters = SCAN != FILTER ? target_codes : FILTER_CODES * (HAS_PAIR_TABLE ? FILTER_CODES : 2);
     rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES;
     for (int i = threadIdx.x; i < profile_letters * PROFILE_VECTORS * 4; i += BLOCK_THREADS) {
         const int vector = i / 4 % PROFILE_VECTORS;
         ((u32*)profile)[i] = profile_word(scores, target_codes, rows + vector % TILE_LANES * SEGMENT_ROWS,
-                                          track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4, i / 4 / PROFILE_VECTORS);
+                                          track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4,
+                                          i / 4 / PROFILE_VECTORS);
     }
     __syncthreads();
 
@@ -218,7 +225,8 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
     const bool stays = warp == 0 || 4 * (warp + 1) * longest <= 3 * share;
     const auto next_group = [&]() -> i64 {
         if (!stays) return groups;
-        return thread_count() / WARP_LANES + __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets + tile, 1), 0);
+        return thread_count() / WARP_LANES +
+               __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets + tile, 1), 0);
     };
     for (i64 group = warp * gridDim.x + blockIdx.x; group < groups; group = next_group()) {
         const i64 first = group_words[group], place = group * GROUP_TARGETS + slot;
@@ -237,23 +245,27 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
         if (SCAN == GAPPED && max(found[0], found[1]) >= GAPPED_CEILING) found[0] = found[1] = GAPPED_CEILING;
         if (TRACKS == 1) found[0] = max(found[0], found[1]);
         for (int half = 0; half < TRACKS; half++)
-            if (target >= 0 && queries[half] >= 0) atomicMax(results + i64(queries[half]) * target_count + target, found[half]);
+            if (target >= 0 && queries[half] >= 0)
+                atomicMax(results + i64(queries[half]) * target_count + target, found[half]);
     }
 }
 
 // Copies targets into the words that `scan` reads: a warp to a group.
 KERNEL interleave(const u8* __restrict__ codes, const i64* __restrict__ offsets, const i64* __restrict__ lengths,
-                  const u8* __restrict__ filter_codes, const i64* __restrict__ group_words, const i32* __restrict__ order,
-                  i32 target_count, u64* __restrict__ letters) {
+                  const u8* __restrict__ filter_codes, const i64* __restrict__ group_words,
+                  const i32* __restrict__ order, i32 target_count, u64* __restrict__ letters) {
     const i64 group = thread_index() / WARP_LANES, place = group * GROUP_TARGETS + lane_index() % GROUP_TARGETS;
     if (group * GROUP_TARGETS >= target_count) return;
-    const i64 offset = place < target_count ? offsets[order[place]] : 0, length = place < target_count ? lengths[order[place]] : 0;
+    const i64 offset = place < target_count ? offsets[order[place]] : 0,
+              length = place < target_count ? lengths[order[place]] : 0;
     const auto code = [&](i64 at) -> u64 { return at < length ? codes[offset + at] : PAD; };
-    for (i64 word = lane_index() / GROUP_TARGETS; word < group_words[group + 1] - group_words[group]; word += TILE_LANES) {
+    for (i64 word = lane_index() / GROUP_TARGETS; word < group_words[group + 1] - group_words[group];
+         word += TILE_LANES) {
         u64 own = 0;
         for (int i = 0; i < 8; i += 2) {
             const u64 first = code(8 * word + i), second = code(8 * word + i + 1);
-            own |= (SCAN == FILTER ? filter_codes[first] * FILTER_CODES + filter_codes[second] : first | second << 8) << 8 * i;
+            own |= (SCAN == FILTER ? filter_codes[first] * FILTER_CODES + filter_codes[second]
+                                   : first | second << 8) << 8 * i;
         }
         letters[(group_words[group] + word) * GROUP_TARGETS + lane_index() % GROUP_TARGETS] = own;
     }

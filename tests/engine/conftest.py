@@ -1,13 +1,7 @@
 import pytest
-from hypothesis import HealthCheck, settings
 
 from workers.engine.device import open_device
 from workers.engine.device.gpus import find_gpus
-
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda:0"] if find_gpus() else ["cpu"])

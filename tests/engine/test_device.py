@@ -35,10 +35,10 @@ def test_every_kernel_compiles(source, architecture):
     for module in modules:
         _, program = nvrtc.nvrtcCreateProgram(module.source.encode(), source.name.encode(), 0, [], [])
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+        log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
         nvrtc.nvrtcGetProgramLog(program, log)
-        assert (status, log.strip(b"\0 ").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
-        binary = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+        assert (status, log.strip(b"\0").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
+        binary = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
         nvrtc.nvrtcGetCUBIN(program, binary)
         assert module.signatures
         assert all(f".text.{kernel}".encode() in binary for kernel in module.signatures)

@@ -183,6 +183,22 @@ def test_every_mode_and_scoring_against_a_plain_reference(device, folder, seed, 
         assert None not in (brief[2], brief[7], brief[5 if row[3] == "+" else 4])
 
 
+@settings(max_examples=40)
+@given(seed=st.integers(0, 2**32), params=PARAMS.filter(lambda params: params.get("scoring") != "edit"))
+def test_many_targets_without_cigars_end_where_the_traces_do(device, folder, seed, params):
+    rng = random.Random(seed)
+    queries, targets = zip(*make_pairs(rng, 70, [*EDGES, 300], letters_for(rng, params)), strict=True)
+    qualities = [dna(rng, len(query), "#5I") for query in queries[:6]]
+    inputs = {
+        "queries": [saved(folder, "queries", fastq(queries[:6], qualities))],
+        "targets": [saved(folder, "targets", fasta(targets))],
+    }
+    params |= {"mode": "local", "band": None, "pairing": "all"}
+    traced, brief = (run("align", device, inputs, cigar=cigar, **params).alignments for cigar in (True, False))
+    ends = [[(*row[:4], row[5 if row[3] == "+" else 4], row[7]) for row in rows] for rows in (traced, brief)]
+    assert ends[0] == ends[1]
+
+
 def biopython_score(query, target, params):
     opening, extend = gap_costs(params)
     aligner = PairwiseAligner(open_gap_score=-opening - extend, extend_gap_score=-extend)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.align import shapes
+from workers.engine.align.abreast import sweep_abreast
 from workers.engine.align.kernels import (
     CODE_SLACK,
     LOCAL,
@@ -46,12 +47,13 @@ def align(
 ) -> tuple[Results, Bytes]:
     room = device.workspace_bytes // device.threads
     text, profile = np.empty(pairs[TEXT_END, -1], np.uint8), np.zeros(PROFILE_BYTES, np.int8)
+    others = sweep_abreast(scheme, tables.scores, queries, targets, pairs, results)
     for cell in (np.dtype(np.int16), np.dtype(np.int32)):
-        cells, words = _needs(scheme, queries, targets, pairs, room, cell.itemsize)
+        cells, words = _needs(scheme, queries, targets, pairs, others, room, cell.itemsize)
         if cells:
             with device.workspace(4 * words + cell.itemsize * cells) as workspace:
                 flags, kept = workspace[: 4 * words].view(np.int8), workspace[4 * words :].view(cell)
-                _align(scheme, tables, queries, targets, pairs, room, profile, kept, flags, results, text)
+                _align(scheme, tables, queries, targets, pairs, others, room, profile, kept, flags, results, text)
     return results, text[: _join(pairs[TEXT_END], results[TEXT_BYTES], text) if scheme.traceback else 0]
 
 
@@ -77,11 +79,13 @@ def _matrix(scheme: Scheme, queries: Bytes, targets: Bytes, pair: Ints, room: in
 
 
 @compiled
-def _needs(scheme: Scheme, queries: Bytes, targets: Bytes, pairs: Ints, room: int, cell_bytes: int) -> tuple[int, int]:
+def _needs(
+    scheme: Scheme, queries: Bytes, targets: Bytes, pairs: Ints, chosen: Ints, room: int, cell_bytes: int
+) -> tuple[int, int]:
     """The most kept cells and window words of the pairs with such cells."""
     cells = words = 0
-    for pair in pairs.T:
-        matrix, own_bytes = _matrix(scheme, queries, targets, pair, room)
+    for i in chosen:
+        matrix, own_bytes = _matrix(scheme, queries, targets, pairs[:, i], room)
         if own_bytes == cell_bytes:
             band_width = matrix.high_diagonal - matrix.low_diagonal + 1
             shape = len(matrix.query), len(matrix.target), band_width, matrix.block_strips
@@ -99,6 +103,7 @@ def _align(
     queries: Bytes,
     targets: Bytes,
     pairs: Ints,
+    chosen: Ints,
     room: int,
     profile: Scores,
     kept: NDArray[Any],
@@ -106,7 +111,7 @@ def _align(
     results: Results,
     text: Bytes,
 ) -> None:
-    for i in range(pairs.shape[1]):
+    for i in chosen:
         matrix, cell_bytes = _matrix(scheme, queries, targets, pairs[:, i], room)
         if cell_bytes != kept.itemsize:
             continue

@@ -40,6 +40,7 @@ def _rehearsals() -> Iterator[AlignParams]:
             {"mode": mode, "band": band} | ({"match": 127, "gap_open": 10_000, "gap_extend": 1000} if large else {})
         )
     yield AlignParams(scoring="quality", strand="both", min_score=20, keep_letters=True, pairing="all")
+    yield AlignParams(pairing="all", cigar=False)
 
 
 class AlignPipeline(Pipeline[AlignParams]):

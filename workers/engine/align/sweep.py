@@ -57,6 +57,16 @@ class Matrix(NamedTuple):
 
 
 @inlined
+def recurrence(
+    diagonal: Vector, deletions: Vector, insertions: Vector, floor: Vector, first_gap: Vector, extend: Vector
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Gotoh's: the cells, a gap opened from them, and the deletions and insertions that leave them."""
+    cells = maximum(maximum(maximum(diagonal, floor), deletions), insertions)
+    opened = cells - first_gap
+    return cells, opened, maximum(deletions - extend, opened), maximum(insertions - extend, opened)
+
+
+@inlined
 def column_zero(matrix: Matrix, row: int, origin: int) -> int:
     """Where kept row number `row`, which starts at column `origin`, would have column 0."""
     return SPARE_CELLS + 2 * (row * (matrix.row_width + 2 * ROW_MARGIN) + ROW_MARGIN - origin)
@@ -155,11 +165,8 @@ def sweep_strip(
         diagonals = shift_in(kept[np.uint64(above + 2 * step)], cells)
         insertions = shift_in(kept[np.uint64(above + 2 * step + 1)], insertions)
 
-        # Gotoh's recurrence.
         entering = deletions
-        cells = maximum(maximum(maximum(diagonal, floor), deletions), insertions)
-        opened = cells - first_gap
-        deletions, insertions = maximum(deletions - extend, opened), maximum(insertions - extend, opened)
+        cells, opened, deletions, insertions = recurrence(diagonal, entering, insertions, floor, first_gap, extend)
 
         if flags is not None:
             causes = _flag(kept, cells, diagonal, NOT_DIAGONAL) + _flag(kept, cells, entering, NOT_DELETION)

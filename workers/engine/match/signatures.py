@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
 from workers.engine.arrays import Ints
@@ -10,7 +9,7 @@ from workers.engine.device import Device
 from workers.engine.match.index import Index, build_index
 from workers.engine.match.patterns import make_patterns
 from workers.engine.match.spec import MatchParams
-from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.batch import Batch, all_names
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Signatures:
 
     @classmethod
     def build(cls, device: Device, records: Batch, params: MatchParams, warnings: list[str]) -> "Signatures":
-        names, lengths = records.names(np.arange(len(records))), records.lengths
+        names, lengths = all_names([records]), records.lengths
         strands = 2 if params.strand == "both" else 1
         for odd, what in (
             (lengths == 0, "have no letters and match nowhere"),

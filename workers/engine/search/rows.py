@@ -13,6 +13,7 @@ from workers.engine.search.candidates import Candidates
 from workers.engine.search.database import Block
 from workers.engine.search.searcher import Searcher, align_all
 from workers.engine.search.spec import HITS, LETTERS
+from workers.engine.sequences.batch import all_names
 
 
 def hit_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates) -> list[pa.RecordBatch]:
@@ -28,7 +29,7 @@ def hit_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates
     paired = query_letters + target_span[1] - target_span[0] - length
     names, descriptions = block.headers.split(hits.targets)
     columns = {
-        "query": searcher.batch.names(np.arange(len(searcher.batch))).take(hits.queries),
+        "query": all_names([searcher.batch]).take(hits.queries),
         "target": names,
         "score": hits.scores,
         "bits": statistics.bits(hits.scores),

@@ -73,7 +73,8 @@ class Searcher:
         if self.params.mode == "fast":
             parts = []
             for block, candidates in self.by_block(found):
-                rescored = candidates._replace(scores=self._exact(self.queries, block, candidates))
+                scores = self._exact(self.queries.take(candidates.queries), block.targets.take(candidates.targets))
+                rescored = candidates._replace(scores=scores)
                 parts.append(_in_database(self._passing(block, rescored), block))
             found = Candidates.join(parts)
         return found.best(self.params.max_hits + 1)
@@ -159,14 +160,13 @@ class Searcher:
         device = self.scorer.device
         places = device.xp.flatnonzero(scores >= ceiling)
         rows, targets = np.divmod(device.download(places), len(block))
-        exact = self._exact(self.queries, block, Candidates(queries[rows], targets, targets, targets))
+        exact = self._exact(self.queries.take(queries[rows]), block.targets.take(targets))
         scores.ravel()[places] = device.upload(exact.astype(np.int32))
 
-    def _exact(self, queries: Spans, block: Block, pairs: Candidates) -> Ints:
-        if not len(pairs.queries):
-            return pairs.scores
-        found = align_all(self.scorer, queries.take(pairs.queries), block.targets.take(pairs.targets))
-        return np.asarray(found.results[SCORE], np.int64)
+    def _exact(self, queries: Spans, targets: Spans) -> Ints:
+        if not len(queries.lengths):
+            return np.empty(0, np.int64)
+        return np.asarray(align_all(self.scorer, queries, targets).results[SCORE], np.int64)
 
     def _passing(self, block: Block, found: Candidates) -> Candidates:
         def is_significant(pairs: Candidates, scores: Ints) -> NDArray[np.bool_]:
@@ -179,7 +179,8 @@ class Searcher:
         # Only where masking could cost a hit its significance does it take another alignment to know.
         keep = is_significant(found, (found.scores - most_lost[found.queries]).clip(0))
         doubtful = found.take(~keep)
-        keep[~keep] = is_significant(doubtful, self._exact(masked, block, doubtful))
+        masked_scores = self._exact(masked.take(doubtful.queries), block.targets.take(doubtful.targets))
+        keep[~keep] = is_significant(doubtful, masked_scores)
         return found.take(keep)
 
 

@@ -20,7 +20,7 @@ from benchmarks.inputs import Inputs
 from benchmarks.rows import JobRow
 from benchmarks.service import Service
 from workers.engine.search.spec import HITS, SEARCH
-from workers.store.records import Job
+from workers.store.records.jobs import Job
 
 HitScores = dict[tuple[str, str], int]
 """By the names of query and target."""

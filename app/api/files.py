@@ -10,7 +10,7 @@ from app.api.openapi import BINARY, request_body
 from app.api.receiving import Receiving
 from app.api.schemas import Page
 from workers.store.errors import InvalidRequestError
-from workers.store.records import File
+from workers.store.records.files import File
 from workers.store.uploads import Upload
 
 router = APIRouter(prefix="/v1/files", tags=["files"])

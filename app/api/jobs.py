@@ -19,7 +19,7 @@ from workers.engine.formats import Batches, Result, find_format
 from workers.engine.kinds import KINDS
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.errors import ConflictError, NotFoundError
-from workers.store.records import JobRecord, Status
+from workers.store.records.jobs import JobRecord, Status
 from workers.store.tables import read_rows
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])

@@ -16,7 +16,8 @@ from workers import __version__
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import why_not_ready
 from workers.store.errors import NotReadyError
-from workers.store.records import Model, WorkerInfo
+from workers.store.records import Model
+from workers.store.records.workers import WorkerInfo
 
 router = APIRouter(tags=["service"])
 

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model, fiel
 from workers.engine.spec import Kind, Params
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import why_stuck
-from workers.store.records import DeviceChoice, JobRecord, Model, ShownJob
+from workers.store.records import Model
+from workers.store.records.jobs import DeviceChoice, JobRecord, ShownJob
 
 T = TypeVar("T")
 

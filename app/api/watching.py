@@ -8,7 +8,7 @@ from contextlib import aclosing, contextmanager, suppress
 from fastapi.concurrency import run_in_threadpool
 
 from workers.store.jobs import Jobs
-from workers.store.records import JobRecord
+from workers.store.records.jobs import JobRecord
 
 _RECHECK_SECONDS = 2
 """Word of a change is lost if Redis restarts, and none is sent when a queue moves up."""

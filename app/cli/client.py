@@ -12,7 +12,7 @@ from app.cli.console import CommandError
 from app.cli.files import CHUNK_BYTES
 from workers.engine.errors import InputError
 from workers.settings import Settings
-from workers.store.records import Job, ShownJob
+from workers.store.records.jobs import Job, ShownJob
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
 _BAD_INPUT = (413, 422)

@@ -14,7 +14,7 @@ from workers.engine.job import Outcome
 
 if TYPE_CHECKING:
     from app.cli.client import Client
-    from workers.store.records import ShownJob
+    from workers.store.records.jobs import ShownJob
 
 PROGRESS_SECONDS = 0.5
 _TIDYING_SECONDS = 10

@@ -9,7 +9,8 @@ from workers.runtime.lifecycle import Lifecycle, Result
 from workers.runtime.submission import Submission, submit, why_stuck
 from workers.store import database
 from workers.store.errors import ConflictError, NotReadyError
-from workers.store.records import TableRecord, WorkerRecord
+from workers.store.records.jobs import TableRecord
+from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable, blob_prefix
 
 

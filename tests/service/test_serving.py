@@ -14,7 +14,7 @@ from workers.runtime import queues, supervisor
 from workers.runtime.lifecycle import Lifecycle
 from workers.store import Store, directory
 from workers.store.errors import NotReadyError, SetupError
-from workers.store.records import WorkerRecord
+from workers.store.records.workers import WorkerRecord
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])

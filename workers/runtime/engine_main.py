@@ -17,7 +17,8 @@ from workers.runtime.engine_process import Crash, Report, Task
 from workers.runtime.lifecycle import Result
 from workers.settings import Settings
 from workers.store.blobs import Blobs
-from workers.store.records import Failure, Memory
+from workers.store.records.jobs import Failure
+from workers.store.records.workers import Memory
 from workers.store.results import blob_prefix
 from workers.store.tables import TableWriter
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from workers.runtime.lifecycle import Result
 from workers.runtime.processes import describe_exit, spawn
 from workers.settings import Settings
-from workers.store.records import Failure, JobRecord, Memory
+from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records.workers import Memory
 
 
 class Task(NamedTuple):

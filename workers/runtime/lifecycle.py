@@ -16,7 +16,9 @@ from workers.settings import Settings
 from workers.store import Store
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError
-from workers.store.records import Failure, Hardware, JobRecord, WorkerRecord, now
+from workers.store.records import Hardware, now
+from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
 
 MAX_CRASHES = 3

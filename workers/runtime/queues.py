@@ -20,7 +20,8 @@ from rq.worker import WorkerStatus
 from rq.worker_registration import clean_worker_registry
 
 from workers.store.pool import LEASE_SECONDS
-from workers.store.records import Hardware, JobRecord
+from workers.store.records import Hardware
+from workers.store.records.jobs import JobRecord
 
 HARDWARE: tuple[Hardware, ...] = get_args(Hardware)
 

@@ -9,7 +9,10 @@ from workers.engine.spec import Kind, Params
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.database import Transaction, digest
 from workers.store.errors import ConflictError, InvalidRequestError, NotFoundError, NotReadyError, QueueFullError
-from workers.store.records import DeviceChoice, FileRecord, Hardware, Idempotency, JobRecord, WorkerRecord, new_id
+from workers.store.records import Hardware, new_id
+from workers.store.records.files import FileRecord
+from workers.store.records.jobs import DeviceChoice, Idempotency, JobRecord
+from workers.store.records.workers import WorkerRecord
 from workers.store.uploads import Upload
 
 

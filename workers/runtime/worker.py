@@ -16,7 +16,8 @@ from workers.runtime.queues import QueueWorker
 from workers.settings import Settings
 from workers.store.database import Transaction
 from workers.store.errors import SetupError
-from workers.store.records import Failure, JobRecord, WorkerRecord
+from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records.workers import WorkerRecord
 
 _TICK_SECONDS = 0.25
 """How soon a running job's progress shows, and its cancellation is noticed."""

@@ -13,7 +13,8 @@ import redis
 from workers.store.blobs import Blobs
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts, transact
 from workers.store.errors import ConflictError, NotFoundError
-from workers.store.records import FileRecord, JobRecord
+from workers.store.records.files import FileRecord
+from workers.store.records.jobs import JobRecord
 from workers.store.uploads import Upload
 
 _record = partial(key, "file")  # id: JSON

@@ -10,7 +10,7 @@ import redis
 
 from workers.store.database import Page, Transaction, digest, key, load, load_all, page, texts
 from workers.store.errors import NotFoundError
-from workers.store.records import JobRecord, Status
+from workers.store.records.jobs import JobRecord, Status
 
 _record = partial(key, "job")  # id: JSON
 _by_idempotency_key = partial(key, "idempotency")  # project, digest of the key: id

@@ -7,7 +7,7 @@ import redis
 from workers.settings import Settings
 from workers.store.database import Transaction, digest, key, load, transact
 from workers.store.directory import write_once
-from workers.store.records import Key
+from workers.store.records.keys import Key
 
 FIRST_PROJECT = "default"
 

@@ -5,7 +5,7 @@ from functools import partial
 import redis
 
 from workers.store.database import Transaction, key, load_all, texts
-from workers.store.records import WorkerRecord
+from workers.store.records.workers import WorkerRecord
 
 LEASE_SECONDS = 8
 """A worker that is silent this long has left the pool, and lost its job."""

@@ -10,7 +10,7 @@ from workers.store.blobs import Blobs
 from workers.store.database import Transaction, key
 from workers.store.directory import SCRATCH, TABLES
 from workers.store.errors import NotFoundError
-from workers.store.records import JobRecord, TableRecord
+from workers.store.records.jobs import JobRecord, TableRecord
 
 MAX_TABLE_IN_REDIS = 16 * 2**20
 

@@ -13,7 +13,7 @@ from struct import Struct
 import pyarrow as pa
 
 from workers.store.blobs import Blobs
-from workers.store.records import TableRecord
+from workers.store.records.jobs import TableRecord
 from workers.store.results import WrittenTable
 
 BATCH_BYTES = 2 * 2**20

@@ -1,54 +1,15 @@
-"""What is stored. Users see the base classes; each `...Record` adds what only the service needs."""
+"""A job, and what it leaves."""
 
-import secrets
-import time
-from datetime import UTC, datetime
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
+
+from workers.store.records import Hardware, Model, Project, now
+from workers.store.records.files import File, FileRecord
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Hardware = Literal["gpu", "cpu"]
 DeviceChoice = Literal["auto", Hardware]
-Role = Literal["read", "submit", "admin"]
-Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
-
-
-def new_id() -> str:
-    """Ids sort by age, so an index needs no other order and an id can be a cursor."""
-    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
-    )
-
-
-class Key(Model):
-    id: str = Field(default_factory=new_id)
-    project: Project
-    role: Role
-    created_at: datetime = Field(default_factory=now)
-
-
-class File(Model):
-    id: str
-    name: str
-    size: int
-    sha256: str
-    job: str | None = None
-    """The job that it was uploaded with, and will be deleted with."""
-    created_at: datetime = Field(default_factory=now)
-
-
-class FileRecord(File):
-    project: Project
-    blob: str
 
 
 class TableSize(Model):
@@ -81,8 +42,11 @@ class Job(Model):
     """Times that a worker has started it."""
     params: dict[str, JsonValue]
     metadata: dict[str, JsonValue]
+    callback_url: str | None = None
+    batch: str | None = None
+    """The batch that it is a sample of."""
     summary: dict[str, JsonValue] | None = None
-    warnings: list[str] = []
+    warnings: list[str] = Field([])
     error: Failure | None = None
     created_at: datetime = Field(default_factory=now)
     started_at: datetime | None = None
@@ -118,7 +82,7 @@ class Idempotency(Model):
 class JobRecord(Job):
     project: Project
     inputs: dict[str, list[FileRecord]]
-    tables: dict[str, TableRecord] = {}
+    tables: dict[str, TableRecord] = Field({})
     queue: Hardware
     crashes: int = 0
     """Attempts that died. One that a stopping worker handed back is no crash."""
@@ -127,28 +91,3 @@ class JobRecord(Job):
     @property
     def files(self) -> list[FileRecord]:
         return [file for files in self.inputs.values() for file in files]
-
-
-class Memory(Model):
-    used: int
-    total: int
-
-
-class WorkerInfo(Model):
-    id: str
-    host: str
-    pid: int
-    engine_pid: int | None = None
-    """The child process that holds the device."""
-    queue: Hardware
-    gpu: str | None
-    """The card's UUID."""
-    device: str
-    error: str | None = None
-    """Why the device cannot be used."""
-    memory: Memory | None = None
-    """The device's, in bytes."""
-
-
-class WorkerRecord(WorkerInfo):
-    state: Literal["starting", "ready", "failed"] = "starting"

@@ -1,0 +1,26 @@
+"""What is stored. Users see the base classes; each `...Record` adds what only the service needs."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Hardware = Literal["gpu", "cpu"]
+Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+
+
+def new_id() -> str:
+    """Ids sort by age, so an index needs no other order and an id can be a cursor."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )

@@ -12,9 +12,8 @@ from fastapi.sse import EventSourceResponse
 from pydantic import StringConstraints
 
 from app.api.context import Cursor, PageSize, Project, Service, Wait, Watching
-from app.api.problems import problem
+from app.api.problems import FailedJobError
 from app.api.schemas import Job, Page
-from workers.engine.errors import InputError
 from workers.engine.formats import Batches, Result, find_format
 from workers.engine.kinds import KINDS
 from workers.runtime.lifecycle import Lifecycle
@@ -41,6 +40,20 @@ async def answer(service: Lifecycle, job: JobRecord) -> Job:
     if job.status == "queued":  # only then is Redis asked
         return await run_in_threadpool(Job.of, job, service)
     return Job.of(job, service)
+
+
+def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: int | None = None) -> Result:
+    if error := job.error:
+        raise FailedJobError(error.cause, error.file, error.line)
+    if job.status != "succeeded":
+        raise ConflictError(f"the job is {job.status}, so it has no result")
+
+    def read(name: str, offset: int = 0, limit: int | None = None) -> Batches:
+        return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit)
+
+    kind = KINDS[job.kind]
+    params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
+    return Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
 
 
 @router.get("")
@@ -89,19 +102,8 @@ def get_result(
     limit: Annotated[int | None, Query(ge=0, description="The most rows to send")] = None,
 ) -> Response:
     """Stream a table. `X-Total-Count` is the number of rows in all of it."""
-    kind = KINDS[job.kind]
-    rendering = find_format(kind, table, format)
-    if error := job.error:
-        detail = f"the job failed, so it has no result: {InputError(error.cause, error.file, error.line)}"
-        return problem(409, detail, file=error.file, line=error.line)
-    if job.status != "succeeded":
-        raise ConflictError(f"the job is {job.status}, so it has no result")
-
-    def read(name: str, offset: int = 0, limit: int | None = None) -> Batches:
-        return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit)
-
-    params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
-    written = rendering.write(Result(params, summary, partial(read, offset=offset, limit=limit), read, offset))
+    rendering = find_format(KINDS[job.kind], table, format)
+    written = rendering.write(stored_result(service, job, offset, limit))
     table = rendering.table.name
     headers = {
         "Content-Disposition": f'attachment; filename="{job.kind}-{job.id}-{table}.{rendering.name}"',

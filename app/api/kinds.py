@@ -1,5 +1,6 @@
 """/v1/kinds: what each kind of job takes and gives, from its spec."""
 
+from pkgutil import resolve_name
 from typing import Any, Self
 
 from fastapi import APIRouter, Depends
@@ -9,9 +10,16 @@ from app.api.schemas import Page
 from workers.engine.formats import format_names
 from workers.engine.kinds import KINDS
 from workers.engine.spec import Kind, Role, Table
+from workers.store.errors import NotFoundError
 from workers.store.records import Model
 
 router = APIRouter(tags=["service"], dependencies=[Depends(authenticate)])
+
+
+class PlotInfo(Model):
+    description: str
+    region: str | None
+    """How to name a part of the result to draw, if it can draw one."""
 
 
 class KindInfo(Model):
@@ -20,12 +28,19 @@ class KindInfo(Model):
     roles: tuple[Role, ...]
     params: dict[str, Any]
     """A JSON Schema."""
+    main_params: tuple[str, ...]
+    """Those that a form shows unfolded."""
     summary: dict[str, Any]
     """A JSON Schema."""
+    headline: tuple[str, ...]
+    """The summary's figures that say the most, best first."""
     tables: tuple[Table, ...]
     """The main table comes first."""
     formats: dict[str, list[str]]
     """For each format, the tables that come in it."""
+    needs: dict[str, tuple[str, ...]]
+    """For each of the kind's own formats, the boolean parameters without which it cannot be written."""
+    plot: PlotInfo
 
     @classmethod
     def of(cls, kind: Kind) -> Self:
@@ -35,10 +50,21 @@ class KindInfo(Model):
             purpose=kind.purpose,
             roles=kind.roles,
             params=kind.params.model_json_schema(),
+            main_params=kind.main_params,
             summary=kind.summary.model_json_schema(),
+            headline=kind.headline,
             tables=kind.tables,
             formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
+            needs={format.name: format.needs for format in kind.formats},
+            plot=PlotInfo(description=kind.plot.description, region=kind.plot.region),
         )
+
+
+class ExampleJob(Model):
+    description: str
+    params: dict[str, Any]
+    files: dict[str, dict[str, str]]
+    """For each role, the text of its files by name."""
 
 
 _KINDS = Page[KindInfo](items=[KindInfo.of(kind) for kind in KINDS.values()])
@@ -47,3 +73,13 @@ _KINDS = Page[KindInfo](items=[KindInfo.of(kind) for kind in KINDS.values()])
 @router.get("/v1/kinds")
 async def list_kinds() -> Page[KindInfo]:
     return _KINDS
+
+
+@router.get("/v1/kinds/{kind}/example")
+def get_example(kind: str) -> ExampleJob:
+    """A small job to try, on synthetic files."""
+    if kind not in KINDS:
+        raise NotFoundError(f"there is no example of {kind[:64]!r}; choose from {', '.join(KINDS)}")
+    example = KINDS[kind].example
+    params = example.params.model_dump(mode="json")
+    return ExampleJob(description=example.description, params=params, files=resolve_name(example.maker)())

@@ -29,6 +29,10 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
+class FailedJobError(InputError):
+    """The result of a job that failed was asked for."""
+
+
 class FieldError(Model):
     field: str
     detail: str
@@ -63,6 +67,8 @@ async def _explain(request: Request, error: Exception) -> Response:
             return _invalid(error.errors())
         case ClientDisconnect():
             return problem(400, "the request was broken off")
+        case FailedJobError():
+            return problem(409, f"the job failed, so it has no result: {error}", file=error.file, line=error.line)
         case errors.RefusalError() | InputError():
             status = _STATUSES[type(error)]
             return problem(status, str(error), {"Retry-After": "10"} if status in (429, 503) else None)

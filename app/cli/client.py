@@ -11,6 +11,7 @@ import httpx
 from app.cli.console import CommandError
 from app.cli.files import CHUNK_BYTES
 from workers.engine.errors import InputError
+from workers.engine.views import View
 from workers.settings import Settings
 from workers.store.records.jobs import Job, ShownJob
 
@@ -66,6 +67,9 @@ class Client:
     def download(self, job: Job, table: str, format: str) -> Iterator[bytes]:
         with self._stream("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}) as response:
             yield from response.iter_bytes()
+
+    def plot(self, job: Job, view: View) -> bytes:
+        return self.request("GET", f"/v1/jobs/{job.id}/plot", params=view.model_dump(exclude_none=True)).content
 
     def _job(self, method: str, path: str, wait: float, **options: Any) -> ShownJob:
         response = self.request(method, path, params={"wait": wait}, timeout=wait + _ANSWER_SECONDS, **options)

@@ -1,7 +1,7 @@
 """The flags that `run` and `submit` derive from each kind's spec, and the job that they ask for."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,11 @@ from pydantic import ValidationError
 from app.cli.console import progress_bar, warn
 from app.cli.files import STDOUT, check_paths, display_names, input_path, output_path, write_output
 from app.cli.validation import refusal
+from workers.engine.errors import InputError
 from workers.engine.job import Outcome
 from workers.engine.kinds import KINDS
-from workers.engine.spec import Kind, Params
+from workers.engine.spec import Kind, Params, Role
+from workers.engine.views import View
 
 if TYPE_CHECKING:
     from workers.engine.formats import Rendering
@@ -29,14 +31,18 @@ class Request:
     rendering: "Rendering"
     output: Path
     summary: Path | None
+    plot: Path | None
+    view: View
 
-    def deliver(self, outcome: Outcome, table: Iterable[bytes]) -> None:
+    def deliver(self, outcome: Outcome, table: Iterable[bytes], draw: Callable[[View], bytes]) -> None:
         warn(outcome.warnings)
         # A bar would tangle with rows that reach the same terminal.
         with nullcontext() if self.output == STDOUT else progress_bar(f"Writing {self.output}"):
             write_output(self.output, table)
         if self.summary:
             write_output(self.summary, [outcome.summary.model_dump_json(indent=2).encode(), b"\n"])
+        if self.plot:
+            write_output(self.plot, [draw(self.view)])
 
 
 def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
@@ -45,8 +51,8 @@ def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
         command = kinds.add_parser(kind.name, help=kind.purpose, description=kind.purpose, allow_abbrev=False)
         command.set_defaults(kind=kind)
         command.add_argument("--device", **device_flag)
-        _add_roles(command, kind)
-        _add_params(command, kind)
+        add_roles(command, kind.roles)
+        add_params(command, kind)
         _add_outputs(command, kind)
 
 
@@ -57,21 +63,22 @@ def read_request(args: Namespace) -> Request:
     suffix = args.output.suffix.removeprefix(".")
     name = args.format or (suffix if suffix in format_names(kind) else "tsv")
     rendering = find_format(kind, args.table, name)
-    params = _read_params(kind, args, rendering.wants)
+    params = read_params(kind, args, rendering.wants)
     rendering.check(params)
     inputs = {role.name: getattr(args, role.name) for role in kind.roles}
     paths = [path for paths in inputs.values() for path in paths]
-    check_paths(paths, [*filter(None, [args.output, args.summary])])
-    return Request(kind, inputs, display_names(paths), params, rendering, args.output, args.summary)
+    outputs = args.output, args.summary, args.plot
+    check_paths(paths, [*filter(None, outputs)])
+    return Request(kind, inputs, display_names(paths), params, rendering, *outputs, _read_view(args))
 
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _add_roles(command: ArgumentParser, kind: Kind) -> None:
+def add_roles(command: ArgumentParser, roles: Iterable[Role]) -> None:
     group = command.add_argument_group("inputs", "Each takes one file or several; - is standard input.")
-    for role in kind.roles:
+    for role in roles:
         group.add_argument(
             _flag(role.name),
             action="extend",
@@ -83,7 +90,7 @@ def _add_roles(command: ArgumentParser, kind: Kind) -> None:
         )
 
 
-def _add_params(command: ArgumentParser, kind: Kind) -> None:
+def add_params(command: ArgumentParser, kind: Kind) -> None:
     """Values stay text here: pydantic converts and checks them, as it does for the API."""
     group = command.add_argument_group("parameters")
     for name, schema in kind.params.model_json_schema()["properties"].items():
@@ -107,9 +114,22 @@ def _add_outputs(command: ArgumentParser, kind: Kind) -> None:
     add("--table", metavar="NAME", help=f"{tables}. Default: the first")
     add("--format", help=f"tsv, csv, json, ndjson, parquet{formats}. Default: the suffix of -o, or else tsv")
     add("--summary", type=output_path, metavar="FILE", help="Where to write the job's summary, as JSON")
+    add("--plot", type=Path, metavar="FILE", help=f"{kind.plot.description}, as .svg or .png")
+    add("--plot-theme", choices=["light", "dark"], default="light", help="Default: light")
+    if kind.plot.region:
+        add("--plot-region", metavar="REGION", help=kind.plot.region)
 
 
-def _read_params(kind: Kind, args: Namespace, wanted: Iterable[str]) -> Params:
+def _read_view(args: Namespace) -> View:
+    if not args.plot:
+        return View()
+    suffix = args.plot.suffix.lower()
+    if suffix not in (".svg", ".png"):
+        raise InputError("a plot's name must end in .svg or .png", str(args.plot))
+    return View(format=suffix[1:], theme=args.plot_theme, region=getattr(args, "plot_region", None))
+
+
+def read_params(kind: Kind, args: Namespace, wanted: Iterable[str]) -> Params:
     """What the output wants is switched on, unless a flag says otherwise."""
     given = {name: value for name, value in vars(args).items() if name in kind.params.model_fields}
     try:

@@ -3,12 +3,19 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING
 
 from app.cli.console import progress_bar
 from app.cli.files import engine_input
 from app.cli.request import add_kinds, read_request
 from app.cli.validation import load_settings
 from workers.engine.job import Job
+from workers.engine.spec import Kind
+from workers.engine.views import View
+
+if TYPE_CHECKING:
+    from workers.engine.formats import Result
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +33,8 @@ def main(args: Namespace) -> None:
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")
     device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
-    with Spool(request.rendering.tables) as spool, ExitStack() as pipes:
+    plotted = [table for table in request.kind.tables if request.plot and table.name in request.kind.plot.tables]
+    with Spool({*request.rendering.tables, *plotted}) as spool, ExitStack() as pipes:
         inputs = {
             role: [pipes.enter_context(engine_input(path, request.names[path])) for path in paths]
             for role, paths in request.inputs.items()
@@ -35,7 +43,13 @@ def main(args: Namespace) -> None:
         with progress_bar(f"Running on {name}") as progress:
             outcome = execute(job, device, spool.keep, progress)
         result = Result(request.params, outcome.summary, page=spool.read, whole=spool.read)
-        request.deliver(outcome, request.rendering.write(result))
+        request.deliver(outcome, request.rendering.write(result), partial(_draw, request.kind, result))
+
+
+def _draw(kind: Kind, result: "Result", view: View) -> bytes:
+    from workers.engine.plotting import draw  # a job with no plot can do without matplotlib
+
+    return draw(kind, result, view).content
 
 
 def _device_name(word: str) -> str:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,7 +34,8 @@ def main(args: Namespace) -> None:
         job = _follow(client, _start(client, request, args.device))
         check_succeeded(job)
         outcome = Outcome(request.kind.summary.model_validate(job.summary), job.warnings)
-        request.deliver(outcome, client.download(job, request.rendering.table.name, request.rendering.name))
+        table = client.download(job, request.rendering.table.name, request.rendering.name)
+        request.deliver(outcome, table, partial(client.plot, job))
 
 
 def _start(client: "Client", request: Request, device: str) -> "ShownJob":

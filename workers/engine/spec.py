@@ -15,6 +15,9 @@ QualityOffset = Annotated[
     Field(description="ASCII code of Phred 0. Unset, it is 33, and a file that looks like 64 is refused."),
 ]
 
+Share = Annotated[float, Field(ge=0, le=1)]
+"""The dashboard shows a figure with these bounds as a percentage."""
+
 
 class Params(BaseModel):
     """A kind's parameters."""
@@ -83,6 +86,41 @@ class Format:
 
 
 @dataclass(frozen=True)
+class Plot:
+    """The picture of a result."""
+
+    description: str
+    tables: tuple[str, ...]
+    """Those that it reads."""
+    plotter: str
+    """`module:function`, from a `formats.Result` and a region to a `plotting.Drawing`."""
+    region: str | None = None
+    """How to name a part of the result to draw, if it can draw one."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A small job to try, on synthetic files."""
+
+    description: str
+    maker: str
+    """`module:function`, which gives `synthetic.Files`."""
+    params: Params
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Figures that a batch's export spreads over columns.
+
+    The table lists the same labels for each file of the first role.
+    """
+
+    table: str
+    label: str
+    figure: str
+
+
+@dataclass(frozen=True)
 class Kind:
     name: str
     purpose: str
@@ -94,3 +132,10 @@ class Kind:
     formats: tuple[Format, ...]
     pipeline: str
     """`module:class`, by name so that reading a spec loads no kernels."""
+    plot: Plot
+    example: Example
+    main_params: tuple[str, ...]
+    """Those that a form shows unfolded."""
+    headline: tuple[str, ...]
+    """The summary's figures that say the most, best first."""
+    breakdown: Breakdown | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from workers.engine.spec import Column, Format, Kind, Params, QualityOffset, Role, Summary, Table
+from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, QualityOffset, Role, Share, Summary, Table
 
 Matrix = Annotated[
     Literal["BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM250"],
@@ -42,7 +42,7 @@ class AlignParams(Params):
     cigar: bool = True
     """Trace each alignment back. Without, only scores and ends are found, which is faster."""
     keep_letters: bool = False
-    """Fill the `letters` table, from which SAM takes SEQ and QUAL."""
+    """Fill the `letters` table, so that alignments can be read letter by letter, and SAM has SEQ and QUAL."""
     quality_offset: QualityOffset = None
 
     @model_validator(mode="before")
@@ -91,7 +91,7 @@ class AlignSummary(Summary):
     """Sum of their scores."""
     mean_score: float | None
     """Mean of their scores."""
-    identity: float | None
+    identity: Share | None
     """Their `=` columns over all their columns; null without CIGARs."""
 
 
@@ -144,4 +144,12 @@ ALIGN = Kind(
         ),
     ),
     pipeline=f"{__package__}.pipeline:AlignPipeline",
+    plot=Plot("How scores and identities are distributed", (ALIGNMENTS.name,), f"{__package__}.plot:distributions"),
+    example=Example(
+        "Noisy reads of two alleles, against one amplicon",
+        f"{__package__}.example:files",
+        AlignParams(strand="both", keep_letters=True),
+    ),
+    main_params=("mode", "pairing", "strand", "keep_letters"),
+    headline=("alignments", "identity", "mean_score", "pairs"),
 )

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from workers.engine.spec import Column, Format, Kind, Params, QualityOffset, Role, Summary, Table
+from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, QualityOffset, Role, Summary, Table
 
 TOP_ROWS = 100
 
@@ -59,4 +59,8 @@ KMERS = Kind(
     tables=(HISTOGRAM, TOP, KEPT),
     formats=(Format("histo", "As GenomeScope reads it", HISTOGRAM.name, f"{__package__}.formats:histo"),),
     pipeline=f"{__package__}.pipeline:KmersPipeline",
+    plot=Plot("The k-mer spectrum, with its coverage peak", (HISTOGRAM.name,), f"{__package__}.plot:spectrum"),
+    example=Example("Reads that cover a 20 kb genome 30 times", f"{__package__}.example:files", KmersParams(k=21)),
+    main_params=("k",),
+    headline=("distinct", "coverage_peak", "genome_size", "records"),
 )

@@ -4,7 +4,19 @@ from typing import Literal
 
 from pydantic import Field
 
-from workers.engine.spec import Column, Format, Kind, Params, QualityOffset, Role, Summary, Table
+from workers.engine.spec import (
+    Breakdown,
+    Column,
+    Example,
+    Format,
+    Kind,
+    Params,
+    Plot,
+    QualityOffset,
+    Role,
+    Summary,
+    Table,
+)
 
 
 class MatchParams(Params):
@@ -75,4 +87,11 @@ MATCH = Kind(
     tables=(MATCHES, COUNTS),
     formats=(Format("bed", "BED6, with mismatches as the score", MATCHES.name, f"{__package__}.formats:bed"),),
     pipeline=f"{__package__}.pipeline:MatchPipeline",
+    plot=Plot("Matches of each signature in each file", (COUNTS.name,), f"{__package__}.plot:heat_map"),
+    example=Example(
+        "Reads of six isolates, screened for eight markers", f"{__package__}.example:files", MatchParams(mismatches=1)
+    ),
+    main_params=("mismatches", "report"),
+    headline=("matches", "signatures_matched", "samples_matched", "samples"),
+    breakdown=Breakdown(COUNTS.name, "signature", "matches"),
 )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from workers.engine.spec import Column, Format, Kind, Params, Role, Summary, Table
+from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, Role, Summary, Table
 
 # No BLOSUM80: the library's is in thirds of a bit, and NCBI's statistics are for one in halves.
 Matrix = Annotated[
@@ -216,4 +216,17 @@ SEARCH = Kind(
     tables=(HITS, LETTERS),
     formats=(Format("blast6", "BLAST's tabular format, `-outfmt 6`", HITS.name, f"{__package__}.formats:blast6"),),
     pipeline=f"{__package__}.pipeline:SearchPipeline",
+    plot=Plot(
+        "A query's best hits, laid along it",
+        (HITS.name,),
+        f"{__package__}.plot:hits_along_query",
+        region="The name of a query; by default the first that has a hit",
+    ),
+    example=Example(
+        "Two proteins, in a database that holds relatives of their domains",
+        f"{__package__}.example:files",
+        SearchParams(keep_letters=True),
+    ),
+    main_params=("mode", "max_evalue", "max_hits", "keep_letters"),
+    headline=("hits", "queries_with_hits", "queries", "targets"),
 )

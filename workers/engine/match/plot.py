@@ -1,0 +1,106 @@
+"""The picture of `match`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from workers.engine.arrays import Ints
+from workers.engine.formats import Result
+from workers.engine.match.spec import COUNTS, MatchSummary
+from workers.engine.plotting import Canvas, Drawing, abbreviate
+
+MAX_SIGNATURES, MAX_FILES = 40, 48
+_PIXELS_FOR_A_NUMBER = 44
+
+
+def heat_map(result: Result, _region: None) -> Drawing:
+    """`counts` has each file's rows together, and the signatures in the same order for each."""
+    width = cast(MatchSummary, result.summary).signatures
+
+    def cells() -> Iterator[tuple[pa.RecordBatch, Ints, Ints]]:
+        start = 0
+        for batch in filter(len, result.whole(COUNTS.name)):
+            yield batch, *np.divmod(np.arange(start, start + len(batch)), width)
+            start += len(batch)
+
+    by_file, by_signature = np.zeros(0, np.int64), np.zeros(width, np.int64)
+    for batch, files, signatures in cells():
+        by_file = np.pad(by_file, (0, files[-1] + 1 - len(by_file)))
+        np.add.at(by_file, files, batch["matches"].to_numpy())
+        np.add.at(by_signature, signatures, batch["matches"].to_numpy())
+
+    shown_files, shown_signatures = _most_matched(by_file, MAX_FILES), _most_matched(by_signature, MAX_SIGNATURES)
+    if not len(shown_files) or not len(shown_signatures):
+        return lambda canvas: canvas.say("No signature has a match")
+    rows = pa.Table.from_batches(
+        batch.filter(np.isin(files, shown_files) & np.isin(signatures, shown_signatures))
+        for batch, files, signatures in cells()
+    )
+    height = len(shown_signatures)
+    notes = _cut(height, by_signature, "signatures"), _cut(len(shown_files), by_file, "files")
+    return _HeatMap(
+        rows["matches"].to_numpy().reshape(-1, height).T,
+        rows["file"][::height].to_pylist(),
+        rows["signature"][:height].to_pylist(),
+        "\n".join(filter(None, notes)),
+    )
+
+
+def _most_matched(totals: Ints, most: int) -> Ints:
+    """All, if they fit; otherwise as many of those with a match as do."""
+    if len(totals) <= most:
+        return np.arange(len(totals))
+    matched = np.flatnonzero(totals)
+    return matched[np.argsort(-totals[matched], kind="stable")[:most]]
+
+
+def _cut(shown: int, totals: Ints, things: str) -> str | None:
+    if shown == len(totals):
+        return None
+    which = "that have a match" if shown == np.count_nonzero(totals) else "that have the most matches"
+    return f"The {shown} of {len(totals):,} {things} {which}"
+
+
+@dataclass
+class _HeatMap:
+    matches: Ints
+    """By signature and file."""
+    files: list[str]
+    signatures: list[str]
+    note: str
+
+    def __call__(self, canvas: Canvas) -> None:
+        palette, most = canvas.palette, int(self.matches.max())
+        files, signatures = ([*map(canvas.label, names)] for names in (self.files, self.signatures))
+        cell_width = (canvas.width - 7 * max(map(len, signatures)) - 110) / len(files)
+        longest = 7 * max(map(len, files))
+        level = longest < cell_width
+        (axes,) = canvas.panels(1, 120 + (0 if level else longest) + max(26 * len(signatures), 80))
+
+        norm = LogNorm(1, most) if most > 100 else Normalize(0, max(most, 1))
+        colours = canvas.ramp.with_extremes(bad=(palette.rule, 0.45))
+        matches = np.ma.masked_equal(self.matches, 0)
+        mesh = axes.pcolormesh(matches, cmap=colours, norm=norm, edgecolors=palette.paper, linewidth=1.5)
+        axes.set_xticks(np.arange(len(files)) + 0.5, files, rotation=0 if level else 90)
+        axes.set_yticks(np.arange(len(signatures)) + 0.5, signatures)
+        axes.tick_params(labelcolor=palette.ink)
+        axes.tick_params(axis="x", labelsize=min(9.5, max(4, 0.7 * cell_width)))
+        axes.invert_yaxis()
+        axes.spines[:].set_visible(False)
+        axes.set(title="Matches in each file", xlabel=self.note)
+        if cell_width >= _PIXELS_FOR_A_NUMBER:
+            for row, column in np.argwhere(self.matches):
+                count = self.matches[row, column]
+                colour = palette.paper if norm(count) > 0.5 else palette.ink
+                text = f"{count:,}" if count < 10_000 else abbreviate(float(f"{count:.3g}"))
+                axes.text(column + 0.5, row + 0.5, text, ha="center", va="center_baseline", color=colour)
+        else:
+            bar = canvas.colour_bar(mesh, "Matches")
+            bar.set_minor_locator(NullLocator())
+            if not isinstance(norm, LogNorm):
+                bar.set_major_locator(MaxNLocator(5, integer=True))

@@ -226,8 +226,8 @@ def test_files_qualities_and_names(device, tmp_path):
     ]
     assert [row[2] for row in result.counts] == [4, 0, 0, 0, 0, 0, 2, 0, 1]
     assert (result.summary.samples, result.summary.samples_matched, result.summary.signatures) == (3, 3, 3)
-    assert "'none'" in result.warnings[0]
-    assert "control.fq" in result.warnings[1]
+    assert "control.fq" in result.warnings[0]
+    assert "'none'" in result.warnings[1]
 
 
 def test_phred_64_must_be_confirmed(device, tmp_path):

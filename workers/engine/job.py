@@ -17,6 +17,8 @@ class Limits(BaseModel):
     max_record_bases: int = Field(4 * 10**9, gt=0)
     max_reference_bases: int = Field(2 * 10**9, gt=0)
     """In a role that is held whole: signatures, and targets that every query meets."""
+    max_genome_bases: int = Field(32 * 10**9, gt=0)
+    """In the targets of `compare`."""
     max_result_rows: int = Field(10**10, gt=0)
 
     def name(self, limit: str) -> str:

@@ -15,13 +15,23 @@ from workers.engine.errors import InputError
 from workers.engine.job import Input, Job, Outcome
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.compression import likely_text_bytes
 from workers.engine.sequences.qualities import OffsetCheck
 from workers.engine.sequences.reader import Reader
+from workers.engine.shards import EVERYTHING
 from workers.engine.spec import Kind, Params, Summary
 
 P = TypeVar("P", bound=Params)
 
-TOTALS = "totals"
+TOTALS, _WARNINGS = "totals", "warnings"
+
+MAX_SHARDS = 256
+_SHARDS_PER_WORKER = 4
+"""So that workers finish together, though weights are rough and cards differ."""
+_LONG_SHARD_SECONDS = 60
+"""Other jobs wait for a shard to end, and a crash loses one."""
+_LETTERS_READ_PER_SECOND = 4e8
+"""By one thread."""
 
 
 class Rows(NamedTuple):
@@ -38,8 +48,8 @@ Progress = Callable[[float], None]
 class Pipeline(ABC, Generic[P]):
     """One job on one device.
 
-    Shards tell `merge` everything through the rows they yield, in tables of their own where need
-    be, so that they can run in other processes.
+    In a spread job, each shard and the merge has an object of its own, maybe on another host. So shards
+    tell `merge` everything through the rows they yield, in tables of their own where need be.
     """
 
     rehearsals: ClassVar[tuple[Params, ...]]
@@ -55,12 +65,20 @@ class Pipeline(ABC, Generic[P]):
         self._sizes = {file: file.path.stat().st_size for files in job.inputs.values() for file in files}
         self._positions = dict.fromkeys(self._sizes, 0)
 
-    def plan(self) -> int:
-        """The number of shards."""
-        return 1
+    def seconds(self) -> float:
+        """A quick guess at the time that computing takes on this device. A kind that is bound by reading has none."""
+        return 0
+
+    def plan(self, count: int) -> list[range]:
+        """Up to `count` shards of a heavy job, as `even_shards` gives them. It may read the inputs."""
+        return [EVERYTHING]
 
     @abstractmethod
-    def run(self, shard: int) -> Iterator[Rows]: ...
+    def run(self, shard: range) -> Iterator[Rows]:
+        """The rows of the shard's units. Its progress counts all units before them as done.
+
+        It need not read beyond them, as the last shard has no end.
+        """
 
     @abstractmethod
     def merge(self, rows: Iterator[Rows], emit: Emit) -> Summary:
@@ -98,6 +116,10 @@ class Pipeline(ABC, Generic[P]):
                 )
         return held
 
+    def letters(self, role: str) -> int:
+        """A quick guess, from the sizes of the role's files."""
+        return sum(likely_text_bytes(file.path) for file in self.job.inputs[role])
+
     def share_read(self, *roles: str) -> float:
         files = [file for role in roles for file in self.job.inputs[role]]
         return min(sum(map(self._positions.__getitem__, files)) / max(sum(map(self._sizes.__getitem__, files)), 1), 1)
@@ -127,26 +149,74 @@ def load_pipeline(kind: Kind) -> type[Pipeline[Params]]:
     return cast(type[Pipeline[Params]], resolve_name(kind.pipeline))
 
 
+def plan(job: Job, device: Device, workers: int, shard_seconds: float) -> list[range]:
+    """The shards for a pool of such devices: one, unless each would compute for `shard_seconds` or more."""
+    if workers < 2:
+        return [EVERYTHING]
+    pipeline = load_pipeline(job.kind)(job, device, lambda _: None)
+    if (seconds := pipeline.seconds()) < 2 * shard_seconds:
+        return [EVERYTHING]
+    # Each shard may read all the input, and must have more computing than that to show for it.
+    reading = sum(map(pipeline.letters, job.inputs)) / (_LETTERS_READ_PER_SECOND * device.threads)
+    wanted = max(_SHARDS_PER_WORKER * workers, seconds / _LONG_SHARD_SECONDS)
+    count = int(min(wanted, seconds / max(shard_seconds, reading), MAX_SHARDS))
+    if count > workers:
+        count -= count % workers
+    return pipeline.plan(count) if count > 1 else [EVERYTHING]
+
+
 def execute(job: Job, device: Device, emit: Emit, progress: Progress = lambda _: None) -> Outcome:
     """Run all of a job here. `emit` and `progress` are called on the caller's thread.
 
     A table with no rows is never emitted. If this raises, the rows so far are no result.
     """
     pipeline = load_pipeline(job.kind)(job, device, progress)
-    emitted = 0
+    return _merged(pipeline, pipeline.run(EVERYTHING), emit)
 
-    def emit_within_limit(table: str, batch: pa.RecordBatch) -> None:
+
+def execute_shard(job: Job, device: Device, shard: range, emit: Emit, progress: Progress) -> None:
+    """Emit all that `merge_shards` needs of one shard."""
+    pipeline, emit = load_pipeline(job.kind)(job, device, progress), _within_limit(job, emit)
+    with closing(_generate(pipeline.run(shard))) as rows:
+        for table, batch in rows:
+            emit(table, batch)
+    emit(_WARNINGS, pa.record_batch({"warning": pipeline.warnings}))
+
+
+def merge_shards(job: Job, device: Device, rows: Iterable[Rows], emit: Emit) -> Outcome:
+    """From what each shard emitted, in shard order, give just what `execute` would."""
+    pipeline = load_pipeline(job.kind)(job, device, lambda _: None)
+
+    def without_warnings() -> Iterator[Rows]:
+        for each in rows:
+            if each.table == _WARNINGS:
+                pipeline.warnings += each.batch["warning"].to_pylist()
+            else:
+                yield each
+
+    return _merged(pipeline, without_warnings(), emit)
+
+
+def _merged(pipeline: Pipeline[Params], rows: Iterator[Rows], emit: Emit) -> Outcome:
+    with closing(_generate(rows)) as rows:
+        summary = pipeline.merge(rows, _within_limit(pipeline.job, emit))
+    # The order in which warnings arise depends on the device and on the shards.
+    return Outcome(summary, sorted(set(pipeline.warnings)))
+
+
+def _generate(rows: Iterator[Rows]) -> Generator[Rows]:
+    yield from rows
+
+
+def _within_limit(job: Job, emit: Emit) -> Emit:
+    emitted, tables = 0, {table.name for table in job.kind.tables}
+
+    def counted(table: str, batch: pa.RecordBatch) -> None:
         nonlocal emitted
-        emitted += len(batch)
+        emitted += len(batch) if table in tables else 0
         if emitted > job.limits.max_result_rows:
             raise InputError(f"the result has more rows than the limit of {job.limits.name('max_result_rows')}")
         if len(batch):
             emit(table, batch)
 
-    def run_shards() -> Generator[Rows]:
-        for shard in range(pipeline.plan()):
-            yield from pipeline.run(shard)
-
-    with closing(run_shards()) as rows:
-        summary = pipeline.merge(rows, emit_within_limit)
-    return Outcome(summary, list(dict.fromkeys(pipeline.warnings)))
+    return counted

@@ -10,6 +10,7 @@ from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
 from workers.engine.jit import compiled
 from workers.engine.sequences.batch import Batch
+from workers.engine.shards import EVERYTHING
 
 TASK_TEXT = 1 << 27
 """Letters in all of a task's pairs, which bound the text of its rows."""
@@ -63,17 +64,20 @@ def zipped(queries: Records, targets: Records, letters: int) -> Iterator[tuple[l
         )
 
 
-def cut(aligner: Aligner, query_lengths: Ints, target_lengths: Ints, crossed: bool) -> Iterator[tuple[range, float]]:
-    """Each task's pairs, and the share of all that is done with it.
+def cut(
+    aligner: Aligner, query_lengths: Ints, target_lengths: Ints, crossed: bool, shard: range = EVERYTHING
+) -> Iterator[tuple[range, float]]:
+    """The shard's pairs in tasks, each with the share of all pairs that is done with it.
 
     Pair i is query i with target i. If `crossed`, pairs are numbered by query and then by target.
     """
-    kernels, start, total = aligner.kernels, 0, len(query_lengths) * (len(target_lengths) if crossed else 1)
+    kernels, total = aligner.kernels, len(query_lengths) * (len(target_lengths) if crossed else 1)
+    start, stop = shard.start, min(shard.stop, total)
     share = aligner.device.working_memory // (_BYTES_PER_LETTER * aligner.device.threads)
     text = min(max(share, _LEAST_TEXT), TASK_TEXT)
-    while start < total:
+    while start < stop:
         # Equal tasks, so that the last is not too small to fill the device.
-        most = -(-(total - start) // -(-(total - start) // kernels.TASK_PAIRS))
+        most = -(-(stop - start) // -(-(stop - start) // kernels.TASK_PAIRS))
         end = _task_end(aligner.scheme, query_lengths, target_lengths, crossed, (kernels.TASK_CELLS, text), start, most)
         yield range(start, end), end / total
         start = end

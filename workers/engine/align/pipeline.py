@@ -1,12 +1,13 @@
 """`align`: read both roles in step, align their pairs in tasks, and keep the rows in input order."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.align import kernels as layout
 from workers.engine.align import pairing
@@ -21,7 +22,19 @@ from workers.engine.errors import InputError
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.composition import opening_lengths
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
+from workers.engine.shards import even_shards, overlap
+
+
+class _Group(NamedTuple):
+    queries: list[Batch]
+    targets: list[Batch]
+    pairs: range
+    """Those that are the shard's."""
+    before: float
+    after: float
+    """The shares of the job that are done before and after all its pairs."""
 
 
 class _Task(NamedTuple):
@@ -31,6 +44,10 @@ class _Task(NamedTuple):
     pairs: range
     done: float
     """The share of the job that is done with it."""
+
+
+def _lengths(batches: list[Batch]) -> NDArray[np.float64]:
+    return np.concatenate([batch.lengths for batch in batches]) + 1.0
 
 
 def _rehearsals() -> Iterator[AlignParams]:
@@ -44,13 +61,31 @@ def _rehearsals() -> Iterator[AlignParams]:
 
 
 class AlignPipeline(Pipeline[AlignParams]):
+    """A shard is a range of pairs, in the order of their rows."""
+
     rehearsals = tuple(_rehearsals())
     reading_share = 0
 
-    def run(self, shard: int) -> Iterator[Rows]:
+    def seconds(self) -> float:
+        params, lengths = self.params, opening_lengths(self.job.inputs["targets"][0], self.job.limits, self.device)
+        columns = lengths if params.band is None else lengths.clip(max=2 * params.band + layout.STRIP_ROWS)
+        if params.pairing == "all":
+            width = self.letters("targets") * columns.sum() / max(lengths.sum(), 1)
+        else:
+            width = np.sum(columns * lengths.astype(float)) / max(lengths.sum(), 1)
+        strands = 2 if params.strand == "both" else 1
+        return float(strands * width * self.letters("queries") / self.device.cells_per_second)
+
+    def plan(self, count: int) -> list[range]:
+        with self._paired() as (held, groups):
+            if held:
+                return even_shards((_lengths(queries) for queries, _ in groups), count, sum(map(len, held)))
+            return even_shards((_lengths(queries) * _lengths(targets) for queries, targets in groups), count)
+
+    def run(self, shard: range) -> Iterator[Rows]:
         self.warnings += self._alphabet.warnings
         yield totals(pairs=0, alignments=0, total_score=0, matches=0, columns=0)
-        for rows, done in self.device.map(self._align, self._tasks()):
+        for rows, done in self.device.map(self._align, self._tasks(shard)):
             yield from rows
             self.progress(done)
 
@@ -87,30 +122,44 @@ class AlignPipeline(Pipeline[AlignParams]):
             if role == "targets" and not reader.records:
                 raise InputError("the file holds no targets", file.name)
 
-    def _tasks(self) -> Iterator[_Task]:
-        aligner, params, letters = self._aligner, self.params, self._aligner.kernels.TASK_LETTERS
-        every_target: Side | None = None
-
-        def load(group: tuple[list[Batch], list[Batch], float]) -> tuple[Side, Side, float]:
-            queries, targets, done = group
-            return load_queries(aligner, params, queries), every_target or load_targets(aligner, params, targets), done
-
+    @contextmanager
+    def _paired(self) -> Iterator[tuple[list[Batch] | None, Iterator[tuple[list[Batch], list[Batch]]]]]:
+        """The targets, if every query meets them all; and groups of queries, with their own targets if not."""
+        letters = self._aligner.kernels.TASK_LETTERS
         with closing(self._batches("queries")) as query_batches, closing(self._batches("targets")) as target_batches:
             queries, targets = Records(query_batches), Records(target_batches)
-            groups = pairing.zipped(queries, targets, letters)
-            if crossed := params.pairing == "all" or targets.look_ahead(records=2) == 1:
-                held = self.hold("targets", chain.from_iterable(targets.in_turn(letters)))
-                every_target = load_targets(aligner, params, held)
-                self.device.synchronize()
-                del held
-                groups = ((batches, []) for batches in queries.in_turn(letters))
+            if self.params.pairing == "all" or targets.look_ahead(records=2) == 1:
+                groups = ((batches, list[Batch]()) for batches in queries.in_turn(letters))
+                yield self.hold("targets", chain.from_iterable(targets.in_turn(letters))), groups
+            else:
+                yield None, pairing.zipped(queries, targets, letters)
 
-            before = 0.0
-            marked = ((*group, self.share_read("queries")) for group in groups)
-            for query_side, target_side, after in self.device.map(load, marked):
-                for pairs, share in pairing.cut(aligner, query_side.lengths, target_side.lengths, crossed):
-                    yield _Task(query_side, target_side, crossed, pairs, before + (after - before) * share)
-                before = after
+    def _tasks(self, shard: range) -> Iterator[_Task]:
+        aligner, params = self._aligner, self.params
+        with self._paired() as (held, groups):
+            every_target = load_targets(aligner, params, held) if held else None
+            if held:
+                self.device.synchronize()
+                held.clear()
+            crossed, pairs_each = every_target is not None, len(every_target.lengths) if every_target else 1
+
+            def own_groups() -> Iterator[_Group]:
+                first, before = 0, 0.0
+                for queries, targets in groups:
+                    count, after = sum(map(len, queries)) * pairs_each, self.share_read("queries")
+                    if pairs := overlap(shard, first, count):
+                        yield _Group(queries, targets, pairs, before, after)
+                    first, before = first + count, after
+                    if first >= shard.stop:
+                        return
+
+            def load(group: _Group) -> tuple[Side, Side, range, float, float]:
+                queries = load_queries(aligner, params, group.queries)
+                return queries, every_target or load_targets(aligner, params, group.targets), *group[2:]
+
+            for queries, targets, own, before, after in self.device.map(load, own_groups()):
+                for pairs, share in pairing.cut(aligner, queries.lengths, targets.lengths, crossed, own):
+                    yield _Task(queries, targets, crossed, pairs, before + (after - before) * share)
 
     def _align(self, task: _Task) -> tuple[list[Rows], float]:
         params, queries = self.params, np.arange(task.pairs.start, task.pairs.stop)

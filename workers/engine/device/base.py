@@ -32,6 +32,8 @@ class Device(ABC):
     xp: Any
     """NumPy or CuPy."""
     description: str
+    cells_per_second: float
+    """Of alignment, roughly: enough to tell a heavy job from a light one."""
     staging: BufferPool
     """Host buffers that the device copies from at full speed."""
 

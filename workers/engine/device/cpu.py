@@ -21,6 +21,7 @@ class CpuDevice(Device):
     def __init__(self, threads: int | None, memory_budget: int | None) -> None:
         super().__init__(threads, memory_budget or int(psutil.virtual_memory().total * BUDGET_SHARE))
         self.description = f"CPU, {self.threads} threads"
+        self.cells_per_second = 4e9 * self.threads
         self.staging = self.buffers["staging"]
 
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:

@@ -26,6 +26,7 @@ _STAGED_BYTES = BUFFER_SIZES[1]
 class CudaDevice(Device):
     backend = "cuda"
     xp = cupy
+    cells_per_second = 3e12
 
     def __init__(self, index: int, threads: int | None, memory_budget: int | None) -> None:
         self._thread = threading.local()

@@ -36,7 +36,7 @@ class KmersPipeline(Pipeline[KmersParams]):
     rehearsals = (KmersParams(k=21, min_quality=20), KmersParams(k=41, keep_kmers=True, min_count=2))
     reading_share = 0.6
 
-    def run(self, shard: int) -> Iterator[Rows]:
+    def run(self, shard: range) -> Iterator[Rows]:
         device, params = self.device, self.params
         kernels: Kernels = device.kernels(__package__)
         with PackedReads(device, kernels.SEGMENT_ROWS, self.job.scratch) as reads:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from workers.engine.errors import InputError
+from workers.engine.job import Input
 from workers.engine.match.rows import Found, in_groups, match_rows
 from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
@@ -19,15 +20,14 @@ from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 
 
 class MatchPipeline(Pipeline[MatchParams]):
-    """A shard is one sample file."""
-
     rehearsals = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1))
 
-    def plan(self) -> int:
-        return len(self.job.inputs["samples"])
+    def run(self, shard: range) -> Iterator[Rows]:
+        for file in self.job.inputs["samples"]:
+            yield from self._scan(file)
 
-    def run(self, shard: int) -> Iterator[Rows]:
-        file, signatures = self.job.inputs["samples"][shard], self._signatures
+    def _scan(self, file: Input) -> Iterator[Rows]:
+        signatures = self._signatures
         self.warnings += signatures.warnings
         reader = self.reader(file, Alphabet.NUCLEOTIDE, OffsetCheck(self.params.quality_offset))
         matches = Scanner(self.device, signatures, self.params).scan(self.read(reader))

@@ -1,6 +1,7 @@
 """`search`: put the database on the device, then take the queries past it, some at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from functools import cached_property, partial
 
 import numpy as np
@@ -22,20 +23,33 @@ from workers.engine.search.statistics import Statistics
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch, Headers, concatenate, join_offsets
 from workers.engine.sequences.composition import Composition
+from workers.engine.shards import even_shards
 
 GROUP_CANDIDATES = 1 << 22
 GROUP_LETTERS = 1 << 20
 """The queries of one pass through the database have about this many of either at most."""
 _FORBIDDING_GAP = 1 << 23
 """Above any score, which makes the aligner gapless."""
+_SCAN_SPEEDS = {"fast": 6, "gapless": 4, "exhaustive": 2}
+"""As multiples of the aligner's."""
+_CUT_OFF = "cut off"
 
 
 class SearchPipeline(Pipeline[SearchParams]):
+    """A shard is a range of queries, against the whole database."""
+
     rehearsals = (SearchParams(keep_letters=True), SearchParams(mode="exhaustive"), SearchParams(mode="gapless"))
     rehearsal_letters = "ARNDCQEGHILKMFPSTWYVX"
     reading_share = 0
 
-    def run(self, shard: int) -> Iterator[Rows]:
+    def seconds(self) -> float:
+        speed = self.device.cells_per_second * _SCAN_SPEEDS[self.params.mode]
+        return self.letters("queries") * self.letters("targets") / speed
+
+    def plan(self, count: int) -> list[range]:
+        return even_shards((batch.lengths for batch in self._batches("queries")), count)
+
+    def run(self, shard: range) -> Iterator[Rows]:
         params, database = self.params, self._database
         self.warnings += database.warnings
         statistics = Statistics(
@@ -47,30 +61,47 @@ class SearchPipeline(Pipeline[SearchParams]):
         )
         scorer, tracer = self._aligner(traceback=False), self._aligner(traceback=True)
         yield totals(queries=0, hits=0, queries_with_hits=0)
+        if shard.start == 0:
+            yield totals(targets=database.records, target_letters=database.letters)
 
-        queries, cut_off, before = Records(self._batches("queries")), [], 0.0
         most = max(GROUP_CANDIDATES // min(candidates_per_query(params), database.records), 1)
-        while at_hand := queries.look_ahead(GROUP_LETTERS):
-            batch = concatenate(queries.take(min(at_hand, most)))
-            after = before + (self.share_read("queries") - before) * len(batch) / at_hand
+        for batch, before, after in self._groups(shard, most):
             scanned = _Progress(self, before, after, batch.bases * database.letters)
             blocks = partial(database.blocks, self._blocks)
             searcher = Searcher(params, self._scoring, scorer, statistics, batch, blocks, scanned)
             found = searcher.hits()
             counts = np.bincount(found.queries, minlength=len(batch))
-            cut_off += batch.names(np.flatnonzero(counts > params.max_hits)).to_pylist()
+            yield Rows(_CUT_OFF, pa.record_batch({"query": batch.names(np.flatnonzero(counts > params.max_hits))}))
             yield from self._rows(searcher, tracer, found.best(params.max_hits))
             hits = int(counts.clip(max=params.max_hits).sum())
             yield totals(queries=len(batch), hits=hits, queries_with_hits=int(np.count_nonzero(counts)))
-            before = after
-        if cut_off:
-            self.warnings.append(
-                f"queries cut off at max_hits={params.max_hits}: {len(cut_off)}, the first {cut_off[0]!r}"
-            )
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
-        figures = add_totals(rows, emit)
-        return SearchSummary(**figures, targets=self._database.records, target_letters=self._database.letters)
+        cut_off: list[str] = []
+
+        def note_or_emit(table: str, batch: pa.RecordBatch) -> None:
+            if table == _CUT_OFF:
+                cut_off.extend(batch["query"].to_pylist())
+            else:
+                emit(table, batch)
+
+        figures = add_totals(rows, note_or_emit)
+        if cut_off:
+            limit = self.params.max_hits
+            self.warnings.append(f"queries cut off at max_hits={limit}: {len(cut_off)}, the first {cut_off[0]!r}")
+        return SearchSummary(**figures)
+
+    def _groups(self, shard: range, most: int) -> Iterator[tuple[Batch, float, float]]:
+        """The shard's queries, up to `most` at a time, with the shares of the job that are done before and after."""
+        with closing(self._batches("queries")) as batches:
+            queries, before = Records(batches), 0.0
+            while queries.taken < shard.stop and (at_hand := queries.look_ahead(GROUP_LETTERS)):
+                to_skip = max(shard.start - queries.taken, 0)
+                count = min(at_hand, to_skip or min(most, shard.stop - queries.taken))
+                group, after = queries.take(count), before + (self.share_read("queries") - before) * count / at_hand
+                if not to_skip:
+                    yield concatenate(group), before, after
+                before = after
 
     def _rows(self, searcher: Searcher, tracer: Aligner, hits: Candidates) -> Iterator[Rows]:
         parts, order = [], []
@@ -91,7 +122,7 @@ class SearchPipeline(Pipeline[SearchParams]):
         gaps = (_FORBIDDING_GAP, 1) if params.mode == "gapless" else (params.gap_open, params.gap_extend)
         return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=traceback)
 
-    def _batches(self, role: str) -> Iterator[Batch]:
+    def _batches(self, role: str) -> Generator[Batch]:
         for file in self.job.inputs[role]:
             reader, whole = self.reader(file, Alphabet.PROTEIN), Composition()
             for batch, own in self.device.map(lambda batch: (batch, Composition.of(batch.residues)), self.read(reader)):

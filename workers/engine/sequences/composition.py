@@ -1,7 +1,7 @@
-"""DNA or protein, judged by the letters."""
+"""What a file seems to hold: DNA or protein, long records or short."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, closing
 from operator import add
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from workers.engine.device import Device
 from workers.engine.jit import compiled
 from workers.engine.job import Input, Limits
 from workers.engine.sequences.alphabets import BASE_SETS, Alphabet
-from workers.engine.sequences.batch import TERMINATOR
+from workers.engine.sequences.batch import TERMINATOR, Batch
 from workers.engine.sequences.reader import Reader
 
 OPENING_RECORDS = 100
@@ -47,11 +47,21 @@ def opening_composition(files: Sequence[Input], limits: Limits, device: Device) 
     """Of the first `OPENING_RECORDS` records, as far as `OPENING_LETTERS`."""
     seen, records, room = Composition(), OPENING_RECORDS, OPENING_LETTERS
     for file in files:
-        with closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, chunk_bytes=_CHUNK_BYTES))) as batches:
+        with _opening(file, limits, device) as batches:
             while records > 0 and room > 0 and (batch := next(batches, None)):
                 opening = batch.residues[: min(batch.offsets[min(records, len(batch))], room)]
                 seen, records, room = seen.plus(Composition.of(opening)), records - len(batch), room - len(opening)
     return seen
+
+
+def opening_lengths(file: Input, limits: Limits, device: Device) -> Ints:
+    """Of the first few records."""
+    with _opening(file, limits, device) as batches:
+        return next((batch.lengths for batch in batches), np.empty(0, np.int64))
+
+
+def _opening(file: Input, limits: Limits, device: Device) -> AbstractContextManager[Generator[Batch]]:
+    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, chunk_bytes=_CHUNK_BYTES)))
 
 
 @compiled

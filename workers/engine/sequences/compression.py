@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO, Protocol, cast
 
 from isal import igzip, igzip_lib
@@ -27,6 +28,7 @@ PARALLEL_BYTES = 4 << 20
 
 _GzipError = cast(type[Exception], igzip_lib.IsalError)  # its stub calls it an instance
 _READ_BYTES = 256 << 10
+_LIKELY_RATIO = 3
 _GZIP = b"\x1f\x8b"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     _GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
@@ -53,6 +55,11 @@ class Stream(Protocol):
         """Compressed bytes read."""
 
     def close(self) -> None: ...
+
+
+def likely_text_bytes(path: Path) -> int:
+    with path.open("rb") as file:
+        return path.stat().st_size * (_LIKELY_RATIO if file.read(16).startswith((*_DECOMPRESSORS,)) else 1)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """/v1/jobs: listing, following, cancelling and deleting jobs, and reading their results."""
 
-from collections.abc import AsyncIterator, Generator, Iterator
+from collections.abc import AsyncIterator, Collection, Generator, Iterator
 from contextlib import ExitStack, aclosing, closing, suppress
 from functools import partial
 from typing import Annotated
@@ -48,10 +48,13 @@ def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: in
     if job.status != "succeeded":
         raise ConflictError(f"the job is {job.status}, so it has no result")
 
-    def read(name: str, offset: int = 0, limit: int | None = None) -> Batches:
-        return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit)
-
     kind = KINDS[job.kind]
+
+    def read(name: str, offset: int = 0, limit: int | None = None, columns: Collection[str] = ()) -> Batches:
+        schema = next(table.schema for table in kind.tables if table.name == name)
+        numbers = [*map(schema.get_field_index, columns)]
+        return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit, numbers)
+
     params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
     return Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
 

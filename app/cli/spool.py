@@ -1,6 +1,6 @@
 """Where `run` keeps its rows, so that a job that fails late has printed nothing like a result."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 
@@ -26,7 +26,7 @@ class Spool(ExitStack):
         if table in self._files:
             self._writers[table].write_batch(batch)
 
-    def read(self, table: str) -> Batches:
+    def read(self, table: str, *, columns: Collection[str] = ()) -> Batches:
         if writer := self._writers.pop(table, None):
             writer.close()
         reader = pa.ipc.open_file(self._files[table])

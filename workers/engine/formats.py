@@ -2,11 +2,12 @@
 
 import io
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,11 @@ _JSON_ESCAPES = {"\\": "\\\\", '"': '\\"'} | {chr(code): f"\\u{code:04x}" for co
 _FORMULA_OPENERS = b"=+-@\t\r"
 
 
+class TableReader(Protocol):
+    def __call__(self, table: str, /, *, columns: Collection[str] = ()) -> Batches:
+        """Naming `columns` allows it to leave out the others, which is faster."""
+
+
 @dataclass(frozen=True)
 class Result:
     """A job that has succeeded, and the rows that are asked of it. A table may be read many times."""
@@ -35,7 +41,7 @@ class Result:
     summary: Summary
     page: Callable[[str], Batches]
     """The rows that are asked for, from the table of that name."""
-    whole: Callable[[str], Batches]
+    whole: TableReader
     offset: int = 0
     """Rows before the page."""
 

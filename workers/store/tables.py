@@ -6,7 +6,7 @@ little-endian int64. Batches are independent so that threads can compress them a
 
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from struct import Struct
 
@@ -83,16 +83,24 @@ class TableWriter:
 
 
 def read_rows(
-    table: TableRecord, read: Callable[[int, int], bytes], offset: int = 0, limit: int | None = None
+    table: TableRecord,
+    read: Callable[[int, int], bytes],
+    offset: int = 0,
+    limit: int | None = None,
+    columns: Sequence[int] = (),
 ) -> Iterator[pa.RecordBatch]:
-    """`read` gives a range of the table's bytes. The index is read at once, and batches on demand."""
+    """`read` gives a range of the table's bytes. The index is read at once, and batches on demand.
+
+    Given the numbers of some `columns`, it inflates no others.
+    """
     stop = table.rows if limit is None else min(table.rows, offset + limit)
     if offset >= stop:
         return iter(())
     rows, places = zip(*_INDEX_ENTRY.iter_unpack(read(table.index_start, table.size)), strict=True)
+    options = pa.ipc.IpcReadOptions(included_fields=list(columns))
 
     def load(i: int) -> pa.RecordBatch:
-        batch = pa.ipc.open_stream(read(places[i], places[i + 1])).read_next_batch()
+        batch = pa.ipc.open_stream(read(places[i], places[i + 1]), options=options).read_next_batch()
         return batch[max(0, offset - rows[i]) : stop - rows[i]]
 
     return map(load, range(bisect_right(rows, offset) - 1, bisect_left(rows, stop)))

@@ -17,11 +17,11 @@ MAX_BARS = 100
 
 
 class Histogram:
-    """Of integers whose range is not known beforehand: bars merge as it grows, to widths of 5, 10, 50 and so on."""
+    """Of integers whose range is not known beforehand: bars merge as it grows, to widths of 2, 10, 20 and so on."""
 
     def __init__(self) -> None:
         self.width, self.bars = 1, Counter[int]()
-        self._factors = cycle([5, 2])
+        self._factors = cycle([2, 5])
 
     def add(self, values: Ints) -> None:
         if not len(values):
@@ -41,7 +41,7 @@ class Histogram:
 
 def distributions(result: Result, _region: None) -> Drawing:
     scores, thousandths = Histogram(), Histogram()
-    for batch in result.whole(ALIGNMENTS.name):
+    for batch in result.whole(ALIGNMENTS.name, columns=["score", "identity"]):
         scores.add(batch["score"].to_numpy())
         millionths = np.rint(batch["identity"].drop_null().to_numpy() * 1e6).astype(np.int64)
         thousandths.add(np.minimum(millionths // 1000, 999))  # the last bar ends at 100%, and holds it

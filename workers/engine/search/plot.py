@@ -14,12 +14,13 @@ from workers.engine.plotting import Canvas, Drawing
 from workers.engine.search.spec import HITS
 
 MAX_HITS = 30
+_COLUMNS = "query", "target", "evalue", "identity", "query_start", "query_end", "query_coverage"
 
 
 def hits_along_query(result: Result, query: str | None) -> Drawing:
     best: list[dict[str, Any]] = []
     count = 0
-    for batch in filter(len, result.whole(HITS.name)):
+    for batch in filter(len, result.whole(HITS.name, columns=_COLUMNS)):
         query = batch["query"][0].as_py() if query is None else query
         own = batch.filter(pc.equal(batch["query"], query))
         best += own[: MAX_HITS - len(best)].to_pylist()

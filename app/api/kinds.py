@@ -20,6 +20,8 @@ class PlotInfo(Model):
     description: str
     region: str | None
     """How to name a part of the result to draw, if it can draw one."""
+    row_region: str | None
+    """The region that shows a row of the main table, with its columns in braces."""
 
 
 class KindInfo(Model):
@@ -56,7 +58,7 @@ class KindInfo(Model):
             tables=kind.tables,
             formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
             needs={format.name: format.needs for format in kind.formats},
-            plot=PlotInfo(description=kind.plot.description, region=kind.plot.region),
+            plot=PlotInfo.model_validate(kind.plot, from_attributes=True),
         )
 
 

@@ -96,6 +96,8 @@ class Plot:
     """`module:function`, from a `formats.Result` and a region to a `plotting.Drawing`."""
     region: str | None = None
     """How to name a part of the result to draw, if it can draw one."""
+    row_region: str | None = None
+    """The region that shows a row of the main table, with its columns in braces."""
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class AlignParams(Params):
     """`both` also tries the query's reverse complement, and keeps the better."""
     min_score: int | None = Field(None, ge=-(10**9), le=10**9)
     """Leave out pairs that score less."""
-    cigar: bool = True
+    cigar: bool = Field(True, title="CIGAR")
     """Trace each alignment back. Without, only scores and ends are found, which is faster."""
     keep_letters: bool = False
     """Fill the `letters` table, so that alignments can be read letter by letter, and SAM has SEQ and QUAL."""
@@ -86,13 +86,13 @@ class AlignSummary(Summary):
     pairs: int
     """Pairs aligned."""
     alignments: int
-    """Rows of the `alignments` table: the pairs that reach `min_score`."""
+    """Pairs that reach `min_score`, if it is set."""
     total_score: int
-    """Sum of their scores."""
+    """Sum of the alignments' scores."""
     mean_score: float | None
-    """Mean of their scores."""
+    """Mean of the alignments' scores."""
     identity: Share | None
-    """Their `=` columns over all their columns; null without CIGARs."""
+    """Identical columns over all columns. It needs CIGARs."""
 
 
 ALIGNMENTS = Table(

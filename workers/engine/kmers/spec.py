@@ -8,14 +8,14 @@ TOP_ROWS = 100
 
 
 class KmersParams(Params):
-    k: int = Field(31, ge=1, le=64)
+    k: int = Field(31, ge=1, le=64, title="K-mer length (k)")
     """Length of the k-mers."""
     canonical: bool = True
     """Count a k-mer and its reverse complement as one, spelt as the alphabetically first."""
     min_quality: int = Field(0, ge=0, le=93)
     """Skip windows that hold a base with a lower Phred score."""
     quality_offset: QualityOffset = None
-    keep_kmers: bool = False
+    keep_kmers: bool = Field(False, title="Keep k-mers")
     """Fill the `kmers` table."""
     min_count: int = Field(1, ge=1, lt=2**63)
     """Least count of a k-mer in the `kmers` table."""
@@ -26,11 +26,11 @@ class KmersSummary(Summary):
     """Reads in all files."""
     bases: int
     """Letters in all reads."""
-    total: int
+    total: int = Field(title="Total k-mers")
     """Windows counted."""
-    distinct: int
-    """Different k-mers."""
-    unique: int
+    distinct: int = Field(title="Distinct k-mers")
+    """Different k-mers, however often each was seen."""
+    unique: int = Field(title="Unique k-mers")
     """K-mers seen once."""
     max_count: int
     """Count of the most frequent k-mer."""

@@ -39,7 +39,7 @@ class MatchSummary(Summary):
     signatures: int
     """Records in all signature files."""
     matches: int
-    """Rows of the `matches` table."""
+    """Matches in all samples."""
     samples_matched: int
     """Samples with a match."""
     signatures_matched: int

@@ -142,14 +142,14 @@ class SearchParams(Params):
     """The cost of each letter of a gap."""
     max_hits: int = Field(300, ge=1, le=10**9)
     """Most hits for one query. A query that has more raises a warning."""
-    max_evalue: float = Field(0.001, gt=0)
+    max_evalue: float = Field(0.001, gt=0, title="Max E-value")
     """Leave out hits with a higher E-value."""
     min_score: int | None = Field(None, ge=-(10**9), le=10**9)
     """Leave out hits that score less."""
     mask: bool = True
     """A hit must also meet `max_evalue` with the query's low-complexity stretches read as X."""
     keep_letters: bool = False
-    """Fill the `letters` table, so that alignments stay readable without the inputs."""
+    """Fill the `letters` table, so that alignments can be read letter by letter, even without the inputs."""
 
     @model_validator(mode="after")
     def _have_statistics(self) -> Self:
@@ -170,9 +170,9 @@ class SearchSummary(Summary):
     target_letters: int
     """Letters in the database."""
     hits: int
-    """Rows of the `hits` table."""
+    """Pairs of a query and a target that pass the limits."""
     queries_with_hits: int
-    """Queries that have at least one."""
+    """Queries that have at least one hit."""
 
 
 HITS = Table(
@@ -221,6 +221,7 @@ SEARCH = Kind(
         (HITS.name,),
         f"{__package__}.plot:hits_along_query",
         region="The name of a query; by default the first that has a hit",
+        row_region="{query}",
     ),
     example=Example(
         "Two proteins, in a database that holds relatives of their domains",

@@ -1,0 +1,1 @@
+"""Whole-genome comparison by seed and extend."""

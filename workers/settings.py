@@ -44,6 +44,12 @@ class Settings(BaseSettings, Limits):
     """Device memory that one worker may use; by default most of it."""
     job_timeout: float = Field(24 * 3600, gt=0)
     """Seconds that a job may run."""
+    shard_seconds: float = Field(1, gt=0)
+    """The least computing that is worth giving to another worker."""
+    idle_seconds: float = Field(60, gt=0, le=10**6)
+    """How long a worker with no job keeps its buffers."""
+    keep_jobs_days: float | None = Field(None, gt=0)
+    """How long a job is kept after it has ended; by default for ever."""
 
     max_upload_bytes: ByteSize = Field(ByteSize(10**12), gt=0)
     """Size of one uploaded file."""

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import Depends, FastAPI
 
-from app.api import files, jobs, kinds, plots, pool, submissions
+from app.api import files, jobs, kinds, metrics, plots, pool, submissions
 from app.api.context import authenticate, refuse_unknown_query
 from app.api.openapi import ERRORS, add_components
 from app.api.problems import explain_errors
@@ -34,6 +34,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         app.include_router(module.router, dependencies=[Depends(authenticate), Depends(refuse_unknown_query)])
     app.include_router(kinds.router)
     app.include_router(pool.router)
+    app.include_router(metrics.router)
     explain_errors(app)
     add_components(app)
     return app

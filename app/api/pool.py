@@ -1,31 +1,28 @@
-"""The state of the service: its workers, its health and its metrics."""
+"""The state of the service: its workers and its health."""
 
-from collections import Counter
-from collections.abc import Iterator
 from typing import Literal
 
-from fastapi import APIRouter, Depends, Response
-from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
+from fastapi import APIRouter
 
-from app.api.context import Project, Service, authenticate
+from app.api.context import Project, Service
 from app.api.schemas import Page
 from workers import __version__
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import why_not_ready
-from workers.store.errors import NotReadyError
+from workers.store.errors import NotFoundError, NotReadyError
 from workers.store.records import Model
 from workers.store.records.workers import WorkerInfo
 
 router = APIRouter(tags=["service"])
 
+_STATES = {("ready", False): "idle", ("ready", True): "busy", ("drained", True): "draining"}
+"""From a record's state, and whether the worker has a job."""
+
 
 class Worker(WorkerInfo):
-    state: Literal["starting", "idle", "busy", "failed"]
+    state: Literal["starting", "idle", "busy", "draining", "drained", "failed"]
     job: str | None
-    """The job that it is running, if that is your project's."""
+    """The job that it is running, or a shard of, if that is your project's."""
 
 
 class Health(Model):
@@ -33,20 +30,39 @@ class Health(Model):
     version: str = __version__
 
 
-def _workers(service: Lifecycle, project: str | None) -> Iterator[Worker]:
-    running = service.store.jobs.find_all(service.queues.running())
-    jobs = {job.worker: job for job in running if job.status == "running"}
+def shown_workers(service: Lifecycle, project: str | None) -> list[Worker]:
+    jobs = {step.worker: job for job, step in service.running()}
+    workers = []
     for worker in service.store.pool.workers():
-        shown = worker.model_dump() | {"job": None}
-        if worker.state == "ready":
-            job = jobs.get(worker.id)
-            shown |= {"state": "busy" if job else "idle", "job": job.id if job and job.project == project else None}
-        yield Worker.model_validate(shown)
+        job = jobs.get(worker.id)
+        state = _STATES.get((worker.state, job is not None), worker.state)
+        visible = job.id if job and job.project == project else None
+        workers.append(Worker.model_validate(worker.model_dump() | {"state": state, "job": visible}))
+    return workers
 
 
 @router.get("/v1/workers")
 def list_workers(service: Service, project: Project) -> Page[Worker]:
-    return Page[Worker](items=list(_workers(service, project)))
+    return Page[Worker](items=shown_workers(service, project))
+
+
+@router.post("/v1/workers/{worker_id}/drain")
+def drain_worker(service: Service, project: Project, worker_id: str) -> Worker:
+    """It finishes what it is running, and takes no more until it is resumed, even after a restart."""
+    return _set_drained(service, project, worker_id, True)
+
+
+@router.post("/v1/workers/{worker_id}/resume")
+def resume_worker(service: Service, project: Project, worker_id: str) -> Worker:
+    return _set_drained(service, project, worker_id, False)
+
+
+def _set_drained(service: Lifecycle, project: str, worker_id: str, drained: bool) -> Worker:
+    service.store.transact(lambda tx: service.store.pool.set_drained(tx, worker_id, drained))
+    for worker in shown_workers(service, project):
+        if worker.id == worker_id:
+            return worker
+    raise NotFoundError(f"the worker {worker_id} has just left the pool")
 
 
 @router.get("/healthz")
@@ -62,32 +78,3 @@ def check_readiness(service: Service) -> Health:
     if not any(worker.state == "ready" for worker in workers):
         raise NotReadyError(why_not_ready(workers))
     return Health()
-
-
-class _Metrics(Collector):
-    def __init__(self, service: Lifecycle) -> None:
-        self._service = service
-
-    def collect(self) -> Iterator[Metric]:
-        queued = GaugeMetricFamily("seqwarp_jobs_queued", "Jobs waiting for a worker", labels=["queue"])
-        for queue, length in self._service.queues.lengths().items():
-            queued.add_metric([queue], length)
-        ended = CounterMetricFamily("seqwarp_jobs_ended", "Jobs that have ended", labels=["kind", "status"])
-        for labels, count in self._service.store.jobs.count_ended().items():
-            ended.add_metric(labels, count)
-
-        workers = list(_workers(self._service, None))
-        states = GaugeMetricFamily("seqwarp_workers", "Workers in the pool", labels=["queue", "state"])
-        for labels, count in Counter((worker.queue, worker.state) for worker in workers).items():
-            states.add_metric(labels, count)
-        memory = GaugeMetricFamily("seqwarp_device_memory_bytes", "Device memory", labels=["worker", "part"])
-        for worker in workers:
-            for part, size in worker.memory or ():
-                memory.add_metric([worker.id, part], size)
-        yield from (queued, ended, states, memory, *REGISTRY.collect())
-
-
-@router.get("/metrics", dependencies=[Depends(authenticate)], response_class=PlainTextResponse)
-def get_metrics(service: Service) -> Response:
-    """For Prometheus."""
-    return Response(generate_latest(_Metrics(service)), media_type=CONTENT_TYPE_LATEST)

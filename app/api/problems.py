@@ -1,6 +1,5 @@
 """Every error, as an RFC 9457 problem document."""
 
-import errno
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -14,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from app.faults import cause
 from workers.engine.errors import InputError
 from workers.store import errors
+from workers.store.blobs import DISK_FULL
 from workers.store.records import Model
 
 MEDIA_TYPE = "application/problem+json"
@@ -26,6 +26,7 @@ _STATUSES: dict[type[Exception], int] = {
     InputError: 422,
     errors.QueueFullError: 429,
     errors.NotReadyError: 503,
+    errors.StoreFullError: 507,
 }
 
 
@@ -72,10 +73,10 @@ async def _explain(request: Request, error: Exception) -> Response:
         case errors.RefusalError() | InputError():
             status = _STATUSES[type(error)]
             return problem(status, str(error), {"Retry-After": "10"} if status in (429, 503) else None)
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+        case OSError() if error.errno in DISK_FULL:
             return problem(507, "the server's disk is full")
         case redis.OutOfMemoryError():
-            return problem(507, "the server's Redis is full")
+            return problem(507, "the server's Redis is full: raise its maxmemory")
         case redis.ConnectionError() | redis.TimeoutError():
             return problem(503, "the server cannot reach Redis", {"Retry-After": "1"})
     raise error

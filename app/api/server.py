@@ -8,9 +8,10 @@ import uvicorn
 from app.api.application import create_app
 from app.api.receiving import recycle_chunk_memory
 from app.api.watching import Watcher
+from workers.runtime.janitor import drop_uploads, housekeeping
 from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.logs import configure_logging
 from workers.runtime.private_redis import private_redis
-from workers.runtime.processes import configure_logging
 from workers.runtime.supervisor import plan_workers, supervise, until_signalled
 from workers.settings import Settings
 from workers.store import directory
@@ -28,13 +29,13 @@ def serve(settings: Settings, host: str, port: int, cpu_workers: int | None) -> 
     with until_signalled(), directory.claim(settings.data_dir), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         workers = plan_workers(settings, cpu_workers)
-        in_doubt = set()
+        abandoned = []
         if settings.redis_url is None:
-            in_doubt = directory.clear_unfinished(settings.data_dir)
+            abandoned = directory.abandoned_uploads(settings.data_dir, 0)  # with Redis down, none can commit
             stack.enter_context(private_redis(settings))
         lifecycle = Lifecycle(settings)
-        lifecycle.store.files.settle_doubts(in_doubt)
-        with supervise(workers):
+        drop_uploads(lifecycle.store, abandoned)
+        with supervise(workers), housekeeping(lifecycle):
             _Server(lifecycle).run([listener])
 
 
@@ -42,7 +43,9 @@ def run_api(settings: Settings, host: str, port: int) -> None:
     """The API alone, until SIGINT or SIGTERM."""
     configure_logging()
     with until_signalled(), _listen(host, port) as listener:
-        _Server(Lifecycle(settings)).run([listener])
+        lifecycle = Lifecycle(settings)
+        with housekeeping(lifecycle):
+            _Server(lifecycle).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

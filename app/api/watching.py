@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager, suppress
 
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
+from workers.store.database import OUTAGES
 from workers.store.jobs import Jobs
 from workers.store.records.jobs import JobRecord
 
@@ -43,7 +45,8 @@ class Watcher:
         try:
             while True:
                 changed.clear()
-                job = await run_in_threadpool(self._jobs.get, job.project, job.id)
+                with suppress(*OUTAGES):
+                    job = await run_in_threadpool(self._jobs.get, job.project, job.id)
                 yield job
                 if job.ended or self._closed:
                     return
@@ -54,11 +57,24 @@ class Watcher:
             if not self._waiting[job.id]:
                 del self._waiting[job.id]
 
-    async def wait(self, job: JobRecord, seconds: float) -> JobRecord:
-        """The job once it has ended, or as it was last seen when the time ran out."""
+    async def wait(self, job: JobRecord, seconds: float, request: Request | None = None) -> JobRecord:
+        """The job once it has ended, or as it was last seen when the time ran out or the client left."""
         if seconds and not job.ended:
             with suppress(TimeoutError):
-                async with asyncio.timeout(seconds), aclosing(self.follow(job)) as states:
-                    async for state in states:
-                        job = state
+                async with asyncio.timeout(seconds) as timeout, aclosing(self.follow(job)) as states:
+                    leaving = asyncio.create_task(_expire_on_leaving(request, timeout))
+                    try:
+                        async for state in states:
+                            job = state
+                    finally:
+                        leaving.cancel()
         return job
+
+
+async def _expire_on_leaving(request: Request | None, timeout: asyncio.Timeout) -> None:
+    if request is None:
+        return
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    if not timeout.expired():
+        timeout.reschedule(0)

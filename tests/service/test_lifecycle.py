@@ -4,18 +4,21 @@ import pytest
 from rq import Queue
 
 from workers.engine.kinds import KINDS
-from workers.runtime import queues
+from workers.runtime import janitor, queues, recovery
 from workers.runtime.lifecycle import Lifecycle, Result
+from workers.runtime.recovery import Rescuer
 from workers.runtime.submission import Submission, submit, why_stuck
 from workers.store import database
+from workers.store.blobs import Blobs
 from workers.store.errors import ConflictError, NotReadyError
 from workers.store.records.jobs import TableRecord
 from workers.store.records.workers import WorkerRecord
-from workers.store.results import WrittenTable, blob_prefix
+from workers.store.results import WrittenTable
 
 
 @pytest.fixture
-def lifecycle(settings):
+def lifecycle(settings, monkeypatch):
+    monkeypatch.setattr(recovery, "GRACE_SECONDS", 0)
     return Lifecycle(settings)
 
 
@@ -32,9 +35,18 @@ def accept(lifecycle, device="auto"):
     return submit(lifecycle, Submission("lab", kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None))
 
 
+def apply(lifecycle, change, job):
+    lifecycle.store.transact(lambda tx: change(tx, lifecycle.store.jobs.find(job.id, tx)))
+
+
+def on_disk(settings):
+    return [path.name for folder in ("files", "tables", "scratch") for path in settings.data_dir.glob(f"{folder}/*")]
+
+
 def write_result(lifecycle, attempt):
     """One table on disk and one for Redis, each holding the attempt's number."""
-    content, blob = bytes([attempt.attempts]), f"{blob_prefix(attempt)}/kmers"
+    content, blob = bytes([attempt.step.claim]), f"tables/{attempt.name}/kmers"
+    lifecycle.store.blobs.path(f"scratch/{attempt.name}").mkdir()
     lifecycle.store.blobs.append(blob, [content])
     tables = {
         "kmers": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=blob), b""),
@@ -48,13 +60,13 @@ def test_a_worker_past_its_lease_cannot_store_a_result(lifecycle, monkeypatch, s
     frozen, rescuer = join(lifecycle, "frozen"), join(lifecycle, "rescuer")
     job = accept(lifecycle)
     stale = lifecycle.claim(job.id, frozen)
-    lifecycle.recover(rescuer)
+    Rescuer(lifecycle).requeue_lost()
     assert lifecycle.claim(job.id, rescuer) is None
 
     with monkeypatch.context() as patch:
         patch.setattr(queues, "LEASE_SECONDS", 0)
         assert lifecycle.renew(stale, 0.5)
-    lifecycle.recover(rescuer)
+    Rescuer(lifecycle).requeue_lost()
     fresh = lifecycle.claim(job.id, rescuer)
     assert not lifecycle.renew(stale, 0.9)
     for attempt in (stale, fresh) if stale_commits_first else (fresh, stale):
@@ -62,7 +74,7 @@ def test_a_worker_past_its_lease_cannot_store_a_result(lifecycle, monkeypatch, s
 
     job = lifecycle.store.jobs.find(job.id)
     assert [lifecycle.store.results.read(job, table, 0, 1) for table in job.tables] == [b"\2", b"\2"]
-    assert not lifecycle.store.blobs.path(blob_prefix(stale)).exists()
+    assert not lifecycle.store.blobs.path(f"tables/{stale.name}").exists()
 
 
 def test_recovery_that_comes_too_late_spares_the_result(lifecycle):
@@ -70,16 +82,15 @@ def test_recovery_that_comes_too_late_spares_the_result(lifecycle):
     attempt = lifecycle.claim(accept(lifecycle).id, worker)
     lifecycle.succeed(attempt, write_result(lifecycle, attempt))
     lifecycle.crash(attempt, "it seemed dead")
-    job = lifecycle.store.jobs.find(attempt.id)
+    job = lifecycle.store.jobs.find(attempt.job.id)
     assert (job.status, lifecycle.store.results.read(job, "kmers", 0, 1)) == ("succeeded", b"\1")
 
 
 def test_a_ticket_that_was_popped_but_never_claimed_goes_back_first(lifecycle):
-    worker = join(lifecycle, "worker")
     ids = [accept(lifecycle).id for _ in range(2)]
     Queue.lmove(lifecycle.store.redis, lifecycle.queues["cpu"].key, None)
     assert lifecycle.queues.waiting("cpu") == ids[1:]
-    lifecycle.recover(worker)
+    Rescuer(lifecycle).requeue_lost()
     assert lifecycle.queues.waiting("cpu") == ids
 
 
@@ -96,23 +107,17 @@ def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
     cpu = join(lifecycle, "cpu")
     join(lifecycle, "gpu", "gpu")
     auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
-    lifecycle.recover(cpu)
+    Rescuer(lifecycle).adopt("cpu")
     assert lifecycle.queues.waiting("gpu") == [auto.id, insistent.id]
 
     join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
-    lifecycle.recover(cpu)
+    Rescuer(lifecycle).adopt("cpu")
     assert [lifecycle.queues.waiting(name) for name in ("gpu", "cpu")] == [[insistent.id], [auto.id]]
     with pytest.raises(ConflictError):
         accept(lifecycle, "gpu")
     lifecycle.store.pool.leave(cpu.id)
     with pytest.raises(NotReadyError, match="no CuPy"):
         accept(lifecycle)
-
-
-def test_a_failed_worker_takes_over_no_jobs(lifecycle):
-    job = accept(lifecycle)
-    lifecycle.recover(join(lifecycle, "cpu", state="failed", error="no memory"))
-    assert lifecycle.queues.waiting("gpu") == [job.id]
 
 
 def test_a_job_is_stuck_only_if_no_worker_that_it_allows_is_sound(lifecycle):
@@ -124,7 +129,7 @@ def test_a_job_is_stuck_only_if_no_worker_that_it_allows_is_sound(lifecycle):
 
 
 @pytest.mark.parametrize("steps", range(3))
-def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, steps):
+def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, monkeypatch, steps):
     worker = join(lifecycle, "worker")
     before = set(lifecycle.store.redis.keys())
     job = accept(lifecycle)
@@ -133,9 +138,12 @@ def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, steps):
         result = write_result(lifecycle, attempt)
     if steps > 1:
         lifecycle.succeed(attempt, result)
-    lifecycle.delete(job.project, job.id)
-    assert set(lifecycle.store.redis.keys()) - before <= {b"rq:queues", b"seqwarp:jobs-ended"}
-    assert [*settings.data_dir.glob("files/*"), *settings.data_dir.glob("tables/*")] == []
+    with monkeypatch.context() as killed_after_commit:
+        killed_after_commit.setattr(Blobs, "delete", lambda *_: None)
+        apply(lifecycle, lifecycle.delete_in, job)
+    janitor.sweep(lifecycle)
+    assert set(lifecycle.store.redis.keys()) - before <= {b"rq:queues", b"seqwarp:jobs-ended", b"seqwarp:job-seconds"}
+    assert on_disk(settings) == []
 
 
 def test_a_page_is_found_however_thinly_indexes_overlap(lifecycle):

@@ -10,7 +10,7 @@ import pytest
 from tests.service.harness import PATIENCE, READS, Server, eventually, expect, is_dead, refusal, start
 from workers.engine.device.gpus import Gpu
 from workers.engine.errors import DeviceError
-from workers.runtime import queues, supervisor
+from workers.runtime import janitor, queues, supervisor
 from workers.runtime.lifecycle import Lifecycle
 from workers.store import Store, directory
 from workers.store.errors import NotReadyError, SetupError
@@ -65,7 +65,7 @@ def test_a_restart_deletes_only_the_uploads_that_were_never_committed(tmp_path):
 def test_an_upload_that_a_restart_cleared_is_not_stored_in_part(settings):
     store = Store(settings)
     upload = receive(store, b"AAAA")
-    directory.clear_unfinished(settings.data_dir)
+    janitor.drop_uploads(store, directory.abandoned_uploads(settings.data_dir, 0))
     upload.append([memoryview(b"CCCC")])
     with pytest.raises(NotReadyError, match="send the file again"):
         store.files.create("default", upload)

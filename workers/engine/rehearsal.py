@@ -3,10 +3,13 @@
 import gzip
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from workers.engine.device import Device, open_device
 from workers.engine.errors import DeviceError
@@ -15,8 +18,24 @@ from workers.engine.kinds import KINDS
 from workers.engine.pipeline import execute, load_pipeline
 
 
-def rehearse(device: Device) -> None:
-    """Run small jobs of every kind. On a GPU, they must give what the CPU gives."""
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Numba calls it only for code that is not in its cache."""
+
+    def __init__(self, tell: Callable[[], object]) -> None:
+        self._tell = cache(tell)
+
+    def on_start(self, _: event.Event) -> None:
+        self._tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def rehearse(device: Device, compiling: Callable[[str], object] = lambda _: None) -> None:
+    """Run small jobs of every kind. On a GPU, they must give what the CPU gives.
+
+    `compiling` is told of each kind whose kernels were not cached.
+    """
     cpu = None if device.backend == "cpu" else open_device("cpu", threads=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "reads")
@@ -24,11 +43,11 @@ def rehearse(device: Device) -> None:
             pipeline, inputs = load_pipeline(kind), {role.name: [Input(path.name, path)] for role in kind.roles}
             # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
             path.write_bytes(gzip.compress(_reads(pipeline.rehearsal_letters)))
-            for params in pipeline.rehearsals:
-                job = Job(kind, inputs, params)
-                result = _result(job, device)
-                if cpu and result != _result(job, cpu):
-                    raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+            with event.install_listener("numba:compile", _Compiling(partial(compiling, kind.name))):
+                for job in (Job(kind, inputs, params) for params in pipeline.rehearsals):
+                    result = _result(job, device)
+                    if cpu and result != _result(job, cpu):
+                        raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
 
 
 def _reads(letters: str) -> bytes:

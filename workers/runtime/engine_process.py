@@ -3,21 +3,31 @@
 import time
 from contextlib import suppress
 from multiprocessing import Pipe
-from pathlib import Path
 from typing import NamedTuple
 
 from workers.runtime.lifecycle import Result
 from workers.runtime.processes import describe_exit, spawn
 from workers.settings import Settings
-from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records.jobs import Attempt, Failure
 from workers.store.records.workers import Memory
 
 
 class Task(NamedTuple):
-    job: JobRecord
-    scratch: Path
+    attempt: Attempt
     room: int
     """The size of the largest table that may go to Redis."""
+    workers: int
+    """How many the job could be spread over."""
+
+
+class Spread(NamedTuple):
+    """The job is heavy, and was only planned."""
+
+    shards: list[range]
+
+
+class ShardDone:
+    pass
 
 
 class Report(NamedTuple):
@@ -34,7 +44,7 @@ class Crash(NamedTuple):
     cause: str
 
 
-Ending = Result | Failure | Crash
+Ending = Result | Spread | ShardDone | Failure | Crash
 
 
 class EngineProcess:

@@ -1,23 +1,24 @@
-"""Every change of a job's state. Each is one transaction over its record, its files and its ticket.
+"""Every change of a job's state. Each is one transaction over its record, its files, its ticket and its leases.
 
-A worker names its attempt by the record that `claim` gave it. Its later changes are fenced: they
-apply only while the stored record is still running that attempt.
+A worker's changes are fenced: they apply only while the stored record is still running its attempt.
+So any of them may be repeated, if it is not known to have committed.
 """
 
 import logging
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from workers import __version__
-from workers.runtime.queues import HARDWARE, Queues
+from workers.runtime.queues import Queues
 from workers.settings import Settings
 from workers.store import Store
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError
 from workers.store.records import Hardware, now
-from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records.jobs import Attempt, Failure, JobRecord, Shards, Step
 from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
 
@@ -39,121 +40,185 @@ class Lifecycle:
         self.queues = Queues(self.store.redis)
 
     def create(self, tx: Transaction, job: JobRecord) -> None:
+        self.store.results.check_room()
         self.store.jobs.save(tx, None, job)
         self.store.files.hold(tx, job)
-        self.queues.place(tx.writes, job)
+        self.queues.follow(tx.writes, None, job)
+        _log_afterwards(tx, job, f"queued for a {job.queue.upper()}")
 
     def cancel(self, project: str, job_id: str) -> JobRecord:
-        """It takes effect at once: a worker that has the job finds itself fenced out."""
-
-        def steps(tx: Transaction) -> JobRecord:
-            job = self.store.jobs.get(project, job_id, tx)
-            if job.status == "cancelled":
-                return job
-            if job.ended:
-                raise ConflictError(f"the job has already {job.status}")
-            tx.afterwards.append(partial(self.store.results.discard, job))
-            return self._change(tx, job, status="cancelled")
-
-        return self.store.transact(steps)
+        return self.store.transact(lambda tx: self.cancel_in(tx, self.store.jobs.get(project, job_id, tx)))
 
     def delete(self, project: str, job_id: str) -> None:
+        self.store.transact(lambda tx: self.delete_in(tx, self.store.jobs.get(project, job_id, tx)))
+
+    def cancel_in(self, tx: Transaction, job: JobRecord) -> JobRecord:
+        """It takes effect at once: the workers that have the job find themselves fenced out."""
+        if job.status == "cancelled":
+            return job
+        if job.ended:
+            raise ConflictError(f"the job has already {job.status}")
+        return self._change(tx, job, status="cancelled")
+
+    def delete_in(self, tx: Transaction, job: JobRecord) -> None:
+        self.store.jobs.remove(tx, job)
+        self.store.results.remove(tx, job)
+        self._let_go(tx, job)
+        self.store.files.remove_uploaded_with(tx, job)
+        self.queues.follow(tx.writes, job, None)
+        _log_afterwards(tx, job, "deleted")
+
+    def reroute(self, job_id: str, queue: Hardware) -> None:
         def steps(tx: Transaction) -> None:
-            job = self.store.jobs.get(project, job_id, tx)
-            self.store.jobs.remove(tx, job)
-            self.store.results.remove(tx, job)
-            self.store.files.release(tx, job)
-            self.store.files.remove_uploaded_with(tx, job)
-            self.queues.withdraw(tx.writes, job)
+            job = self.store.jobs.find(job_id, tx)
+            if job and job.next_step:
+                self._change(tx, job, queue=queue)
 
         self.store.transact(steps)
 
-    def claim(self, job_id: str, worker: WorkerRecord) -> JobRecord | None:
-        def steps(tx: Transaction) -> JobRecord | None:
+    def claim(self, job_id: str, worker: WorkerRecord) -> Attempt | None:
+        """The job's next step, if it still has one for this worker."""
+
+        def steps(tx: Transaction) -> Attempt | None:
             job = self.store.jobs.find(job_id, tx)
-            if job is None or job.status != "queued" or job.queue != worker.queue:
+            if not (job and (step := job.next_step) and job.queue == worker.queue):
                 return None
-            provenance = {"worker": worker.id, "device": worker.device, "version": __version__}
-            return self._change(tx, job, status="running", attempts=job.attempts + 1, started_at=now(), **provenance)
+            if self.store.pool.is_drained(worker.id, tx):
+                return None
+            numbers = {"claim": job.claims + 1, "attempts": step.attempts + 1}
+            mine = step.model_copy(update=numbers | {"status": "running", "worker": worker.id, "device": worker.device})
+            steps = [mine if each is step else each for each in job.steps]
+            job = self._change(
+                tx,
+                job,
+                steps=steps,
+                status="running",
+                claims=mine.claim,
+                attempts=max(job.attempts, mine.attempts),
+                started_at=job.started_at if job.status == "running" else now(),
+                worker=worker.id,
+                device="; ".join(sorted({each.device for each in steps if each.device})),
+                version=__version__,
+            )
+            _log_afterwards(tx, job, f"{_describe(job, mine)} started, attempt {mine.attempts}", worker=worker.id)
+            return Attempt(job, mine)
 
         return self.store.transact(steps)
 
-    def renew(self, attempt: JobRecord, progress: float) -> bool:
-        """Extend the lease. False if the job was cancelled, deleted or given to another worker."""
-        return self.store.transact(lambda tx: self._fenced(tx, attempt, progress=progress))
+    def renew(self, attempt: Attempt, progress: float) -> bool:
+        """Extend the lease. False if the job has ended or is deleted, or the step was given to another worker."""
 
-    def succeed(self, attempt: JobRecord, result: Result) -> None:
-        def steps(tx: Transaction) -> bool:
+        def change(tx: Transaction, job: JobRecord, step: Step) -> None:
+            self.queues.renew(tx.writes, Attempt(job, step))
+            # Each write of the record makes the other shards' transactions, and a cancel, start again.
+            if progress > step.progress + (0.05 if step.shard else 0):
+                self._change(tx, job, steps=_with(job, step, progress=progress))
+
+        return self._fenced(attempt, change)
+
+    def spread(self, attempt: Attempt, shards: list[range]) -> None:
+        steps = [*(Step(shard=(shard.start, shard.stop)) for shard in shards), Step()]
+        self._end(attempt, lambda tx, job, _: self._change(tx, job, steps=steps))
+
+    def finish_shard(self, attempt: Attempt) -> None:
+        self._end(
+            attempt, lambda tx, job, step: self._change(tx, job, steps=_with(job, step, status="done", progress=1))
+        )
+
+    def succeed(self, attempt: Attempt, result: Result) -> None:
+        def change(tx: Transaction, job: JobRecord, _: Step) -> None:
             tables = {name: table.record for name, table in result.tables.items()}
             outcome = {"summary": result.summary, "warnings": result.warnings, "tables": tables}
-            if held := self._fenced(tx, attempt, status="succeeded", progress=1.0, **outcome):
-                self.store.results.add(tx, attempt, result.tables)
-            return held
+            self._change(tx, job, status="succeeded", progress=1.0, **outcome)
+            self.store.results.add(tx, job, result.tables)
 
-        if self.store.transact(steps):
-            self.store.results.clear_scratch(attempt)
-        else:
-            self.store.results.discard(attempt)
+        self._end(attempt, change)
 
-    def fail(self, attempt: JobRecord, failure: Failure) -> None:
-        self._abandon(attempt, status="failed", error=failure)
+    def fail(self, attempt: Attempt, failure: Failure) -> None:
+        self._end(attempt, lambda tx, job, _: self._change(tx, job, status="failed", error=failure))
 
-    def hand_back(self, attempt: JobRecord) -> None:
-        self._abandon(attempt, status="queued", progress=0.0)
+    def hand_back(self, attempt: Attempt) -> None:
+        self._end(attempt, self._requeue)
 
-    def crash(self, attempt: JobRecord, cause: str) -> None:
-        crashes = attempt.crashes + 1
-        log.warning("job %s: attempt %d crashed: %s", attempt.id, attempt.attempts, cause)
-        if crashes < MAX_CRASHES:
-            self._abandon(attempt, status="queued", progress=0.0, crashes=crashes)
-        else:
-            self.fail(attempt, Failure(cause=f"the job crashed {crashes} times; the last time, {cause}"))
+    def crash(self, attempt: Attempt, cause: str) -> None:
+        def change(tx: Transaction, job: JobRecord, step: Step) -> None:
+            self.store.jobs.count_crash(tx, job)
+            _log_afterwards(tx, job, f"{_describe(job, step)} crashed: {cause}", logging.WARNING, step.worker)
+            if (crashes := step.crashes + 1) < MAX_CRASHES:
+                self._requeue(tx, job, step, crashes=crashes)
+            else:
+                failure = Failure(cause=f"the job crashed {crashes} times; the last time, {cause}")
+                self._change(tx, job, status="failed", error=failure)
 
-    def recover(self, idle: WorkerRecord) -> None:
-        """On behalf of a worker with no job, rescue those that no other worker will finish."""
-        self.queues.return_popped()
-        for job in self.store.jobs.find_all(self.queues.running()):
-            # A replacement has its predecessor's id, and so need not wait for the lease to end.
-            if job.status == "running" and (job.worker == idle.id or self.queues.expired(job)):
-                self.crash(job, "its worker died or stopped answering")
-        if idle.state != "failed":
-            self._adopt_waiting(idle)
+        self._end(attempt, change)
 
-    def _adopt_waiting(self, idle: WorkerRecord) -> None:
-        staffed = {worker.queue for worker in self.store.pool.workers() if worker.state != "failed"}
-        for queue in set(HARDWARE) - staffed - {idle.queue}:
-            for job in self.store.jobs.find_all(self.queues.waiting(queue)):
-                if job.requested_device == "auto":
-                    self.store.transact(partial(self._reroute, job.id, idle.queue))
+    def running(self) -> list[Attempt]:
+        jobs = self.store.jobs.find_all(self.queues.running())
+        return [Attempt(job, step) for job in jobs for step in job.running_steps]
 
-    def _reroute(self, job_id: str, queue: Hardware, tx: Transaction) -> None:
-        job = self.store.jobs.find(job_id, tx)
-        if job and job.status == "queued":
-            self._change(tx, job, queue=queue)
+    def tidy(self, attempt_name: str) -> None:
+        self.store.results.tidy(attempt_name, self.store.jobs.find(attempt_name.partition(".")[0]))
 
-    def _abandon(self, attempt: JobRecord, **changes: object) -> None:
-        def steps(tx: Transaction) -> None:
-            self._fenced(tx, attempt, **changes)
-            # Recovery can lose a race with the very attempt that it took for dead.
-            job = self.store.jobs.find(attempt.id, tx)
-            if not (job and job.status == "succeeded" and job.attempts == attempt.attempts):
-                tx.afterwards.append(partial(self.store.results.discard, attempt))
+    def _requeue(self, tx: Transaction, job: JobRecord, step: Step, **changes: object) -> None:
+        steps = _with(job, step, status="waiting", progress=0, **changes)
+        self._change(tx, job, steps=steps, status="running" if len(job.running_steps) > 1 else "queued")
 
-        self.store.transact(steps)
+    def _end(self, attempt: Attempt, change: Callable[[Transaction, JobRecord, Step], object]) -> None:
+        self._fenced(attempt, change)
+        self.tidy(attempt.name)
 
-    def _fenced(self, tx: Transaction, attempt: JobRecord, **changes: object) -> bool:
-        job = self.store.jobs.find(attempt.id, tx)
-        if job is None or job.status != "running" or job.attempts != attempt.attempts:
+    def _fenced(self, attempt: Attempt, change: Callable[[Transaction, JobRecord, Step], object]) -> bool:
+        def steps(tx: Transaction) -> bool:
+            if job := self.store.jobs.find(attempt.job.id, tx):
+                for step in job.running_steps:
+                    if step.claim == attempt.step.claim:
+                        change(tx, job, step)
+                        return True
             return False
-        self._change(tx, job, **changes)
-        return True
+
+        return self.store.transact(steps)
 
     def _change(self, tx: Transaction, before: JobRecord, **changes: object) -> JobRecord:
         job = before.model_copy(update=changes)
         if job.ended:
-            job = job.model_copy(update={"finished_at": now()})
-            self.store.files.release(tx, job)
+            job = job.model_copy(update={"finished_at": now(), "steps": []})
+            self._let_go(tx, before)
+            _log_afterwards(tx, job, f"failed: {job.error.cause}" if job.error else job.status)
+        else:
+            job = job.model_copy(update=_summed_up(job.steps))
         self.store.jobs.save(tx, before, job)
-        self.queues.withdraw(tx.writes, before)
-        self.queues.place(tx.writes, job)
+        self.queues.follow(tx.writes, before, job)
         return job
+
+    def _let_go(self, tx: Transaction, job: JobRecord) -> None:
+        """Of its inputs, and its finished shards' rows. A running attempt is tidied once it has stopped writing."""
+        self.store.files.release(tx, job)
+        done = (Attempt(job, step) for step in job.steps if step.status == "done")
+        tx.afterwards += (partial(self.store.results.tidy, attempt.name, None) for attempt in done)
+
+
+def _with(job: JobRecord, step: Step, **changes: object) -> list[Step]:
+    return [each.model_copy(update=changes) if each is step else each for each in job.steps]
+
+
+def _summed_up(steps: list[Step]) -> dict[str, object]:
+    """What users see of a job's steps."""
+    if not (shards := steps[:-1]):
+        return {"progress": steps[0].progress}
+    done = sum(shard.status == "done" for shard in shards)
+    workers = sorted({shard.worker for shard in shards if shard.worker})
+    progress = round(sum(shard.progress for shard in shards) / len(shards), 4)
+    return {"progress": progress, "shards": Shards(total=len(shards), done=done, workers=workers)}
+
+
+def _describe(job: JobRecord, step: Step) -> str:
+    if step.shard:
+        return f"shard {job.steps.index(step) + 1} of {len(job.steps) - 1}"
+    return "merge" if job.shards else job.kind
+
+
+def _log_afterwards(
+    tx: Transaction, job: JobRecord, event: str, level: int = logging.INFO, worker: str | None = None
+) -> None:
+    fields = {"job": job.id, "project": job.project, "worker": worker}
+    tx.afterwards.append(partial(log.log, level, event, extra=fields))

@@ -1,7 +1,6 @@
 """Child processes that start fresh, and never outlive their parent."""
 
 import ctypes
-import logging
 import multiprocessing
 import os
 import signal
@@ -9,24 +8,22 @@ import sys
 from multiprocessing.process import BaseProcess
 from pkgutil import resolve_name
 
+from workers.runtime.logs import configure_logging
+
 _PR_SET_PDEATHSIG = 1
 
 
-def configure_logging() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-
-
-def spawn(target: str, *args: object) -> BaseProcess:
-    """Call `module:function`, which only the child imports. It is killed when the calling thread ends."""
-    process = multiprocessing.get_context("spawn").Process(target=_enter, args=(os.getpid(), target, args))
+def spawn(target: str, *args: object, orphaned: signal.Signals = signal.SIGKILL) -> BaseProcess:
+    """Call `module:function`, which only the child imports. It gets the signal when the calling thread ends."""
+    process = multiprocessing.get_context("spawn").Process(target=_enter, args=(os.getpid(), orphaned, target, args))
     process.start()
     return process
 
 
-def _enter(parent: int, target: str, args: tuple[object, ...]) -> None:
+def _enter(parent: int, orphaned: signal.Signals, target: str, args: tuple[object, ...]) -> None:
     os.setsid()  # Ctrl-C is for the parent, which stops its children in order
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(orphaned))
     if os.getppid() == parent:
         configure_logging()
         resolve_name(target)(*args)

@@ -1,13 +1,15 @@
 """Every use of RQ, whose version is pinned because this module relies on its internals.
 
-An RQ job is only a ticket that bears the id of our record. Its place follows the record's status,
-in the same transaction: a queued job is in its queue (or, just popped, in RQ's intermediate list),
-and a running one is in the started registry, under the number of its attempt, until its lease ends.
+An RQ job is only a ticket that bears the id of our record, and changes in the same transaction.
+While a job has a step that could start, one ticket is in its queue (or, just popped, in RQ's
+intermediate list). Each running step has a lease in the started registry, under its claim's number.
 """
 
 import logging
-from collections.abc import Callable
-from typing import get_args
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple, cast, get_args
 
 from redis import Redis
 from redis.client import Pipeline
@@ -19,60 +21,128 @@ from rq.utils import now
 from rq.worker import WorkerStatus
 from rq.worker_registration import clean_worker_registry
 
+from workers.store.database import OUTAGES
 from workers.store.pool import LEASE_SECONDS
 from workers.store.records import Hardware
-from workers.store.records.jobs import JobRecord
+from workers.store.records.jobs import Attempt, JobRecord
 
 HARDWARE: tuple[Hardware, ...] = get_args(Hardware)
+
+
+# A ticket that has just been popped is no longer there to go before.
+_JOIN_BEFORE_BATCHES = """
+for at = 0, redis.call('LLEN', KEYS[2]) - 1 do
+    if redis.call('LINSERT', KEYS[1], 'BEFORE', redis.call('LINDEX', KEYS[2], at), ARGV[1]) > 0 then return end
+end
+redis.call('RPUSH', KEYS[1], ARGV[1])
+"""
+
+
+class _Place(NamedTuple):
+    """Where a job's ticket was put. Each claim uses one up."""
+
+    queue: Hardware
+    claims: int
+    at_front: bool
+
+
+def _place(job: JobRecord | None) -> _Place | None:
+    """A job that has started is first in line for one worker, and takes its turn for any more."""
+    if job is None or job.next_step is None:
+        return None
+    return _Place(job.queue, job.claims, at_front=job.claims > 0 and not job.running_steps)
+
+
+def _leases(job: JobRecord | None) -> dict[tuple[Hardware, int], Attempt]:
+    return {(job.queue, step.claim): Attempt(job, step) for step in job.running_steps} if job else {}
+
+
+class _Queue(Queue):
+    """One list in two parts, as a worker on two queues can lose a job: single jobs, and then those of batches."""
+
+    @property
+    def _batched(self) -> str:
+        """Lists the second part."""
+        return f"{self.key}:batched"
+
+    def add(self, writes: Pipeline, job: JobRecord, at_front: bool) -> None:
+        self.enqueue(job.kind, job_id=job.id, pipeline=writes)
+        if at_front and not job.batch:
+            writes.lpush(self.key, job.id)
+        elif at_front or not job.batch:
+            writes.eval(_JOIN_BEFORE_BATCHES, 2, self.key, self._batched, job.id)
+        else:
+            writes.rpush(self.key, job.id)
+        if job.batch:
+            (writes.lpush if at_front else writes.rpush)(self._batched, job.id)
+
+    def withdraw(self, writes: Pipeline, job: JobRecord) -> None:
+        for place in (self.intermediate_queue_key, self.key, *([self._batched] if job.batch else [])):
+            writes.lrem(place, 1, job.id)
+        writes.delete(Ticket.key_for(job.id))
+
+    def push_job_id(self, job_id: str, pipeline: Pipeline | None = None, at_front: bool = False) -> None:
+        """`add` chooses the place."""
 
 
 class Queues:
     def __init__(self, client: Redis) -> None:
         self._redis = client
-        self._queues = {name: Queue(f"seqwarp-{name}", client, serializer=JSONSerializer) for name in HARDWARE}
+        self._queues = {name: _Queue(f"seqwarp-{name}", client, serializer=JSONSerializer) for name in HARDWARE}
 
-    def __getitem__(self, name: Hardware) -> Queue:
+    def __getitem__(self, name: Hardware) -> _Queue:
         return self._queues[name]
 
-    def withdraw(self, writes: Pipeline, job: JobRecord) -> None:
-        """Take the ticket from where the job's status had put it."""
-        queue = self[job.queue]
-        if job.status == "queued":
-            writes.lrem(queue.intermediate_queue_key, 1, job.id)
-            queue.remove(job.id, writes)
-            writes.delete(Ticket.key_for(job.id))
-        elif job.status == "running":
-            queue.started_job_registry.remove_execution(self._execution(job), pipeline=writes)
+    def follow(self, writes: Pipeline, before: JobRecord | None, job: JobRecord | None) -> None:
+        """Bring the ticket and the leases into line with a change of the record."""
+        was, place = _place(before), _place(job)
+        if before and was and was != place:
+            self[was.queue].withdraw(writes, before)
+        if job and place and was != place:
+            self[place.queue].add(writes, job, place.at_front)
+        held, holds = _leases(before), _leases(job)
+        for lease in held.keys() - holds.keys():
+            self[lease[0]].started_job_registry.remove_execution(self._execution(held[lease]), pipeline=writes)
+        for lease in holds.keys() - held.keys():
+            self.renew(writes, holds[lease])
 
-    def place(self, writes: Pipeline, job: JobRecord) -> None:
-        """Put the ticket where the job's status says. For a running job, this starts a fresh lease."""
-        queue = self[job.queue]
-        if job.status == "queued":
-            queue.enqueue(job.kind, job_id=job.id, at_front=job.attempts > 0, pipeline=writes)
-        elif job.status == "running":
-            queue.started_job_registry.add_execution(self._execution(job), writes, LEASE_SECONDS)
+    def renew(self, writes: Pipeline, attempt: Attempt) -> None:
+        self[attempt.job.queue].started_job_registry.add_execution(self._execution(attempt), writes, LEASE_SECONDS)
 
-    def _execution(self, job: JobRecord) -> Execution:
-        return Execution(str(job.attempts), job.id, self._redis)
+    def _execution(self, attempt: Attempt) -> Execution:
+        return Execution(str(attempt.step.claim), attempt.job.id, self._redis)
 
     def lengths(self) -> dict[Hardware, int]:
         return {name: queue.count for name, queue in self._queues.items()}
 
-    def waiting(self, name: Hardware) -> list[str]:
-        return self[name].get_job_ids()
+    def waiting(self, name: Hardware, most: int = -1) -> list[str]:
+        return self[name].get_job_ids(0, most)
 
     def position(self, job: JobRecord) -> int | None:
         """The number of jobs ahead of a queued one."""
         return (self[job.queue].get_job_position(job.id) or 0) if job.status == "queued" else None
 
-    def running(self) -> list[str]:
-        registries = (queue.started_job_registry for queue in self._queues.values())
-        return [job_id for registry in registries for job_id in registry.get_job_ids(cleanup=False)]
+    def positions(self, jobs: Sequence[JobRecord]) -> list[int | None]:
+        """Of a page of jobs. Each search goes through the queue, so it notes the neighbours of what it finds."""
+        known: dict[str, int | None] = {}
+        for job in jobs:
+            if job.id not in known:
+                known[job.id] = at = self.position(job)
+                if at is not None:
+                    first = max(at - len(jobs), 0)
+                    near = self[job.queue].get_job_ids(first, 2 * len(jobs))
+                    known = dict(zip(near, count(first), strict=False)) | known
+        return [known[job.id] if job.status == "queued" else None for job in jobs]
 
-    def expired(self, job: JobRecord) -> bool:
-        registry = self[job.queue].started_job_registry
-        deadline = self._redis.zscore(registry.key, self._execution(job).composite_key)
-        return deadline is not None and deadline <= now().timestamp()
+    def running(self) -> set[str]:
+        registries = (queue.started_job_registry for queue in self._queues.values())
+        return {job_id for registry in registries for job_id in registry.get_job_ids(cleanup=False)}
+
+    def lapsed(self) -> list[tuple[str, float]]:
+        """The name of each attempt whose lease has run out, and when it did."""
+        keys, end = (queue.started_job_registry.key for queue in self._queues.values()), now().timestamp()
+        leases = (lease for key in keys for lease in self._redis.zrangebyscore(key, 0, end, withscores=True))
+        return [(name.decode().replace(":", "."), end) for name, end in cast(Iterable[tuple[bytes, float]], leases)]
 
     def return_popped(self) -> None:
         """Put back tickets whose worker may have died between popping and claiming them.
@@ -124,7 +194,17 @@ class QueueWorker(SimpleWorker):
     def set_state(self, state: str, pipeline: Pipeline | None = None) -> None:
         self._state = state
 
+    def subscribe(self) -> None:
+        """RQ's commands can be lost on the way. Cancelling and draining are in our records."""
+
+    def check_for_suspension(self, burst: bool) -> None:
+        pass
+
+    def set_shutdown_requested_date(self) -> None:
+        """It would talk to Redis from a signal handler."""
+
     def run_maintenance_tasks(self) -> None:
-        self._recover()
-        clean_worker_registry(self.queues[0])
+        with suppress(*OUTAGES):
+            self._recover()
+            clean_worker_registry(self.queues[0])
         self.last_cleaned_at = now()  # type: ignore[assignment]

@@ -1,20 +1,20 @@
 """Keeps processes alive: a worker for each GPU, and the private Redis."""
 
 import logging
-import secrets
 import signal
-import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from threading import Thread
 from typing import NamedTuple
 
 from workers.engine.device.gpus import Gpu, find_gpus
 from workers.engine.errors import DeviceError
-from workers.runtime.processes import configure_logging, describe_exit, spawn
+from workers.runtime.logs import configure_logging
+from workers.runtime.processes import describe_exit, spawn
 from workers.settings import Settings
 from workers.store import Store
 from workers.store.errors import SetupError
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 class Program(NamedTuple):
     target: str
     args: tuple[object, ...]
+    orphaned: signal.Signals = signal.SIGKILL
 
 
 def plan_workers(settings: Settings, cpu_workers: int | None) -> dict[str, Program]:
@@ -41,12 +42,11 @@ def plan_workers(settings: Settings, cpu_workers: int | None) -> dict[str, Progr
         gpus = []
     if cpu_workers is None:
         cpu_workers = 0 if gpus else 1
-    devices: dict[str, Gpu | None] = {f"gpu{i}": gpu for i, gpu in enumerate(gpus)}
-    devices |= {f"cpu{i}": None for i in range(cpu_workers)}
-    prefix = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+    devices: dict[str, Gpu | None] = {f"the worker on {gpu.uuid}": gpu for gpu in gpus}
+    devices |= {f"CPU worker {number + 1}": None for number in range(cpu_workers)}
+    # One whose supervisor is killed can still hand its job back, and leave the pool.
     return {
-        f"worker {prefix}-{name}": Program("workers.runtime.worker:main", (settings, f"{prefix}-{name}", gpu))
-        for name, gpu in devices.items()
+        name: Program("workers.runtime.worker:main", (settings, gpu), signal.SIGTERM) for name, gpu in devices.items()
     }
 
 
@@ -64,15 +64,18 @@ def supervise(programs: Mapping[str, Program]) -> Iterator[None]:
 
 
 def _keep_alive(programs: Mapping[str, Program], stop: Connection) -> None:
-    processes = {name: spawn(target, *args) for name, (target, args) in programs.items()}
+    def start(name: str) -> BaseProcess:
+        target, args, orphaned = programs[name]
+        return spawn(target, *args, orphaned=orphaned)
+
+    processes = {name: start(name) for name in programs}
     while stop not in (ended := wait([stop, *(process.sentinel for process in processes.values())])):
-        if stop.poll(_RESTART_SECONDS):
-            break
         for name, process in processes.items():
             if process.sentinel in ended:
                 process.join()
                 log.warning("%s %s; starting it again", name, describe_exit(process))
-                processes[name] = spawn(programs[name].target, *programs[name].args)
+                processes[name] = start(name)
+        stop.poll(_RESTART_SECONDS)
     for process in processes.values():
         process.terminate()
     deadline = time.monotonic() + _GRACE_SECONDS

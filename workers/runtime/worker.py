@@ -5,19 +5,28 @@ import os
 import socket
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import IO, TypeVar
 
 import redis
 
 from workers.engine.device.gpus import Gpu
-from workers.runtime.engine_process import Crash, EngineProcess, Task
+from workers.runtime.engine_process import Crash, Ending, EngineProcess, ShardDone, Spread, Task
 from workers.runtime.lifecycle import Lifecycle, Result
 from workers.runtime.queues import QueueWorker
+from workers.runtime.recovery import DEATH, Rescuer
 from workers.settings import Settings
-from workers.store.database import Transaction
+from workers.store import directory
+from workers.store.database import OUTAGES, Transaction
 from workers.store.errors import SetupError
-from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records import now
+from workers.store.records.jobs import Attempt, Failure
 from workers.store.records.workers import WorkerRecord
+
+T = TypeVar("T")
 
 _TICK_SECONDS = 0.25
 """How soon a running job's progress shows, and its cancellation is noticed."""
@@ -27,11 +36,29 @@ _DEVICE_RETRY_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-def main(settings: Settings, worker_id: str, gpu: Gpu | None) -> None:
+def main(settings: Settings, gpu: Gpu | None) -> None:
     try:
-        Worker(settings, worker_id, gpu).serve()
+        name, lock = _lease_gpu(settings, gpu) if gpu else _lease_cpu_slot(settings)
+        with lock:
+            Worker(settings, name, gpu).serve()
     except (SetupError, redis.RedisError) as error:
-        sys.exit(f"worker {worker_id}: {error}")
+        log.error("the worker cannot go on: %s", error)
+        sys.exit(1)
+
+
+def _lease_gpu(settings: Settings, gpu: Gpu) -> tuple[str, IO[str]]:
+    """The worker's id, and the lock that makes it the card's only one."""
+    if not (lock := directory.lease(settings.data_dir, gpu.uuid)):
+        log.warning("%s already has a worker; standing by until that ends", gpu.uuid)
+    while not lock:
+        time.sleep(_HEARTBEAT_SECONDS)
+        lock = directory.lease(settings.data_dir, gpu.uuid)
+    return f"{socket.gethostname()}-{gpu.uuid[:12]}", lock
+
+
+def _lease_cpu_slot(settings: Settings) -> tuple[str, IO[str]]:
+    names = (f"{socket.gethostname()}-cpu{number}" for number in count())
+    return next((name, lock) for name in names if (lock := directory.lease(settings.data_dir, name)))
 
 
 class Worker:
@@ -47,18 +74,19 @@ class Worker:
             gpu=gpu.uuid if gpu else None,
             device=gpu.model if gpu else "CPU",
         )
-        self._rq = QueueWorker(
-            self._lifecycle.queues[self._record.queue],
-            run=self._run,
-            tend=self._tend,
-            recover=lambda: self._lifecycle.recover(self._record),
-        )
+        self._log = logging.LoggerAdapter(log, {"worker": worker_id})
+        self._rescuer = Rescuer(self._lifecycle)
+        queue = self._lifecycle.queues[self._record.queue]
+        self._rq = QueueWorker(queue, run=self._run, tend=self._tend, recover=self._recover)
         self._engine = EngineProcess(settings, self._record.gpu)
-        self._next_heartbeat = 0.0
+        self._next_heartbeat, self._claim_in_doubt = 0.0, False
 
     def serve(self) -> None:
         """Until a signal, or an error, after which the supervisor starts a new worker."""
         try:
+            # Its predecessor had the same id, and has let go of the lock, so no lease need be waited out.
+            for attempt in self._own_attempts():
+                self._lifecycle.crash(attempt, DEATH)
             self._rq.serve()
         finally:
             self._engine.kill()
@@ -73,7 +101,7 @@ class Worker:
             if self._engine.report:
                 if self._engine.wait(0) is None:
                     return self._heartbeat(state="ready", error=None, device=self._engine.report.device)
-                log.warning("worker %s: the engine's process died while idle", self._record.id)
+                self._log.warning("the engine's process died while idle")
             else:
                 self._await_engine()
 
@@ -83,14 +111,13 @@ class Worker:
             self._heartbeat(state="failed" if self._record.error else "starting")
             if isinstance(ending := self._engine.wait(_HEARTBEAT_SECONDS), Crash):
                 return self._sit_out(ending.cause)
-        log.info("worker %s is ready on %s", self._record.id, self._engine.report.device)
+        self._log.info("ready on %s", self._engine.report.device)
         return None
 
     def _sit_out(self, cause: str) -> None:
-        log.error("worker %s cannot use its %s: %s", self._record.id, self._record.device, cause)
+        self._log.error("cannot use its %s: %s", self._record.device, cause)
         for _ in range(_DEVICE_RETRY_SECONDS // _HEARTBEAT_SECONDS):
             self._heartbeat(state="failed", error=cause)
-            self._lifecycle.recover(self._record)  # there may be no healthy worker to do it
             time.sleep(_HEARTBEAT_SECONDS)
 
     def _heartbeat(self, **changes: object) -> None:
@@ -105,36 +132,86 @@ class Worker:
             self._store.pool.announce(tx, record)
             self._rq.stay_registered(tx.writes)
 
-        self._store.transact(steps)
+        with suppress(*OUTAGES):
+            self._store.transact(steps)
         self._record, self._next_heartbeat = record, time.monotonic() + _HEARTBEAT_SECONDS
 
+    def _recover(self) -> None:
+        self._rescuer.requeue_lost()
+        if self._record.takes_jobs and not self._store.pool.is_drained(self._record.id):
+            self._rescuer.adopt(self._record.queue)
+
+    def _own_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self._lifecycle.running() if attempt.step.worker == self._record.id]
+
     def _run(self, job_id: str) -> None:
-        room = self._store.results.room()
-        attempt = self._lifecycle.claim(job_id, self._record)
-        if attempt is None:
-            return
-        self._engine.start(Task(attempt, self._store.results.scratch(attempt), room))
-        match self._watch(attempt):
-            case Result() as result:
-                self._lifecycle.succeed(attempt, result)
-            case Failure() as failure:
-                self._lifecycle.fail(attempt, failure)
+        task = self._persist(partial(self._claim, job_id))
+        if task is None:
+            return self._persist(self._rest_while_drained)
+        self._engine.start(task)
+        return self._persist(partial(self._commit, task.attempt, self._watch(task.attempt)))
+
+    def _claim(self, job_id: str) -> Task | None:
+        room, pool = self._store.results.room(), self._store.pool.workers()
+        # If Redis went away before it answered, the claim may have been made.
+        made = self._own_attempts() if self._claim_in_doubt else []
+        self._claim_in_doubt = True
+        attempt = made[0] if made else self._lifecycle.claim(job_id, self._record)
+        self._claim_in_doubt = False
+        return attempt and Task(
+            attempt, room, sum(each.takes_jobs and each.queue == self._record.queue for each in pool)
+        )
+
+    def _rest_while_drained(self) -> None:
+        while self._store.pool.is_drained(self._record.id) and not self._rq.stopping:
+            self._rescuer.requeue_lost()  # which returns the ticket that this worker popped
+            self._tend()
+            time.sleep(_TICK_SECONDS)
+
+    def _watch(self, attempt: Attempt) -> Ending | None:
+        """How the attempt ended; None if the worker is stopping or the step is no longer its own."""
+        while (ending := self._engine.wait(_TICK_SECONDS)) is None:
+            self._heartbeat()
+            if self._rq.stopping or not self._renew(attempt):
+                self._engine.kill()
+                break
+            if (now() - (attempt.job.started_at or now())).total_seconds() > self._settings.job_timeout:
+                self._engine.kill()
+                limit = f"{self._settings.job_timeout:g} seconds (SEQWARP_JOB_TIMEOUT)"
+                return Failure(cause=f"the job ran for longer than the limit of {limit}")
+        return ending
+
+    def _renew(self, attempt: Attempt) -> bool:
+        try:
+            return self._lifecycle.renew(attempt, self._engine.report.progress if self._engine.report else 0)
+        except OUTAGES:
+            return True  # the work goes on without Redis, and its commit is fenced
+
+    def _commit(self, attempt: Attempt, ending: Ending | None) -> None:
+        match ending:
+            case Result():
+                self._lifecycle.succeed(attempt, ending)
+            case Spread(shards):
+                self._lifecycle.spread(attempt, shards)
+            case ShardDone():
+                self._lifecycle.finish_shard(attempt)
+            case Failure():
+                self._lifecycle.fail(attempt, ending)
             case Crash(cause):
                 self._lifecycle.crash(attempt, cause)
             case None:
                 self._lifecycle.hand_back(attempt)
 
-    def _watch(self, attempt: JobRecord) -> Result | Failure | Crash | None:
-        """How the attempt ended; None if the worker is stopping or the job is no longer its own."""
-        deadline = time.monotonic() + self._settings.job_timeout
-        while not (ending := self._engine.wait(_TICK_SECONDS)):
-            self._heartbeat()
-            progress = self._engine.report.progress if self._engine.report else 0
-            if self._rq.stopping or not self._lifecycle.renew(attempt, progress):
-                self._engine.kill()
-                break
-            if time.monotonic() > deadline:
-                self._engine.kill()
-                limit = f"{self._settings.job_timeout:g} seconds (SEQWARP_JOB_TIMEOUT)"
-                return Failure(cause=f"the job ran for longer than the limit of {limit}")
-        return ending
+    def _persist(self, action: Callable[[], T]) -> T:
+        """Wait out an outage of Redis, unless told to stop."""
+        warned = False
+        while True:
+            try:
+                return action()
+            except OUTAGES as error:
+                if self._rq.stopping:
+                    raise
+                if not warned:
+                    self._log.warning("waiting for Redis: %s", error)
+                warned = True
+                time.sleep(_TICK_SECONDS)

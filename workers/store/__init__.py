@@ -9,7 +9,7 @@ import redis
 from workers.settings import Settings
 from workers.store import directory
 from workers.store.blobs import Blobs
-from workers.store.database import Transaction, key, texts, transact
+from workers.store.database import Transaction, transact
 from workers.store.errors import SetupError
 from workers.store.files import Files
 from workers.store.jobs import Jobs
@@ -36,7 +36,7 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         directory.prepare(settings.data_dir)
         self.redis = connect(settings)
-        self._check_format(settings)
+        directory.check_redis(self.redis, settings)
         self.blobs = Blobs(settings.data_dir)
         self.files = Files(self.redis, self.blobs)
         self.jobs = Jobs(self.redis)
@@ -46,12 +46,3 @@ class Store:
 
     def transact(self, steps: Callable[[Transaction], T]) -> T:
         return transact(self.redis, steps)
-
-    def _check_format(self, settings: Settings) -> None:
-        try:
-            self.redis.setnx(key("format"), directory.FORMAT)
-            [stored] = texts([self.redis.get(key("format"))])
-        except redis.RedisError as error:
-            advice = "" if settings.redis_url else " Set SEQWARP_REDIS_URL, or run `seqwarp serve`."
-            raise SetupError(f"cannot use Redis: {error}{advice}") from error
-        directory.check_format(stored, "Redis's data")

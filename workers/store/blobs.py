@@ -1,12 +1,23 @@
 """Bytes on disk, under names that the service makes up and never reuses."""
 
 import ctypes
+import errno
 import os
 import shutil
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
+import redis
+
+from workers.store.database import Transaction, key, texts
+
+RESERVED_BYTES = 256 * 2**20
+"""Of the disk, which Redis may share: it exits if it cannot write."""
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+_DISCARDED = key("discarded")  # set of blobs that may still be on disk
 _SYNC_FILE_RANGE_WRITE = 2
 _libc = ctypes.CDLL(None)
 
@@ -33,7 +44,15 @@ class Blobs:
     def path(self, name: str) -> Path:
         return self._root / name
 
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._root).free
+
+    def check_room(self) -> None:
+        if self.free_bytes() < RESERVED_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
     def append(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
+        self.check_room()
         path = self.path(name)
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
@@ -60,3 +79,14 @@ class Blobs:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink(missing_ok=True)
+
+    def discard(self, tx: Transaction, name: str) -> None:
+        """Delete it once the transaction commits. If this process is killed in between, `sweep` will."""
+        tx.writes.sadd(_DISCARDED, name)
+        tx.afterwards.append(partial(self.delete, name))
+
+    def sweep(self, client: redis.Redis) -> None:
+        while names := texts(client.srandmember(_DISCARDED, 1000)):
+            for name in names:
+                self.delete(name)
+            client.srem(_DISCARDED, *names)

@@ -11,6 +11,8 @@ from pydantic import BaseModel
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
+OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.OutOfMemoryError)
+"""Errors that pass with time. After one, a transaction may or may not have committed."""
 _SCAN_STEP = 2000
 
 
@@ -48,6 +50,8 @@ class Transaction:
         self._reads, self.writes = reads, writes
         self.afterwards: list[Callable[[], None]] = []
         """What to do once it has committed."""
+        self.drafts: dict[str, BaseModel] = {}
+        """Records that it will write, by key, for steps that change one twice."""
 
     def watch(self, *names: str) -> redis.Redis:
         """A client to read these keys with."""

@@ -1,27 +1,34 @@
-"""The data directory: its layout, its format version and its lock."""
+"""The data directory: its layout, its format version and its locks."""
 
 import fcntl
 import os
+import secrets
 import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
+from urllib.parse import quote
+
+import redis
 
 from workers import __version__
-from workers.store.blobs import Blobs, fsync
-from workers.store.database import digest
+from workers.settings import Settings
+from workers.store.blobs import fsync
+from workers.store.database import digest, key, texts
 from workers.store.errors import SetupError
 
 FORMAT = 1
 """The version of everything stored, here and in Redis."""
 
-FILES, UPLOADS, TABLES, SCRATCH, REDIS = "files", "uploads", "tables", "scratch", "redis"
+FILES, UPLOADS, PARTIAL, TABLES, SCRATCH = "files", "uploads", "partial", "tables", "scratch"
+LOCKS, REDIS = "locks", "redis"
 
 _MAX_SOCKET_PATH = 103  # sun_path, on the system where it is shortest
 
 
-def check_format(stored: str, place: object) -> None:
+def _check_format(stored: str, place: object) -> None:
     if stored != str(FORMAT):
         raise SetupError(f"{place} is in format {stored}, but seqwarp {__version__} reads format {FORMAT}")
 
@@ -38,7 +45,7 @@ def write_once(path: Path, text: str) -> str:
 
 
 def prepare(root: Path) -> None:
-    folders = [root / name for name in (FILES, UPLOADS, TABLES, SCRATCH)]
+    folders = [root / name for name in (FILES, UPLOADS, PARTIAL, TABLES, SCRATCH, LOCKS)]
     # We empty some of these. Ours are made after `format`, so any that is there without it is not ours.
     if (found := next(filter(os.path.lexists, folders), None)) and not (root / "format").exists():
         raise SetupError(f"{found} was not made by seqwarp: choose a new or empty data directory")
@@ -47,34 +54,57 @@ def prepare(root: Path) -> None:
         stored = write_once(root / "format", str(FORMAT))
     except OSError as error:
         raise SetupError(f"cannot use the data directory {root}: {error.strerror}") from error
-    check_format(stored, root)
+    _check_format(stored, root)
     for folder in folders:
         folder.mkdir(mode=0o700, exist_ok=True)
     fsync(root)
 
 
-@contextmanager
-def claim(root: Path) -> Iterator[None]:
-    """Be the directory's only `serve`. The kernel releases the lock however its holder ends."""
+def check_redis(client: redis.Redis, settings: Settings) -> None:
+    """Its records name this directory's files, so the first to use a Redis pairs the two for good."""
+    ours = {key("format"): str(FORMAT), key("directory"): write_once(settings.data_dir / "id", secrets.token_hex(8))}
+    try:
+        if None in client.mget(ours):
+            client.msetnx(ours)
+        stored, paired = texts(reply or b"" for reply in client.mget(ours))
+    except redis.RedisError as error:
+        advice = "" if settings.redis_url else " Set SEQWARP_REDIS_URL, or run `seqwarp serve`."
+        raise SetupError(f"cannot use Redis: {error}{advice}") from error
+    _check_format(stored, "Redis's data")
+    if paired != ours[key("directory")]:
+        raise SetupError(
+            f"{settings.data_dir} is not the data directory of this Redis, whose file `id` holds {paired}: "
+            "mount that one, and name it with --data-dir or SEQWARP_DATA_DIR"
+        )
+
+
+def lease(root: Path, name: str) -> IO[str] | None:
+    """A lock that is held until it is closed, unless another has it. The kernel frees it however its holder ends."""
+    lock = (root / LOCKS / quote(name, safe="")).open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        return None
+    return lock
+
+
+def claim(root: Path) -> IO[str]:
+    """Be the directory's only `serve`."""
     prepare(root)
-    with (root / "serve.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(f"another `seqwarp serve` is using the data directory {root}") from None
-        yield
+    if lock := lease(root, "serve"):
+        return lock
+    raise SetupError(f"another `seqwarp serve` is using the data directory {root}")
 
 
-def clear_unfinished(root: Path) -> set[str]:
-    """Remove what killed processes were writing, and name the blobs that they may not have committed.
-
-    Redis must be down, so that no commit is under way.
-    """
-    in_doubt = {f"{FILES}/{draft.name}" for draft in (root / UPLOADS).iterdir()}
-    for name in (UPLOADS, SCRATCH):
-        Blobs(root).delete(name)
-    prepare(root)
-    return {blob for blob in in_doubt if (root / blob).exists()}
+def abandoned_uploads(root: Path, idle_seconds: float) -> list[str]:
+    """The ids of those that nothing has been written to for this long."""
+    found = []
+    for draft in (root / UPLOADS).iterdir():
+        with suppress(FileNotFoundError):
+            if draft.stat().st_mtime <= time.time() - idle_seconds:
+                found.append(draft.name)
+    return found
 
 
 def redis_socket(root: Path) -> Path:

@@ -29,5 +29,9 @@ class QueueFullError(RefusalError):
     """Too many jobs are waiting."""
 
 
+class StoreFullError(RefusalError):
+    """Redis has no room for more."""
+
+
 class NotReadyError(RefusalError):
     """The service cannot do it for now."""

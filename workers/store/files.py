@@ -120,4 +120,4 @@ class Files:
             tx.writes.srem(copies, *ids)
             if tx.watch(copies).scard(copies) == len(ids):
                 tx.writes.delete(_blob_of(project, sha256))
-                tx.afterwards.append(partial(self._blobs.delete, blob))
+                self._blobs.discard(tx, blob)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import redis
 
@@ -14,8 +15,24 @@ from workers.store.records.jobs import JobRecord, Status
 
 _record = partial(key, "job")  # id: JSON
 _by_idempotency_key = partial(key, "idempotency")  # project, digest of the key: id
+_batch_index = partial(key, "jobs-in")  # project, batch: index of ids
+_file_index = partial(key, "jobs-reading")  # project, file: index of ids
 _ENDED = key("jobs-ended")  # hash of "kind:status" to a count
+_SECONDS = key("job-seconds")  # hash of "kind:stage" to the time that ended jobs spent in it
+_CRASHES = key("job-crashes")  # hash of kind to a count
+_BY_END = key("jobs-by-end")  # sorted set of ids, by the time that they ended
 _CHANGES = key("job-changes")  # channel of ids
+
+
+Tally = dict[tuple[str, ...], float]
+
+
+class Tallies(NamedTuple):
+    """Over all projects, and including deleted jobs."""
+
+    ended: Tally
+    seconds: Tally
+    crashes: Tally
 
 
 def _index(project: str, status: Status | None, kind: str | None) -> str:
@@ -32,6 +49,8 @@ def _indexes(job: JobRecord | None) -> set[str]:
     return {
         *(_index(job.project, status, kind) for status in (None, job.status) for kind in (None, job.kind)),
         *(_metadata_index(job.project, name, value) for name, value in job.metadata.items()),
+        *(_file_index(job.project, file.id) for file in job.files),
+        *([_batch_index(job.project, job.batch)] if job.batch else []),
     }
 
 
@@ -66,21 +85,40 @@ class Jobs:
         status: Status | None,
         kind: str | None,
         metadata: Iterable[tuple[str, str]],
+        batch: str | None = None,
+        file: str | None = None,
     ) -> Page[JobRecord]:
         indexes = [_index(project, status, kind), *(_metadata_index(project, *pair) for pair in metadata)]
+        indexes += [index(project, id_) for index, id_ in ((_batch_index, batch), (_file_index, file)) if id_]
         ids, following = page(self._redis, indexes, cursor, limit)
         return Page([job for job in self.find_all(ids) if status in (None, job.status)], following)
+
+    def count_reading(self, project: str, file_ids: Iterable[str]) -> list[int]:
+        """For each file, the jobs that have it as an input."""
+        with self._redis.pipeline(transaction=False) as reads:
+            for file_id in file_ids:
+                reads.zcard(_file_index(project, file_id))
+            return reads.execute()
+
+    def ended_before(self, timestamp: float) -> list[str]:
+        """Of all projects, oldest first."""
+        return texts(self._redis.zrangebyscore(_BY_END, "-inf", timestamp))
 
     def save(self, tx: Transaction, before: JobRecord | None, job: JobRecord) -> None:
         tx.writes.set(_record(job.id), job.model_dump_json())
         if before is None and job.idempotency:
             tx.writes.set(_by_idempotency_key(job.project, job.idempotency.key), job.id)
-        if job.ended:
+        if job.finished_at:
+            tx.writes.zadd(_BY_END, {job.id: job.finished_at.timestamp()})
             tx.writes.hincrby(_ENDED, f"{job.kind}:{job.status}")
+            start = job.started_at or job.finished_at
+            for stage, spent in (("queued", start - job.created_at), ("running", job.finished_at - start)):
+                tx.writes.hincrbyfloat(_SECONDS, f"{job.kind}:{stage}", spent.total_seconds())
         self._announce(tx, job.id, _indexes(before), _indexes(job))
 
     def remove(self, tx: Transaction, job: JobRecord) -> None:
         tx.writes.delete(_record(job.id))
+        tx.writes.zrem(_BY_END, job.id)
         if job.idempotency:
             tx.writes.delete(_by_idempotency_key(job.project, job.idempotency.key))
         self._announce(tx, job.id, _indexes(job), set())
@@ -92,10 +130,17 @@ class Jobs:
             tx.writes.zadd(index, {job_id: 0})
         tx.writes.publish(_CHANGES, job_id)
 
-    def count_ended(self) -> dict[tuple[str, ...], int]:
-        """By kind and status, over all projects and including deleted jobs."""
-        counts = self._redis.hgetall(_ENDED)
-        return {tuple(name.split(":")): int(n) for name, n in zip(texts(counts), counts.values(), strict=True)}
+    def count_crash(self, tx: Transaction, job: JobRecord) -> None:
+        tx.writes.hincrby(_CRASHES, job.kind)
+
+    def tallies(self) -> Tallies:
+        def read(name: str) -> Tally:
+            figures = self._redis.hgetall(name)
+            return {
+                tuple(labels.split(":")): float(n) for labels, n in zip(texts(figures), figures.values(), strict=True)
+            }
+
+        return Tallies(read(_ENDED), read(_SECONDS), read(_CRASHES))
 
     @contextmanager
     def subscribe(self, changed: Callable[[str], object]) -> Iterator[None]:

@@ -5,6 +5,7 @@ from functools import partial
 import redis
 
 from workers.store.database import Transaction, key, load_all, texts
+from workers.store.errors import NotFoundError
 from workers.store.records.workers import WorkerRecord
 
 LEASE_SECONDS = 8
@@ -12,6 +13,7 @@ LEASE_SECONDS = 8
 
 _record = partial(key, "worker")  # id: JSON
 _IDS = key("workers")  # set
+_DRAINED = key("workers-drained")  # set, which outlives their records
 
 
 class Pool:
@@ -30,4 +32,15 @@ class Pool:
         workers = load_all(self._redis, WorkerRecord, [*map(_record, ids)])
         if gone := set(ids) - {worker.id for worker in workers}:
             self._redis.srem(_IDS, *gone)
-        return workers
+        drained = texts(self._redis.smembers(_DRAINED))
+        return [
+            worker.model_copy(update={"state": "drained"}) if worker.id in drained else worker for worker in workers
+        ]
+
+    def set_drained(self, tx: Transaction, worker_id: str, drained: bool) -> None:
+        if not tx.watch(_DRAINED).exists(_record(worker_id)):
+            raise NotFoundError(f"there is no worker with the id {worker_id[:64]!r}")
+        (tx.writes.sadd if drained else tx.writes.srem)(_DRAINED, worker_id)
+
+    def is_drained(self, worker_id: str, tx: Transaction | None = None) -> bool:
+        return bool((tx.watch(_DRAINED) if tx else self._redis).sismember(_DRAINED, worker_id))

@@ -1,7 +1,7 @@
 """Where a job's tables are kept: small ones in Redis, the rest as blobs."""
 
+import time
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, cast
 
 import redis
@@ -9,10 +9,13 @@ import redis
 from workers.store.blobs import Blobs
 from workers.store.database import Transaction, key
 from workers.store.directory import SCRATCH, TABLES
-from workers.store.errors import NotFoundError
-from workers.store.records.jobs import JobRecord, TableRecord
+from workers.store.errors import NotFoundError, StoreFullError
+from workers.store.records.jobs import Attempt, JobRecord, TableRecord
+from workers.store.records.workers import Memory
 
 MAX_TABLE_IN_REDIS = 16 * 2**20
+FULL_SHARE = 0.9
+"""Of Redis's memory. The rest lets jobs end and be deleted, as at its limit it refuses every transaction."""
 
 _table = partial(key, "table")  # job, table: its bytes
 
@@ -23,31 +26,39 @@ class WrittenTable(NamedTuple):
     """Empty if it went to a blob."""
 
 
-def blob_prefix(job: JobRecord, area: str = TABLES) -> str:
-    """Each attempt writes under its own, so one that has lost the job cannot touch the result."""
-    return f"{area}/{job.id}.{job.attempts}"
-
-
 class Results:
     def __init__(self, client: redis.Redis, blobs: Blobs, redis_share: float) -> None:
         self._redis, self._blobs, self._redis_share = client, blobs, redis_share
+        self._has_room_until = 0.0
+
+    def redis_memory(self) -> Memory:
+        memory = self._redis.info("memory")
+        return Memory(used=memory["used_memory"], total=memory.get("maxmemory") or memory.get("total_system_memory", 0))
 
     def room(self) -> int:
         """The size of the largest table that may go to Redis now."""
-        memory = self._redis.info("memory")
-        limit = memory.get("maxmemory") or memory.get("total_system_memory", 0)
-        return min(MAX_TABLE_IN_REDIS, int(limit * self._redis_share - memory["used_memory"]))
+        memory = self.redis_memory()
+        return min(MAX_TABLE_IN_REDIS, int(memory.total * min(self._redis_share, FULL_SHARE) - memory.used))
 
-    def scratch(self, job: JobRecord) -> Path:
-        return self._blobs.path(blob_prefix(job, SCRATCH))
+    def check_room(self) -> None:
+        """For another job. A batch asks for each of its samples, so a yes holds for a moment."""
+        if time.monotonic() > self._has_room_until:
+            memory = self.redis_memory()
+            if 0 < memory.total * FULL_SHARE < memory.used:
+                raise StoreFullError("the server's Redis is full: delete old jobs, or raise its maxmemory")
+            self._has_room_until = time.monotonic() + 0.05
 
-    def clear_scratch(self, job: JobRecord) -> None:
-        self._blobs.delete(blob_prefix(job, SCRATCH))
+    def unsettled(self) -> list[str]:
+        """The names of attempts that have not been tidied. Each makes its scratch folder before it writes."""
+        return [folder.name for folder in self._blobs.path(SCRATCH).iterdir()]
 
-    def discard(self, job: JobRecord) -> None:
-        """Delete all that this attempt wrote to disk."""
-        self.clear_scratch(job)
-        self._blobs.delete(blob_prefix(job))
+    def tidy(self, attempt_name: str, job: JobRecord | None) -> None:
+        """Delete what an attempt wrote to disk, but for what its job, as stored now, still needs."""
+        if job and any(Attempt(job, step).name == attempt_name and step.status != "waiting" for step in job.steps):
+            return
+        if not (job and f"{TABLES}/{attempt_name}" in _folders(job)):
+            self._blobs.delete(f"{TABLES}/{attempt_name}")
+        self._blobs.delete(f"{SCRATCH}/{attempt_name}")
 
     def add(self, tx: Transaction, job: JobRecord, tables: dict[str, WrittenTable]) -> None:
         for name, table in tables.items():
@@ -57,7 +68,8 @@ class Results:
     def remove(self, tx: Transaction, job: JobRecord) -> None:
         for name in job.tables:
             tx.writes.unlink(_table(job.id, name))
-        tx.afterwards.append(partial(self.discard, job))
+        for folder in _folders(job):
+            self._blobs.discard(tx, folder)
 
     def read(self, job: JobRecord, table: str, start: int, stop: int) -> bytes:
         blob = job.tables[table].blob
@@ -71,3 +83,7 @@ class Results:
         if len(content) != stop - start:
             raise NotFoundError(f"the table {table!r} of job {job.id} is no longer stored")
         return content
+
+
+def _folders(job: JobRecord) -> set[str]:
+    return {table.blob.rpartition("/")[0] for table in job.tables.values() if table.blob}

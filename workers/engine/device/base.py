@@ -1,6 +1,6 @@
 """What a pipeline may ask of any device."""
 
-import os
+import gc
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
@@ -15,8 +15,10 @@ from typing import Any, ClassVar, TypeVar
 from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
-from workers.engine.device.buffers import BufferPool, keep_freed_memory
+from workers.engine.device import host
+from workers.engine.device.buffers import BufferPool, keep_freed_memory, return_freed_memory
 from workers.engine.device.resident import Ref, ResidentCache
+from workers.engine.errors import DeviceError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -24,6 +26,7 @@ R = TypeVar("R")
 RESIDENT_SHARE = 0.25
 """Of the memory budget, for references that stay between jobs."""
 WORKSPACE_SHARE = 0.5
+LEAST_BUDGET = 64 << 20
 
 
 class Device(ABC):
@@ -34,15 +37,14 @@ class Device(ABC):
     description: str
     cells_per_second: float
     """Of alignment, roughly: enough to tell a heavy job from a light one."""
-    staging: BufferPool
-    """Host buffers that the device copies from at full speed."""
 
     def __init__(self, threads: int | None, memory_budget: int) -> None:
         keep_freed_memory()
-        self.threads = threads or _cores()
+        self.threads = threads or host.cores()
         self.memory_budget = memory_budget
         self.buffers: dict[str, BufferPool] = defaultdict(partial(BufferPool, self._batches_in_flight))
         """By purpose, so that the pages which a purpose never reaches stay untouched."""
+        self.staging = self._new_staging()
         self._references = ResidentCache(self.resident_bytes)
         self._room, self._lent = threading.Condition(), 0
         self._pool = ThreadPoolExecutor(self.threads, "engine", self._enter_thread)
@@ -71,6 +73,13 @@ class Device(ABC):
 
     @abstractmethod
     def _enter_thread(self) -> None: ...
+
+    @abstractmethod
+    def _new_staging(self) -> BufferPool:
+        """Host buffers that the device copies from at full speed."""
+
+    def _is_out_of_memory(self, error: Exception) -> bool:
+        return isinstance(error, MemoryError)
 
     @property
     def _batches_in_flight(self) -> int:
@@ -104,6 +113,32 @@ class Device(ABC):
             with self._room:
                 self._lent -= size
                 self._room.notify_all()
+
+    def release(self) -> None:
+        """Between jobs, give back the memory that was kept to make the next one fast. Resident references stay."""
+        self.buffers.clear()
+        self.staging = self._new_staging()
+        gc.collect()
+        return_freed_memory()
+
+    def within_memory(self, job: Callable[[], R], warn: Callable[[str], object]) -> R:
+        """Run the job, and again in smaller pieces each time that memory runs out: others may have taken some."""
+        whole = self.memory_budget, self.threads
+        try:
+            while True:
+                try:
+                    return job()
+                except Exception as error:
+                    if not self._is_out_of_memory(error):
+                        raise
+                    if self.memory_budget <= LEAST_BUDGET:
+                        raise DeviceError(f"{self.description} has too little free memory: {error}") from error
+                self._references.clear()
+                self.release()
+                self.memory_budget, self.threads = max(self.memory_budget // 4, LEAST_BUDGET), -(-self.threads // 2)
+                warn(f"out of memory; trying again within {self.memory_budget >> 20:,} MiB")
+        finally:
+            self.memory_budget, self.threads = whole
 
     def kernels(self, package: str) -> Any:
         return import_module(f"{package}.{self.backend}")
@@ -143,7 +178,3 @@ class Device(ABC):
             wait([future for future in running if not future.cancel()])
             if isinstance(items, Generator):
                 items.close()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

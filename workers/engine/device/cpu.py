@@ -8,7 +8,9 @@ import psutil
 from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes
+from workers.engine.device import host
 from workers.engine.device.base import Device
+from workers.engine.device.buffers import BufferPool
 
 BUDGET_SHARE = 0.25
 """Of the host's memory, which the page cache and other programs need too."""
@@ -19,10 +21,9 @@ class CpuDevice(Device):
     xp = np
 
     def __init__(self, threads: int | None, memory_budget: int | None) -> None:
-        super().__init__(threads, memory_budget or int(psutil.virtual_memory().total * BUDGET_SHARE))
+        super().__init__(threads, memory_budget or int(host.memory() * BUDGET_SHARE))
         self.description = f"CPU, {self.threads} threads"
         self.cells_per_second = 4e9 * self.threads
-        self.staging = self.buffers["staging"]
 
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
@@ -37,10 +38,13 @@ class CpuDevice(Device):
         pass
 
     def memory(self) -> tuple[int, int]:
-        return psutil.Process().memory_info().rss, psutil.virtual_memory().total
+        return psutil.Process().memory_info().rss, host.memory()
 
     def _borrow(self, size: int) -> AbstractContextManager[Bytes]:
         return nullcontext(self.buffers["workspace"].take(size))
+
+    def _new_staging(self) -> BufferPool:
+        return self.buffers["staging"]
 
     def _enter_thread(self) -> None:
         pass

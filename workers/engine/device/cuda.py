@@ -21,6 +21,7 @@ OLDEST_CAPABILITY = 75
 _DIRECT_BYTES = 32 << 10
 """The driver sends this much along with its commands, wherever it lies."""
 _STAGED_BYTES = BUFFER_SIZES[1]
+_NO_MEMORY = 2  # cudaErrorMemoryAllocation, and CUDA_ERROR_OUT_OF_MEMORY
 
 
 class CudaDevice(Device):
@@ -41,7 +42,6 @@ class CudaDevice(Device):
             raise DeviceError(f"{self.description} is too old: the kernels need sm_{OLDEST_CAPABILITY} or later")
         super().__init__(threads, min(memory_budget or free, int(free * BUDGET_SHARE)))
         self._lender = cupy.cuda.Stream(non_blocking=True)
-        self.staging = BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         copy = cupy.empty(array.shape, array.dtype)
@@ -85,6 +85,11 @@ class CudaDevice(Device):
         free, total = self._card.mem_info
         return total - free, total
 
+    def release(self) -> None:
+        super().release()
+        cupy.get_default_memory_pool().free_all_blocks()
+        cupy.get_default_pinned_memory_pool().free_all_blocks()
+
     def resident(self, key: Hashable, build: Callable[[], Ref]) -> Ref:
         # Carved from the pool, a small reference would keep a huge free block from being released.
         with cupy.cuda.using_allocator(_allocate_unpooled):
@@ -103,6 +108,14 @@ class CudaDevice(Device):
         finally:
             self.synchronize()
             del memory
+
+    def _new_staging(self) -> BufferPool:
+        return BufferPool(self._batches_in_flight, cupy.cuda.alloc_pinned_memory)
+
+    def _is_out_of_memory(self, error: Exception) -> bool:
+        """CuPy's pool raises a MemoryError, and the runtime and the driver a status."""
+        by_status = isinstance(error, cupy.cuda.runtime.CUDARuntimeError | cupy.cuda.driver.CUDADriverError)
+        return error.status == _NO_MEMORY if by_status else super()._is_out_of_memory(error)  # type: ignore[attr-defined]
 
     def _enter_thread(self) -> None:
         self._card.use()

@@ -25,6 +25,9 @@ class ResidentCache:
     def nbytes(self) -> int:
         return sum(reference.nbytes for reference in self._held.values())
 
+    def clear(self) -> None:
+        self._held.clear()
+
     def get(self, key: Hashable, build: Callable[[], Ref]) -> Ref:
         reference = cast(Ref, self._held.pop(key)) if key in self._held else build()
         if reference.nbytes <= self._capacity:

@@ -13,7 +13,12 @@ Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 
 def new_id() -> str:
     """Ids sort by age, so an index needs no other order and an id can be a cursor."""
-    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    return id_bound(time.time()) + secrets.token_hex(5)
+
+
+def id_bound(timestamp: float) -> str:
+    """The ids that were made before this time sort below it."""
+    return f"{round(timestamp * 10**6):014x}"
 
 
 def now() -> datetime:

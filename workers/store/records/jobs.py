@@ -1,7 +1,7 @@
 """A job, and what it leaves."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
@@ -32,6 +32,13 @@ class Failure(Model):
     line: int | None = None
 
 
+class Shards(Model):
+    total: int
+    done: int
+    workers: list[str]
+    """Those that have run one, or are running one."""
+
+
 class Job(Model):
     id: str
     kind: str
@@ -39,7 +46,9 @@ class Job(Model):
     progress: float = 0
     """From 0 to 1."""
     attempts: int = 0
-    """Times that a worker has started it."""
+    """Times that a worker has started it; if it is spread, the most for any one shard."""
+    shards: Shards | None = None
+    """If it is spread over several workers."""
     params: dict[str, JsonValue]
     metadata: dict[str, JsonValue]
     callback_url: str | None = None
@@ -79,15 +88,53 @@ class Idempotency(Model):
     """Digests of the caller's key, and of what was asked under it."""
 
 
+class Step(Model):
+    """What one worker does at a time: a whole job, or a shard of one, or the merge of its shards."""
+
+    shard: tuple[int, int] | None = None
+    status: Literal["waiting", "running", "done"] = "waiting"
+    claim: int = 0
+    """Of all the job's claims, the number of its latest."""
+    attempts: int = 0
+    crashes: int = 0
+    """Attempts that died. One that a stopping worker handed back is no crash."""
+    progress: float = 0
+    worker: str | None = None
+    device: str | None = None
+
+
 class JobRecord(Job):
     project: Project
     inputs: dict[str, list[FileRecord]]
     tables: dict[str, TableRecord] = Field({})
     queue: Hardware
-    crashes: int = 0
-    """Attempts that died. One that a stopping worker handed back is no crash."""
+    steps: list[Step] = Field([Step()])
+    """Any shards, and then the step that makes the result. None are kept once the job has ended."""
+    claims: int = 0
     idempotency: Idempotency | None = None
 
     @property
     def files(self) -> list[FileRecord]:
         return [file for files in self.inputs.values() for file in files]
+
+    @property
+    def running_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.status == "running"]
+
+    @property
+    def next_step(self) -> Step | None:
+        """The one that a worker could start now."""
+        to_do = [step for step in self.steps[:-1] if step.status != "done"] or self.steps[-1:]
+        return next((step for step in to_do if step.status == "waiting"), None)
+
+
+class Attempt(NamedTuple):
+    """One worker's go at one step. The number of its claim is what fences it."""
+
+    job: JobRecord
+    step: Step
+
+    @property
+    def name(self) -> str:
+        """Each writes to disk under its own, so one that has lost its step cannot touch the result."""
+        return f"{self.job.id}.{self.step.claim}"

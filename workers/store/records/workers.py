@@ -27,4 +27,9 @@ class WorkerInfo(Model):
 
 
 class WorkerRecord(WorkerInfo):
-    state: Literal["starting", "ready", "failed"] = "starting"
+    state: Literal["starting", "ready", "failed", "drained"] = "starting"
+
+    @property
+    def takes_jobs(self) -> bool:
+        """Now, or once it has started."""
+        return self.state in ("starting", "ready")

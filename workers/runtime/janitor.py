@@ -1,0 +1,71 @@
+"""Housekeeping, on a thread of each API process. All of it may be cut off, repeated, or done by several at once."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.recovery import Rescuer
+from workers.store import Store, directory
+from workers.store.database import OUTAGES, Transaction
+from workers.store.errors import ConflictError
+
+_DAY = 24 * 3600
+_SWEEP_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def housekeeping(lifecycle: Lifecycle) -> Iterator[None]:
+    stop = Event()
+    # Workers rescue jobs too, but not while they are all busy, or all gone.
+    for chore, seconds in ((Rescuer(lifecycle).requeue_lost, 1), (lambda: sweep(lifecycle), _SWEEP_SECONDS)):
+        Thread(target=_repeat, args=(chore, seconds, stop), name="janitor", daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
+
+
+def _repeat(chore: Callable[[], None], seconds: float, stop: Event) -> None:
+    while not stop.is_set():
+        try:
+            chore()
+        except OUTAGES:
+            pass
+        except Exception:
+            log.exception("housekeeping failed")
+        stop.wait(seconds)
+
+
+def sweep(lifecycle: Lifecycle) -> None:
+    """Delete what killed processes left on disk, and what is past its retention."""
+    store, settings = lifecycle.store, lifecycle.settings
+    store.blobs.sweep(store.redis)
+    for attempt_name in store.results.unsettled():
+        lifecycle.tidy(attempt_name)
+    # A form's first file lies untouched for as long as the others take to arrive.
+    drop_uploads(store, directory.abandoned_uploads(settings.data_dir, _DAY))
+    if settings.keep_jobs_days:
+        _expire_jobs(lifecycle, time.time() - settings.keep_jobs_days * _DAY)
+
+
+def drop_uploads(store: Store, ids: list[str]) -> None:
+    """A draft marks its blob as in doubt, so it goes last."""
+    store.files.settle_doubts({f"{directory.FILES}/{id_}" for id_ in ids})
+    for id_ in ids:
+        store.blobs.delete(f"{directory.UPLOADS}/{id_}")
+
+
+def _expire_jobs(lifecycle: Lifecycle, timestamp: float) -> None:
+    for job_id in lifecycle.store.jobs.ended_before(timestamp):
+
+        def steps(tx: Transaction, job_id: str = job_id) -> None:
+            if job := lifecycle.store.jobs.find(job_id, tx):
+                lifecycle.delete_in(tx, job)
+
+        with suppress(ConflictError):  # an unfinished job reads a file that came with it
+            lifecycle.store.transact(steps)

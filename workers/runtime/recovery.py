@@ -1,0 +1,57 @@
+"""Rescuing the jobs that no worker will otherwise finish."""
+
+import time
+from collections.abc import Hashable, Iterable
+from typing import Generic, TypeVar
+
+from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.queues import HARDWARE
+from workers.store.records import Hardware
+
+T = TypeVar("T", bound=Hashable)
+
+DEATH = "its worker died or stopped answering"
+GRACE_SECONDS = 3
+"""While Redis is away or stalled, every lease and worker's record runs out. The living get this long to renew."""
+_ADOPTED_AT_ONCE = 100
+
+
+class _Suspicions(Generic[T]):
+    def __init__(self) -> None:
+        self._since: dict[T, float] = {}
+
+    def confirmed(self, suspects: Iterable[T]) -> list[T]:
+        """Those that have been suspects at every look for the whole grace."""
+        now = time.monotonic()
+        self._since = {suspect: self._since.get(suspect, now) for suspect in suspects}
+        return [suspect for suspect, since in self._since.items() if now - since >= GRACE_SECONDS]
+
+
+class Rescuer:
+    """Any number may be at work at once. Each should look about once a second."""
+
+    def __init__(self, lifecycle: Lifecycle) -> None:
+        self._lifecycle, self._queues, self._store = lifecycle, lifecycle.queues, lifecycle.store
+        self._lapsed = _Suspicions[tuple[str, float]]()
+        self._unstaffed = _Suspicions[Hardware]()
+        self._insistent: set[str] = set()
+
+    def requeue_lost(self) -> None:
+        self._queues.return_popped()
+        if lost := {name for name, _ in self._lapsed.confirmed(self._queues.lapsed())}:
+            for attempt in self._lifecycle.running():
+                if attempt.name in lost:
+                    self._lifecycle.crash(attempt, DEATH)
+
+    def adopt(self, own: Hardware) -> None:
+        """Take over the jobs that wait for a sort of worker that the pool lacks, if they allow it."""
+        staffed = {worker.queue for worker in self._store.pool.workers() if worker.takes_jobs}
+        for queue in self._unstaffed.confirmed(set(HARDWARE) - staffed - {own}):
+            waiting = self._queues.waiting(queue)
+            self._insistent.intersection_update(waiting)
+            unseen = [job_id for job_id in waiting if job_id not in self._insistent]
+            for job in self._store.jobs.find_all(unseen[:_ADOPTED_AT_ONCE]):
+                if job.requested_device == "auto":
+                    self._lifecycle.reroute(job.id, own)
+                else:
+                    self._insistent.add(job.id)

@@ -3,6 +3,7 @@
 import gzip
 from pathlib import Path
 
+from workers.engine.compare import example as genomes
 from workers.engine.synthetic import Synthetic, fasta, reverse_complement
 
 HERE = Path(__file__).parent
@@ -41,3 +42,7 @@ database = {
 } | {f"unrelated{i}": draw.protein(150) for i in range(6)}
 (HERE / "proteins.fa").write_text(fasta(proteins))
 (HERE / "database.fa").write_text(fasta(database))
+
+for files in genomes.files().values():
+    for name, text in files.items():
+        (HERE / name).write_text(text)

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 from contextlib import suppress
+from xml.etree import ElementTree
 
 import pyarrow.parquet as pq
 
@@ -79,3 +80,10 @@ def test_a_terminal_shows_progress(seqwarp):
                 shown += chunk
         assert process.stdout.read().startswith(b"sample\tsignature")
     assert b"Running on" in shown
+
+
+def test_a_plot_is_drawn_beside_another_table(seqwarp, tmp_path):
+    assert seqwarp(f"{MATCH} --plot map.svg --plot-theme dark").stdout.startswith(b"sample\tsignature")
+    svg = ElementTree.parse(tmp_path / "map.svg")
+    assert {"genome.fa", "reverse_marker", "absent"} <= {text.text for text in svg.iterfind(".//{*}text")}
+    assert "must end in .svg or .png" in seqwarp(f"{MATCH} --plot map.pdf", status=2).stderr

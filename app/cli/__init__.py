@@ -15,6 +15,7 @@ COMMANDS = {
     "serve": "Start the API, a private Redis and a worker for each GPU",
     "api": "Start the API alone",
     "worker": "Start this host's workers alone",
+    "doctor": "Check this host's driver, GPUs, Redis and disk",
     "run": "Run one job in this process",
     "submit": "Run one job through a server",
     "inspect": "Validate a sequence file and describe it as JSON",

@@ -8,10 +8,14 @@ from app.cli import service
 def configure(parser: ArgumentParser) -> None:
     service.add_data_dir(parser)
     service.add_cpu_workers(parser)
+    parser.add_argument("--check", action="store_true", help="Start nothing; fail unless the pool has a sound one")
 
 
 def main(args: Namespace) -> None:
-    from workers.runtime.supervisor import run_workers
+    from workers.runtime.supervisor import check_workers, run_workers
 
     with service.service_settings(args) as settings:
-        run_workers(settings, args.cpu_workers)
+        if args.check:
+            check_workers(settings)
+        else:
+            run_workers(settings, args.cpu_workers)

@@ -13,6 +13,8 @@ class Limits(BaseModel):
     """Bounds on one job. Each is a setting, which a refusal names."""
 
     max_inflated_bytes: int = Field(2 * 10**12, gt=0)
+    max_inflation: int = Field(500, gt=0)
+    """Bytes of text to each compressed one, in a file that is too large to be harmless."""
     max_header_bytes: int = Field(2**20, gt=0)
     max_record_bases: int = Field(4 * 10**9, gt=0)
     max_reference_bases: int = Field(2 * 10**9, gt=0)

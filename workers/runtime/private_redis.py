@@ -11,17 +11,21 @@ import redis
 from workers.runtime.supervisor import Program, supervise
 from workers.settings import Settings
 from workers.store import connect, directory
+from workers.store.database import DURABLE
 from workers.store.errors import SetupError
 
 _START_SECONDS = 20
 
 
+def find_server() -> str:
+    if server := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return server
+    raise SetupError("neither redis-server nor valkey-server is on PATH: install one, or set SEQWARP_REDIS_URL")
+
+
 @contextmanager
 def private_redis(settings: Settings) -> Iterator[None]:
-    server = shutil.which("redis-server") or shutil.which("valkey-server")
-    if server is None:
-        raise SetupError("neither redis-server nor valkey-server is on PATH: install one, or set SEQWARP_REDIS_URL")
-    home = settings.data_dir / directory.REDIS
+    server, home = find_server(), settings.data_dir / directory.REDIS
     home.mkdir(mode=0o700, exist_ok=True)
     options = {
         "dir": home,
@@ -29,10 +33,8 @@ def private_redis(settings: Settings) -> Iterator[None]:
         "port": 0,
         "unixsocket": directory.redis_socket(settings.data_dir),
         "unixsocketperm": 600,
-        "appendonly": "yes",
-        "appendfsync": "always",
         "save": "",
-        "maxmemory-policy": "noeviction",
+        **DURABLE,
     }
     command = [server, *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
     with supervise({"Redis": Program("os:execv", (server, command))}):

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -107,3 +108,11 @@ def run_workers(settings: Settings, cpu_workers: int | None) -> None:
     with until_signalled(), supervise(workers):
         while True:
             signal.pause()
+
+
+def check_workers(settings: Settings) -> None:
+    """For a container's health check."""
+    own = [worker for worker in Store(settings).pool.workers() if worker.host == socket.gethostname()]
+    if all(worker.error or worker.state == "starting" for worker in own):
+        states = "; ".join(f"{worker.id}: {worker.error or worker.state}" for worker in own)
+        raise SetupError(f"this host has no sound worker in the pool ({states or 'none has joined'})")

@@ -11,9 +11,20 @@ from pydantic import BaseModel
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
+DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+"""The configuration under which Redis loses nothing that it has acknowledged."""
 OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.OutOfMemoryError)
 """Errors that pass with time. After one, a transaction may or may not have committed."""
 _SCAN_STEP = 2000
+
+
+def why_not_durable(client: redis.Redis) -> str | None:
+    try:
+        found = client.config_get(*DURABLE)
+    except redis.ResponseError:
+        return "Redis will not show its configuration, so check that it writes every change to disk, and evicts nothing"
+    lacking = ", ".join(f"`{name} {value}`" for name, value in DURABLE.items() if found.get(name) != value)
+    return f"Redis can lose accepted jobs: give it {lacking}" if lacking else None
 
 
 def key(*parts: str) -> str:

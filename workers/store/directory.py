@@ -25,6 +25,8 @@ FORMAT = 1
 FILES, UPLOADS, PARTIAL, TABLES, SCRATCH = "files", "uploads", "partial", "tables", "scratch"
 LOCKS, REDIS = "locks", "redis"
 
+_FOLDERS = (FILES, UPLOADS, PARTIAL, TABLES, SCRATCH, LOCKS)
+_FORMAT, _PAIRED = key("format"), key("directory")
 _MAX_SOCKET_PATH = 103  # sun_path, on the system where it is shortest
 
 
@@ -44,38 +46,49 @@ def write_once(path: Path, text: str) -> str:
     return path.read_text().strip()
 
 
-def prepare(root: Path) -> None:
-    folders = [root / name for name in (FILES, UPLOADS, PARTIAL, TABLES, SCRATCH, LOCKS)]
-    # We empty some of these. Ours are made after `format`, so any that is there without it is not ours.
-    if (found := next(filter(os.path.lexists, folders), None)) and not (root / "format").exists():
+def check(root: Path) -> None:
+    # We empty some folders. Ours are made after `format`, so any that is there without it is not ours.
+    found = next((root / name for name in _FOLDERS if os.path.lexists(root / name)), None)
+    if os.path.lexists(root / "format"):
+        _check_format((root / "format").read_text().strip(), root)
+    elif found:
         raise SetupError(f"{found} was not made by seqwarp: choose a new or empty data directory")
+
+
+def prepare(root: Path) -> None:
+    check(root)
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stored = write_once(root / "format", str(FORMAT))
+        write_once(root / "format", str(FORMAT))
     except OSError as error:
         raise SetupError(f"cannot use the data directory {root}: {error.strerror}") from error
-    _check_format(stored, root)
-    for folder in folders:
-        folder.mkdir(mode=0o700, exist_ok=True)
+    for name in _FOLDERS:
+        (root / name).mkdir(mode=0o700, exist_ok=True)
     fsync(root)
 
 
 def check_redis(client: redis.Redis, settings: Settings) -> None:
-    """Its records name this directory's files, so the first to use a Redis pairs the two for good."""
-    ours = {key("format"): str(FORMAT), key("directory"): write_once(settings.data_dir / "id", secrets.token_hex(8))}
+    """Redis's records name this directory's files, so the first to use a Redis pairs the two for good."""
+    ours = {_FORMAT: str(FORMAT), _PAIRED: write_once(settings.data_dir / "id", secrets.token_hex(8))}
     try:
-        if None in client.mget(ours):
+        if not client.exists(_FORMAT):  # a full Redis refuses even a write that would do nothing
             client.msetnx(ours)
-        stored, paired = texts(reply or b"" for reply in client.mget(ours))
+        check_pairing(client, settings.data_dir)
     except redis.RedisError as error:
         advice = "" if settings.redis_url else " Set SEQWARP_REDIS_URL, or run `seqwarp serve`."
         raise SetupError(f"cannot use Redis: {error}{advice}") from error
-    _check_format(stored, "Redis's data")
-    if paired != ours[key("directory")]:
-        raise SetupError(
-            f"{settings.data_dir} is not the data directory of this Redis, whose file `id` holds {paired}: "
-            "mount that one, and name it with --data-dir or SEQWARP_DATA_DIR"
-        )
+
+
+def check_pairing(client: redis.Redis, root: Path) -> None:
+    """A Redis that has never been used suits any directory."""
+    stored, paired = texts(reply or b"" for reply in client.mget(_FORMAT, _PAIRED))
+    if stored:
+        _check_format(stored, "Redis's data")
+        if not (root / "id").exists() or (root / "id").read_text().strip() != paired:
+            raise SetupError(
+                f"{root} is not the data directory of this Redis, whose file `id` holds {paired}: "
+                "mount that one, and name it with --data-dir or SEQWARP_DATA_DIR"
+            )
 
 
 def lease(root: Path, name: str) -> IO[str] | None:

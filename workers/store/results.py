@@ -26,14 +26,24 @@ class WrittenTable(NamedTuple):
     """Empty if it went to a blob."""
 
 
+def redis_memory(client: redis.Redis) -> Memory:
+    memory = client.info("memory")
+    return Memory(used=memory["used_memory"], total=memory.get("maxmemory") or memory.get("total_system_memory", 0))
+
+
+def check_redis_room(client: redis.Redis) -> None:
+    memory = redis_memory(client)
+    if 0 < memory.total * FULL_SHARE < memory.used:
+        raise StoreFullError("the server's Redis is full: delete old jobs, or raise its maxmemory")
+
+
 class Results:
     def __init__(self, client: redis.Redis, blobs: Blobs, redis_share: float) -> None:
         self._redis, self._blobs, self._redis_share = client, blobs, redis_share
         self._has_room_until = 0.0
 
     def redis_memory(self) -> Memory:
-        memory = self._redis.info("memory")
-        return Memory(used=memory["used_memory"], total=memory.get("maxmemory") or memory.get("total_system_memory", 0))
+        return redis_memory(self._redis)
 
     def room(self) -> int:
         """The size of the largest table that may go to Redis now."""
@@ -43,9 +53,7 @@ class Results:
     def check_room(self) -> None:
         """For another job. A batch asks for each of its samples, so a yes holds for a moment."""
         if time.monotonic() > self._has_room_until:
-            memory = self.redis_memory()
-            if 0 < memory.total * FULL_SHARE < memory.used:
-                raise StoreFullError("the server's Redis is full: delete old jobs, or raise its maxmemory")
+            check_redis_room(self._redis)
             self._has_room_until = time.monotonic() + 0.05
 
     def unsettled(self) -> list[str]:

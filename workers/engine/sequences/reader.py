@@ -25,6 +25,10 @@ from workers.engine.sequences.grammar import Format
 from workers.engine.sequences.parser import BETWEEN_RECORDS, Fragment, Parser
 from workers.engine.sequences.qualities import OffsetCheck
 
+HARMLESS_BYTES = 1_200_000_000
+"""Text of this size may be as repetitive as it likes. It holds a record of a billion N."""
+TELLING_BYTES = 256 << 20
+"""A file is judged by this much of its text: far more than the run of N that opens a chromosome."""
 _WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 _LEAST_WRAP_WIDTH = 40
 
@@ -89,11 +93,12 @@ class Reader:
             state, line, inflated = BETWEEN_RECORDS, 1, 0
             with closing(device.map(parser.guess, text.chunks(chunk_bytes))) as guesses:
                 for chunk, guess in guesses:
+                    self.position = max(self.position, chunk.position)
                     self._check_inflated(inflated := inflated + chunk.size)
+                    self._check_inflation(inflated, size)
                     fragment = guess if guess and guess.before == state else parser.parse(chunk, state)
                     if fragment.fault:
                         raise InputError(fragment.fault, line=line + fragment.lines)
-                    self.position = chunk.position
                     yield fragment, line
                     state, line = fragment.after, line + fragment.lines
 
@@ -126,6 +131,12 @@ class Reader:
     def _check_inflated(self, size: int) -> None:
         if size > self.limits.max_inflated_bytes:
             raise InputError(f"the text has more bytes than the limit of {self.limits.name('max_inflated_bytes')}")
+
+    def _check_inflation(self, inflated: int, file_size: int) -> None:
+        factor = inflated / max(self.position, 1)
+        if inflated > TELLING_BYTES and factor > self.limits.max_inflation and factor * file_size > HARMLESS_BYTES:
+            limit = self.limits.name("max_inflation")
+            raise InputError(f"the file inflates like a compression bomb, by more than the factor of {limit}")
 
     def _check_record(self, bases: int) -> None:
         if bases > self.limits.max_record_bases:

@@ -1,0 +1,23 @@
+"""`seqwarp doctor`: what keeps this host from working."""
+
+from argparse import ArgumentParser, Namespace
+
+from app.cli import service
+from app.cli.console import CommandError
+
+
+def configure(parser: ArgumentParser) -> None:
+    service.add_data_dir(parser)
+
+
+def main(args: Namespace) -> None:
+    from workers.runtime.doctor import examine
+
+    faulty = []
+    with service.service_settings(args) as settings:
+        for verdict, subject, detail in examine(settings):
+            print(f"{verdict:<8}{subject}: {detail}", flush=True)
+            if verdict == "FAULT":
+                faulty.append(subject)
+    if faulty:
+        raise CommandError(f"this host has faults: {', '.join(faulty)}")

@@ -1,0 +1,118 @@
+"""Whether this host can work, and if not, why. It makes no data directory, and writes nothing to Redis."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import redis
+
+from workers.engine.device import host
+from workers.engine.device.gpus import Gpu, find_gpus
+from workers.engine.errors import DeviceError
+from workers.runtime.engine_process import Crash, EngineProcess
+from workers.runtime.private_redis import find_server
+from workers.settings import Settings
+from workers.store import connect, directory
+from workers.store.blobs import RESERVED_BYTES
+from workers.store.database import why_not_durable
+from workers.store.errors import SetupError, StoreFullError
+from workers.store.results import check_redis_room, redis_memory
+
+_OLDEST_REDIS = 7
+_MAX_CLOCK_SKEW = 2
+_NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "warning", "FAULT"]
+    subject: str
+    detail: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    yield Finding("ok", "Host", f"{host.cores()} cores and {_gib(host.memory())} of memory")
+    yield _check("Data directory", partial(_data_directory, settings.data_dir))
+    if settings.redis_url:
+        yield _check("Redis", partial(_shared_redis, settings))
+    else:
+        yield _check("Redis", lambda: f"`seqwarp serve` starts {find_server()}")
+    try:
+        gpus = find_gpus()
+    except DeviceError as error:
+        yield Finding("FAULT", "GPU", str(error))
+        return
+    for gpu in gpus:
+        yield _check(gpu.uuid, partial(_self_test, settings, gpu))
+    if not gpus:
+        yield Finding("warning", "GPU", f"{_why_no_gpu()}, so jobs run on the CPU")
+        yield _check("CPU", partial(_self_test, settings, None))
+
+
+def _check(subject: str, describe: Callable[[], str]) -> Finding:
+    try:
+        return Finding("ok", subject, describe())
+    except (OSError, DeviceError, StoreFullError, redis.RedisError) as error:
+        return Finding("FAULT", subject, str(error))
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"
+
+
+def _data_directory(root: Path) -> str:
+    nearest = next(folder for folder in (root, *root.parents) if folder.exists())
+    directory.check(root)
+    try:
+        with tempfile.TemporaryDirectory(dir=nearest) as name:
+            directory.claim(Path(name)).close()
+    except OSError as error:
+        raise SetupError(f"{nearest} must allow writes, hard links and locks: {error.strerror or error}") from error
+    if (free := shutil.disk_usage(nearest).free) < RESERVED_BYTES:
+        raise SetupError(f"the disk of {root} is full")
+    return f"{root}, with {_gib(free)} free"
+
+
+def _shared_redis(settings: Settings) -> str:
+    with connect(settings) as client:
+        version, memory = str(client.info("server")["redis_version"]), redis_memory(client)
+        if int(version.partition(".")[0]) < _OLDEST_REDIS:
+            raise SetupError(f"version {version} is too old: seqwarp needs {_OLDEST_REDIS} or later")
+        directory.check_pairing(client, settings.data_dir)
+        if cause := why_not_durable(client):
+            raise SetupError(cause)
+        check_redis_room(client)
+        seconds, microseconds = client.time()
+        if (skew := abs(seconds + microseconds / 1e6 - time.time())) > _MAX_CLOCK_SKEW:
+            raise SetupError(f"its clock and this host's are {skew:.0f} s apart, and leases need them synchronised")
+    return f"version {version}, using {_gib(memory.used)} of {_gib(memory.total)}"
+
+
+def _why_no_gpu() -> str:
+    if (wanted := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return f"CUDA_VISIBLE_DEVICES={wanted!r} names no card"
+    for device in Path("/sys/bus/pci/devices").glob("*"):
+        vendor, sort = ((device / name).read_text() for name in ("vendor", "class"))
+        if vendor.startswith(_NVIDIA_VENDOR) and sort.startswith(_DISPLAY_CLASS):
+            return "the host has an NVIDIA card, but no driver is loaded (or, in a container, passed in)"
+    return "the host has no NVIDIA card"
+
+
+def _self_test(settings: Settings, gpu: Gpu | None) -> str:
+    """In the very process that a worker would start."""
+    with ExitStack() as stack:
+        if gpu and (settings.data_dir / directory.LOCKS).exists():
+            if not (lock := directory.lease(settings.data_dir, gpu.uuid)):
+                return f"{gpu.model} has a worker, whose state is in /v1/workers"
+            stack.enter_context(lock)
+        engine = EngineProcess(settings, gpu.uuid if gpu else None)
+        stack.callback(engine.kill)
+        while not engine.report:
+            if isinstance(ending := engine.wait(1), Crash):
+                raise DeviceError(ending.cause)
+        return f"{engine.report.device}, with {_gib(engine.report.memory.total)}, passes its self-test"

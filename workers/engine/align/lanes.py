@@ -130,6 +130,15 @@ def maximum(_typing: Any, left: Any, right: Any) -> Any:
     return _emitting(left(left, right), lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
 
 
+@instruction
+def any_above(_typing: Any, left: Any, right: Any) -> Any:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        bits = builder.bitcast(builder.icmp_signed(">", left, right), ir.IntType(STRIP_ROWS))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return _emitting(types.boolean(left, right), emit)
+
+
 def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
     @instruction
     def apply(_typing: Any, left: Any, right: Any) -> Any:

@@ -57,7 +57,7 @@ class CompareParams(Params):
 
 class CompareSummary(Summary):
     alignments: int
-    """Rows of the `alignments` table."""
+    """Local alignments, on either strand."""
     target_bases: int
     """Bases in the targets."""
     query_bases: int
@@ -65,9 +65,9 @@ class CompareSummary(Summary):
     target_covered: Share
     """Share of the targets' bases that lie within an alignment."""
     query_covered: Share
-    """Share of the queries' bases that do."""
+    """Share of the queries' bases that lie within an alignment."""
     identity: Share | None
-    """`=` columns over all columns of all alignments."""
+    """Identical columns over all columns of all alignments."""
 
 
 ALIGNMENTS = Table(
@@ -131,6 +131,7 @@ COMPARE = Kind(
         (ALIGNMENTS.name, SEQUENCES.name),
         f"{__package__}.plot:dot_plot",
         region="`TARGETS QUERIES`, each `NAME`, `NAME:START-END`, or `START-END` along all the records end to end",
+        row_region="{target}:{target_start}-{target_end} {query}:{query_start}-{query_end}",
     ),
     example=Example(
         "A genome, and a rearranged relative in three contigs", f"{__package__}.example:files", CompareParams()

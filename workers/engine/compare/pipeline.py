@@ -1,0 +1,185 @@
+"""`compare`: index the targets, then take the queries through both stages, a group of records at a time."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import cache, partial
+
+import numpy as np
+import pyarrow as pa
+
+from workers.engine.compare.alignments import Alignments
+from workers.engine.compare.depth import WINDOW_BASES, Windows
+from workers.engine.compare.gapped import GappedAligner
+from workers.engine.compare.genome import DEVICE_BYTES_PER_BASE, Genome, Piece
+from workers.engine.compare.kernels import MARGIN, PAIR_QUERY_BITS
+from workers.engine.compare.rows import COVERED, alignment_rows, unite
+from workers.engine.compare.seeds import Index
+from workers.engine.compare.segments import SegmentFinder
+from workers.engine.compare.spec import SEQUENCES, CompareParams, CompareSummary
+from workers.engine.errors import InputError
+from workers.engine.job import Input
+from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.progress import Progress, part_of
+from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.batch import Batch
+from workers.engine.shards import even_shards, overlap
+
+GROUP_BASES = 1 << 26
+"""Of the queries in one pass through the targets, unless one record has more."""
+_BUDGET_PER_GROUP_BASE = 64
+_GENOME_SHARE = 0.4
+"""Of the memory budget, the most for the targets' bases, and again for those of a group's two strands."""
+_CELLS_PER_HIT, _CELLS_PER_BASE = 40, 5000
+"""What a seed hit and a query base cost, in cells of `align`."""
+_CROWDED = "crowded"
+_UPPER_CASE_BASES = np.isin(np.arange(256), list(b"ACGTU"))
+_CASE_SAMPLE = 1 << 16
+
+
+class ComparePipeline(Pipeline[CompareParams]):
+    """A shard is a range of query records, against all the targets."""
+
+    rehearsals = (CompareParams(max_seed_count=8, min_score=2000), CompareParams(gapped=False, step=2))
+    reading_share = 0.01
+
+    def seconds(self) -> float:
+        return self.letters("queries") * sum(self._costs(self.letters("targets"))) / self.device.cells_per_second
+
+    def plan(self, count: int) -> list[range]:
+        return even_shards((batch.lengths for batch, _ in self._batches("queries")), count)
+
+    def run(self, shard: range) -> Iterator[Rows]:
+        params = self.params
+        index = self.resident("targets", (params.seed, params.step, params.mask, params.max_seed_count), self._index)
+        self.warnings += index.warnings
+        if index.skipped:
+            self.warnings.append(
+                f"skipped the seeds at {index.skipped:,} positions of the targets, each of which occurs more than "
+                f"{index.max_count:,} times (max_seed_count)"
+            )
+        if shard.start == 0:
+            yield totals(target_bases=int(index.genome.lengths.sum()))
+            yield _sequence_rows("targets", index.genome)
+        for pieces, before, after in self._groups(shard):
+            query = Genome.join(self.device, pieces, both_strands=True)
+            yield totals(query_bases=int(query.lengths.sum()))
+            yield _sequence_rows("queries", query)
+            yield from self._compare(index, query, part_of(self.progress, before, after))
+
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> CompareSummary:
+        covered, first_crowded = np.empty((2, 0), np.int64), []
+
+        def note_or_emit(table: str, batch: pa.RecordBatch) -> None:
+            nonlocal covered
+            if table == COVERED:
+                covered = unite(*np.append(covered, batch.columns, axis=1))
+            elif table == _CROWDED:
+                first_crowded.extend(batch.to_pylist())
+            else:
+                emit(table, batch)
+
+        sums = Counter(add_totals(rows, note_or_emit))
+        if first_crowded:
+            first = first_crowded[0]
+            self.warnings.append(
+                f"skipped the weakest alignments in repeats deeper than max_depth={self.params.max_depth}: in "
+                f"{sums['crowded']:,} windows of {WINDOW_BASES:,} bases on the queries' two strands, the first "
+                f"from {first['start']:,} of {first['name']!r}"
+            )
+        return CompareSummary(
+            alignments=sums["alignments"],
+            target_bases=sums["target_bases"],
+            query_bases=sums["query_bases"],
+            target_covered=round(int(np.diff(covered, axis=0).sum()) / sums["target_bases"], 6),
+            query_covered=round(sums["query_covered"] / max(sums["query_bases"], 1), 6),
+            identity=round(sums["matches"] / sums["columns"], 6) if sums["columns"] else None,
+        )
+
+    def _compare(self, index: Index, query: Genome, progress: Progress) -> Iterator[Rows]:
+        device, params, windows = self.device, self.params, Windows(query, self.params.max_depth)
+        seeding, extending = self._costs(len(index.genome.codes))
+        seeded = seeding / (seeding + extending)
+        segments = SegmentFinder(device, params, index, query, windows).find(part_of(progress, 0, seeded))
+        if params.gapped:
+            aligner = GappedAligner(device, params, index.genome, query, windows)
+            found = aligner.align(segments, part_of(progress, seeded, 1))
+        else:
+            found = Alignments.of_segments(segments)
+        yield from alignment_rows(device, index.genome, query, found, params.keep_letters)
+        if len((crowded := windows.crowded()).records):
+            first = np.lexsort((crowded.starts, crowded.records))[:1]
+            place = {"name": query.names.take(crowded.records[first]), "start": crowded.starts[first]}
+            yield Rows(_CROWDED, pa.record_batch(place))
+            yield totals(crowded=len(crowded.records))
+
+    def _costs(self, target_bases: int) -> tuple[float, float]:
+        """A rough guess at what each stage spends on a query base."""
+        weight = self.params.seed.count("1")
+        hits = 2 * (1 + weight * self.params.transitions) * (1 + target_bases / self.params.step / 4**weight)
+        return hits * _CELLS_PER_HIT, self.params.gapped * _CELLS_PER_BASE
+
+    def _index(self) -> Index:
+        pieces, size, limits = [], 0, self.job.limits
+        for batch, masks in self._batches("targets"):
+            if (size := size + len(batch.residues)) > limits.max_genome_bases:
+                raise InputError(f"the targets have more bases than the limit of {limits.name('max_genome_bases')}")
+            self._check_fit(size, "the targets need")
+            pieces.append(Piece.of(self.device, batch, masks))
+        if size == sum(len(piece.names) for piece in pieces):
+            raise InputError("the targets have no bases", self.job.inputs["targets"][0].name)
+        genome = Genome.join(self.device, pieces, both_strands=False)
+        return Index.build(self.device, genome, self.params, list(self.warnings))
+
+    def _groups(self, shard: range) -> Iterator[tuple[list[Piece], float, float]]:
+        """The shard's queries, with the shares of the job that are done before and after each group."""
+        enough = min(GROUP_BASES, self.device.memory_budget // _BUDGET_PER_GROUP_BASE)
+        pieces: list[Piece] = []
+        first, size, read, before, after = 0, 0, 0.0, 0.0, 0.0
+        with closing(self._batches("queries")) as batches:
+            for batch, masks in batches:
+                own, earlier, read = overlap(shard, first, len(batch)), read, self.share_read("queries")
+                if own:
+                    ends = batch.offsets[[own.start, own.stop]] / len(batch.residues) * (read - earlier) + earlier
+                    before, after = before if pieces else ends[0], ends[1]
+                    pieces.append(Piece.of(self.device, batch.slice(own.start, own.stop), masks))
+                    size += len(pieces[-1].codes)
+                    self._check_fit(2 * size, "the two strands of a query need")
+                    if 2 * (size + MARGIN) >> PAIR_QUERY_BITS:
+                        raise InputError(f"a query may have at most {1 << PAIR_QUERY_BITS - 1:,} bases")
+                if size >= enough:
+                    yield pieces, before, after
+                    pieces, size = [], 0
+                if (first := first + len(batch)) >= shard.stop:
+                    break
+        if pieces:
+            yield pieces, before, after
+
+    def _check_fit(self, bases: int, subject: str) -> None:
+        if (needed := int(bases * DEVICE_BYTES_PER_BASE / _GENOME_SHARE)) > self.device.memory_budget:
+            raise InputError(
+                f"{subject} at least {needed:,} bytes of device memory, but the budget is "
+                f"{self.device.memory_budget:,} (SEQWARP_MEMORY_BUDGET)"
+            )
+
+    def _batches(self, role: str) -> Generator[tuple[Batch, bool]]:
+        """Each with whether its lower-case bases are masked."""
+        for file in self.job.inputs[role]:
+            seen_upper, has_upper = False, cache(partial(self._has_upper_case, file))
+            for batch in self.read(self.reader(file, Alphabet.NUCLEOTIDE)):
+                seen_upper = seen_upper or _has_upper_case(batch)
+                if len(batch):
+                    yield batch, self.params.mask and (seen_upper or has_upper())
+
+    def _has_upper_case(self, file: Input) -> bool:
+        return any(map(_has_upper_case, self.reader(file, Alphabet.NUCLEOTIDE)))
+
+
+def _has_upper_case(batch: Batch) -> bool:
+    starts = range(0, len(batch.residues), _CASE_SAMPLE)
+    return any(_UPPER_CASE_BASES.take(batch.residues[start : start + _CASE_SAMPLE]).any() for start in starts)
+
+
+def _sequence_rows(role: str, genome: Genome) -> Rows:
+    columns = [pa.repeat(role, len(genome.names)), genome.names, genome.lengths]
+    return Rows(SEQUENCES.name, pa.record_batch(columns, schema=SEQUENCES.schema))

@@ -1,11 +1,12 @@
 """Every setting, each read from a SEQWARP_* variable."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, ByteSize, Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from workers.engine.job import Limits
 
@@ -20,6 +21,23 @@ def _check_budget(size: ByteSize) -> ByteSize:
     if size < MIN_MEMORY_BUDGET:
         raise ValueError(f"{size:,} bytes is under {MIN_MEMORY_BUDGET >> 20} MiB; give a unit, as in 8GiB")
     return size
+
+
+def _check_import_dir(path: Path) -> Path:
+    if not path.is_absolute() or "\0" in str(path):
+        raise ValueError(f"{str(path)!r} is not an absolute path")
+    return path
+
+
+def _split_at(separators: str) -> BeforeValidator:
+    def split(value: object) -> object:
+        return [*filter(None, map(str.strip, re.split(separators, value)))] if isinstance(value, str) else value
+
+    return BeforeValidator(split)
+
+
+ImportDir = Annotated[Path, AfterValidator(_check_import_dir)]
+Receiver = Annotated[str, Field(pattern=r"^[\w.:\[\]-]+(/\d+)?$")]
 
 
 class Settings(BaseSettings, Limits):
@@ -37,6 +55,13 @@ class Settings(BaseSettings, Limits):
     """The server's first key, and the key that clients send."""
     url: str = "http://127.0.0.1:8000"
     """The server that clients talk to."""
+
+    import_dirs: Annotated[tuple[ImportDir, ...], NoDecode, _split_at("[:,]")] = ()
+    """Where the first project may register files in place."""
+    webhook_allow: Annotated[tuple[Receiver, ...], NoDecode, _split_at("[, ]")] = ()
+    """Names, addresses and networks that callbacks may go to although they are not public."""
+    upload_expiry: float = Field(7 * 24 * 3600, gt=0)
+    """Seconds that an unfinished resumable upload is kept after its last byte."""
 
     threads: int | None = Field(None, gt=0)
     """Threads of one worker; by default one for each core."""

@@ -5,20 +5,23 @@ from contextlib import asynccontextmanager
 
 from fastapi import Depends, FastAPI
 
-from app.api import files, jobs, kinds, metrics, plots, pool, submissions
+from app.api import access, batches, files, jobs, kinds, metrics, plots, pool, session, submissions, uploads, webhooks
 from app.api.context import authenticate, refuse_unknown_query
 from app.api.openapi import ERRORS, add_components
 from app.api.problems import explain_errors
 from app.api.watching import Watcher
 from workers import __version__
 from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.targets import Guard
+from workers.runtime.webhooks import Courier
 
 
 def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with watcher.listening():
-            yield
+            async with Courier(lifecycle.store, Guard(lifecycle.settings.webhook_allow)).running():
+                yield
 
     app = FastAPI(
         title="seqwarp",
@@ -30,11 +33,13 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.lifecycle, app.state.watcher = lifecycle, watcher
-    for module in (submissions, jobs, plots, files):
+    for module in (submissions, jobs, plots, batches, files, uploads, webhooks, access):
         app.include_router(module.router, dependencies=[Depends(authenticate), Depends(refuse_unknown_query)])
+    app.include_router(session.router, dependencies=[Depends(refuse_unknown_query)])
     app.include_router(kinds.router)
     app.include_router(pool.router)
     app.include_router(metrics.router)
+    app.add_middleware(uploads.name_version)
     explain_errors(app)
     add_components(app)
     return app

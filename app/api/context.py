@@ -8,6 +8,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from app.api.watching import Watcher
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.errors import InvalidRequestError
+from workers.store.records.keys import Key
+
+_READING = ("GET", "HEAD", "OPTIONS")
 
 _bearer = HTTPBearer(auto_error=False, description="An API key")
 
@@ -24,17 +27,66 @@ Service = Annotated[Lifecycle, Depends(_lifecycle)]
 Watching = Annotated[Watcher, Depends(_watcher)]
 
 
-def authenticate(
+def cookie_name(request: Request) -> str:
+    """A browser shares cookies between a host's ports, where other servers may be."""
+    port = request.headers.get("host", "").rpartition(":")[2]
+    return f"seqwarp-{port}" if port.isascii() and port.isdecimal() else "seqwarp"
+
+
+def require_own_origin(request: Request) -> None:
+    """SameSite lets through pages on the host's other ports and sibling names."""
+    if request.headers.get("origin", "").partition("://")[2] != request.headers.get("host"):
+        raise HTTPException(403, "a session's requests must have an Origin that matches their Host")
+
+
+def identify(
     request: Request, service: Service, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> str:
-    """The caller's project."""
-    key = service.store.keys.find(sent.credentials) if sent else None
+) -> Key:
+    if sent:
+        key, detail = service.store.keys.find(sent.credentials), "the API key is not valid"
+    elif token := request.cookies.get(cookie_name(request)):
+        if request.method not in _READING or "origin" in request.headers:
+            require_own_origin(request)
+        key, detail = service.store.sessions.find(token), "the session has ended; sign in again"
+    else:
+        key, detail = None, "send an API key, as `Authorization: Bearer KEY`"
     if key is None:
-        detail = "the API key is not valid" if sent else "send an API key, as `Authorization: Bearer KEY`"
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-    if key.role == "read" and request.method != "GET":
+    return key
+
+
+AnyCaller = Annotated[Key, Depends(identify)]
+
+
+async def authenticate(request: Request, key: AnyCaller) -> Key:
+    """The caller, if its role allows the request's method."""
+    if key.role == "read" and request.method not in _READING:
         raise HTTPException(403, "this key may only read")
-    return key.project
+    return key
+
+
+Caller = Annotated[Key, Depends(authenticate)]
+
+
+async def _project(caller: Caller) -> str:
+    return caller.project
+
+
+async def _admin(caller: Caller) -> Key:
+    if caller.role != "admin":
+        raise HTTPException(403, "this needs an admin's key")
+    return caller
+
+
+async def _operator(caller: Caller) -> Key:
+    if not caller.is_operator:
+        raise HTTPException(403, "this needs the key of an admin of the first project")
+    return caller
+
+
+Project = Annotated[str, Depends(_project)]
+Admin = Annotated[Key, Depends(_admin)]
+Operator = Annotated[Key, Depends(_operator)]
 
 
 async def refuse_unknown_query(request: Request) -> None:
@@ -51,10 +103,6 @@ async def refuse_unknown_query(request: Request) -> None:
             raise InvalidRequestError(f"the query has {name!r} more than once")
 
 
-Project = Annotated[str, Depends(authenticate)]
-
 Cursor = Annotated[str | None, Query(pattern="^[0-9a-f]{24}$", description="`next`, from the page before")]
 PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to list")]
-Wait = Annotated[
-    float, Query(ge=0, le=86_400, description="Answer as soon as the job ends, or after this many seconds")
-]
+Wait = Annotated[float, Query(ge=0, le=86_400, description="Answer as soon as it ends, or after this many seconds")]

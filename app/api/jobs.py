@@ -5,18 +5,19 @@ from contextlib import ExitStack, aclosing, closing, suppress
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import StringConstraints
 
-from app.api.context import Cursor, PageSize, Project, Service, Wait, Watching
+from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
 from app.api.problems import FailedJobError
 from app.api.schemas import Job, Page
 from workers.engine.formats import Batches, Result, find_format
 from workers.engine.kinds import KINDS
 from workers.runtime.lifecycle import Lifecycle
+from workers.store.database import Transaction
 from workers.store.errors import ConflictError, NotFoundError
 from workers.store.records.jobs import JobRecord, Status
 from workers.store.tables import read_rows
@@ -34,6 +35,10 @@ StoredJob = Annotated[JobRecord, Depends(_stored_job)]
 def _until_sent() -> Iterator[ExitStack]:
     with ExitStack() as stack:
         yield stack
+
+
+def as_attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
 
 
 async def answer(service: Lifecycle, job: JobRecord) -> Job:
@@ -69,18 +74,22 @@ def list_jobs(
         tuple[Annotated[str, StringConstraints(pattern="=")], ...],
         Query(max_length=16, description="`NAME=VALUE`; repeat it to require several"),
     ] = (),
+    batch: Annotated[str | None, Query(description="The id of their batch")] = None,
+    file: Annotated[str | None, Query(description="The id of one of their inputs")] = None,
     cursor: Cursor = None,
     limit: PageSize = 100,
 ) -> Page[Job]:
     """Newest first."""
     pairs = [pair.partition("=")[::2] for pair in metadata]
-    jobs, following = service.store.jobs.page(project, cursor, limit, status=status, kind=kind, metadata=pairs)
-    return Page[Job](items=[Job.of(job, service) for job in jobs], next=following)
+    jobs, following = service.store.jobs.page(
+        project, cursor, limit, status=status, kind=kind, metadata=pairs, batch=batch, file=file
+    )
+    return Page[Job](items=Job.of_all(jobs, service), next=following)
 
 
 @router.get("/{job_id}")
-async def get_job(service: Service, watcher: Watching, job: StoredJob, wait: Wait = 0) -> Job:
-    return await answer(service, await watcher.wait(job, wait))
+async def get_job(service: Service, watcher: Watching, request: Request, job: StoredJob, wait: Wait = 0) -> Job:
+    return await answer(service, await watcher.wait(job, wait, request))
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse)
@@ -97,6 +106,7 @@ async def follow_job(service: Service, watcher: Watching, job: StoredJob) -> Asy
 @router.get("/{job_id}/result", response_class=StreamingResponse)
 def get_result(
     service: Service,
+    caller: Caller,
     job: StoredJob,
     until_sent: Annotated[ExitStack, Depends(_until_sent)],
     table: Annotated[str | None, Query(description="By default the format's own, or else the main one")] = None,
@@ -108,11 +118,10 @@ def get_result(
     rendering = find_format(KINDS[job.kind], table, format)
     written = rendering.write(stored_result(service, job, offset, limit))
     table = rendering.table.name
-    headers = {
-        "Content-Disposition": f'attachment; filename="{job.kind}-{job.id}-{table}.{rendering.name}"',
-        "X-Content-Type-Options": "nosniff",
-        "X-Total-Count": str(job.tables[table].rows),
-    }
+    headers = as_attachment(f"{job.kind}-{job.id}-{table}.{rendering.name}")
+    headers["X-Total-Count"] = str(job.tables[table].rows)
+    # Afterwards, so that no download waits for an fsync.
+    until_sent.callback(service.store.audit.record_now, caller, "job.download", job.id, table)
 
     def chunks() -> Generator[bytes]:
         yield from written
@@ -123,11 +132,20 @@ def get_result(
 
 
 @router.post("/{job_id}/cancel")
-def cancel_job(service: Service, project: Project, job_id: str) -> Job:
-    return Job.of(service.cancel(project, job_id), service)
+def cancel_job(service: Service, caller: Caller, job_id: str) -> Job:
+    def steps(tx: Transaction) -> JobRecord:
+        service.store.audit.record(tx, caller, "job.cancel", job_id)
+        return service.cancel_in(tx, service.store.jobs.get(caller.project, job_id, tx))
+
+    return Job.of(service.store.transact(steps), service)
 
 
 @router.delete("/{job_id}", status_code=204)
-def delete_job(service: Service, project: Project, job_id: str) -> None:
+def delete_job(service: Service, caller: Caller, job_id: str) -> None:
     """Delete the job, its tables and the files that were uploaded with it. An unfinished job is stopped."""
-    service.delete(project, job_id)
+
+    def steps(tx: Transaction) -> None:
+        service.store.audit.record(tx, caller, "job.delete", job_id)
+        service.delete_in(tx, service.store.jobs.get(caller.project, job_id, tx))
+
+    service.store.transact(steps)

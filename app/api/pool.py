@@ -4,13 +4,15 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from app.api.context import Project, Service
+from app.api.context import Operator, Project, Service
 from app.api.schemas import Page
 from workers import __version__
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import why_not_ready
+from workers.store.database import Transaction
 from workers.store.errors import NotFoundError, NotReadyError
 from workers.store.records import Model
+from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerInfo
 
 router = APIRouter(tags=["service"])
@@ -47,19 +49,23 @@ def list_workers(service: Service, project: Project) -> Page[Worker]:
 
 
 @router.post("/v1/workers/{worker_id}/drain")
-def drain_worker(service: Service, project: Project, worker_id: str) -> Worker:
+def drain_worker(service: Service, operator: Operator, worker_id: str) -> Worker:
     """It finishes what it is running, and takes no more until it is resumed, even after a restart."""
-    return _set_drained(service, project, worker_id, True)
+    return _set_drained(service, operator, worker_id, True)
 
 
 @router.post("/v1/workers/{worker_id}/resume")
-def resume_worker(service: Service, project: Project, worker_id: str) -> Worker:
-    return _set_drained(service, project, worker_id, False)
+def resume_worker(service: Service, operator: Operator, worker_id: str) -> Worker:
+    return _set_drained(service, operator, worker_id, False)
 
 
-def _set_drained(service: Lifecycle, project: str, worker_id: str, drained: bool) -> Worker:
-    service.store.transact(lambda tx: service.store.pool.set_drained(tx, worker_id, drained))
-    for worker in shown_workers(service, project):
+def _set_drained(service: Lifecycle, by: Key, worker_id: str, drained: bool) -> Worker:
+    def steps(tx: Transaction) -> None:
+        service.store.pool.set_drained(tx, worker_id, drained)
+        service.store.audit.record(tx, by, "worker.drain" if drained else "worker.resume", worker_id)
+
+    service.store.transact(steps)
+    for worker in shown_workers(service, by.project):
         if worker.id == worker_id:
             return worker
     raise NotFoundError(f"the worker {worker_id} has just left the pool")

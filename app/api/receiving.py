@@ -2,19 +2,27 @@
 
 import asyncio
 import ctypes
-from collections.abc import AsyncIterator, Container
-from typing import Annotated
+from collections.abc import AsyncIterator, Container, Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 from python_multipart.multipart import parse_options_header
+from starlette.requests import ClientDisconnect
 
 from app.api.context import Project, Service
 from app.api.multipart import PartEnd, PartStart, decode, parse_form
 from app.api.schemas import MAX_FILES
 from workers.runtime.lifecycle import Lifecycle
+from workers.settings import Settings
 from workers.store.errors import InvalidRequestError, TooLargeError
+from workers.store.partial import Resumed
 from workers.store.uploads import Upload
+
+M = TypeVar("M", bound=BaseModel)
 
 MAX_TEXT_BYTES = 2**20
 """Of a JSON body, or of all of a form's fields."""
@@ -31,35 +39,74 @@ def recycle_chunk_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, _BATCH_BYTES)
 
 
+def check_size(settings: Settings, size: int) -> None:
+    if size > settings.max_upload_bytes:
+        raise TooLargeError(f"the file has more bytes than the limit of {settings.name('max_upload_bytes')}")
+
+
+def _check_text_size(size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise TooLargeError(f"apart from its files, a request may hold at most {MAX_TEXT_BYTES:,} bytes")
+
+
+async def read_text(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        _check_text_size(len(body))
+    return bytes(body)
+
+
+async def read_json(request: Request, model: type[M]) -> M:
+    """FastAPI's own bodies are read whole, whatever their size, and before the caller is known."""
+    with refusing_invalid():
+        return model.model_validate_json(await read_text(request))
+
+
+@contextmanager
+def refusing_invalid() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+
+
 class Receiver:
     """Reads one request's body. While a batch of a file is hashed and written, the next is received."""
 
     def __init__(self, request: Request, service: Lifecycle, project: str) -> None:
         self._request, self._service, self._project = request, service, project
-        self._media_type, self._options = parse_options_header(request.headers.get("content-type"))
-        self._uploads: list[Upload] = []
+        media_type, self._options = parse_options_header(request.headers.get("content-type"))
+        self.media_type = decode(media_type).lower()
+        self._declared_bytes = int(request.headers.get("content-length", 0))
+        self._uploads: dict[str, Upload] = {}
+        self._target: Upload
         self._batch: list[memoryview] = []
         self._batch_bytes = self._file_bytes = self._text_bytes = 0
         self._writing: asyncio.Future[None] | None = None
 
     @property
     def is_form(self) -> bool:
-        return self._media_type == b"multipart/form-data"
-
-    async def text(self) -> bytes:
-        body = bytearray()
-        async for chunk in self._request.stream():
-            body += self._counted_as_text(memoryview(chunk))
-        return bytes(body)
+        return self.media_type == "multipart/form-data"
 
     async def file(self, name: str) -> Upload:
         """The whole body as one file."""
-        self._check_size(int(self._request.headers.get("content-length", 0)))
+        check_size(self._service.settings, self._declared_bytes)
         upload = self._begin(name)
         async for chunk in self._request.stream():
             await self._write(memoryview(chunk))
         await self._finish()
         return upload
+
+    async def resume(self, upload: Resumed) -> None:
+        """Add the body to a resumable upload, as far as it arrives."""
+        room, self._target = upload.length - upload.size, upload
+        with suppress(ClientDisconnect):
+            async for chunk in self._request.stream():
+                if max(self._declared_bytes, self._file_bytes + len(chunk)) > room:
+                    raise TooLargeError(f"the upload lacks only {room:,} bytes of its Upload-Length")
+                await self._write(memoryview(chunk))
+        await self._finish()
 
     async def form(
         self, file_fields: Container[str] | None = None, file_name: str | None = None
@@ -78,12 +125,18 @@ class Receiver:
                         raise InvalidRequestError(f"{field!r} is a file, but not one of this kind's roles")
                     fields.append((field, value := self._begin(file_name or sent_name)))
                 case memoryview() if isinstance(value, bytearray):
-                    value += self._counted_as_text(event)
+                    value += event
+                    self._text_bytes += len(event)
+                    _check_text_size(self._text_bytes)
                 case memoryview():
                     await self._write(event)
                 case PartEnd() if isinstance(value, Upload):
                     await self._finish()
         return [(field, value if isinstance(value, Upload) else decode(value)) for field, value in fields]
+
+    def source(self, file_id: str) -> str | Upload:
+        """The file with that id, if it came with this request."""
+        return self._uploads.get(file_id, file_id)
 
     async def settle(self) -> None:
         """Delete whatever arrived but was not stored."""
@@ -94,29 +147,18 @@ class Receiver:
 
     def _settle_uploads(self) -> None:
         # Those that were kept come last, because they need Redis, which may be what failed.
-        for upload in sorted(self._uploads, key=lambda upload: upload.kept):
+        for upload in sorted(self._uploads.values(), key=lambda upload: upload.kept):
             self._service.store.files.settle(self._project, upload)
         self._uploads.clear()
 
-    def _counted_as_text(self, chunk: memoryview) -> memoryview:
-        self._text_bytes += len(chunk)
-        if self._text_bytes > MAX_TEXT_BYTES:
-            raise TooLargeError(f"apart from its files, a request may hold at most {MAX_TEXT_BYTES:,} bytes")
-        return chunk
-
-    def _check_size(self, size: int) -> None:
-        settings = self._service.settings
-        if size > settings.max_upload_bytes:
-            raise TooLargeError(f"the file has more bytes than the limit of {settings.name('max_upload_bytes')}")
-
     def _begin(self, name: str) -> Upload:
-        self._uploads.append(self._service.store.files.begin(name))
-        self._file_bytes = 0
-        return self._uploads[-1]
+        self._target, self._file_bytes = self._service.store.files.begin(name), 0
+        self._uploads[self._target.id] = self._target
+        return self._target
 
     async def _write(self, chunk: memoryview) -> None:
         self._file_bytes += len(chunk)
-        self._check_size(self._file_bytes)
+        check_size(self._service.settings, self._file_bytes)
         self._batch.append(chunk)
         self._batch_bytes += len(chunk)
         if self._batch_bytes >= _BATCH_BYTES or len(self._batch) >= _BATCH_CHUNKS:
@@ -126,7 +168,7 @@ class Receiver:
         if self._writing:
             await asyncio.shield(self._writing)
         batch, self._batch, self._batch_bytes = self._batch, [], 0
-        self._writing = asyncio.get_running_loop().run_in_executor(None, self._uploads[-1].append, batch)
+        self._writing = asyncio.get_running_loop().run_in_executor(None, self._target.append, batch)
         return self._writing
 
     async def _finish(self) -> None:

@@ -16,6 +16,7 @@ from workers.runtime.supervisor import plan_workers, supervise, until_signalled
 from workers.settings import Settings
 from workers.store import directory
 from workers.store.errors import SetupError
+from workers.store.sessions import LINK_LIFE
 
 _GRACE_SECONDS = 5
 """For uploads and downloads to end, once the server is told to stop."""
@@ -58,7 +59,7 @@ def _listen(host: str, port: int) -> socket.socket:
 class _Server(uvicorn.Server):
     def __init__(self, lifecycle: Lifecycle) -> None:
         self._settings, self._watcher = lifecycle.settings, Watcher(lifecycle.store.jobs)
-        lifecycle.store.keys.install_first(lifecycle.settings)
+        self._link = lifecycle.store.sessions.link(lifecycle.store.keys.install_first(lifecycle.settings))
         recycle_chunk_memory()
         config = uvicorn.Config(
             create_app(lifecycle, self._watcher),
@@ -72,12 +73,13 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        for listener in sockets or ():
-            host, port = listener.getsockname()[:2]
-            address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-            print(f"seqwarp is listening on {address} (API reference: {address}/docs)")
+        [listener] = sockets or []
+        host, port = listener.getsockname()[:2]
+        address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         key_place = "SEQWARP_API_KEY" if self._settings.api_key else self._settings.api_key_path
-        print(f"The API key is in {key_place}", flush=True)
+        print(f"seqwarp is listening on {address} (API reference: {address}/docs)")
+        print(f"The API key is in {key_place}")
+        print(f"To sign in once, within {LINK_LIFE.seconds // 60} minutes: {address}/#sign-in={self._link}", flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._watcher.close()

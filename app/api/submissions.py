@@ -1,43 +1,45 @@
 """POST /v1/jobs/KIND: a route for each kind, which takes JSON or a form."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Container, Iterable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
 from pydantic_core import from_json
 
-from app.api.context import Project, Service, Wait, Watching, authenticate
+from app.api.context import Caller, Service, Wait, Watching, authenticate
 from app.api.jobs import answer
 from app.api.openapi import submission_body
-from app.api.receiving import Receiver, Receiving
+from app.api.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.schemas import Job, JobOptions, JobRequest, job_model, request_model
 from workers.engine.kinds import KINDS
 from workers.engine.spec import Kind
 from workers.runtime.submission import Submission, submit
 from workers.store.errors import InvalidRequestError, NotFoundError
+from workers.store.records.keys import Key
 from workers.store.uploads import Upload
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 IdempotencyKey = Annotated[
-    str | None, Header(min_length=1, max_length=255, description="Repeating a request under one key gives the same job")
+    str | None, Header(min_length=1, max_length=255, description="Repeating a request under one key makes nothing new")
 ]
 
 
-def _form_as_json(roles: set[str], fields: Iterable[tuple[str, str | Upload]]) -> dict[str, Any]:
-    """A role's part is a file, or the id of one. Any other field is an option or a parameter."""
+def form_as_json(
+    fields: Iterable[tuple[str, str | Upload]], roles: Container[str], options: Container[str]
+) -> dict[str, Any]:
+    """A role's part is a file, or names one. A field that is neither a role nor an option is a parameter."""
     body: dict[str, Any] = {"inputs": {}, "params": {}}
     for field, value in fields:
+        text = value.id if isinstance(value, Upload) else value
         if field in roles:
-            body["inputs"].setdefault(field, []).append(value.id if isinstance(value, Upload) else value)
+            body["inputs"].setdefault(field, []).append(text)
             continue
-        place = body if field in JobOptions.model_fields else body["params"]
+        place = body if field in options else body["params"]
         if field in place:
             raise InvalidRequestError(f"the form has {field!r} more than once")
-        place[field] = value
+        place[field] = text
     try:
         body["metadata"] = from_json(body.get("metadata", "{}"))
     except ValueError as error:
@@ -45,40 +47,36 @@ def _form_as_json(roles: set[str], fields: Iterable[tuple[str, str | Upload]]) -
     return body
 
 
-async def _read(kind: Kind, model: type[JobRequest], receiver: Receiver) -> tuple[JobRequest, dict[str, Upload]]:
-    """The request, and the files that came with it by id."""
-    try:
-        if not receiver.is_form:
-            return model.model_validate_json(await receiver.text()), {}
-        roles = {role.name for role in kind.roles}
-        fields = await receiver.form(file_fields=roles)
-        uploads = {value.id: value for _, value in fields if isinstance(value, Upload)}
-        return model.model_validate(_form_as_json(roles, fields)), uploads
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from error
+def as_submission(body: JobRequest, kind: Kind, by: Key, receiver: Receiver, idempotency_key: str | None) -> Submission:
+    inputs = {role: [*map(receiver.source, ids)] for role, ids in body.inputs}
+    callback_url = str(body.callback_url) if body.callback_url else None
+    return Submission(by, kind, inputs, body.params, body.metadata, body.device, callback_url, idempotency_key)
 
 
 def _route(kind: Kind) -> Callable[..., Awaitable[Job]]:
-    model = request_model(kind)
+    model, roles = request_model(kind), {role.name for role in kind.roles}
 
     async def submit_job(
         service: Service,
-        project: Project,
+        caller: Caller,
+        request: Request,
         receiver: Receiving,
         watcher: Watching,
         response: Response,
         wait: Wait = 0,
         idempotency_key: IdempotencyKey = None,
     ) -> Job:
-        request, uploads = await _read(kind, model, receiver)
-        inputs = {role: [uploads.get(id_, id_) for id_ in ids] for role, ids in request.inputs}
-        submission = Submission(
-            project, kind, inputs, request.params, request.metadata, request.device, idempotency_key
-        )
+        if receiver.is_form:
+            fields = await receiver.form(file_fields=roles)
+            with refusing_invalid():
+                body = model.model_validate(form_as_json(fields, roles, JobOptions.model_fields))
+        else:
+            body = await read_json(request, model)
+        submission = as_submission(body, kind, caller, receiver, idempotency_key)
         job = await run_in_threadpool(submit, service, submission)
         await receiver.settle()  # now, while the job runs, rather than after the wait
         response.headers["Location"] = f"{router.prefix}/{job.id}"
-        return await answer(service, await watcher.wait(job, wait))
+        return await answer(service, await watcher.wait(job, wait, request))
 
     return submit_job
 

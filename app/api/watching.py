@@ -57,7 +57,7 @@ class Watcher:
             if not self._waiting[job.id]:
                 del self._waiting[job.id]
 
-    async def wait(self, job: JobRecord, seconds: float, request: Request | None = None) -> JobRecord:
+    async def wait(self, job: JobRecord, seconds: float, request: Request) -> JobRecord:
         """The job once it has ended, or as it was last seen when the time ran out or the client left."""
         if seconds and not job.ended:
             with suppress(TimeoutError):
@@ -71,9 +71,7 @@ class Watcher:
         return job
 
 
-async def _expire_on_leaving(request: Request | None, timeout: asyncio.Timeout) -> None:
-    if request is None:
-        return
+async def _expire_on_leaving(request: Request, timeout: asyncio.Timeout) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
     if not timeout.expired():

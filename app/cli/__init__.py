@@ -18,6 +18,8 @@ COMMANDS = {
     "doctor": "Check this host's driver, GPUs, Redis and disk",
     "run": "Run one job in this process",
     "submit": "Run one job through a server",
+    "batch": "Run a job for each sample of a sheet, through a server",
+    "keys": "Create, list and revoke a server's API keys",
     "inspect": "Validate a sequence file and describe it as JSON",
 }
 

@@ -13,10 +13,21 @@ from app.cli.files import CHUNK_BYTES
 from workers.engine.errors import InputError
 from workers.engine.views import View
 from workers.settings import Settings
+from workers.store.records.batches import Batch
 from workers.store.records.jobs import Job, ShownJob
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
 _BAD_INPUT = (413, 422)
+
+
+class ConnectionLostError(CommandError):
+    pass
+
+
+class RefusedError(CommandError):
+    def __init__(self, detail: str, status: int) -> None:
+        super().__init__(detail)
+        self.status = status
 
 
 class Client:
@@ -40,19 +51,25 @@ class Client:
             response.read()
         return response
 
+    def check_key(self) -> None:
+        """To learn of a bad one now, and not after a long upload."""
+        self.request("GET", "/v1/session")
+
+    def items(self, path: str, query: dict[str, str]) -> Iterator[dict[str, Any]]:
+        """All of a list, over its pages."""
+        page = self.request("GET", path, params=query).json()
+        yield from page["items"]
+        if page["next"]:
+            yield from self.items(path, query | {"cursor": page["next"]})
+
     def upload(
         self, name: str, file: BinaryIO, size: int | None, progress: Callable[[float], None] = lambda _: None
     ) -> str:
         """Return the file's id. Given its size, the server can refuse at once a file that is too large."""
-
-        def chunks() -> Iterator[bytes]:
-            for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
-                yield chunk
-                if size:
-                    progress(file.tell() / size)
-
         headers = {"Content-Length": str(size)} if size else {}
-        stored = self.request("POST", "/v1/files", params={"name": name}, headers=headers, content=chunks())
+        stored = self.request(
+            "POST", "/v1/files", params={"name": name}, headers=headers, content=chunks_of(file, size, progress)
+        )
         return str(stored.json()["id"])
 
     def submit(
@@ -70,6 +87,18 @@ class Client:
 
     def plot(self, job: Job, view: View) -> bytes:
         return self.request("GET", f"/v1/jobs/{job.id}/plot", params=view.model_dump(exclude_none=True)).content
+
+    def submit_batch(self, body: Mapping[str, object], idempotency_key: str | None = None) -> Batch:
+        headers = {"Idempotency-Key": idempotency_key.encode()} if idempotency_key else {}
+        return Batch.model_validate_json(self.request("POST", "/v1/batches", json=body, headers=headers).content)
+
+    def wait_for_batch(self, batch: Batch, seconds: float) -> Batch:
+        options = {"params": {"wait": seconds}, "timeout": seconds + _ANSWER_SECONDS}
+        return Batch.model_validate_json(self.request("GET", f"/v1/batches/{batch.id}", **options).content)
+
+    def export(self, batch: Batch, format: str) -> Iterator[bytes]:
+        with self._stream("GET", f"/v1/batches/{batch.id}/export", params={"format": format}) as response:
+            yield from response.iter_bytes()
 
     def _job(self, method: str, path: str, wait: float, **options: Any) -> ShownJob:
         response = self.request(method, path, params={"wait": wait}, timeout=wait + _ANSWER_SECONDS, **options)
@@ -94,7 +123,14 @@ class Client:
                     raise _refusal(response)
                 yield response
         except httpx.RequestError as error:
-            raise CommandError(f"no answer from {self.url} (SEQWARP_URL): {error}") from error
+            raise ConnectionLostError(f"no answer from {self.url} (SEQWARP_URL): {error}") from error
+
+
+def chunks_of(file: BinaryIO, size: int | None, progress: Callable[[float], None]) -> Iterator[bytes]:
+    for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
+        yield chunk
+        if size:
+            progress(file.tell() / size)
 
 
 def check_succeeded(job: Job) -> None:
@@ -118,7 +154,10 @@ def _is_loopback(host: str) -> bool:
 
 
 def _refusal(response: httpx.Response) -> Exception:
-    if response.headers.get("content-type") != "application/problem+json":
-        return CommandError(f"{response.url} answered {response.status_code} {response.reason_phrase}")
-    response.read()
-    return (InputError if response.status_code in _BAD_INPUT else CommandError)(response.json()["detail"])
+    status = response.status_code
+    if response.headers.get("content-type") != "application/problem+json" or not response.read():
+        return RefusedError(f"{response.url} answered {status} {response.reason_phrase}", status)
+    problem = response.json()
+    if len(faults := problem.get("errors", ())) > 1:
+        return InputError("\n  ".join(["the request has faults:", *(f"{f['field']}: {f['detail']}" for f in faults)]))
+    return InputError(problem["detail"]) if status in _BAD_INPUT else RefusedError(problem["detail"], status)

@@ -20,6 +20,7 @@ class Seqwarp:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         self.env["SEQWARP_DATA_DIR"] = str(directory / "data")
+        self.env["XDG_CACHE_HOME"] = str(directory / "cache")
 
     def start(self, line, **options):
         options = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | options

@@ -1,10 +1,16 @@
+import csv
+import json
 import signal
 import socket
+import socketserver
+import threading
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from app.cli.client import Client
 from tests.service.harness import Server
+from tests.service.lims import write_run
 from workers.engine.errors import InputError
 from workers.settings import Settings
 
@@ -105,3 +111,76 @@ def test_the_first_key_is_for_loopback_alone(tmp_path):
     (tmp_path / "api-key").write_text("secret\n")
     with pytest.raises(InputError, match="set SEQWARP_API_KEY"):
         Client(Settings(url="https://lab.invalid", api_key=None, data_dir=tmp_path))  # which sends nothing
+
+
+@contextmanager
+def breaking_proxy(server, after):
+    """Passes connections on to the server, but breaks the one that carries the byte after that many."""
+    passed = []
+
+    def pump(source, sink, counted):
+        with suppress(OSError):
+            while chunk := source.recv(2**16):
+                if counted:
+                    passed.append(len(chunk))
+                    if sum(passed[:-1]) <= after < sum(passed):
+                        break
+                sink.sendall(chunk)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((server.base_url.host, server.base_url.port)) as upstream:
+                answers = threading.Thread(target=pump, args=(upstream, self.request, False))
+                answers.start()
+                pump(self.request, upstream, True)
+                answers.join()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_address[1]}", passed
+        finally:
+            proxy.shutdown()
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_submit_resumes_an_upload_in_the_same_run_or_the_next(client, server, tmp_path, killed):
+    size, job = 12 * 2**20, "submit kmers --reads large.txt --k 3 --table top"
+    (tmp_path / "large.txt").write_bytes(b"AAA\n" * (size // 4 - 1) + b"CCC\n")
+    with breaking_proxy(server, size - 2**20) as (client.env["SEQWARP_URL"], passed):
+        if killed:
+            with client.start(job) as process:
+                assert b"resuming" in process.stderr.readline()
+                process.kill()
+        assert client(job).stdout.split() == [b"kmer", b"count", b"AAA", b"%d" % (size // 4 - 1), b"CCC", b"1"]
+    assert size < sum(passed) < 1.5 * size
+
+
+def test_batch_uploads_what_the_sheet_needs_and_gives_a_row_a_sample(client, tmp_path):
+    run = write_run(tmp_path / "run", 2)
+    (tmp_path / "probe.fa").write_text(">probe\nACGTTG\n")
+    job = "batch match --sheet run/SampleSheet.csv --signatures probe.fa --metadata run=7 --idempotency-key 7"
+    table = client(job).stdout.decode()
+    rows = csv.DictReader(table.splitlines(), delimiter="\t")
+    assert [(row["sample"], row["run"], row["probe"]) for row in rows] == [("s1", "7", "4"), ("s2", "7", "8")]
+    assert client(job).stdout.decode() == table
+
+    (run / "Fastq/s1_S1_L001_R1_001.fastq.gz").write_text("@cut\nACGT\n")
+    failed = client("batch kmers --sheet run/SampleSheet.csv --files run/Fastq -o out.json", status=1)
+    assert "1 of 2 samples" in failed.stderr
+    assert [row["status"] for row in json.loads((tmp_path / "out.json").read_text())] == ["failed", "succeeded"]
+
+    for path in run.glob("Fastq/*_L002_R2_*"):
+        path.unlink()
+    assert client(job, status=2).stderr.count("R2 file in lane 2 is missing") == 2
+    assert "SEQWARP_IMPORT_DIRS" in client("batch kmers --run-folder run", status=2).stderr
+
+
+def test_keys_are_made_listed_and_revoked(client, server):
+    key = {"Authorization": f"Bearer {client('keys create --project lab --role read').stdout.decode().strip()}"}
+    [row] = csv.DictReader(client("keys list --project lab").stdout.decode().splitlines(), delimiter="\t")
+    assert (server.get("/v1/session", headers=key).json()["id"], row["role"]) == (row["id"], "read")
+    client(f"keys revoke {row['id']}")
+    assert server.get("/v1/session", headers=key).status_code == 401

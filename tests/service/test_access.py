@@ -22,7 +22,7 @@ def test_only_health_and_docs_are_open(server, stranger):
     ]
     for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Basic eDp5"}):
         answered = [route for route in routes if stranger.request(*route, headers=headers).status_code != 401]
-        assert answered == [("get", "/healthz"), ("get", "/readyz")]
+        assert answered == [("post", "/v1/session"), ("get", "/healthz"), ("get", "/readyz")]
     expect(401, refused := stranger.get("/v1/jobs"))
     assert refused.headers["www-authenticate"] == "Bearer"
     assert [stranger.get(path).status_code for path in ("/healthz", "/readyz", "/docs")] == [200] * 3

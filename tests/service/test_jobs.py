@@ -60,7 +60,7 @@ def test_warnings_reach_the_job(server):
         ("inputs.reads", {"inputs": {"reads": []}}),
         ("inputs.reads: Field required", {"inputs": {}}),
         ("no file with the id 'nope'", {"inputs": {"reads": ["nope"]}}),
-        ("does not make callbacks", {"callback_url": "https://lims.invalid/"}),
+        ("callback_url: Input should be a valid URL", {"callback_url": "the LIMS"}),
         ("device", {"device": "tpu"}),
         ("nest", {"metadata": {"a": json.loads("[" * 20 + "]" * 20)}}),
         ("bytes of JSON", {"metadata": {"a": "x" * 70_000}}),
@@ -186,7 +186,7 @@ def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     assert job["summary"]["records"] == 5
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
     expect(404, server.get(f"/v1/jobs/{job['id']}"))
-    assert server.get("/v1/files").json()["items"] == [kept]
+    assert server.get("/v1/files").json()["items"] == [kept | {"jobs": 0}]
     eventually(lambda: server.blobs() <= before)
 
 

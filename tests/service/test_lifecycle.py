@@ -12,6 +12,7 @@ from workers.store import database
 from workers.store.blobs import Blobs
 from workers.store.errors import ConflictError, NotReadyError
 from workers.store.records.jobs import TableRecord
+from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
 
@@ -32,7 +33,12 @@ def accept(lifecycle, device="auto"):
     upload = lifecycle.store.files.begin("reads.fa")
     upload.append([memoryview(b"ACGT")])
     kind = KINDS["kmers"]
-    return submit(lifecycle, Submission("lab", kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None))
+    return submit(
+        lifecycle,
+        Submission(
+            Key(project="lab", role="submit"), kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None, None
+        ),
+    )
 
 
 def apply(lifecycle, change, job):
@@ -52,7 +58,7 @@ def write_result(lifecycle, attempt):
         "kmers": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=blob), b""),
         "top": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=None), content),
     }
-    return Result({}, [], tables)
+    return Result({}, [], tables, attempt.job.inputs)
 
 
 @pytest.mark.parametrize("stale_commits_first", [True, False])
@@ -142,7 +148,8 @@ def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, monkeypa
         killed_after_commit.setattr(Blobs, "delete", lambda *_: None)
         apply(lifecycle, lifecycle.delete_in, job)
     janitor.sweep(lifecycle)
-    assert set(lifecycle.store.redis.keys()) - before <= {b"rq:queues", b"seqwarp:jobs-ended", b"seqwarp:job-seconds"}
+    lasting = {b"rq:queues", b"seqwarp:jobs-ended", b"seqwarp:job-seconds", *lifecycle.store.redis.keys("*:audit*")}
+    assert set(lifecycle.store.redis.keys()) - before <= lasting
     assert on_disk(settings) == []
 
 

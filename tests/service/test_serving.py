@@ -54,7 +54,7 @@ def test_a_restart_deletes_only_the_uploads_that_were_never_committed(tmp_path):
         store = Store(server.settings)
         cut_off, unsettled = receive(store, b"AAAA"), receive(store, b"CCCC")
         cut_off.keep()
-        store.files.create("default", unsettled)
+        store.transact(lambda tx: store.files.add(tx, "default", [unsettled]))
         server.upload(b"CCCC")  # which shares its blob, and outlives its record
         expect(204, server.delete(f"/v1/files/{unsettled.id}"))
         (tmp_path / "files" / "of-another-redis").touch()
@@ -68,7 +68,7 @@ def test_an_upload_that_a_restart_cleared_is_not_stored_in_part(settings):
     janitor.drop_uploads(store, directory.abandoned_uploads(settings.data_dir, 0))
     upload.append([memoryview(b"CCCC")])
     with pytest.raises(NotReadyError, match="send the file again"):
-        store.files.create("default", upload)
+        store.transact(lambda tx: store.files.add(tx, "default", [upload]))
 
 
 def test_a_folder_of_the_users_own_is_never_emptied(tmp_path):

@@ -1,6 +1,7 @@
 """A table's batches as a stream of bytes, in each output format."""
 
 import io
+import json
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -80,21 +81,21 @@ def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
     tables = {each.name: each for each in kind.tables}
     if table is not None and table not in tables:
         raise InputError(f"{kind.name} has no table {table!r}; choose from {', '.join(tables)}")
-    if name in _COMMON:
+    if name in COMMON:
         chosen = tables[table] if table else kind.tables[0]
-        media_type, write = _COMMON[name]
+        media_type, write = COMMON[name]
         return Rendering(name, chosen, media_type, lambda result: write(chosen.schema, result.page(chosen.name)))
     own = next((each for each in kind.formats if each.name == name), None)
     if own is None:
         raise InputError(f"{kind.name} has no format {name!r}; choose from {', '.join(format_names(kind))}")
     if table not in (None, own.table):
-        raise InputError(f"{name} is for the {own.table} table; for {table}, choose from {', '.join(_COMMON)}")
+        raise InputError(f"{name} is for the {own.table} table; for {table}, choose from {', '.join(COMMON)}")
     writer, extras = resolve_name(own.writer), tuple(tables[extra] for extra in own.extras)
     return Rendering(name, tables[own.table], "text/plain; charset=utf-8", writer, own.needs, extras)
 
 
 def format_names(kind: Kind) -> list[str]:
-    return [*_COMMON, *(own.name for own in kind.formats)]
+    return [*COMMON, *(own.name for own in kind.formats)]
 
 
 def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
@@ -114,13 +115,18 @@ def side_by_side(left: Batches, right: Batches) -> Iterator[pa.RecordBatch]:
             batch, held = batch[count:], held[count:]
 
 
+def _header(schema: pa.Schema) -> pa.RecordBatch:
+    """To be escaped like any row: in a batch's export, the names are users' text."""
+    return pa.record_batch([[name] for name in schema.names], schema.names)
+
+
 def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
-    yield "\t".join(schema.names).encode() + b"\n"
+    yield text_bytes(_lines("\t", partial(_replace, _SEPARATORS_TO_BLANKS), _header(schema)))
     yield from delimited(batches, "\t")
 
 
 def _csv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
-    yield ",".join(schema.names).encode() + b"\n"
+    yield text_bytes(_lines(",", _spreadsheet_text, _header(schema)))
     yield from render(batches, partial(_lines, ",", _spreadsheet_text))
 
 
@@ -148,7 +154,7 @@ def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     yield sink.getvalue()
 
 
-_COMMON: dict[str, tuple[str, Callable[[pa.Schema, Batches], Iterator[bytes]]]] = {
+COMMON: dict[str, tuple[str, Callable[[pa.Schema, Batches], Iterator[bytes]]]] = {
     "tsv": ("text/tab-separated-values; charset=utf-8", _tsv),
     "csv": ("text/csv; charset=utf-8", _csv),
     "json": ("application/json", _json),
@@ -197,7 +203,7 @@ def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.Reco
 def _objects(opening: str, closing: str, rows: pa.RecordBatch) -> pa.Array:
     pieces: list[pa.Array | str] = []
     for name, column in zip(rows.schema.names, rows.columns, strict=True):
-        pieces += [f'{"," if pieces else opening}"{name}":', _json_value(column)]
+        pieces += [f"{',' if pieces else opening}{json.dumps(name, ensure_ascii=False)}:", _json_value(column)]
     return join([*pieces, closing], null="null")
 
 

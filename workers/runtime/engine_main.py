@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from workers.engine.device import Device, open_device
 from workers.engine.errors import DeviceError, InputError
-from workers.engine.job import Input, Job
+from workers.engine.job import Job
 from workers.engine.kinds import KINDS
 from workers.engine.pipeline import execute, execute_shard, merge_shards, plan
 from workers.engine.rehearsal import rehearse
@@ -20,6 +20,7 @@ from workers.runtime.lifecycle import Result
 from workers.settings import Settings
 from workers.store.blobs import DISK_FULL, Blobs
 from workers.store.directory import SCRATCH, TABLES
+from workers.store.inputs import Inputs, open_inputs
 from workers.store.records.jobs import Attempt, Failure
 from workers.store.records.workers import Memory
 from workers.store.shards import ShardRows
@@ -83,17 +84,18 @@ class _Engine:
             self._report(round(min(max(float(share), 0), 1), 4))
 
     def _run(self, task: Task) -> Ending:
+        with open_inputs(task.attempt.job, self._blobs, digest=not task.attempt.step.shard) as inputs:
+            return self._run_on(task, inputs)
+
+    def _run_on(self, task: Task, inputs: Inputs) -> Ending:
         attempt, blobs, device = task.attempt, self._blobs, self._device
         record, kind = attempt.job, KINDS[attempt.job.kind]
         tables, scratch = f"{TABLES}/{attempt.name}", f"{SCRATCH}/{attempt.name}"
         for folder in (tables, scratch):  # of a try that ran out of memory
             blobs.delete(folder)
         blobs.path(scratch).mkdir()
-        inputs = {
-            role: [Input(file.name, blobs.path(file.blob), f"{file.project}:{file.sha256}") for file in files]
-            for role, files in record.inputs.items()
-        }
-        job = Job(kind, inputs, kind.params.model_validate(record.params), self._settings.limits, blobs.path(scratch))
+        params = kind.params.model_validate(record.params)
+        job = Job(kind, inputs.roles, params, self._settings.limits, blobs.path(scratch))
         progress = partial(self._progress, attempt)
         if attempt.step.shard:
             rows = ShardRows(blobs, attempt)
@@ -117,7 +119,7 @@ class _Engine:
         else:
             outcome = execute(job, device, emit, progress)
         written = {name: writer.finish() for name, writer in writers.items()}
-        return Result(outcome.summary.model_dump(mode="json"), outcome.warnings, written)
+        return Result(outcome.summary.model_dump(mode="json"), outcome.warnings, written, inputs.records())
 
 
 def _crash(error: Exception) -> Crash:

@@ -49,6 +49,8 @@ def sweep(lifecycle: Lifecycle) -> None:
         lifecycle.tidy(attempt_name)
     # A form's first file lies untouched for as long as the others take to arrive.
     drop_uploads(store, directory.abandoned_uploads(settings.data_dir, _DAY))
+    store.partial.expire(settings.upload_expiry)
+    store.deliveries.forget_old()
     if settings.keep_jobs_days:
         _expire_jobs(lifecycle, time.time() - settings.keep_jobs_days * _DAY)
 

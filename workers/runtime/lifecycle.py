@@ -13,11 +13,13 @@ from pydantic import JsonValue
 
 from workers import __version__
 from workers.runtime.queues import Queues
+from workers.runtime.sequels import follow_up
 from workers.settings import Settings
 from workers.store import Store
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError
 from workers.store.records import Hardware, now
+from workers.store.records.files import FileRecord
 from workers.store.records.jobs import Attempt, Failure, JobRecord, Shards, Step
 from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
@@ -31,6 +33,8 @@ class Result(NamedTuple):
     summary: dict[str, JsonValue]
     warnings: list[str]
     tables: dict[str, WrittenTable]
+    inputs: dict[str, list[FileRecord]]
+    """With the digests that files in place lacked."""
 
 
 class Lifecycle:
@@ -46,12 +50,6 @@ class Lifecycle:
         self.queues.follow(tx.writes, None, job)
         _log_afterwards(tx, job, f"queued for a {job.queue.upper()}")
 
-    def cancel(self, project: str, job_id: str) -> JobRecord:
-        return self.store.transact(lambda tx: self.cancel_in(tx, self.store.jobs.get(project, job_id, tx)))
-
-    def delete(self, project: str, job_id: str) -> None:
-        self.store.transact(lambda tx: self.delete_in(tx, self.store.jobs.get(project, job_id, tx)))
-
     def cancel_in(self, tx: Transaction, job: JobRecord) -> JobRecord:
         """It takes effect at once: the workers that have the job find themselves fenced out."""
         if job.status == "cancelled":
@@ -66,6 +64,7 @@ class Lifecycle:
         self._let_go(tx, job)
         self.store.files.remove_uploaded_with(tx, job)
         self.queues.follow(tx.writes, job, None)
+        follow_up(self.store, tx, job, None)
         _log_afterwards(tx, job, "deleted")
 
     def reroute(self, job_id: str, queue: Hardware) -> None:
@@ -129,7 +128,7 @@ class Lifecycle:
         def change(tx: Transaction, job: JobRecord, _: Step) -> None:
             tables = {name: table.record for name, table in result.tables.items()}
             outcome = {"summary": result.summary, "warnings": result.warnings, "tables": tables}
-            self._change(tx, job, status="succeeded", progress=1.0, **outcome)
+            self._change(tx, job, status="succeeded", progress=1.0, inputs=result.inputs, **outcome)
             self.store.results.add(tx, job, result.tables)
 
         self._end(attempt, change)
@@ -188,6 +187,7 @@ class Lifecycle:
             job = job.model_copy(update=_summed_up(job.steps))
         self.store.jobs.save(tx, before, job)
         self.queues.follow(tx.writes, before, job)
+        follow_up(self.store, tx, before, job)
         return job
 
     def _let_go(self, tx: Transaction, job: JobRecord) -> None:

@@ -1,44 +1,67 @@
 """Accepting a job: its record, its uploads and its ticket are stored together or not at all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
+import httpx
 from pydantic import JsonValue
 
 from workers.engine.spec import Kind, Params
 from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.targets import Guard
+from workers.store import Store
 from workers.store.database import Transaction, digest
 from workers.store.errors import ConflictError, InvalidRequestError, NotFoundError, NotReadyError, QueueFullError
+from workers.store.imports import InPlace
 from workers.store.records import Hardware, new_id
+from workers.store.records.batches import BatchRecord
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import DeviceChoice, Idempotency, JobRecord
+from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerRecord
 from workers.store.uploads import Upload
+
+Source = str | Upload | InPlace
+"""The id of a stored file, or a file that comes with the request."""
+
+
+def fingerprint(source: str | Upload) -> object:
+    """What stays the same when a request is repeated."""
+    return source if isinstance(source, str) else (source.name, source.sha256)
 
 
 @dataclass(frozen=True)
 class Submission:
-    project: str
+    by: Key
     kind: Kind
     inputs: Mapping[str, Sequence[str | Upload]]
-    """For each role, the ids of stored files or the files that came with the request."""
     params: Params
     metadata: dict[str, JsonValue]
     device: DeviceChoice
+    callback_url: str | None
     idempotency_key: str | None
 
-    @property
-    def idempotency(self) -> Idempotency | None:
+    def idempotency(self, *also_asked: object) -> Idempotency | None:
         if self.idempotency_key is None:
             return None
-        inputs = {
-            role: [source if isinstance(source, str) else (source.name, source.sha256) for source in sources]
-            for role, sources in self.inputs.items()
-        }
+        inputs = {role: [*map(fingerprint, sources)] for role, sources in self.inputs.items()}
         # Without defaults, so that a retry is still the same request once a new version adds a parameter.
         params = self.params.model_dump(mode="json", exclude_defaults=True)
-        request = [self.kind.name, inputs, params, self.metadata, self.device]
+        request = [self.kind.name, inputs, params, self.metadata, self.device, self.callback_url, *also_asked]
         return Idempotency(key=digest(self.idempotency_key), request=digest(request))
+
+    def job(self, queue: Hardware, inputs: dict[str, list[FileRecord]], **fields: Any) -> JobRecord:
+        return JobRecord(
+            project=self.by.project,
+            kind=self.kind.name,
+            params=self.params.model_dump(mode="json"),
+            requested_device=self.device,
+            queue=queue,
+            inputs=inputs,
+            **fields,
+        )
 
 
 def why_not_ready(workers: Sequence[WorkerRecord]) -> str:
@@ -49,7 +72,7 @@ def why_not_ready(workers: Sequence[WorkerRecord]) -> str:
 def why_stuck(job: JobRecord, workers: Sequence[WorkerRecord]) -> str | None:
     """Why a queued job cannot start, even in its turn."""
     suitable = [worker for worker in workers if job.requested_device in ("auto", worker.queue)]
-    if any(worker.state != "failed" for worker in suitable):
+    if any(worker.takes_jobs for worker in suitable):
         return None
     return why_not_ready(suitable) if suitable or not workers else _lacks(job.requested_device)
 
@@ -70,41 +93,63 @@ def choose_queue(device: DeviceChoice, workers: Sequence[WorkerRecord]) -> Hardw
     return device
 
 
+def admit(lifecycle: Lifecycle, request: Submission, jobs: int) -> Hardware:
+    """The queue for that many new jobs, if the service can take them."""
+    settings = lifecycle.settings
+    if request.callback_url:
+        Guard(settings.webhook_allow).check(httpx.URL(request.callback_url))
+    if sum(lifecycle.queues.lengths().values()) + jobs > settings.max_queued_jobs:
+        raise QueueFullError(f"the queue is at its limit of {settings.name('max_queued_jobs')}")
+    return choose_queue(request.device, lifecycle.store.pool.workers())
+
+
+def check_repeated(earlier: JobRecord | BatchRecord, idempotency: Idempotency) -> None:
+    if earlier.idempotency != idempotency:
+        raise InvalidRequestError(f"this Idempotency-Key was used for another request, which made {earlier.id}")
+
+
+def stored_file(store: Store, project: str, file_id: str, tx: Transaction | None = None) -> FileRecord:
+    try:
+        file = store.files.get(project, file_id, tx)
+    except NotFoundError as error:
+        raise InvalidRequestError(str(error)) from None
+    if file.path:
+        store.projects.imports(project).resolve(file.path)  # the project may have lost that directory since
+    return file
+
+
+def gather_files(
+    store: Store, tx: Transaction, project: str, sources: Iterable[Source], **owner: str
+) -> dict[Source, FileRecord]:
+    """Look up the stored files, and store the others as their owner's: a `job` or a `batch`."""
+    unique = dict.fromkeys(sources)
+    files: dict[Source, FileRecord] = {
+        source: stored_file(store, project, source, tx) for source in unique if isinstance(source, str)
+    }
+    arrivals = [source for source in unique if not isinstance(source, str)]
+    return files | dict(zip(arrivals, store.files.add(tx, project, arrivals, **owner), strict=True))
+
+
 def submit(lifecycle: Lifecycle, request: Submission) -> JobRecord:
     """The new job, or the one that was made under the same idempotency key."""
-    store, limits, idempotency = lifecycle.store, lifecycle.settings, request.idempotency
+    store, project, idempotency = lifecycle.store, request.by.project, request.idempotency()
 
     def accept(tx: Transaction) -> JobRecord:
-        if idempotency and (earlier := store.jobs.find_submitted(tx, request.project, idempotency.key)):
-            if earlier.idempotency != idempotency:
-                raise InvalidRequestError(f"this Idempotency-Key was used for another request: job {earlier.id}")
+        if idempotency and (earlier := store.jobs.find_submitted(tx, project, idempotency.key)):
+            check_repeated(earlier, idempotency)
             return earlier
-        if sum(lifecycle.queues.lengths().values()) >= limits.max_queued_jobs:
-            raise QueueFullError(f"the queue is at its limit of {limits.name('max_queued_jobs')}")
-        job_id = new_id()
-        job = JobRecord(
+        queue, job_id = admit(lifecycle, request, 1), new_id()
+        files = gather_files(store, tx, project, chain(*request.inputs.values()), job=job_id)
+        job = request.job(
+            queue,
+            {role: [files[source] for source in sources] for role, sources in request.inputs.items()},
             id=job_id,
-            project=request.project,
-            kind=request.kind.name,
-            params=request.params.model_dump(mode="json"),
             metadata=request.metadata,
-            requested_device=request.device,
-            queue=choose_queue(request.device, store.pool.workers()),
-            inputs=gather_inputs(tx, job_id),
+            callback_url=request.callback_url,
             idempotency=idempotency,
         )
         lifecycle.create(tx, job)
+        store.audit.record(tx, request.by, "job.submit", job.id, job.kind)
         return job
-
-    def gather_inputs(tx: Transaction, job_id: str) -> dict[str, list[FileRecord]]:
-        sources = [source for sources in request.inputs.values() for source in sources]
-        files: dict[str | Upload, FileRecord] = {}
-        try:
-            files |= {id_: store.files.get(request.project, id_, tx) for id_ in sources if isinstance(id_, str)}
-        except NotFoundError as error:
-            raise InvalidRequestError(str(error)) from None
-        uploads = [source for source in sources if isinstance(source, Upload)]
-        files.update(zip(uploads, store.files.add(tx, request.project, uploads, job_id), strict=True))
-        return {role: [files[source] for source in sources] for role, sources in request.inputs.items()}
 
     return store.transact(accept)

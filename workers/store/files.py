@@ -13,6 +13,7 @@ import redis
 from workers.store.blobs import Blobs
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts, transact
 from workers.store.errors import ConflictError, NotFoundError
+from workers.store.imports import InPlace
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 from workers.store.uploads import Upload
@@ -22,6 +23,7 @@ _needed_by = partial(key, "file-jobs")  # id: set of unfinished jobs
 _index = partial(key, "files")  # project: index of ids
 _blob_of = partial(key, "content")  # project, digest: blob name
 _copies = partial(key, "content-files")  # project, digest: set of ids
+_DISCARD_AT_ONCE = 100
 
 
 class Files:
@@ -46,30 +48,38 @@ class Files:
             for blob in blobs - set(texts(filter(None, self._redis.mget(names)))):
                 self._blobs.delete(blob)
 
-    def create(self, project: str, upload: Upload) -> FileRecord:
-        return transact(self._redis, lambda tx: self.add(tx, project, [upload]))[0]
-
-    def add(self, tx: Transaction, project: str, uploads: Iterable[Upload], job: str | None = None) -> list[FileRecord]:
+    def add(
+        self,
+        tx: Transaction,
+        project: str,
+        arrivals: Iterable[Upload | InPlace],
+        *,
+        job: str | None = None,
+        batch: str | None = None,
+    ) -> list[FileRecord]:
         blobs: dict[str, str] = {}
         files = []
-        for upload in uploads:
-            sha256 = upload.sha256
-            if sha256 not in blobs:
-                blobs[sha256] = self._store_content(tx, project, upload)
-            file = FileRecord(
-                id=upload.id,
-                name=upload.name,
-                size=upload.size,
-                sha256=sha256,
-                job=job,
-                project=project,
-                blob=blobs[sha256],
+        for new in arrivals:
+            record = partial(
+                FileRecord, id=new.id, name=new.name, sha256=new.sha256, project=project, job=job, batch=batch
             )
+            if isinstance(new, InPlace):
+                file = record(size=new.stamp.size, path=str(new.path), stamp=new.stamp)
+            else:
+                if new.sha256 not in blobs:
+                    blobs[new.sha256] = self._store_content(tx, project, new)
+                file = record(size=new.size, blob=blobs[new.sha256])
+                tx.writes.sadd(_copies(project, new.sha256), file.id)
             tx.writes.set(_record(file.id), file.model_dump_json())
             tx.writes.zadd(_index(project), {file.id: 0})
-            tx.writes.sadd(_copies(project, sha256), file.id)
             files.append(file)
         return files
+
+    def add_digests(self, tx: Transaction, before: Iterable[FileRecord], after: Iterable[FileRecord]) -> None:
+        """Keep those that a job took of files in place."""
+        for old, file in zip(before, after, strict=True):
+            if file.sha256 != old.sha256:
+                tx.writes.set(_record(file.id), file.model_dump_json(), xx=True)
 
     def _store_content(self, tx: Transaction, project: str, upload: Upload) -> str:
         name = _blob_of(project, upload.sha256)
@@ -98,26 +108,38 @@ class Files:
         for file in job.files:
             tx.writes.srem(_needed_by(file.id), job.id)
 
-    def delete(self, project: str, file_id: str) -> None:
-        transact(self._redis, lambda tx: self._remove(tx, [self.get(project, file_id, tx)]))
+    def discard(self, ids: Sequence[str]) -> None:
+        """Delete those that still exist, unless an unfinished job needs them."""
+
+        def steps(group: Sequence[str], tx: Transaction) -> None:
+            names = [*map(_record, group)]
+            files = load_all(tx.watch(*names), FileRecord, names)
+            self.remove(tx, [file for file in files if not self._other_job_needing(tx, file)])
+
+        for start in range(0, len(ids), _DISCARD_AT_ONCE):
+            transact(self._redis, partial(steps, ids[start : start + _DISCARD_AT_ONCE]))
 
     def remove_uploaded_with(self, tx: Transaction, job: JobRecord) -> None:
         if names := [_record(file.id) for file in job.files if file.job == job.id]:
-            self._remove(tx, load_all(tx.watch(*names), FileRecord, names), leaving=job.id)
+            self.remove(tx, load_all(tx.watch(*names), FileRecord, names), leaving=job.id)
 
-    def _remove(self, tx: Transaction, files: Sequence[FileRecord], leaving: str | None = None) -> None:
+    def remove(self, tx: Transaction, files: Sequence[FileRecord], leaving: str | None = None) -> None:
+        """A file in place is only forgotten."""
         by_content = defaultdict(list)
         for file in files:
-            needed_by = _needed_by(file.id)
-            for job_id in texts(tx.watch(needed_by).srandmember(needed_by, 2)):
-                if job_id != leaving:
-                    raise ConflictError(f"the file {file.name!r} is needed by the unfinished job {job_id}")
+            if job_id := self._other_job_needing(tx, file, leaving):
+                raise ConflictError(f"the file {file.name!r} is needed by the unfinished job {job_id}")
             tx.writes.delete(_record(file.id))
             tx.writes.zrem(_index(file.project), file.id)
-            by_content[file.project, file.sha256, file.blob].append(file.id)
+            if file.blob and file.sha256:
+                by_content[file.project, file.sha256, file.blob].append(file.id)
         for (project, sha256, blob), ids in by_content.items():
             copies = _copies(project, sha256)
             tx.writes.srem(copies, *ids)
             if tx.watch(copies).scard(copies) == len(ids):
                 tx.writes.delete(_blob_of(project, sha256))
                 self._blobs.discard(tx, blob)
+
+    def _other_job_needing(self, tx: Transaction, file: FileRecord, leaving: str | None = None) -> str | None:
+        name = _needed_by(file.id)
+        return next((job_id for job_id in texts(tx.watch(name).srandmember(name, 2)) if job_id != leaving), None)

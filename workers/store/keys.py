@@ -1,21 +1,31 @@
-"""API keys. Redis holds only their digests."""
+"""API keys. Redis holds only the digests of their secrets."""
 
 import secrets
+from functools import partial
 
 import redis
 
 from workers.settings import Settings
-from workers.store.database import Transaction, digest, key, load, transact
+from workers.store.database import Page, Transaction, digest, key, load, load_all, page, texts, transact
 from workers.store.directory import write_once
-from workers.store.records.keys import Key
+from workers.store.errors import ConflictError
+from workers.store.records import now
+from workers.store.records.keys import FIRST_PROJECT, Key
 
-FIRST_PROJECT = "default"
+_record = partial(key, "key")  # id: JSON
+_FIRST = key("first-key")  # id
 
-_FIRST = key("first-key")  # the name of its record
+
+def _id_of(secret: str) -> str:
+    return key("key-secret", digest(secret))
 
 
-def _record(secret: str) -> str:
-    return key("key", digest(secret))
+def _index(project: str | None) -> str:
+    return key("keys", project or "*")
+
+
+def new_secret() -> str:
+    return f"sw_{secrets.token_urlsafe(32)}"
 
 
 class Keys:
@@ -23,20 +33,50 @@ class Keys:
         self._redis = client
 
     def find(self, secret: str) -> Key | None:
-        return load(self._redis, Key, _record(secret))
+        return self.find_at(_id_of(secret))
+
+    def find_at(self, name: str, tx: Transaction | None = None) -> Key | None:
+        """The key whose id is stored under that name, unless it was revoked."""
+        key_id = (tx.watch(name) if tx else self._redis).get(name)
+        found = self.find_by_id(texts([key_id])[0]) if key_id else None
+        return found if found and not found.revoked_at else None
+
+    def find_by_id(self, key_id: str) -> Key | None:
+        return load(self._redis, Key, _record(key_id))
+
+    def page(self, project: str | None, cursor: str | None, limit: int) -> Page[Key]:
+        """Of one project, or of all."""
+        ids, following = page(self._redis, [_index(project)], cursor, limit)
+        return Page(load_all(self._redis, Key, [*map(_record, ids)]), following)
 
     def add(self, tx: Transaction, secret: str, record: Key) -> None:
-        tx.writes.set(_record(secret), record.model_dump_json(), nx=True)
+        tx.writes.set(_record(record.id), record.model_dump_json())
+        tx.writes.set(_id_of(secret), record.id)
+        for project in (record.project, None):
+            tx.writes.zadd(_index(project), {record.id: 0})
 
-    def install_first(self, settings: Settings) -> None:
-        """Make the configured key, or the data directory's, an admin's. The one before it stops working."""
-        secret = settings.api_key or write_once(settings.api_key_path, f"sw_{secrets.token_urlsafe(32)}")
+    def revoke(self, tx: Transaction, record: Key) -> None:
+        if record == self.find_at(_FIRST, tx):
+            raise ConflictError("to revoke the first key, restart with another SEQWARP_API_KEY, or delete its file")
+        self._revoke(tx, record)
 
-        def replace(tx: Transaction) -> None:
-            previous = tx.watch(_FIRST).get(_FIRST)
-            if previous and previous != _record(secret).encode():
-                tx.writes.delete(previous)
-            tx.writes.set(_FIRST, _record(secret))
-            self.add(tx, secret, Key(project=FIRST_PROJECT, role="admin"))
+    def _revoke(self, tx: Transaction, record: Key) -> None:
+        """The record stays, as the audit log refers to it."""
+        tx.writes.set(_record(record.id), record.model_copy(update={"revoked_at": now()}).model_dump_json())
 
-        transact(self._redis, replace)
+    def install_first(self, settings: Settings) -> Key:
+        """Make the configured key, or the data directory's, an operator's. The one before it stops working."""
+        secret = settings.api_key or write_once(settings.api_key_path, new_secret())
+
+        def replace(tx: Transaction) -> Key:
+            previous, same_secret = self.find_at(_FIRST, tx), self.find(secret)
+            if previous and previous == same_secret:
+                return previous
+            for outdated in filter(None, (previous, same_secret)):
+                self._revoke(tx, outdated)
+            first = Key(project=FIRST_PROJECT, role="admin", name="first key")
+            self.add(tx, secret, first)
+            tx.writes.set(_FIRST, first.id)
+            return first
+
+        return transact(self._redis, replace)

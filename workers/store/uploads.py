@@ -1,29 +1,25 @@
 """A file on its way in."""
 
 import hashlib
-import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO
 
 from workers.store.blobs import Blobs
 from workers.store.directory import FILES, UPLOADS
-from workers.store.errors import InvalidRequestError, NotReadyError
+from workers.store.errors import NotReadyError
 from workers.store.records import new_id
-
-MAX_NAME = 255
+from workers.store.records.files import check_name
 
 _hashers = ThreadPoolExecutor(thread_name_prefix="sha256")
 
 
 class Upload:
-    def __init__(self, blobs: Blobs, name: str) -> None:
-        # Names end up in cells of TSV, which has no quoting.
-        if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(letter) == "Cc" for letter in name):
-            raise InvalidRequestError(f"a file's name must be 1 to {MAX_NAME} characters, with no control codes")
-        self.id, self.name, self.size = new_id(), name, 0
+    def __init__(self, blobs: Blobs, name: str, id_: str | None = None, area: str = UPLOADS) -> None:
+        self.id, self.name, self.size = id_ or new_id(), check_name(name), 0
         self.blob = f"{FILES}/{self.id}"
         self.kept = False
-        self._blobs, self._draft, self._hash = blobs, f"{UPLOADS}/{self.id}", hashlib.sha256()
+        self._blobs, self._draft, self._hash = blobs, f"{area}/{self.id}", hashlib.sha256()
 
     @property
     def sha256(self) -> str:
@@ -39,6 +35,9 @@ class Upload:
     def _update_hash(self, chunks: Sequence[memoryview]) -> None:
         for chunk in chunks:
             self._hash.update(chunk)
+
+    def open(self) -> BinaryIO:
+        return self._blobs.path(self._draft).open("rb")
 
     def keep(self) -> str:
         """Make the content durable, and name its blob. Until `end`, the draft marks it as in doubt."""

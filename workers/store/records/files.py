@@ -1,22 +1,64 @@
 """A file that jobs can take as input."""
 
+import unicodedata
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic import Field
 
+from workers.store.errors import InvalidRequestError
 from workers.store.records import Model, Project, now
+
+MAX_NAME = 255
+
+
+def check_name(name: str) -> str:
+    """Names end up in cells of TSV, which has no quoting."""
+    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise InvalidRequestError(f"a file's name must be 1 to {MAX_NAME} characters, with no control codes")
+    return name
+
+
+class Stamp(NamedTuple):
+    """What every host that mounts a file sees alike, and any write changes."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
 
 
 class File(Model):
     id: str
     name: str
     size: int
-    sha256: str
+    sha256: str | None
+    """Null for a file that a batch found in place, until a job has read it and succeeded."""
+    path: str | None = None
+    """Where it is, if it was registered in place."""
     job: str | None = None
     """The job that it was uploaded with, and will be deleted with."""
+    batch: str | None = None
+    """The batch that it came with, and will be deleted with."""
     created_at: datetime = Field(default_factory=now)
 
 
 class FileRecord(File):
     project: Project
-    blob: str
+    blob: str | None = None
+    stamp: Stamp | None = None
+    """An uploaded file has a blob, and one in place a stamp."""
+
+
+class PartialFile(Model):
+    """A resumable upload that has not ended."""
+
+    id: str
+    project: Project
+    name: str
+    length: int
+    metadata: str
+    """Upload-Metadata, as it was sent."""
+    offset: int = 0
+    """Bytes that are safely on disk."""
+    writer: str | None = None
+    """Names the one request that may add to it."""

@@ -1,0 +1,125 @@
+"""/v1/batches"""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
+
+from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
+from app.api.export import ExportFormat, export
+from app.api.jobs import as_attachment
+from app.api.openapi import BATCH_BODY
+from app.api.receiving import Receiver, Receiving, read_json, refusing_invalid
+from app.api.schemas import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest, Page
+from app.api.submissions import IdempotencyKey, as_submission, form_as_json
+from app.api.watching import Watcher
+from workers.engine.kinds import KINDS
+from workers.runtime import batches
+from workers.runtime.batch_files import UnclearFilesError, Whereabouts
+from workers.runtime.lifecycle import Lifecycle
+from workers.store.errors import NotFoundError
+from workers.store.records.batches import Batch, BatchRecord, ShownBatch
+
+router = APIRouter(prefix="/v1/batches", tags=["batches"])
+
+_SHARED_ROLES = {role.name for kind in KINDS.values() for role in kind.roles[1:]}
+
+
+def _stored_batch(service: Service, project: Project, batch_id: str) -> BatchRecord:
+    return service.store.batches.get(project, batch_id)
+
+
+StoredBatch = Annotated[BatchRecord, Depends(_stored_batch)]
+
+
+async def _read(request: Request, receiver: Receiver) -> BatchRequest:
+    body: dict[str, Any]
+    if receiver.is_form:
+        fields = await receiver.form(file_fields={"sample_sheet", "files", *_SHARED_ROLES})
+        body = form_as_json(fields, {"files", *_SHARED_ROLES}, BatchOptions.model_fields)
+        body["files"] = body["inputs"].pop("files", [])
+    else:
+        body = dict(await read_json(request, BatchKind))
+    with refusing_invalid():
+        return BATCH_MODELS[BatchKind.model_validate(body).kind].model_validate(body)
+
+
+async def _answer(
+    service: Lifecycle, watcher: Watcher, batch: BatchRecord, wait: float, request: Request
+) -> ShownBatch:
+    """Once the batch has ended, or the time has run out."""
+    contents = await run_in_threadpool(service.store.batches.contents, batch)
+    if wait and not batch.ended:
+        deadline = asyncio.get_running_loop().time() + wait
+        jobs = await run_in_threadpool(service.store.jobs.find_all, [sample.job for sample in contents.samples])
+        for job in reversed(jobs):  # the last is the likeliest to end last
+            with suppress(NotFoundError):
+                left = max(deadline - asyncio.get_running_loop().time(), 0)
+                if not (await watcher.wait(job, left, request)).ended:
+                    break
+        batch = await run_in_threadpool(service.store.batches.get, batch.project, batch.id)
+    return ShownBatch.model_validate(dict(batch) | dict(contents.sources))
+
+
+@router.post("", status_code=202, openapi_extra=BATCH_BODY)
+async def submit_batch(
+    service: Service,
+    caller: Caller,
+    request: Request,
+    receiver: Receiving,
+    watcher: Watching,
+    response: Response,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> ShownBatch:
+    """Make a job for each sample of a sheet. If any file is missing or ambiguous, all are named and nothing runs."""
+    body = await _read(request, receiver)
+    submission = as_submission(body, KINDS[body.kind], caller, receiver, idempotency_key)
+    sheet = body.sample_sheet and receiver.source(body.sample_sheet)
+    where = Whereabouts(sheet, body.run_folder, [*map(receiver.source, body.files)])
+    try:
+        batch = await run_in_threadpool(batches.submit_batch, service, submission, where)
+    except UnclearFilesError as error:
+        faults = [{"type": "value_error", "loc": ["sample_sheet"], "msg": cause} for cause in error.args]
+        raise RequestValidationError(faults) from error
+    await receiver.settle()
+    response.headers["Location"] = f"{router.prefix}/{batch.id}"
+    return await _answer(service, watcher, batch, wait, request)
+
+
+@router.get("")
+def list_batches(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[Batch]:
+    """Newest first."""
+    found, following = service.store.batches.page(project, cursor, limit)
+    return Page[Batch](items=[*found], next=following)
+
+
+@router.get("/{batch_id}")
+async def get_batch(
+    service: Service, watcher: Watching, request: Request, batch: StoredBatch, wait: Wait = 0
+) -> ShownBatch:
+    return await _answer(service, watcher, batch, wait, request)
+
+
+@router.get("/{batch_id}/export", response_class=StreamingResponse)
+def export_batch(service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv") -> Response:
+    """A row for each sample, in the sheet's order, as it stands now."""
+    table = export(service, batch, format)
+    service.store.audit.record_now(caller, "batch.export", batch.id)
+    return StreamingResponse(table.chunks, headers=as_attachment(table.file_name), media_type=table.media_type)
+
+
+@router.post("/{batch_id}/cancel")
+def cancel_batch(service: Service, caller: Caller, batch_id: str) -> Batch:
+    """Cancel its jobs that have not ended."""
+    return batches.cancel_batch(service, caller, batch_id)
+
+
+@router.delete("/{batch_id}", status_code=204)
+def delete_batch(service: Service, caller: Caller, batch_id: str) -> None:
+    """Delete the batch, its jobs and the files that came with it. Those in place stay where they are."""
+    batches.delete_batch(service, caller, batch_id)

@@ -1,0 +1,137 @@
+"""A batch as one flat table, with a row for each sample."""
+
+import html
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import JsonValue
+
+from app.api.jobs import stored_result
+from workers.engine.errors import InputError
+from workers.engine.formats import COMMON
+from workers.engine.kinds import KINDS
+from workers.engine.spec import Breakdown
+from workers.runtime.lifecycle import Lifecycle
+from workers.store.records.batches import BatchRecord
+from workers.store.records.jobs import Failure, JobRecord
+
+ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
+
+
+@dataclass(frozen=True)
+class Export:
+    file_name: str
+    media_type: str
+    chunks: Iterator[bytes]
+
+
+def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> Export:
+    rows, name = _rows(service, batch), f"{batch.kind}-{batch.id}"
+    if format == "multiqc":
+        return Export(f"{name}_mqc.json", "application/json", iter([_multiqc(batch, rows)]))
+    media_type, write = COMMON[format]
+    return Export(f"{name}.{format}", media_type, write(rows.schema, [rows]))
+
+
+def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
+    kind, samples = KINDS[batch.kind], service.store.batches.contents(batch).samples
+    stored = {job.id: job for job in service.store.jobs.find_all(sample.job for sample in samples)}
+    jobs = [stored.get(sample.job) for sample in samples]
+    metadata = [{**batch.metadata, **sample.columns} for sample in samples]
+
+    fixed = {
+        "sample": _texts(sample.id for sample in samples),
+        "status": _texts(job.status if job else "deleted" for job in jobs),
+        "job": _texts(sample.job for sample in samples),
+        "error": _texts(_describe(job.error) if job and job.error else None for job in jobs),
+    }
+    figures = {
+        name: pa.array(job.summary[name] if job and job.summary else None for job in jobs)
+        for name in kind.summary.model_fields
+    }
+    names = _Names([*fixed, *figures])
+    columns = fixed | {
+        names.take(name, "metadata"): _texts(each.get(name) for each in metadata)
+        for name in dict.fromkeys(name for each in metadata for name in each)
+    }
+    columns |= figures
+    if kind.breakdown:
+        columns |= {
+            names.take(label, kind.breakdown.label): sums for label, sums in _spread(service, kind.breakdown, jobs)
+        }
+    return pa.record_batch(columns)
+
+
+def _describe(failure: Failure) -> str:
+    return str(InputError(failure.cause, failure.file, failure.line))
+
+
+def _texts(values: Iterable[JsonValue]) -> pa.Array:
+    return pa.array([v if v is None or isinstance(v, str) else json.dumps(v) for v in values], pa.string())
+
+
+class _Names:
+    """Keeps columns apart: a name that is taken gets a prefix, and after that a number."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken, self._repeats = set(taken), Counter[str]()
+
+    def take(self, wanted: str, group: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._repeats[wanted] += 1
+            name = f"{group}.{wanted}" + (f".{self._repeats[wanted]}" if self._repeats[wanted] > 1 else "")
+        self._taken.add(name)
+        return name
+
+
+def _spread(service: Lifecycle, breakdown: Breakdown, jobs: list[JobRecord | None]) -> Iterator[tuple[str, pa.Array]]:
+    """For each label, its figure in each job, added up over the job's files."""
+    labels: list[str] = []
+    sums = {}
+    for row, job in enumerate(jobs):
+        if job and job.status == "succeeded":
+            table = pa.Table.from_batches(stored_result(service, job).whole(breakdown.table))
+            files = len(job.inputs[KINDS[job.kind].roles[0].name])
+            sums[row] = table[breakdown.figure].to_numpy().reshape(files, -1).sum(axis=0)
+            labels = labels or table[breakdown.label][: len(sums[row])].to_pylist()
+    matrix, absent = np.zeros((len(labels), len(jobs)), np.int64), np.ones(len(jobs), bool)
+    for row, figures in sums.items():
+        matrix[:, row], absent[row] = figures, False
+    return ((label, pa.array(figures, mask=absent)) for label, figures in zip(labels, matrix, strict=True))
+
+
+def _multiqc(batch: BatchRecord, rows: pa.RecordBatch) -> bytes:
+    """Custom content. MultiQC puts texts into its page as they are, so they are escaped here."""
+    kind = KINDS[batch.kind]
+    descriptions: Mapping[str, str | None] = {name: f.description for name, f in kind.summary.model_fields.items()}
+    shown = {f"c{n}": field for n, field in enumerate(rows.schema) if field.name not in ("sample", "job")}
+    headers = {
+        key: {"title": html.escape(field.name), "description": descriptions.get(field.name) or html.escape(field.name)}
+        | ({"format": "{:,.0f}"} if pa.types.is_integer(field.type) else {})
+        for key, field in shown.items()
+    }
+    data = {
+        html.escape(row["sample"]): {
+            key: html.escape(value) if isinstance(value, str) else value
+            for key, field in shown.items()
+            if (value := row[field.name]) is not None
+        }
+        for row in rows.to_pylist()
+    }
+    section = f"seqwarp_{batch.kind}_{batch.id}"
+    content = {
+        "id": section,
+        "section_name": f"seqwarp {batch.kind}",
+        "description": f"{kind.purpose}. Batch {batch.id}.",
+        "plot_type": "table",
+        "pconfig": {"id": f"{section}_table", "title": f"seqwarp {batch.kind}"},
+        "headers": headers,
+        "data": data,
+    }
+    return json.dumps(content, ensure_ascii=False).encode()

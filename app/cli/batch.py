@@ -1,0 +1,137 @@
+"""`seqwarp batch`: a job for each sample of a sheet, through a server."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import closing
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from app.cli.console import CommandError, progress_bar, warn
+from app.cli.files import STDOUT, check_paths, display_names, output_path, write_output
+from app.cli.request import add_params, add_roles, read_params
+from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS
+from app.cli.validation import load_settings
+from workers.engine.errors import InputError
+from workers.engine.kinds import KINDS
+from workers.engine.samples.reads import assign_files, paths_beyond
+from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
+    from workers.store.records.batches import Batch
+
+_FORMATS = ("tsv", "csv", "json", "ndjson", "parquet", "multiqc")
+
+
+def configure(parser: ArgumentParser) -> None:
+    kinds = parser.add_subparsers(title="kinds", metavar="KIND", required=True)
+    for kind in KINDS.values():
+        command = kinds.add_parser(kind.name, help=kind.purpose, description=kind.purpose, allow_abbrev=False)
+        command.set_defaults(kind=kind)
+        command.add_argument("--device", **DEVICE_FLAG)
+
+        samples = command.add_argument_group("samples", f"Each sample's files are one job's {kind.roles[0].name}.")
+        samples.add_argument("--sheet", type=Path, metavar="FILE", help="Default: the run folder's SampleSheet.csv")
+        where = samples.add_mutually_exclusive_group().add_argument
+        where("--run-folder", type=Path, metavar="DIR", help="A folder that the server reads in place")
+        where(
+            "--files",
+            action="extend",
+            nargs="+",
+            type=Path,
+            metavar="PATH",
+            help="Files or folders here, of which those that the sheet needs are uploaded. Default: the sheet's folder",
+        )
+        add_roles(command, kind.roles[1:])
+        add_params(command, kind)
+
+        add = command.add_argument_group("outputs").add_argument
+        add("-o", "--output", type=output_path, default=STDOUT, metavar="FILE", help="Default: standard output")
+        add("--format", choices=_FORMATS, help="Default: by the name of -o, or else tsv")
+        add("--metadata", action="append", type=_pair, default=[], metavar="NAME=VALUE", help="For every sample")
+        add("--callback-url", metavar="URL", help="Where the server posts a signed message at the end")
+        add("--idempotency-key", metavar="KEY", help="Repeating the command under one key gives the same batch")
+        add("--no-wait", action="store_true", help="Print the batch's id as soon as it is accepted")
+
+
+def main(args: Namespace) -> None:
+    from app.cli.client import Client  # too slow to import for `--help`
+
+    if not (args.sheet or args.run_folder):
+        raise InputError("give --sheet, or a --run-folder that has a SampleSheet.csv")
+    with closing(Client(load_settings())) as client:
+        batch = _start(client, args)
+        warn(batch.warnings)
+        if args.no_wait:
+            print(batch.id)
+            return
+        batch = _follow(client, batch)
+        write_output(args.output, client.export(batch, args.format or _format_of(args.output)))
+    if batch.status != "succeeded":
+        missing = batch.samples - batch.counts["succeeded"]
+        raise CommandError(f"{missing} of {batch.samples} samples did not succeed; their rows say why")
+
+
+def _pair(word: str) -> tuple[str, str]:
+    if "=" not in word:
+        raise ArgumentTypeError(f"{word!r} is not NAME=VALUE")
+    return word.partition("=")[::2]
+
+
+def _format_of(output: Path) -> str:
+    suffix = output.suffix.removeprefix(".")
+    return "multiqc" if output.name.endswith("_mqc.json") else suffix if suffix in _FORMATS else "tsv"
+
+
+def _start(client: "Client", args: Namespace) -> "Batch":
+    from app.cli.uploading import RESUMABLE_BYTES, Uploader
+
+    params = read_params(args.kind, args, ())
+    shared = {role.name: getattr(args, role.name) for role in args.kind.roles[1:]}
+    others = [*filter(None, [args.sheet]), *(path for paths in shared.values() for path in paths)]
+    check_paths(others, [args.output])
+    reads = {} if args.run_folder else _local_reads(args.sheet, args.files or [args.sheet.parent])
+    check_paths([*reads], [args.output])
+    names = display_names(others)
+    client.check_key()
+    # A repeated request must name the same ids, and only resumable uploads are found again.
+    with Uploader(client, 0 if args.idempotency_key else RESUMABLE_BYTES) as uploader:
+        body: dict[str, Any] = {
+            "kind": args.kind.name,
+            "sample_sheet": args.sheet and uploader.send(args.sheet, names[args.sheet]),
+            "run_folder": args.run_folder and str(args.run_folder.absolute()),
+            "inputs": {role: [uploader.send(path, names[path]) for path in paths] for role, paths in shared.items()},
+            "files": [uploader.send(path, name) for path, name in reads.items()],
+            "params": params.model_dump(mode="json"),
+            "metadata": dict(args.metadata),
+            "device": args.device,
+            "callback_url": args.callback_url,
+        }
+        return client.submit_batch(body, args.idempotency_key)
+
+
+def _local_reads(sheet_path: Path, places: list[Path]) -> dict[Path, str]:
+    """The files that the sheet needs, each with a name under which the server will assign it likewise."""
+    with sheet_path.open("rb") as file:
+        sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), sheet_path.name)
+    available = {name: sheet_path.parent / name for name in paths_beyond(sheet) if (sheet_path.parent / name).is_file()}
+    for place in places:
+        for path in place.rglob("*") if place.is_dir() else [place]:
+            available[PurePosixPath(path.relative_to(place) if places == [place] != [path] else path)] = path
+    assignment = assign_files(sheet, [*available])
+    if assignment.problems:
+        raise InputError("\n  ".join(["some files are missing or ambiguous:", *assignment.problems]), sheet_path.name)
+    return {available[name]: str(name) for names in assignment.files.values() for name in names}
+
+
+def _follow(client: "Client", batch: "Batch") -> "Batch":
+    try:
+        with progress_bar(f"Batch {batch.id}") as progress:
+            while not batch.ended:
+                batch = client.wait_for_batch(batch, 4 * PROGRESS_SECONDS)
+                progress(batch.progress)
+    except KeyboardInterrupt:
+        client.request("POST", f"/v1/batches/{batch.id}/cancel")
+        raise
+    except CommandError as error:
+        raise CommandError(f"lost sight of batch {batch.id}: {error}") from error
+    return batch

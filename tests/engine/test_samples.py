@@ -1,0 +1,184 @@
+import csv
+import io
+from pathlib import PurePosixPath
+
+import pytest
+
+from workers.engine.errors import InputError
+from workers.engine.samples.reads import assign_files
+from workers.engine.samples.sheet import read_sheet
+
+V1 = """\
+[Header]
+IEMFileVersion,4
+Description,"Wards 3, 4; repeat"
+
+[Reads]
+76
+76
+
+[Data]
+Sample_ID,Sample_Name,index,Sample_Project,Description
+007,liver,ACGTACGT,Zoë,"left, frozen"
+008,,TTGGCCAA,Zoë,
+"""
+V2 = """\
+[Header]
+FileFormatVersion,2
+
+[Reads]
+Read1Cycles,101
+Read2Cycles,101
+
+[BCLConvert_Data]
+Lane,Sample_ID,Index
+1,a,AAAA
+2,a,AAAA
+2,a,CCCC
+2,b,GGGG
+
+[Cloud_Data]
+Sample_ID,ProjectName
+a,soil
+stranger,sea
+"""
+PLAIN = """\
+sample,fastq_1,fastq_2,dose
+x,x1_1.fq.gz,x1_2.fq.gz,1.5
+y,y.fq,,
+x,more/x2_1.fq.gz,more/x2_2.fq.gz,1.5
+"""
+
+
+def described(content):
+    sheet = read_sheet(content, "sheet.csv")
+    return {sample.id: sample.columns for sample in sheet.samples}, sheet.paired
+
+
+def assign(text, names):
+    assignment = assign_files(read_sheet(text.encode(), "sheet.csv"), [*map(PurePosixPath, names)])
+    assignment.files = {sample: [*map(str, paths)] for sample, paths in assignment.files.items()}
+    return assignment
+
+
+def illumina(name, lanes=(1,), reads=("R1", "R2")):
+    return [f"{name}{f'_L00{lane}' if lane else ''}_{read}_001.fastq.gz" for lane in lanes for read in reads]
+
+
+def test_a_samples_rows_are_merged():
+    first = {"Sample_Name": "liver", "index": "ACGTACGT", "Sample_Project": "Zoë", "Description": "left, frozen"}
+    assert described(V1.encode()) == ({"007": first, "008": {"index": "TTGGCCAA", "Sample_Project": "Zoë"}}, True)
+    a = {"Lane": "1,2", "Index": "AAAA,CCCC", "ProjectName": "soil"}
+    assert described(V2.encode()) == ({"a": a, "b": {"Lane": "2", "Index": "GGGG"}}, True)
+
+
+def resaved(text, delimiter=",", width=0, ending="\n", quoting=0, encoding="utf-8", above=""):
+
+    out = io.StringIO(newline="")
+    rows = [row + [""] * (width - len(row)) for row in csv.reader(text.splitlines())]
+    csv.writer(out, delimiter=delimiter, lineterminator=ending, quoting=quoting).writerows(rows)
+    return (above + out.getvalue()).encode(encoding)
+
+
+@pytest.mark.parametrize("text", [V1, V2, PLAIN, "Sample_ID\na\nb\n"], ids=["v1", "v2", "plain", "ids"])
+@pytest.mark.parametrize(
+    "style",
+    [
+        {"delimiter": ";", "width": 9, "ending": "\r\n", "encoding": "utf-8-sig"},
+        {"delimiter": "\t", "width": 9},
+        {"ending": "\r", "quoting": 1},
+        {"delimiter": ";", "above": "sep=;\n"},
+        {"above": "Run 12, as planned\n\n"},
+    ],
+)
+def test_a_sheet_reads_alike_however_it_is_saved(text, style):
+    assert described(resaved(text, **style)) == described(text.encode())
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "cause"),
+    [
+        (b"", None, "no table"),
+        (b"[Data]\nName,index\na,ACGT\n", None, "Sample_ID"),
+        (b"[Data]\nSample_ID,index\n,,\n", 2, "no samples"),
+        (b"sample,note\na,1\n,2\n", 3, "no sample id"),
+        (b"sample,note\na,1,5\n", 2, "no title"),
+        (b"sample,note,Note\na,1,5\n", 1, "two columns"),
+        (b'sample,note\na,"open\nb,2\n', 2, "quotation mark"),
+        ("sample,note\na,1\nb,5 µl\n".encode("cp1252"), 3, "CSV UTF-8"),
+        (b"sample\n" + b"".join(b"%d\n" % n for n in range(10_001)), 10_002, "10,000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_sheet_is_explained(content, line, cause):
+    with pytest.raises(InputError, match=cause) as refusal:
+        read_sheet(content, "sheet.csv")
+    assert (refusal.value.file, refusal.value.line) == ("sheet.csv", line)
+
+
+def test_lanes_and_mates_go_together_without_index_reads_or_undetermined():
+    wanted = {"007": illumina("Zoë/007/liver_S1", (1, 2)), "008": illumina("Zoë/008_S2", (1, 2))}
+    others = [*illumina("Undetermined_S0"), *illumina("Zoë/008_S2", reads=("I1", "I2")), *illumina("._008_S2")]
+    assignment = assign(V1, [*others, "Zoë/008_S2_L001_R1_001.fastq.gz.md5", *wanted["008"][::-1], *wanted["007"]])
+    assert (assignment.files, assignment.problems, assignment.warnings) == (wanted, [], [])
+
+
+def test_a_name_is_not_taken_for_one_that_it_begins():
+    names = ["s1", "s10", "s1_S2", "s-1", "s_1"]
+    wanted = {name: illumina(f"{name}_S{n}", [0]) for n, name in enumerate(names, 1)}
+    assert assign("\n".join(["Sample_ID", *names]), [f for files in wanted.values() for f in files]).files == wanted
+    assert assign("Sample_ID\nday 1_a.b", illumina("day-1-a-b_S1")).files == {"day 1_a.b": illumina("day-1-a-b_S1")}
+
+
+def test_samples_that_share_a_name_are_told_apart_or_refused():
+    header, rows = "Sample_ID,Sample_Name\n", ["a,gut\n", "b,skin\n", "c,gut\n"]
+    wanted = {"a": illumina("gut_S1"), "b": illumina("skin_S2"), "c": illumina("gut_S3")}
+    files = [name for names in wanted.values() for name in names]
+    assert assign(header + "".join(rows), files).files == wanted
+    for edited in (rows[2:], [rows[1], rows[2], rows[0]]):
+        assert "not clear" in assign(header + "".join(edited), files).problems[0]
+    in_folders = {id_: [f"{id_}/{name}" for name in names] for id_, names in wanted.items()}
+    assert assign(header + rows[2], in_folders["a"] + in_folders["c"]).files == {"c": in_folders["c"]}
+
+
+def test_every_missing_or_ambiguous_file_is_named():
+    sheet = "[Reads]\n50\n50\n[Data]\nLane,Sample_ID\n1,ok\n1,gone\n1,half\n1-2,lane\n1,twice\n1,mixed\nx,typo\n"
+    files = [*illumina("ok_S1"), *illumina("half_S3", reads=["R1"]), *illumina("lane_S4"), *illumina("typo_S7")]
+    files += [*illumina("twice_S5"), *illumina("old/twice_S5", reads=["R2"]), *illumina("mixed_S6", (0, 1))]
+    expected = [
+        "'gone' (line 7): its files are missing",
+        "'half' (line 8): its R2 file in lane 1 is missing",
+        "'lane' (line 9): its R1 file in lane 2 is missing",
+        "'lane' (line 9): its R2 file in lane 2 is missing",
+        "'twice' (line 10): its R2 file in lane 1 could be any of old/twice_S5_L001_R2_001.fastq.gz, twice_S5",
+        "'mixed' (line 11): it has files both by lane and merged",
+        "'typo' (line 12): 'x' is not a lane",
+    ]
+    for problem, start in zip(assign(sheet, files).problems, expected, strict=True):
+        assert problem.startswith(f"sample {start}")
+
+
+def test_what_looks_odd_is_a_warning():
+    files = [
+        *illumina("liver_S1", (1, 2), ["R1"]),
+        *illumina("008_S2", [1], ["R1"]),
+        *illumina("extra_S3", [1], ["R1"]),
+    ]
+    unused, unpaired, short = assign(V1, files).warnings
+    assert unused.endswith("extra_S3_L001_R1_001.fastq.gz")
+    assert "no R2" in unpaired
+    assert short.endswith(": 008")
+
+
+def test_a_plain_sheet_names_its_files():
+    files = ["deep/x1_1.fq.gz", "deep/x1_2.fq.gz", "x2_1.fq.gz", "more/x2_2.fq.gz", "less/x2_2.fq.gz", "y.fq", "o/y.fq"]
+    assignment = assign(PLAIN, files)
+    assert (sorted(assignment.files["x"]), assignment.files["y"]) == (sorted(files[:4]), ["y.fq"])
+    assert assign(
+        "sample,fastq_1\na,a.fq\nb,b.fq\nc,\nd,C:\\run\\d.fq\ne,d.fq", ["1/a.fq", "2/a.fq", "d.fq"]
+    ).problems == [
+        "sample 'a' (line 2): a.fq could be any of 1/a.fq, 2/a.fq",
+        "sample 'b' (line 3): b.fq is missing",
+        "sample 'c' (line 4): the sheet names no file for it",
+        "sample 'e' (line 6): d.fq is also taken by 'd'",
+    ]

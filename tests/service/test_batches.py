@@ -1,0 +1,174 @@
+import csv
+import hashlib
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.service.harness import PATIENCE, eventually, expect
+from tests.service.lims import allow_imports, fastq, write_run
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    allow_imports(server, tmp_path / "run")
+    return write_run(tmp_path / "run", 3)
+
+
+def submit(server, run, wait=PATIENCE, headers=None, **body):
+    body = {"kind": "kmers", "run_folder": str(run), "params": {"k": 3}} | body
+    return server.post("/v1/batches", params={"wait": wait}, json=body, headers=headers)
+
+
+def export(server, batch, format="json"):
+    return server.get(f"/v1/batches/{batch['id']}/export", params={"format": format}).raise_for_status()
+
+
+def listed(server, things, **query):
+    return expect(200, server.get(f"/v1/{things}", params=query))["items"]
+
+
+def test_a_failed_sample_does_not_stop_the_rest(server, run):
+    cut = run / "Fastq/s2_S2_L002_R1_001.fastq.gz"
+    cut.write_bytes(cut.read_bytes()[:-9])
+    batch = expect(202, submit(server, run, metadata={"run": 7}))
+    assert (batch["status"], batch["counts"]["succeeded"], batch["counts"]["failed"]) == ("failed", 2, 1)
+    rows = export(server, batch).json()
+    assert [(row["sample"], row["status"], row["run"], row["Description"], row["records"]) for row in rows] == [
+        ("s1", "succeeded", "7", "well 1", 4),
+        ("s2", "failed", "7", "well 2", None),
+        ("s3", "succeeded", "7", "well 3", 12),
+    ]
+    assert rows[1]["error"].startswith(cut.name)
+    for format, delimiter in [("csv", ","), ("tsv", "\t")]:
+        table = csv.DictReader(export(server, batch, format).text.splitlines(), delimiter=delimiter)
+        assert list(table) == [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
+
+    [job] = listed(server, "jobs", batch=batch["id"], metadata="sample=s3")
+    assert job["metadata"] == {"run": 7, "sample": "s3", "Lane": "1,2", "Description": "well 3"}
+    for file in job["inputs"]["reads"]:
+        assert file["sha256"] == hashlib.sha256((run / "Fastq" / file["name"]).read_bytes()).hexdigest()
+        assert expect(200, server.get(f"/v1/files/{file['id']}")) == file
+
+
+def test_all_that_is_missing_is_named_and_nothing_runs(server, run, tmp_path):
+    (run / "Fastq/s1_S1_L002_R2_001.fastq.gz").unlink()
+    shutil.copy(run / "Fastq/s2_S2_L001_R1_001.fastq.gz", run)
+    escaping = run / "Fastq/s3_S3_L001_R1_001.fastq.gz"
+    escaping.symlink_to(escaping.rename(tmp_path / "outside.fastq.gz"))
+    causes = [error["detail"] for error in expect(422, submit(server, run))["errors"]]
+    for cause, part in zip(causes, ["R2 file in lane 2 is missing", "could be any of", "does not lead"], strict=True):
+        assert part in cause
+    assert listed(server, "batches") == listed(server, "jobs") == listed(server, "files") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"kind": "blast"}, "kind: Choose from kmers"),
+        ({"params": {"k": 0}}, "params.k"),
+        ({"kind": "match", "params": {}}, "inputs"),
+        ({"run_folder": None}, "sample_sheet"),
+        ({"files": ["x"]}, "either"),
+        ({"run_folder": "/"}, "does not lead"),
+        ({"sample_sheet": "x"}, "no file with the id"),
+    ],
+)
+def test_a_bad_request_is_explained(server, run, body, cause):
+    assert cause in expect(422, submit(server, run, **body))["detail"]
+
+
+def test_a_plain_sheet_in_place_leads_to_its_files(server, run):
+    first, second = sorted((run / "Fastq").glob("s2_*_R1_*"))
+    (run / "sheets").mkdir()
+    (run / "sheets/plain.csv").write_text(f"sample,fastq_1\na,{first}\nb,../Fastq/{second.name}\nb,own.fq")
+    (run / "sheets/own.fq").write_bytes(fastq("ACGT"))
+    batch = expect(202, submit(server, run, run_folder=None, sample_sheet=str(run / "sheets/plain.csv")))
+    assert [row["records"] for row in export(server, batch).json()] == [2, 3]
+
+
+def test_a_key_gives_the_same_batch_whatever_becomes_of_its_folder(server, run):
+    headers = {"Idempotency-Key": "run 7"}
+    batch = expect(202, submit(server, run, headers=headers))
+    shutil.rmtree(run)
+    assert expect(202, submit(server, run, headers=headers)) == batch
+    assert batch["id"] in expect(422, submit(server, run, headers=headers, params={"k": 4}))["detail"]
+    assert len(listed(server, "jobs")) == 3
+
+
+@pytest.fixture
+def matched(server):
+    """A batch sent as one form, whose texts are all awkward."""
+    sheet = "\ufeffsample;fastq_1;fastq_2;status;<i>note;;\r\n"
+    sheet += "=a;a1.fq;a2.fq;new;<img src=x onerror=alert(1)>;;\r\n<b>b;b.fq;;;;;\r\n"
+    reads = {"a1.fq": fastq("AAAACC", "AAAACC"), "a2.fq": fastq("AAAACC", "GAGAGT"), "b.fq": fastq("GAGAGT")}
+    parts = [
+        ("sample_sheet", ("sheet.csv", sheet.encode())),
+        ("signatures", ("signatures.fa", b'>+x,"y\nAAAACC\n>bases\nGAGAGT\n>bases\nCTCCTC\n')),
+        *(("files", part) for part in reads.items()),
+    ]
+    fields = {"kind": "match", "strand": "forward"}
+    return expect(202, server.post(f"/v1/batches?wait={PATIENCE}", data=fields, files=parts))
+
+
+def test_match_has_a_column_for_each_signature_and_text_stays_text(server, matched):
+    first, second = export(server, matched).json()
+    signatures = ['+x,"y', "signature.bases", "signature.bases.2"]
+    assert list(first)[-3:] == signatures
+    assert [[row[name] for name in signatures] for row in (first, second)] == [[3, 1, 0], [0, 1, 0]]
+    assert (first["sample"], first["status"], first["metadata.status"], first["bases"]) == (
+        "=a",
+        "succeeded",
+        "new",
+        24,
+    )
+    header, row, _ = csv.reader(export(server, matched, "csv").text.splitlines())
+    assert (header[-3], row[0]) == ("'+x,\"y", "'=a")
+    assert "<" not in export(server, matched, "multiqc").text
+
+
+@pytest.mark.skipif(not shutil.which("multiqc"), reason="MultiQC is not on PATH")
+def test_multiqc_renders_the_export(server, matched, tmp_path):
+    response = export(server, matched, "multiqc")
+    (tmp_path / response.headers["content-disposition"].split('"')[1]).write_bytes(response.content)
+    subprocess.run(["multiqc", "--strict", "--no-version-check", "--no-ai", "."], cwd=tmp_path, check=True)
+    [table] = json.loads((tmp_path / "multiqc_data/multiqc_data.json").read_text())["report_saved_raw_data"].values()
+    assert [list(row.values())[-3:] for _, row in sorted(table.items())] == [[0, 1, 0], [3, 1, 0]]
+    report = (tmp_path / "multiqc_report.html").read_text()
+    assert "seqwarp match" in report and "signature.bases.2" in report and "<img src=x" not in report
+
+
+def test_a_batch_can_be_run_again_and_takes_its_files_when_it_goes(server, matched, new_key):
+    path = f"/v1/batches/{matched['id']}"
+    for method, part in [("GET", ""), ("GET", "/export"), ("POST", "/cancel"), ("DELETE", "")]:
+        expect(404, server.request(method, path + part, headers=new_key()))
+    again = {name: matched[name] for name in ("kind", "params", "sample_sheet", "run_folder", "files", "inputs")}
+    repeat = expect(202, server.post(f"/v1/batches?wait={PATIENCE}", json=again))
+    assert [batch["status"] for batch in listed(server, "batches")] == ["succeeded"] * 2
+    expect(204, server.delete(f"/v1/batches/{repeat['id']}"))
+    assert len(listed(server, "files")) == 5
+
+    expect(204, server.delete(f"/v1/jobs/{listed(server, 'jobs')[0]['id']}"))
+    assert [(row["status"], row["matches"]) for row in export(server, matched).json()] == [
+        ("succeeded", 4),
+        ("deleted", None),
+    ]
+    expect(204, server.delete(path))
+    assert listed(server, "batches") == listed(server, "jobs") == listed(server, "files") == []
+
+
+def test_a_single_job_goes_ahead_of_a_batch_which_can_be_cancelled(server, tmp_path):
+    allow_imports(server, tmp_path)
+    run = write_run(tmp_path, 60)
+    with server.stalled():
+        batch = expect(202, submit(server, run, wait=0))
+        path = f"/v1/batches/{batch['id']}"
+        eventually(lambda: server.get(path).json()["status"] == "running")
+        single = server.submit(wait=0)
+        assert single["queue_position"] == 0
+        assert expect(200, server.get(path, params={"wait": 0.05}))["counts"]["queued"] == 59
+        cancelled = expect(200, server.post(f"{path}/cancel"))
+    assert (cancelled["status"], cancelled["counts"]["cancelled"], cancelled["progress"]) == ("cancelled", 60, 1)
+    assert len(listed(server, "jobs", batch=batch["id"], status="cancelled")) == 60
+    assert server.job(single, wait=PATIENCE)["status"] == "succeeded"

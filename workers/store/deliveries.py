@@ -1,0 +1,72 @@
+"""Callbacks that wait to be sent, and the log of those that were."""
+
+import time
+from datetime import timedelta
+from functools import partial
+
+import redis
+
+from workers.store.database import Page, Transaction, key, load_all, page, texts, transact
+from workers.store.records.deliveries import DeliveryRecord
+
+LOG_LIFE = timedelta(days=30)
+
+_record = partial(key, "delivery")  # id: JSON
+_index = partial(key, "deliveries")  # project: index of ids
+_index_about = partial(key, "deliveries-about")  # project, subject: index of ids
+_DUE = key("deliveries-due")  # ids, scored by the time of their next attempt
+_LOGGED = key("deliveries-logged")  # ids of those that have ended, scored by when to forget them
+_FORGET_AT_ONCE = 100
+
+
+class Deliveries:
+    def __init__(self, client: redis.Redis) -> None:
+        self._redis = client
+
+    def save(self, tx: Transaction, delivery: DeliveryRecord) -> None:
+        tx.writes.set(_record(delivery.id), delivery.model_dump_json())
+        for index in _indexes(delivery):
+            tx.writes.zadd(index, {delivery.id: 0})
+        if delivery.next_attempt_at:
+            tx.writes.zadd(_DUE, {delivery.id: delivery.next_attempt_at.timestamp()})
+        else:
+            tx.writes.zrem(_DUE, delivery.id)
+            tx.writes.zadd(_LOGGED, {delivery.id: time.time() + LOG_LIFE.total_seconds()})
+
+    def take_due(self, most: int, lease: float) -> list[DeliveryRecord]:
+        """No one else is given these for `lease` seconds, after which any that was not saved is due again."""
+
+        def steps(tx: Transaction) -> list[DeliveryRecord]:
+            due = self._overdue(tx.watch(_DUE), _DUE, most)
+            for delivery in due:
+                tx.writes.zadd(_DUE, {delivery.id: time.time() + lease})
+            return due
+
+        return transact(self._redis, steps) if self._redis.zcount(_DUE, 0, time.time()) else []
+
+    def forget_old(self) -> None:
+        def steps(tx: Transaction) -> bool:
+            old = self._overdue(self._redis, _LOGGED, _FORGET_AT_ONCE)
+            for delivery in old:
+                tx.writes.delete(_record(delivery.id))
+                for index in (_LOGGED, *_indexes(delivery)):
+                    tx.writes.zrem(index, delivery.id)
+            return bool(old)
+
+        while transact(self._redis, steps):
+            pass
+
+    def page(self, project: str, cursor: str | None, limit: int, subject: str | None) -> Page[DeliveryRecord]:
+        index = _index(project) if subject is None else _index_about(project, subject)
+        ids, following = page(self._redis, [index], cursor, limit)
+        return Page(self._find_all(ids), following)
+
+    def _overdue(self, client: redis.Redis, schedule: str, most: int) -> list[DeliveryRecord]:
+        return self._find_all(texts(client.zrangebyscore(schedule, 0, time.time(), 0, most)))
+
+    def _find_all(self, ids: list[str]) -> list[DeliveryRecord]:
+        return load_all(self._redis, DeliveryRecord, [*map(_record, ids)])
+
+
+def _indexes(delivery: DeliveryRecord) -> tuple[str, str]:
+    return _index(delivery.project), _index_about(delivery.project, delivery.subject)

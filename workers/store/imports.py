@@ -1,0 +1,99 @@
+"""Files that stay where they are, under a project's import directories."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from io import BufferedReader
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, Self
+
+from workers.store.errors import InvalidRequestError
+from workers.store.records import new_id
+from workers.store.records.files import Stamp, check_name
+
+_LOOK_IN = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+# An instrument's hundreds of thousands of images and base calls, and hidden folders such as snapshots.
+_NO_READS_IN = re.compile(r"Thumbnail_Images|C\d+\.1|\..*")
+_UNUSABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def open_without_links(path: Path) -> BufferedReader:
+    """Open a path that was resolved earlier. Each step refuses a link, so none can have been swapped in since."""
+    folder = os.open(path.root, _LOOK_IN)
+    try:
+        for name in path.parts[1:-1]:
+            parent, folder = folder, os.open(name, _LOOK_IN, dir_fd=folder)
+            os.close(parent)
+        if not stat.S_ISREG(os.stat(path.name, dir_fd=folder, follow_symlinks=False).st_mode):
+            raise OSError(0, "Not a regular file")
+        return os.fdopen(os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
+    finally:
+        os.close(folder)
+
+
+def stamp(file: BinaryIO) -> Stamp:
+    status = os.fstat(file.fileno())
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@dataclass(frozen=True)
+class InPlace:
+    """A file as it was found."""
+
+    name: str
+    path: Path
+    stamp: Stamp
+    sha256: str | None = None
+    id: str = field(default_factory=new_id)
+
+    def digested(self) -> Self:
+        with open_without_links(self.path) as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            if stamp(file) != self.stamp:
+                raise InvalidRequestError(f"{self.path} is still being written")
+        return replace(self, sha256=sha256)
+
+
+class Imports:
+    """One project's view of the server's file system."""
+
+    def __init__(self, folders: Sequence[Path], data_dir: Path) -> None:
+        self._roots = [Path(os.path.realpath(folder)) for folder in folders]
+        self._data_dir = data_dir.resolve()
+
+    def resolve(self, path: str) -> Path:
+        """The path without links or `..`. The refusal of one that leads outside does not tell what is there."""
+        if not self._roots:
+            raise InvalidRequestError(
+                "this project has no import directories: SEQWARP_IMPORT_DIRS sets the first project's, "
+                "and PUT /v1/projects/{project} another's"
+            )
+        if path.startswith("/") and not _UNUSABLE.search(path):
+            real = Path(os.path.realpath(path))
+            inside = any(map(real.is_relative_to, self._roots)) and not real.is_relative_to(self._data_dir)
+            if inside and not _UNUSABLE.search(str(real)):
+                return real
+        roots = ", ".join(map(str, self._roots))
+        raise InvalidRequestError(f"{path!r} does not lead into the project's import directories ({roots})")
+
+    def file(self, path: str, name: str | None = None) -> InPlace:
+        real = self.resolve(path)
+        try:
+            with open_without_links(real) as file:
+                return InPlace(check_name(name or Path(path).name), real, stamp(file))
+        except OSError as error:
+            raise InvalidRequestError(f"cannot read {path!r}: {error.strerror}") from error
+
+    def walk(self, folder: str) -> Iterator[PurePosixPath]:
+        """The files under a folder, relative to it. Links to folders are not followed."""
+        top = self.resolve(folder)
+        if not (os.path.isdir(top) and os.access(top, os.R_OK)):  # noqa: PTH112, as Path.is_dir can raise
+            raise InvalidRequestError(f"{folder!r} is not a folder that the server can read")
+        for parent, folders, files in os.walk(top):
+            inside = PurePosixPath(parent).relative_to(top)
+            folders[:] = (name for name in folders if not _NO_READS_IN.fullmatch(name))
+            folders[:] = (name for name in folders if Path(parent, name) != self._data_dir)
+            yield from (inside / name for name in files if not _UNUSABLE.search(str(inside / name)))

@@ -1,0 +1,99 @@
+"""A job's files, as the engine reads them. Those in place must stay as they were registered."""
+
+import hashlib
+import os
+import resource
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from workers.engine.errors import InputError
+from workers.engine.job import Input
+from workers.store.blobs import Blobs
+from workers.store.imports import open_without_links, stamp
+from workers.store.records.files import FileRecord
+from workers.store.records.jobs import JobRecord
+
+_CHUNK_BYTES = 2**20
+_CHANGED = "the file has changed since it was registered"
+
+_hashers = ThreadPoolExecutor(4, "sha256")
+
+
+class _OpenFile:
+    """A file in place. The engine gets its descriptor, so that what is read is what was checked."""
+
+    def __init__(self, record: FileRecord, digest: bool) -> None:
+        try:
+            self._file = open_without_links(Path(str(record.path)))
+        except OSError as error:
+            raise InputError(f"{_CHANGED}, or cannot be read here ({error.strerror})", record.name) from error
+        self.path = Path(f"/dev/fd/{self._file.fileno()}")
+        self._record, self._stamp, self._closing = record, stamp(self._file), False
+        self._digest = _hashers.submit(self._hash) if digest and not record.sha256 else None
+
+    def check_registered(self) -> None:
+        # chmod and backup programs move the times too. With a digest to go by, that is no change.
+        record, same_size = self._record, self._stamp.size == self._record.size
+        if self._stamp != record.stamp and not (same_size and record.sha256 and self._hash() == record.sha256):
+            raise InputError(f"{_CHANGED}; register it again", self._record.name)
+
+    def check_undisturbed(self) -> None:
+        if stamp(self._file) != self._stamp:
+            raise InputError("the file changed while the job was reading it", self._record.name)
+
+    def sha256(self) -> str | None:
+        return self._digest.result() if self._digest else None
+
+    def close(self) -> None:
+        self._closing = True
+        if self._digest and not self._digest.cancel():
+            wait([self._digest])
+        self._file.close()
+
+    def _hash(self) -> str:
+        digest, position = hashlib.sha256(), 0
+        while not self._closing and (chunk := os.pread(self._file.fileno(), _CHUNK_BYTES, position)):
+            digest.update(chunk)
+            position += len(chunk)
+        return digest.hexdigest()
+
+
+class Inputs:
+    def __init__(self, job: JobRecord, blobs: Blobs, in_place: dict[str, _OpenFile]) -> None:
+        self._job, self._in_place = job, in_place
+
+        def engine_input(file: FileRecord) -> Input:
+            path = blobs.path(file.blob) if file.blob else in_place[file.id].path
+            # With the project in it, no cache tells one project what another has.
+            return Input(file.name, path, f"{file.project}:{file.sha256 or file.id}")
+
+        self.roles = {role: [*map(engine_input, files)] for role, files in job.inputs.items()}
+
+    def records(self) -> dict[str, list[FileRecord]]:
+        """The job's inputs, with the digests that they lacked."""
+
+        def digested(file: FileRecord) -> FileRecord:
+            return file if file.sha256 else file.model_copy(update={"sha256": self._in_place[file.id].sha256()})
+
+        return {role: [*map(digested, files)] for role, files in self._job.inputs.items()}
+
+
+@contextmanager
+def open_inputs(job: JobRecord, blobs: Blobs, digest: bool = True) -> Iterator[Inputs]:
+    """Raises InputError, on the way in or out, if a file has changed. Missing digests are taken meanwhile."""
+    in_place: dict[str, _OpenFile] = {}
+    with ExitStack() as stack:
+        for record in {file.id: file for file in job.files if file.path}.values():
+            _allow_many_open_files()
+            file = in_place[record.id] = stack.enter_context(closing(_OpenFile(record, digest)))
+            file.check_registered()
+            stack.callback(file.check_undisturbed)  # also after an error, whose likelier cause a change is
+        yield Inputs(job, blobs, in_place)
+
+
+def _allow_many_open_files() -> None:
+    with suppress(ValueError):
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

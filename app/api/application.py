@@ -10,6 +10,7 @@ from app.api.context import authenticate, refuse_unknown_query
 from app.api.openapi import ERRORS, add_components
 from app.api.problems import explain_errors
 from app.api.watching import Watcher
+from app.dashboard import add_dashboard
 from workers import __version__
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.targets import Guard
@@ -29,6 +30,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         version=__version__,
         lifespan=lifespan,
         responses=ERRORS,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -40,6 +42,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
     app.include_router(pool.router)
     app.include_router(metrics.router)
     app.add_middleware(uploads.name_version)
+    add_dashboard(app)
     explain_errors(app)
     add_components(app)
     return app

@@ -27,6 +27,7 @@ class PlotInfo(Model):
 class KindInfo(Model):
     name: str
     purpose: str
+    uses: str
     roles: tuple[Role, ...]
     params: dict[str, Any]
     """A JSON Schema."""
@@ -50,6 +51,7 @@ class KindInfo(Model):
         return cls(
             name=kind.name,
             purpose=kind.purpose,
+            uses=kind.uses,
             roles=kind.roles,
             params=kind.params.model_json_schema(),
             main_params=kind.main_params,

@@ -140,4 +140,6 @@ class Kind:
     """Those that a form shows unfolded."""
     headline: tuple[str, ...]
     """The summary's figures that say the most, best first."""
+    uses: str = ""
+    """The questions that it answers, for someone who is choosing a kind."""
     breakdown: Breakdown | None = None

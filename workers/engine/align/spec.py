@@ -127,6 +127,7 @@ LETTERS = Table(
 ALIGN = Kind(
     name="align",
     purpose="Align pairs of sequences exactly",
+    uses="Check reads against an amplicon or a construct, or score pairs of genes or proteins.",
     roles=(Role("queries", "DNA or protein sequences to align"), Role("targets", "What to align them with")),
     params=AlignParams,
     summary=AlignSummary,

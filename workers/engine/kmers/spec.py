@@ -53,6 +53,7 @@ KEPT = Table("kmers", "Every k-mer, in alphabetical order", _KMER_COLUMNS, needs
 KMERS = Kind(
     name="kmers",
     purpose="Count k-mers exactly",
+    uses="Estimate a genome's size and coverage from its reads, or check a library for errors and repeats.",
     roles=(Role("reads", "Reads or assemblies; all files count as one sample"),),
     params=KmersParams,
     summary=KmersSummary,

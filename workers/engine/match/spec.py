@@ -23,7 +23,7 @@ class MatchParams(Params):
     strand: Literal["both", "forward"] = "both"
     """Strands to search. A palindrome is reported on both."""
     report: Literal["all", "first", "best"] = "all"
-    """Every match; the leftmost for each sample and signature; or those not half covered by a better one."""
+    """`all`; the `first` for each sample and signature; or the `best`: those not half covered by a better one."""
     mismatches: int = Field(0, ge=0, le=10_000)
     """Substitutions allowed."""
     max_unknown: float = Field(0.2, ge=0, le=1)
@@ -78,6 +78,7 @@ COUNTS = Table(
 MATCH = Kind(
     name="match",
     purpose="Find which signatures occur in which samples",
+    uses="Screen reads or assemblies for pathogens, resistance genes, primers, adapters or barcodes.",
     roles=(
         Role("samples", "Reads or assemblies to search"),
         Role("signatures", "Genes, primers, adapters or barcodes to look for"),

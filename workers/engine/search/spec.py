@@ -210,6 +210,7 @@ LETTERS = Table(
 SEARCH = Kind(
     name="search",
     purpose="Search a protein database",
+    uses="Find a protein's relatives and shared domains in any FASTA file, with E-values.",
     roles=(Role("queries", "Proteins to search for"), Role("targets", "The database: proteins to search in")),
     params=SearchParams,
     summary=SearchSummary,

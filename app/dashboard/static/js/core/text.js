@@ -1,0 +1,57 @@
+// Numbers, times and names, as people read them.
+
+import { h } from "./dom.js";
+
+export const NOTHING = "–";
+
+const spell = (options) => new Intl.NumberFormat("en", options).format;
+
+export const number = spell({ maximumFractionDigits: 2 });
+export const percent = spell({ style: "percent", maximumFractionDigits: 1, roundingMode: "trunc" });
+
+export const count = (n, thing, things = `${thing}s`) => `${number(n)} ${n === 1 ? thing : things}`;
+
+export function bytes(size) {
+  const power = Math.min(4, Math.floor(Math.log10(size || 1) / 3));
+  return `${number(Number((size / 1000 ** power).toPrecision(3)))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export function duration(seconds) {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export const between = (start, end) => duration((new Date(end) - new Date(start)) / 1000);
+
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export function ago(time) {
+  const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);
+  const recent = minutes < 1 ? "just now" : minutes < 60 ? `${minutes} min ago` : `${Math.floor(minutes / 60)} h ago`;
+  const day = () => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+  return h("time", { datetime: time, title: moment(time) }, minutes < 24 * 60 ? recent : day());
+}
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** What a schema calls a field: its own title, or else its name in words. */
+export function label(name, { title } = {}) {
+  const words = name.replaceAll("_", " ");
+  return title && title.toLowerCase() !== words ? title : capital(words);
+}
+
+/** The API's descriptions mark code with backticks. */
+export const prose = (text = "") => text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+
+export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** A schema without its null. */
+export const whenSet = (schema) => ({ ...schema, ...schema.anyOf?.[0] });
+
+/** A figure of a summary. */
+export function figure(value, schema = {}) {
+  if (typeof value !== "number") return value ?? NOTHING;
+  return whenSet(schema).maximum === 1 ? percent(value) : number(value);
+}

@@ -1,0 +1,119 @@
+// Uploads by tus 1.0. One outlives a lost connection, and goes on after a reload once its file is added again.
+
+import { Problem, request } from "./api.js";
+import { sleep } from "./live.js";
+
+const TUS = { "Tus-Resumable": "1.0.0" };
+const AT_ONCE = 3; // a browser opens six connections to a host, and the page needs some
+const RETRY_SECONDS = 1.5;
+
+/** Those under way or in line, from any page. */
+export const uploads = new Set();
+
+const sending = new Set();
+
+addEventListener("beforeunload", (event) => uploads.size && event.preventDefault());
+
+/** Fires `change` as `state` and `sent` move. `done` never rejects: it leaves an `id` or an `error`. */
+export class Upload extends EventTarget {
+  state = "waiting";
+  sent = 0;
+  #file;
+  #location;
+  #memo;
+  #cancelled = new AbortController();
+
+  constructor(file) {
+    super();
+    Object.assign(this, { name: file.name, size: file.size });
+    this.#file = file;
+    this.#memo = `upload ${file.size} ${file.lastModified} ${file.name}`;
+    const hasTwin = [...uploads].some((other) => other.#memo === this.#memo);
+    this.#location = hasTwin ? null : localStorage.getItem(this.#memo);
+    uploads.add(this);
+    this.done = this.#run();
+  }
+
+  cancel() {
+    this.#cancelled.abort();
+  }
+
+  async #run() {
+    while (sending.size >= AT_ONCE) await Promise.race([...sending].map((other) => other.done));
+    sending.add(this);
+    try {
+      while (!(await this.#attempt())) await sleep(RETRY_SECONDS);
+      this.#change({ state: "stored", id: this.#location.split("/").pop() });
+    } catch (error) {
+      this.#change({ state: "failed", error });
+      // If this fails too, the server clears the upload once it has expired.
+      if (this.#location) request("DELETE", this.#location, { headers: TUS }).catch(() => {});
+    } finally {
+      localStorage.removeItem(this.#memo);
+      sending.delete(this);
+      uploads.delete(this);
+    }
+  }
+
+  /** False if it is worth another. */
+  async #attempt() {
+    try {
+      this.#cancelled.signal.throwIfAborted();
+      await this.#checkReadable();
+      const offset = (await this.#resume()) ?? (await this.#create());
+      this.#change({ state: "sending", sent: offset });
+      if (offset < this.size) await this.#send(offset);
+      return true;
+    } catch (error) {
+      if (!error.passing && error.status !== 409) throw error;
+      this.#change({ state: "interrupted" });
+      return false;
+    }
+  }
+
+  /** To a request, a file that cannot be read looks like a lost connection. */
+  async #checkReadable() {
+    await this.#file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Error("it cannot be read: it is a folder, or has changed or moved");
+    });
+  }
+
+  async #resume() {
+    if (!this.#location) return null;
+    try {
+      return Number((await request("HEAD", this.#location, { headers: TUS })).headers.get("Upload-Offset"));
+    } catch (error) {
+      if (error.status === 404) return null;
+      throw error;
+    }
+  }
+
+  async #create() {
+    const name = btoa(String.fromCharCode(...new TextEncoder().encode(this.name)));
+    const headers = { ...TUS, "Upload-Length": this.size, "Upload-Metadata": `filename ${name}` };
+    this.#location = (await request("POST", "/v1/uploads", { headers })).headers.get("Location");
+    localStorage.setItem(this.#memo, this.#location);
+    return 0;
+  }
+
+  /** By XMLHttpRequest, since fetch tells nothing of an upload's progress. */
+  #send(offset) {
+    const { signal } = this.#cancelled;
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const xhr = new XMLHttpRequest();
+      xhr.open("PATCH", this.#location);
+      const headers = { ...TUS, "Upload-Offset": offset, "Content-Type": "application/offset+octet-stream" };
+      for (const header of Object.entries(headers)) xhr.setRequestHeader(...header);
+      xhr.upload.onprogress = ({ loaded }) => this.#change({ sent: offset + loaded });
+      xhr.onloadend = () => (xhr.status === 204 ? resolve() : reject(signal.reason ?? Problem.of(xhr.status, xhr.response)));
+      signal.onabort = () => xhr.abort();
+      xhr.send(this.#file.slice(offset));
+    });
+  }
+
+  #change(changes) {
+    Object.assign(this, changes);
+    this.dispatchEvent(new Event("change"));
+  }
+}

@@ -1,0 +1,33 @@
+import { link, remember } from "../core/address.js";
+import { get } from "../core/api.js";
+import { linkButton } from "../widgets/basics.js";
+import { JOB } from "../widgets/work.js";
+import { curlLine } from "./curl.js";
+import { roleFields } from "./roles.js";
+import { submissionForm } from "./submission.js";
+
+/** Blank, or filled in from an earlier job or the kind's example. */
+export async function jobForm(page, kind, earlier) {
+  const roles = await roleFields(kind.roles, earlier?.inputs);
+  const path = `/v1/jobs/${kind.name}`;
+  return submissionForm(page, {
+    sort: JOB,
+    kind,
+    path,
+    inputs: roles.byPlace,
+    tools: linkButton("Try an example", link(`${JOB.form}/${kind.name}`, { example: 1 }), { look: "quiet" }),
+    initial: page.query.example ? await addExample(page, kind, roles) : (earlier ?? {}),
+    missing: roles.missing,
+    body: () => ({ inputs: roles.ids() }),
+    curl: (fields) => curlLine(path, { files: roles.files(), fields }),
+  });
+}
+
+async function addExample(page, kind, roles) {
+  const { description, params, files } = await get(`/v1/kinds/${kind.name}/example`, {}, page.signal);
+  remember({ example: null }); // or going back to the form would upload the files again
+  for (const [role, texts] of Object.entries(files)) {
+    for (const [name, text] of Object.entries(texts)) roles.byRole[role].addText(name, text);
+  }
+  return { params, metadata: { name: description } };
+}

@@ -1,0 +1,23 @@
+// A field for each of a kind's parameters, from its JSON Schema. Values stay text: the server converts and checks them.
+
+import { h } from "../core/dom.js";
+import { label, whenSet } from "../core/text.js";
+import { select } from "../widgets/basics.js";
+import { field } from "./field.js";
+
+export function paramField(name, schema, initial = schema.default) {
+  const control = controlFor(whenSet(schema), initial);
+  const value = () => (control.type === "checkbox" ? control.checked : control.value.trim() || schema.default);
+  return { ...field(label(name, schema), schema.description, control), value };
+}
+
+function controlFor(schema, initial) {
+  if (schema.type === "boolean") return h("input", { type: "checkbox", checked: initial });
+  if (!schema.enum) return h("input", { value: initial, placeholder: schema.default ?? "Unset", autocomplete: "off" });
+  const options = schema.enum.map((value) => [value, value]);
+  return select(schema.default === null ? [["", "Unset"], ...options] : options, initial, {});
+}
+
+/** Those that differ from their defaults. */
+export const changedParams = (kind, params) =>
+  Object.fromEntries(Object.entries(params).filter(([name, value]) => `${value}` !== `${kind.params.properties[name].default}`));

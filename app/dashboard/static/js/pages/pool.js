@@ -1,0 +1,56 @@
+import { link } from "../core/address.js";
+import { get, post } from "../core/api.js";
+import { h, patch } from "../core/dom.js";
+import { keepFresh } from "../core/live.js";
+import { session } from "../core/session.js";
+import { bytes, capital, count } from "../core/text.js";
+import { badge, bar, button, emblem, empty, facts, notice, pageHead } from "../widgets/basics.js";
+import { reporting } from "../widgets/dialog.js";
+
+const REFRESH_SECONDS = 1;
+
+export async function poolPage(page) {
+  const content = h("div.stack");
+
+  async function refresh() {
+    const { items: workers } = await get("/v1/workers", {}, page.signal);
+    const busy = workers.filter(({ state }) => state === "busy").length;
+    const hosts = new Set(workers.map(({ host }) => host)).size;
+    const about = workers.length > 0 && `${count(workers.length, "worker")} on ${count(hosts, "host")} · ${busy} busy`;
+    const none = empty("pool", "No workers", ["Jobs wait until ", h("code", "seqwarp worker"), " starts one."]);
+    const cards = workers.map((worker) => workerCard(worker, refresh));
+    patch(content, pageHead({ title: "Pool", about }), workers.length ? h("div.cards", cards) : h("section.card", none));
+    return REFRESH_SECONDS;
+  }
+
+  keepFresh(page, refresh, await refresh());
+  return content;
+}
+
+function workerCard(worker, changed) {
+  const { memory, job, state } = worker;
+  const work = job ? h("a", { href: link(`/jobs/${job}`) }, h("code", job)) : state === "busy" ? "Another project's" : "None";
+  return h(
+    "section.card.worker",
+    { "data-key": worker.id },
+    h("div.named", emblem("pool"), h("div", h("h2", worker.device), h("small", worker.host)), badge(state)),
+    worker.error && notice("error", capital(worker.error)),
+    memory && bar(memory.used / memory.total, "Memory in use"),
+    facts([
+      ["Memory", memory && `${bytes(memory.used)} of ${bytes(memory.total)}`],
+      ["Job", work],
+      ["Card", worker.gpu && h("code", worker.gpu)],
+      ["Process", worker.pid],
+    ]),
+    session.key.role === "admin" && session.key.project === "default" && h("div.actions", drainButton(worker, changed)),
+  );
+}
+
+function drainButton(worker, changed) {
+  const verb = ["draining", "drained"].includes(worker.state) ? "resume" : "drain";
+  const act = reporting(async () => {
+    await post(`/v1/workers/${encodeURIComponent(worker.id)}/${verb}`);
+    await changed();
+  });
+  return button(capital(verb), act, { title: verb === "resume" ? "Take jobs again" : "Finish this job, and take no more" });
+}

@@ -1,0 +1,11 @@
+import { h } from "../core/dom.js";
+import { linkButton } from "../widgets/basics.js";
+import { icon } from "../widgets/icons.js";
+
+/** Plain links, so that the browser streams each to disk. */
+export const downloads = (what, formats, hrefOf) =>
+  h(
+    "footer.downloads",
+    h("span.muted", icon("download"), what),
+    h("div.actions", formats.map((format) => linkButton(format.toUpperCase(), hrefOf(format), { look: "small", download: true }))),
+  );

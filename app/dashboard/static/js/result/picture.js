@@ -1,0 +1,67 @@
+// The picture that the server draws, at the page's width and in its theme.
+
+import { remember } from "../core/address.js";
+import { request, url } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { latest } from "../core/live.js";
+import { theme } from "../core/theme.js";
+import { card, failure, linkButton } from "../widgets/basics.js";
+import { Zoom } from "./zoom.js";
+
+const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [320, 2400, 40];
+const RESIZE_MILLISECONDS = 250;
+
+/** `show(region)` draws a part of the result, and scrolls to it. */
+export function pictureCard(page, job, kind) {
+  const figure = h("figure.picture", { "aria-busy": "true" });
+  const [controls, links] = [h("div.actions.zoom-controls"), h("div.actions")];
+  const zoom = new Zoom((part) => draw(part));
+  const typed = h("input", { type: "search", "aria-label": "Region", placeholder: "Go to…", spellcheck: "false", title: kind.plot.region?.replaceAll("`", "") });
+  typed.onchange = () => draw(typed.value.trim());
+  const path = `/v1/jobs/${job.id}/plot`;
+  let { region } = page.query;
+  let width;
+
+  async function load(signal, part = region) {
+    region = part || undefined;
+    remember({ region });
+    typed.value = region ?? "";
+    figure.ariaBusy = true;
+    fill(links, ["svg", "png"].map((format) => linkButton(format.toUpperCase(), url(path, { format, region }), { symbol: "download", look: "small", download: true })));
+    // Fetched first for its headers or its error. The image then comes from the browser's cache.
+    const src = url(path, { theme: theme(), width, region });
+    const response = await request("GET", src, { signal });
+    await response.blob();
+    const image = h("img", { src, alt: kind.plot.description, draggable: "false" });
+    await image.decode();
+    signal.throwIfAborted();
+    const canZoom = zoom.read(response.headers);
+    if (canZoom && !controls.hasChildNodes()) fill(controls, zoom.controls);
+    fill(figure, image, canZoom && zoom.surface()).ariaBusy = false;
+  }
+
+  const draw = latest(page.signal, load, (error) => {
+    region = undefined;
+    remember({ region });
+    fill(figure, failure(error)).ariaBusy = false;
+  });
+
+  let timer;
+  const resizing = new ResizeObserver(() => {
+    const fitting = Math.min(MAX_WIDTH, Math.max(MIN_WIDTH, Math.round(figure.clientWidth / WIDTH_STEP) * WIDTH_STEP));
+    if (fitting === width || page.signal.aborted) return;
+    clearTimeout(timer);
+    timer = setTimeout(() => page.signal.aborted || draw(), width ? RESIZE_MILLISECONDS : 0);
+    width = fitting;
+  });
+  resizing.observe(figure);
+  addEventListener("themechange", () => draw(), { signal: page.signal });
+
+  function show(part) {
+    element.scrollIntoView({ behavior: "smooth", block: "nearest" });
+    draw(part);
+  }
+
+  const element = card(kind.plot.description, [kind.plot.region && typed, links], controls, figure);
+  return { element, show };
+}

@@ -1,0 +1,71 @@
+// What jobs and batches have in common: a name, a status, and what can be done to them.
+
+import { link } from "../core/address.js";
+import { get, post, remove } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { keepFresh } from "../core/live.js";
+import { session } from "../core/session.js";
+import { count, percent, plain } from "../core/text.js";
+import { badge, bar, button, emblem, iconButton, linkButton } from "./basics.js";
+import { confirmLoss, reporting } from "./dialog.js";
+
+export const JOB = { noun: "job", path: "/jobs", form: "/new", loss: "Its results go for good." };
+export const BATCH = { noun: "batch", path: "/batches", form: "/new-batch", loss: "Its jobs and their results go for good." };
+
+export const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
+
+export const isActive = ({ status }) => status === "queued" || status === "running";
+
+/** The name that it was given, or else one from what went in. */
+export function nameOf({ metadata, kind, inputs, samples }) {
+  const given = metadata.name ?? metadata.sample;
+  if (given) return plain(given);
+  if (samples !== undefined) return `${kind} of ${count(samples, "sample")}`;
+  const [first, ...others] = inputs[session.kinds.get(kind).roles[0].name];
+  return others.length ? `${first.name} and ${others.length} more` : first.name;
+}
+
+/** A list's first cell. */
+export const nameCell = (sort, work, about) =>
+  h(
+    "div.named",
+    emblem(work.kind),
+    h("div", h("a", { href: link(`${sort.path}/${work.id}`) }, nameOf(work)), h("small", about)),
+  );
+
+export const placeInQueue = ({ queue_position: ahead }) => (ahead ? `${count(ahead, "job")} ahead` : "Next in line");
+
+export const progressCell = (work) => h("div.progress", bar(work.progress, "Progress"), percent(work.progress));
+
+export const statusColumn = { name: "Status", cell: (work) => badge(work.status) };
+
+/** Buttons to cancel, run again and delete. `changed(deleted)` follows a change; a row's are `compact`. */
+export function actions(sort, work, changed, compact = false) {
+  if (!session.mayChange) return [];
+  const path = `/v1${sort.path}/${work.id}`;
+  const cancel = reporting(async () => {
+    await post(`${path}/cancel`);
+    await changed(false);
+  });
+  const destroy = reporting(async () => {
+    if (!(await confirmLoss(`Delete ${nameOf(work)}?`, sort.loss, `Delete ${sort.noun}`))) return;
+    await remove(path);
+    await changed(true);
+  });
+  const again = link(`${sort.form}/${work.kind}`, { from: work.id });
+  if (isActive(work)) return [compact ? iconButton("close", "Cancel", cancel) : button(`Cancel ${sort.noun}`, cancel)];
+  if (!compact) return [linkButton("Run again", again, { symbol: "again" }), button("Delete", destroy, { symbol: "delete" })];
+  const looks = { symbol: "again", look: "quiet square", title: "Run again", "aria-label": "Run again" };
+  return [linkButton(null, again, looks), iconButton("delete", "Delete", destroy)];
+}
+
+/** Call `show` with the job or batch now, and after each change until it has ended. */
+export async function follow(page, sort, id, show) {
+  async function refresh(wait) {
+    const work = await get(`/v1${sort.path}/${id}`, { wait }, page.signal);
+    page.entitle(nameOf(work));
+    show(work);
+    return isActive(work) ? 0 : undefined;
+  }
+  if ((await refresh(0)) !== undefined) keepFresh(page, () => refresh(0.7));
+}

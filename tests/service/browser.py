@@ -1,0 +1,72 @@
+"""Chromium, and the few moves that tests make in the dashboard."""
+
+import re
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.service.harness import PATIENCE
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+WAIT_MILLISECONDS = PATIENCE * 100
+expect.set_options(timeout=WAIT_MILLISECONDS)
+
+_OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium") or pytest.skip("needs chromium")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=_OFFLINE.split())
+
+
+@contextmanager
+def watched_page(browser, server):
+    """Any script error, alert, breach of the content security policy or request to another host fails the test."""
+    origin, faults = str(server.base_url), []
+    with browser.new_context(base_url=origin) as context:
+        context.set_default_timeout(WAIT_MILLISECONDS)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+        page.on("dialog", lambda box: (box.type == "beforeunload" or faults.append(box.message), box.accept()))
+        yield page
+    assert faults == []
+
+
+def press(scope, name, role="button"):
+    scope.get_by_role(role, name=name, exact=True).click()
+
+
+def add_files(page, role, files):
+    """`files` are texts by name."""
+    picked = [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()]
+    page.locator(f"input[type=file][name={role}]").set_input_files(picked)
+
+
+def reaches(page, status):
+    """The id of the job or batch whose page shows this status."""
+    expect(page.locator("main").get_by_role("status")).to_have_text(status)
+    return re.search("[0-9a-f]{24}", page.url)[0]
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        press(page, name, "link")
+    return Path(started.value.path()).read_bytes()
+
+
+def rows(page):
+    return page.locator("tbody tr")
+
+
+def picture(page):
+    """Once it has been drawn."""
+    image = page.locator("figure[aria-busy=false] img")
+    expect(image).to_be_visible()
+    return image

@@ -1,0 +1,288 @@
+"""The dashboard in a real browser, against the real service."""
+
+import hashlib
+import io
+import json
+import re
+import subprocess
+from urllib.parse import parse_qs, urlsplit
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+from tests.service.browser import add_files, chromium, download, expect, picture, press, reaches, rows, watched_page
+from tests.service.harness import PATIENCE, READS, eventually
+from workers.engine.kinds import KINDS
+from workers.engine.synthetic import Synthetic, fasta, reverse_complement
+
+MARKUP = "<img src=x onerror=alert(1)>"
+UNBROKEN_MARKUP = "<img/src=x/onerror=alert(1)>"
+"""A record's name ends at a blank, so only this form reaches a result whole."""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def stranger(browser, server):
+    with watched_page(browser, server) as page:
+        yield page
+
+
+@pytest.fixture
+def page(stranger, server):
+    """Signed in to an empty project."""
+    assert stranger.request.post("/v1/session", data={"key": key_in(server.headers)}).ok
+    return stranger
+
+
+def key_in(headers):
+    return headers["Authorization"].removeprefix("Bearer ")
+
+
+def open_job(page, server, kind, files, **params):
+    parts = [(role, (f"{role}.fa", text)) for role, text in files.items()]
+    job = server.post(f"/v1/jobs/{kind}?wait={PATIENCE}", files=parts, data=params).json()
+    page.goto(f"/#/jobs/{job['id']}")
+    reaches(page, "Succeeded")
+    return job
+
+
+def region(page):
+    return parse_qs(urlsplit(picture(page).get_attribute("src")).query).get("region", [None])[0]
+
+
+def test_the_printed_link_signs_in_once(browser, stranger, server):
+    link = re.search(r"\S+#sign-in=\S+", server.process.stdout.readline())[0]
+    stranger.goto(link)
+    expect(stranger.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
+    assert "sign-in" not in stranger.url
+    with watched_page(browser, server) as second:
+        second.goto(link)
+        expect(second.get_by_role("alert")).to_contain_text("has been used")
+
+
+def test_a_key_signs_in_to_the_page_that_was_shared(stranger, server, new_key):
+    job, addresses = server.submit(), []
+    reader = key_in(new_key(server.get("/v1/session").json()["project"], "read"))
+    stranger.on("request", lambda request: addresses.append(request.url))
+    stranger.goto(f"/#/jobs/{job['id']}")
+    stranger.get_by_label("API key").fill("wrong")
+    stranger.keyboard.press("Enter")
+    expect(stranger.get_by_role("alert")).to_contain_text("not valid")
+    stranger.get_by_label("API key").fill(f" {reader} ")
+    stranger.keyboard.press("Enter")
+    assert reaches(stranger, "Succeeded") == job["id"]
+    expect(stranger.get_by_role("button", name="Delete")).to_have_count(0)
+    assert reader not in "".join([*addresses, stranger.evaluate("JSON.stringify(localStorage) + document.cookie")])
+    press(stranger, "Sign out")
+    expect(stranger.get_by_label("API key")).to_be_visible()
+    assert stranger.request.get("/v1/jobs").status == 401
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_each_kind_runs_from_upload_to_download(page, server, kind):
+    page.goto("/#/new")
+    press(page.locator("section", has_text=kind.purpose), "Try an example", "link")
+    press(page, "Run job")
+    job = server.job({"id": reaches(page, "Succeeded")})
+    assert job["params"] == kind.example.params.model_dump(mode="json")
+    assert picture(page).evaluate("image => image.naturalWidth") > 600
+    table = download(page, "TSV")
+    assert table == server.result(job).content
+    expect(rows(page)).to_have_count(min(25, table.count(b"\n") - 1))
+    assert Image.open(io.BytesIO(download(page, "PNG"))).width == 1920
+
+
+def test_files_are_dropped_pasted_and_reused_and_curl_does_the_same(page, server, tmp_path):
+    name, text = "it's; a,b.fa", ">a\nTTACGTTT\n"
+    (tmp_path / name).write_text(text)
+    server.upload(b">b\nACGA\n", "stored.fa")
+    page.goto("/#/new/match")
+    make = "([name, text]) => { const t = new DataTransfer(); t.items.add(new File([text], name)); return t }"
+    page.locator(".drop-zone").first.dispatch_event("drop", {"dataTransfer": page.evaluate_handle(make, [name, text])})
+    page.get_by_role("button", name="Reuse").first.click()
+    page.get_by_label("stored.fa").check()
+    press(page, "Add")
+    page.get_by_role("button", name="Paste").last.click()
+    page.keyboard.insert_text(">probe\nACGT\n")
+    press(page, "Add")
+    page.get_by_label("Mismatches").fill("1")
+    page.get_by_label("Name", exact=True).fill("@Ann's $HOME")
+    expect(page.locator(".files .stored")).to_have_count(3)
+    command = page.locator(".copyable code").text_content()
+    press(page, "Run job")
+    job = server.job({"id": reaches(page, "Succeeded")})
+    assert job["summary"]["samples_matched"] == 2
+
+    shell = f"KEY={key_in(server.headers)}; {command} --noproxy '*'"
+    twin = json.loads(subprocess.run(shell, shell=True, cwd=tmp_path, capture_output=True, check=True).stdout)
+    assert (twin["params"], twin["metadata"]) == (job["params"], {"name": "@Ann's $HOME"})
+    assert server.result(server.job(twin, PATIENCE)).text == server.result(job).text
+
+
+def test_errors_stand_beside_their_fields_and_a_bad_file_is_explained(page):
+    page.goto("/#/new/kmers")
+    press(page, "Run job")
+    expect(page.get_by_label("Browse for reads")).to_have_accessible_description(re.compile("^Add a file"))
+    add_files(page, "reads", {"cut.fq": "@r\nACGT\n+\nII\n"})
+    page.get_by_text("Advanced settings").click()
+    page.get_by_label("Min quality").fill("high")
+    page.get_by_text("Advanced settings").click()
+    press(page, "Run job")
+    expect(page.get_by_label("Min quality")).to_be_focused()
+    expect(page.get_by_label("Min quality")).to_have_accessible_description(re.compile("valid integer"))
+    page.get_by_label("Min quality").fill("20")
+    page.keyboard.press("Enter")
+    reaches(page, "Failed")
+    expect(page.get_by_role("alert")).to_contain_text("cut.fq, line 4")
+
+
+def test_a_job_is_cancelled_run_again_filtered_and_deleted(page, server):
+    with server.stalled():
+        running = server.running_job(k=5)
+        server.submit(wait=0), server.submit(wait=0)
+        page.goto("/")
+        expect(rows(page)).to_contain_text(["1 job ahead", "Next in line", "Running"])
+        press(page, "Pool", "link")
+        press(page, running["id"], "link")
+        press(page, "Cancel job")
+        reaches(page, "Cancelled")
+    press(page, "Run again", "link")
+    press(page, "Run job")
+    assert server.job({"id": reaches(page, "Succeeded")})["params"]["k"] == 5
+
+    page.goto("/#/files")
+    press(page, "2 jobs", "link")
+    page.get_by_label("Status").select_option("cancelled")
+    page.reload()
+    expect(rows(page)).to_have_count(1)
+    press(page, "Delete")
+    press(page, "Delete job")
+    expect(rows(page)).to_have_count(0)
+    assert server.get(f"/v1/jobs/{running['id']}").status_code == 404
+
+
+def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tmp_path):
+    content, offsets = READS * 100, []
+    (tmp_path / "reads.fq").write_bytes(content)
+
+    def send_a_little(route):
+        offsets.append(offset := int(route.request.headers["upload-offset"]))
+        if len(offsets) == 4:
+            route.continue_()
+            return
+        if len(offsets) <= 2:
+            route.fetch(post_data=content[offset : offset + 1000])
+            route.abort()
+
+    page.route(
+        "**/v1/uploads/*",
+        lambda route: (send_a_little if route.request.method == "PATCH" else type(route).continue_)(route),
+    )
+    page.goto("/#/files")
+    page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
+    eventually(lambda: page.wait_for_timeout(20) or len(offsets) == 3)
+    page.reload()
+    page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
+    expect(rows(page)).to_have_count(1)
+    assert offsets == [0, 1000, 2000, 2000]
+    assert [file["sha256"] for file in server.get("/v1/files").json()["items"]] == [hashlib.sha256(content).hexdigest()]
+
+
+def test_a_batch_names_what_is_missing_and_then_runs(page):
+    page.goto("/#/new-batch/kmers")
+    add_files(page, "sample_sheet", {"sheet.csv": "sample,fastq_1\nwell,a.fq\nspoilt,b.fq\n"})
+    add_files(page, "sample_files", {"a.fq": READS.decode()})
+    page.get_by_label("K-mer length").fill("3")
+    press(page, "Run batch")
+    expect(page.get_by_label("Browse for sample sheet")).to_have_accessible_description(re.compile("b.fq"))
+    add_files(page, "sample_files", {"b.fq": "@r\nACGT\n+\nII\n"})
+    press(page, "Run batch")
+    first = reaches(page, "Failed")
+    exported = [line.split(",")[:2] for line in download(page, "CSV").decode().splitlines()[1:]]
+    assert exported == [["well", "succeeded"], ["spoilt", "failed"]]
+    expect(rows(page)).to_have_count(2)
+    press(page.locator(".page-head"), "Run again", "link")
+    press(page, "Run batch")
+    assert reaches(page, "Failed") != first
+
+
+def test_a_table_pages_and_its_place_can_be_shared(page, server):
+    job = open_job(page, server, "kmers", {"reads": Synthetic(1).dna(1100)}, keep_kmers=True)
+    kmers = [row["kmer"] for row in server.result(job, table="kmers", format="json").json()]
+    page.get_by_role("button", name="Kmers").click()
+    press(page, "Last page")
+    expect(rows(page)).to_contain_text(kmers[1050:])
+    page.get_by_label("First row").fill("501")
+    page.keyboard.press("Enter")
+    page.reload()
+    expect(rows(page)).to_contain_text(kmers[500:525])
+
+
+def test_an_alignment_reads_letter_by_letter(page, server):
+    left, right = "GATTACAGGCTTAACCGTAGCATGCAAGTC", "TCCGATAGGCTAAGTTCGACCATGTGACTA"
+    query = reverse_complement(f"GGGGG{left}{right[:15]}A{right[16:]}GG")
+    files = {"queries": fasta({"q": query}), "targets": fasta({"t": f"CCCCCCCCCC{left}AAA{right}CC"})}
+    open_job(page, server, "align", files, strand="both", keep_letters=True)
+    press(page, "View")
+    assert page.locator(".alignment").text_content().splitlines() == [
+        f"Query  62 {left}---{right[:15]}A{right[16:]} 3",
+        f"          {'|' * 30}   {'|' * 15} {'|' * 14}",
+        f"Target 11 {left}AAA{right} 73",
+    ]
+
+
+def test_the_dot_plot_zooms(page, server):
+    genome = Synthetic(1).dna(4000)
+    open_job(page, server, "compare", {"queries": fasta({"q": genome[:2000]}), "targets": fasta({"t": genome})})
+    picture(page).scroll_into_view_if_needed()
+    box = page.locator(".zoom").bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.25, box["y"] + box["height"] * 0.1)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + box["height"] * 0.5)
+    page.mouse.up()
+    assert [*map(int, re.split("[- ]", zoomed := region(page)))] == pytest.approx([1000, 2000, 1000, 1800], abs=10)
+    page.reload()
+    assert region(page) == zoomed
+    press(page, "Show all")
+    assert region(page) is None
+    press(page, "Plot")
+    assert region(page) == "t:0-2000 q:0-2000"
+
+
+def test_names_stay_text_everywhere(page, server):
+    protein = Synthetic(1).protein(80)
+    page.goto("/#/new/search")
+    for role in "queries", "targets":
+        add_files(page, role, {MARKUP: fasta({f"{UNBROKEN_MARKUP} {MARKUP}": protein, MARKUP: protein})})
+    page.get_by_label("Name", exact=True).fill(MARKUP)
+    press(page, "Run job")
+    reaches(page, "Succeeded")
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(rows(page).first).to_contain_text(f"{UNBROKEN_MARKUP}{UNBROKEN_MARKUP}")
+    svg = ElementTree.fromstring(download(page, "SVG"))
+    assert {UNBROKEN_MARKUP, "<img"} <= {text.text for text in svg.iterfind(".//{*}text")}
+    drawn = picture(page).get_attribute("src")
+    press(rows(page).first, "View")
+    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
+    for address in "/#/jobs", "/#/files":
+        page.goto(address)
+        expect(page).to_have_title(re.compile(address[3:], re.IGNORECASE))
+        expect(rows(page).first).to_contain_text(MARKUP)
+    assert "TypeError" in page.evaluate("() => { try { document.body.innerHTML = 'x' } catch (e) { return e.name } }")
+    page.goto(drawn)
+    expect(page.locator("text", has_text=UNBROKEN_MARKUP)).to_have_count(2)
+
+
+def test_the_reference_describes_every_route_with_no_key(stranger, server):
+    paths = server.get("/openapi.json").json()["paths"]
+    assert "default-src 'none'" in stranger.goto("/docs").headers["content-security-policy"]
+    expect(stranger.locator("main h3")).to_have_count(sum(map(len, paths.values())))
+    route = stranger.locator("#submit_kmers")
+    route.get_by_text("multipart/form-data").click()
+    expect(route.get_by_text("Length of the k-mers")).to_be_visible()

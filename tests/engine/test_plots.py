@@ -128,7 +128,7 @@ def test_a_histogram_is_exact_however_its_values_arrive(batches):
 def test_distributions_count_every_alignment():
     rows = [{"score": -3, "identity": 0.29}] * 9 + [{"score": 12, "identity": 1.0}] * 4
     scores, identities = panels("align", result("align", {"alignments": rows}))
-    for axes, low, high in (scores, -2.5, 12.5), (identities, 295, 995):
+    for axes, low, high in (scores, -2.5, 12.5), (identities, 250, 950):
         assert {round(bar.get_center()[0], 1): bar.get_height() for bar in axes.patches} == {low: 9, high: 4}
     assert len(panels("align", result("align", {"alignments": [{"score": 1}]}))) == 1
 
@@ -154,18 +154,18 @@ def test_the_dot_plot_lays_records_end_to_end_and_follows_gaps():
 
 
 @pytest.mark.parametrize(
-    ("region", "spans", "title"),
+    ("region", "spans", "lines"),
     [
-        (None, ((0, 1000), (0, 800)), "2 alignments"),
-        ("chr b", ((0, 1000), (300, 800)), "1 alignment"),
-        ("chr:0-90 b:10-60", ((0, 90), (310, 360)), "0 alignments"),
-        ("900-1300 0-5000", ((600, 1000), (0, 800)), "1 alignment"),
+        (None, ((0, 1000), (0, 800)), 2),
+        ("chr b", ((0, 1000), (300, 800)), 1),
+        ("chr:0-90 b:10-60", ((0, 90), (310, 360)), 0),
+        ("900-1300 0-5000", ((600, 1000), (0, 800)), 1),
     ],
 )
-def test_a_region_chooses_what_the_dot_plot_shows(region, spans, title):
+def test_a_region_chooses_what_the_dot_plot_shows(region, spans, lines):
     compared = comparison([(100, 200, "a", 0, 100, "+", "100="), (550, 650, "b", 0, 100, "-", "100=")])
     assert draw(KINDS["compare"], compared, View(region=region)).frame.spans == spans
-    assert title in texts("compare", compared, region=region)
+    assert len(panels("compare", compared, region)[0].collections[0].get_segments()) == lines
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_a_result_with_no_rows_says_so():
     assert texts("match", counts([[0] * 50], ["f"], ["s"] * 50)) == ["No signature has a match"]
     assert texts("align", result("align", {})) == ["No pair was aligned"]
     assert texts("search", hits()) == ["No query has a hit"]
-    assert "0 alignments" in texts("compare", comparison([], queries=[]))
+    assert "0 alignments in all" in texts("compare", comparison([], queries=[]))
 
 
 def test_threads_keep_to_their_own_themes():

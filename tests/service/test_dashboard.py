@@ -199,6 +199,7 @@ def test_a_batch_names_what_is_missing_and_then_runs(page):
     add_files(page, "sample_sheet", {"sheet.csv": "sample,fastq_1\nwell,a.fq\nspoilt,b.fq\n"})
     add_files(page, "sample_files", {"a.fq": READS.decode()})
     page.get_by_label("K-mer length").fill("3")
+    page.get_by_label("Name", exact=True).fill("Plate 7")
     press(page, "Run batch")
     expect(page.get_by_label("Browse for sample sheet")).to_have_accessible_description(re.compile("b.fq"))
     add_files(page, "sample_files", {"b.fq": "@r\nACGT\n+\nII\n"})
@@ -206,7 +207,7 @@ def test_a_batch_names_what_is_missing_and_then_runs(page):
     first = reaches(page, "Failed")
     exported = [line.split(",")[:2] for line in download(page, "CSV").decode().splitlines()[1:]]
     assert exported == [["well", "succeeded"], ["spoilt", "failed"]]
-    expect(rows(page)).to_have_count(2)
+    expect(rows(page).locator(".named a")).to_have_text(["spoilt", "well"])
     press(page.locator(".page-head"), "Run again", "link")
     press(page, "Run batch")
     assert reaches(page, "Failed") != first

@@ -26,17 +26,22 @@ class Histogram:
     def add(self, values: Ints) -> None:
         if not len(values):
             return
-        while np.ptp([values.min() // self.width, values.max() // self.width, *self.bars]) >= MAX_BARS:
-            self._widen(next(self._factors))
+        self._fit(MAX_BARS, int(values.min()), int(values.max()))
         bars = values // self.width
         first = int(bars.min())
         self.bars.update(dict(enumerate(np.bincount(bars - first).tolist(), first)))
 
-    def _widen(self, factor: int) -> None:
-        narrow, self.bars = self.bars, Counter()
-        for bar, count in narrow.items():
-            self.bars[bar // factor] += count
-        self.width *= factor
+    def smooth(self) -> None:
+        """Few values in many bars would show only noise."""
+        if self.bars:
+            self._fit(max(MAX_BARS / 3, 3 * self.bars.total() ** 0.5))
+
+    def _fit(self, most_bars: float, *values: int) -> None:
+        while np.ptp([*self.bars, *(value // self.width for value in values)]) >= most_bars:
+            factor, narrow, self.bars = next(self._factors), self.bars, Counter()
+            for bar, count in narrow.items():
+                self.bars[bar // factor] += count
+            self.width *= factor
 
 
 def distributions(result: Result, _region: None) -> Drawing:
@@ -45,6 +50,8 @@ def distributions(result: Result, _region: None) -> Drawing:
         scores.add(batch["score"].to_numpy())
         millionths = np.rint(batch["identity"].drop_null().to_numpy() * 1e6).astype(np.int64)
         thousandths.add(np.minimum(millionths // 1000, 999))  # the last bar ends at 100%, and holds it
+    scores.smooth()
+    thousandths.smooth()
     return partial(_draw, scores, thousandths)
 
 

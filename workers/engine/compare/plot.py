@@ -22,7 +22,7 @@ from workers.engine.plotting import Canvas, Drawing, abbreviate
 MAX_LINES = 3000
 """The longest alignments are lines. The others are dots, on a grid of `DOTS` by `DOTS`."""
 DOTS = 480
-MAX_CIGAR_BYTES = 2**18
+MAX_CIGAR_BYTES = 2**21
 """While the CIGARs in view are this short, lines follow their gaps."""
 
 _LINES = pa.schema({"x0": "int64", "x1": "int64", "y0": "int64", "y1": "int64", "minus": "bool", "cigar": "string"})
@@ -65,7 +65,7 @@ class _DotPlot:
         (x0, x1), (y0, y1) = self._x.place(rows), self._y.place(rows)
         seen = (x0 < self._x.end) & (x1 > self._x.start) & (y0 < self._y.end) & (y1 > self._y.start)
         cigars = rows["cigar"].filter(seen)
-        self._count += len(cigars)
+        self._count += len(rows)
         self._cigar_bytes += pc.sum(pc.binary_length(cigars), min_count=0).as_py()
         if self._cigar_bytes > MAX_CIGAR_BYTES:
             cigars = pa.nulls(len(cigars), pa.string())
@@ -82,9 +82,14 @@ class _DotPlot:
         self._dots[_cell(self._y, (y0 + y1)[short] // 2), _cell(self._x, (x0 + x1)[short] // 2)] = 1 + minus[short]
         self._lines = self._lines.filter(~short).combine_chunks()
 
+    def _thin(self, path: Ints) -> Ints:
+        """Of the corners in a row that lie in one cell of the grid, the first and the last will do."""
+        moved = np.diff(_cell(self._y, path[:, 1]) * DOTS + _cell(self._x, path[:, 0])) != 0
+        return path[np.append(True, moved) | np.append(moved, True)]
+
     def draw(self, canvas: Canvas) -> None:
         palette, x, y = canvas.palette, self._x, self._y
-        height = min(680, canvas.width + 30)
+        height = min(640, canvas.width + 30)
         (axes,) = canvas.panels(1, height)
         colours = palette.accent, palette.contrast
         if self._dots.any():
@@ -93,7 +98,7 @@ class _DotPlot:
                 dots, aspect="auto", interpolation="none", origin="lower", extent=(x.start, x.end, y.start, y.end)
             )
         lines = self._lines.to_pylist()
-        paths = [_path(**line) for line in lines]
+        paths = [self._thin(_path(**line)) for line in lines]
         shades = [colours[line["minus"]] for line in lines]
         axes.add_collection(LineCollection(paths, colors=shades, linewidths=1.7, capstyle="round"))
         axes.set(xlim=(x.start, x.end), ylim=(y.start, y.end))
@@ -102,7 +107,7 @@ class _DotPlot:
         _mark_records(axes, "y", y, height - 100, canvas)
         keys = [Line2D([], [], color=colour, linewidth=2.5) for colour in colours]
         canvas.figure.legend(keys, ["Forward", "Reverse"], loc="outside lower right", ncols=2, borderpad=0)
-        axes.set_title(f"{self._count:,} alignment{'s' * (self._count != 1)}")
+        axes.set_title(f"{self._count:,} alignment{'s' * (self._count != 1)} in all")
         canvas.zoomable = axes
 
 
@@ -112,9 +117,9 @@ def _cell(axis: RecordAxis, places: Ints) -> Ints:
 
 def _path(x0: int, x1: int, y0: int, y1: int, minus: bool, cigar: str | None) -> Ints:
     """The corners of an alignment. It runs along the target, and so down the query on strand -."""
-    moves = [(0, 0)]
-    for paired, length, gap in re.findall(r"((?:[0-9]+[=X])*)([0-9]+)([ID])", cigar or ""):
-        diagonal = sum(map(int, re.findall("[0-9]+", paired)))
+    pieces, moves = re.split("([0-9]+)([ID])", cigar or ""), [(0, 0)]
+    for paired, length, gap in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
+        diagonal = sum(map(int, paired.replace("X", " ").replace("=", " ").split()))
         moves += [(diagonal, diagonal), (0, int(length)) if gap == "I" else (int(length), 0)]
     corners = np.vstack([np.cumsum(moves, axis=0), (x1 - x0, y1 - y0)])
     return np.stack([x0 + corners[:, 0], y1 - corners[:, 1] if minus else y0 + corners[:, 1]], axis=1)

@@ -16,9 +16,9 @@ export function bytes(size) {
   return `${number(Number((size / 1000 ** power).toPrecision(3)))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
-export function duration(seconds) {
-  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
-  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+function duration(seconds) {
+  if (seconds < 1) return `${Math.round(seconds * 1000)}\u00a0ms`;
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\u00a0s`;
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
@@ -34,7 +34,8 @@ export function ago(time) {
   return h("time", { datetime: time, title: moment(time) }, minutes < 24 * 60 ? recent : day());
 }
 
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Only a plain word gets one: a message may open with a file's name. */
+export const capital = (text) => text.replace(/^[a-z](?=[a-z]*( |$))/, (letter) => letter.toUpperCase());
 
 /** What a schema calls a field: its own title, or else its name in words. */
 export function label(name, { title } = {}) {

@@ -13,7 +13,7 @@ export function field(title, about, control, content = control) {
   const element = h("div.field", layouts[control.type] ?? [name, content, errors, help]);
 
   function complain(messages) {
-    fill(errors, messages.map((message) => h("p", capital(message))));
+    fill(errors, messages.length > 1 && h("strong", `${messages.length} problems`), messages.map((message) => h("p", capital(message))));
     control.ariaInvalid = messages.length > 0;
     if (messages.length) element.closest("details")?.setAttribute("open", "");
   }

@@ -67,5 +67,5 @@ async function chooseStored(single) {
     h("div.choices", rows),
     next && h("p.muted", `These are the newest ${MOST_STORED}.`),
   ];
-  return (await dialog("Reuse files", content, { accept: "Add" })) ? items.filter((_, place) => boxes[place].checked) : [];
+  return (await dialog("Reuse files", content, { accept: "Add" })) ? items.filter((_, place) => boxes[place].checked).reverse() : [];
 }

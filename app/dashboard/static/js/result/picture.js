@@ -16,7 +16,8 @@ export function pictureCard(page, job, kind) {
   const figure = h("figure.picture", { "aria-busy": "true" });
   const [controls, links] = [h("div.actions.zoom-controls"), h("div.actions")];
   const zoom = new Zoom((part) => draw(part));
-  const typed = h("input", { type: "search", "aria-label": "Region", placeholder: "Go to…", spellcheck: "false", title: kind.plot.region?.replaceAll("`", "") });
+  const placeholder = `Go to ${kind.plot.row_region?.replace(/{(?:\w+_)?(\w+)}/g, "$1") ?? "a region"}`;
+  const typed = h("input", { type: "search", "aria-label": "Region", placeholder, size: placeholder.length, spellcheck: "false", title: kind.plot.region?.replaceAll("`", "") });
   typed.onchange = () => draw(typed.value.trim());
   const path = `/v1/jobs/${job.id}/plot`;
   let { region } = page.query;

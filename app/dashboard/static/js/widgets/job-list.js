@@ -3,7 +3,7 @@
 import { remember } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { NOTHING, ago, between, capital, figure, label } from "../core/text.js";
+import { NOTHING, ago, between, capital, figure, label, plain } from "../core/text.js";
 import { empty, select } from "./basics.js";
 import { liveList } from "./list.js";
 import { JOB, STATUSES, actions, isActive, nameCell, placeInQueue, progressCell, statusColumn } from "./work.js";
@@ -18,7 +18,7 @@ export async function jobList(page, { within = {}, whenEmpty }) {
     isBusy: isActive,
     whenEmpty: () => (Object.values(filters).some(Boolean) ? empty("job", "No job fits", "A name must match in full.") : whenEmpty()),
     columns: [
-      { name: "Job", look: "lead", cell: (job) => nameCell(JOB, job, [job.kind, ...references(job)].join(" · ")) },
+      { name: "Job", look: "lead", cell: (job) => nameCell(JOB, job, subtitle(job)) },
       statusColumn,
       { name: "Result", look: "roomy", cell: outcome },
       { name: "Submitted", look: "muted spare", cell: (job) => ago(job.created_at) },
@@ -45,10 +45,11 @@ export async function jobList(page, { within = {}, whenEmpty }) {
   return h("section.card", tools, list.element);
 }
 
-/** What its samples were held against. */
-function references({ kind, inputs }) {
+/** Its kind, and its batch's name or else what its samples were held against. */
+function subtitle({ kind, inputs, metadata }) {
   const [, ...roles] = session.kinds.get(kind).roles;
-  return roles.flatMap(({ name }) => inputs[name].map((file) => file.name));
+  const references = roles.flatMap(({ name }) => inputs[name].map((file) => file.name));
+  return [kind, ...(metadata.sample && metadata.name ? [plain(metadata.name)] : references)].join(" · ");
 }
 
 export const runTime = (job) => (job.started_at && job.finished_at ? between(job.started_at, job.finished_at) : NOTHING);

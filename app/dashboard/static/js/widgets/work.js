@@ -12,13 +12,15 @@ import { confirmLoss, reporting } from "./dialog.js";
 export const JOB = { noun: "job", path: "/jobs", form: "/new", loss: "Its results go for good." };
 export const BATCH = { noun: "batch", path: "/batches", form: "/new-batch", loss: "Its jobs and their results go for good." };
 
+const [WAIT_SECONDS, PAUSE_SECONDS] = [0.7, 0.05];
+
 export const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 export const isActive = ({ status }) => status === "queued" || status === "running";
 
 /** The name that it was given, or else one from what went in. */
 export function nameOf({ metadata, kind, inputs, samples }) {
-  const given = metadata.name ?? metadata.sample;
+  const given = metadata.sample ?? metadata.name;
   if (given) return plain(given);
   if (samples !== undefined) return `${kind} of ${count(samples, "sample")}`;
   const [first, ...others] = inputs[session.kinds.get(kind).roles[0].name];
@@ -65,7 +67,7 @@ export async function follow(page, sort, id, show) {
     const work = await get(`/v1${sort.path}/${id}`, { wait }, page.signal);
     page.entitle(nameOf(work));
     show(work);
-    return isActive(work) ? 0 : undefined;
+    return isActive(work) ? PAUSE_SECONDS : undefined;
   }
-  if ((await refresh(0)) !== undefined) keepFresh(page, () => refresh(0.7));
+  if ((await refresh(0)) !== undefined) keepFresh(page, () => refresh(WAIT_SECONDS));
 }

@@ -11,7 +11,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import constructed, pairs, workloads
+from benchmarks import constructed, genomes, pairs, workloads
 from benchmarks.constructed import Answers
 
 STANDARD_SCALE, STANDARD_SEED = 1.0, 1
@@ -34,6 +34,12 @@ WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
     "proteomes": pairs.proteomes,
     "long-pair": pairs.long_pair,
     "genomes": workloads.genomes,
+    "genomes-5": partial(genomes.times, 5),
+    "genomes-25": partial(genomes.times, 25),
+    "two-chromosomes": genomes.two_chromosomes,
+    "large-genome": genomes.large_genome,
+    "bacteria": genomes.bacteria,
+    "repeats": genomes.repeats,
     "tiny": constructed.tiny,
     "poly-a": constructed.poly_a,
     "all-n": constructed.all_n,

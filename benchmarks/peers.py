@@ -28,11 +28,11 @@ class Peer:
     figures: Callable[[Path], Figures]
     """Reads the answer from the peer's working directory, which holds its `stdout`."""
     script: str | None = None
-    """For a Python package: the module that drives it, and prints its own `seconds` in JSON."""
+    """The module that drives it, if it needs one, and prints its own `seconds` in JSON."""
 
     @property
     def is_installed(self) -> bool:
-        return bool(find_spec(self.program) if self.script else shutil.which(self.program))
+        return bool(shutil.which(self.program) or (self.script and find_spec(self.program)))
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,12 @@ def parasail(queries: str, targets: str, params: Mapping[str, object]) -> Peer:
     return Peer(
         PARASAIL, flags, lambda folder: {"total_score": _printed(folder)["total_score"]}, "benchmarks.parasail_peer"
     )
+
+
+def lastz(queries: str, targets: str, *, gapped: bool) -> Peer:
+    """Its answers differ slightly by design: `python -m benchmarks.lastz --agreement` says how much."""
+    flags = (f"{{inputs}}/{queries}", f"{{inputs}}/{targets}", "--gapped" if gapped else "--no-gapped")
+    return Peer("lastz", flags, lambda _: {}, "benchmarks.lastz")
 
 
 def _printed(folder: Path) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchmarks.constructed import Figures
-from benchmarks.peers import Peer, kmc, parasail, seqkit
+from benchmarks.peers import Peer, kmc, lastz, parasail, seqkit
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class UploadRow:
 
 Row = JobRow | UploadRow
 
-_REFERENCE_ROLES = {"match": "signatures", "search": "targets"}
+_REFERENCE_ROLES = {"match": "signatures", "search": "targets", "compare": "targets"}
 
 _READS, _GZIPPED, _POLY_A = "reads/reads.fq", "reads-gz/reads.fq.gz", "poly-a/reads.fq"
 _CHROMOSOME = "chromosome/chromosome.fa"
@@ -87,6 +87,25 @@ def _align(
     answer = {} if total is None else {"total_score": total}
     peer = parasail(**files, params=params) if has_peer else None
     return JobRow(name, f"`align`, {work}", "align", files, params, target, answer, peer)
+
+
+def _compare(
+    name: str,
+    work: str,
+    target: str,
+    query: str,
+    seconds: float | None = None,
+    *,
+    has_peer: bool = False,
+    **params: bool,
+) -> JobRow:
+    files = {"queries": query, "targets": target}
+    peer = lastz(**files, gapped=params.get("gapped", True)) if has_peer else None
+    return JobRow(name, f"`compare`, {work}", "compare", files, dict(params), seconds, peer=peer)
+
+
+def _pair(workload: str) -> tuple[str, str]:
+    return f"{workload}/target.fa", f"{workload}/query.fa"
 
 
 _SCORE_150, _GLOBAL_1K, _GLOBAL_10K = 1_389_053_740, 805_273_448, 71_574_840
@@ -185,6 +204,27 @@ SEARCH_MORE: list[Row] = [
            resident=True),
     JobRow("search-first", "`search`, one query of 300 letters, new database", "search", _ONE_QUERY),
 ]
+
+COMPARE: list[Row] = [
+    _compare("genomes-gap-free", "10 Mb genomes, gap-free", *_pair("genomes"), 0.4, has_peer=True, gapped=False),
+    _compare("genomes", "10 Mb genomes, gapped", *_pair("genomes"), 1.0, has_peer=True),
+    _compare("genomes-5-gap-free", "50 Mb genomes, gap-free", *_pair("genomes-5"), 3.0, gapped=False),
+    _compare("genomes-5", "50 Mb genomes, gapped", *_pair("genomes-5"), 5.0),
+]
+
+COMPARE_MORE: list[Row] = [
+    _compare("coli", "E. coli MG1655 and DH1", "bacteria/MG1655-K12.fa", "bacteria/DH1.fa", 2.0),
+    _compare("aureus", "S. aureus COL and N315", "bacteria/COL.fa", "bacteria/N315.fa", 2.0),
+    _compare("coli-itself", "E. coli MG1655 and itself", "bacteria/MG1655-K12.fa", "bacteria/MG1655-K12.fa"),
+    _compare("satellite", "a 1 Mb satellite and itself", "repeats/satellite.fa", "repeats/satellite.fa"),
+    _compare("simple-repeats", "10 Mb of simple repeats and itself", "repeats/simple.fa", "repeats/simple.fa"),
+]
+
+COMPARE_LARGE: list[Row] = [
+    _compare("genomes-25", "250 Mb genomes in 16 records, gapped", *_pair("genomes-25")),
+    _compare("two-chromosomes", "two 250 Mb records, 2% apart, gapped", *_pair("two-chromosomes")),
+    _compare("large-genome", "1 Mb in a 6.5 Gb genome, gapped", *_pair("large-genome")),
+]
 # fmt: on
 
 _GROUPS = {
@@ -194,6 +234,9 @@ _GROUPS = {
     "align-more": ALIGN_MORE,
     "search": SEARCH,
     "search-more": SEARCH_MORE,
+    "compare": COMPARE,
+    "compare-more": COMPARE_MORE,
+    "compare-large": COMPARE_LARGE,
 }
 _ROWS = [row for group in _GROUPS.values() for row in group]
 _JOBS = [row for row in _ROWS if isinstance(row, JobRow)]

@@ -111,7 +111,7 @@ def test_every_mode_against_plain_scores(device, folder, seed, scoring):
 
 @pytest.mark.parametrize("has_room_for_pairs", [True, False])
 @pytest.mark.parametrize("scan", [kernels.GAPLESS, kernels.FILTER, kernels.GAPPED])
-def test_scans_are_exact_below_their_ceilings(device, scan, has_room_for_pairs):
+def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
     """The pipeline rescores what it reports, which would hide a scan that scores too high."""
     queries, targets = family(random.Random(scan), EDGES[::2], EDGES[:-2])
     scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.search")
@@ -129,8 +129,8 @@ def test_scans_are_exact_below_their_ceilings(device, scan, has_room_for_pairs):
         scores = device.download(module.scan(aligner, scan, scoring, own, spans, layout))
     score, ceiling = (gapless_score, filter_score, gapped_score)[scan], kernels.CEILINGS[scan]
     expected = np.array([[score(query, target) for target in targets] for query in queries]).clip(max=ceiling)
-    left_to_aligner = scan == kernels.GAPPED and device.backend == "cpu"
-    assert np.array_equal(scores, np.full_like(expected, ceiling) if left_to_aligner else expected)
+    highest = expected if scan != kernels.GAPPED else ceiling if device.backend == "cpu" else expected.clip(12) + 6
+    assert ((expected <= scores) & (scores <= highest)).all()
 
 
 def test_gapless_scores_up_to_40000_letters(device, tmp_path):
@@ -215,6 +215,38 @@ def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
     with patch.multiple(searcher, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0):
         hits = search(device, tmp_path, [query], targets, **EVERYTHING).hits
     assert sorted(row[1] for row in hits) == sorted(kept)
+
+
+def test_the_filter_ranks_targets_beyond_its_ceiling(device, tmp_path):
+    rng = random.Random(7)
+    query = dna(rng, 700, AMINO_ACIDS)
+    targets = [*(query[: 600 + i] for i in range(8)), query]
+    with patch.multiple(searcher, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0):
+        hits = search(device, tmp_path, [query], targets).hits
+    assert [row[:3] for row in hits] == ranked([query], targets, gapped_score)[:4]
+
+
+@pytest.mark.parametrize("matrix", ["BLOSUM62", "PAM30"])
+def test_gapless_hits_are_the_same_through_the_filters_bound(device, tmp_path, matrix):
+    """Odd ends of W, and rare letters that match, are where the filter falls furthest short."""
+    rng = random.Random(8)
+    query = "".join("W" + dna(rng, 5, AMINO_ACIDS + "BZ*") for _ in range(20)) + "BZ" * 10
+    pieces = [query[at : at + length] for at in range(0, 126, 6) for length in (7, 8, 13, 19)]
+    targets = [dna(rng, rng.choice([1, 2, 41]), "PG") + piece + "PG" for piece in pieces]
+    params = {"mode": "gapless", "matrix": matrix, "gap_open": 10, "mask": False, "max_evalue": 1e-4}
+    with patch.multiple(searcher, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
+        for most in (300, 9):
+            bounded = search(device, tmp_path, [query], targets, max_hits=most, **params).hits
+            with patch.object(searcher, "STRICT_EVALUE", 0):
+                assert bounded == search(device, tmp_path, [query], targets, max_hits=most, **params).hits
+            assert min(most, 20) <= len(bounded) < len(targets)
+
+
+def test_reads_are_refused_before_any_is_searched(device, tmp_path):
+    with chunk_size(300), patch.object(pipeline, "GROUP_LETTERS", 100), patch.object(pipeline, "Searcher") as searching:
+        with pytest.raises(InputError, match="for proteins"):
+            search(device, tmp_path, ["ACGT" * 25] * 50, ["MKV"])
+        searching.assert_not_called()
 
 
 def test_a_row_and_min_score(device, tmp_path):

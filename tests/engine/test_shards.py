@@ -70,6 +70,17 @@ def test_search(device, tmp_path, mode):
     assert any("cut off" in warning for warning in whole[1].warnings)
 
 
+def test_compare(device, tmp_path):
+    rng = random.Random(2)
+    targets = [dna(rng, 3000), dna(rng, 60) * 300]
+    queries = [rng.choice(targets)[rng.randrange(2000) :][:800] for _ in range(9)]
+    job = job_of(tmp_path, "compare", queries, targets, max_depth=1)
+    whole = collected(lambda emit: execute(job, device, emit))
+    with chunk_size(2000):
+        assert in_shards(job, device, 4) == whole
+    assert whole[0]["alignments"] and whole[1].warnings
+
+
 def test_unequal_roles_are_refused_before_any_shard_runs(device, tmp_path):
     job = job_of(tmp_path, "align", ["ACGT" * 2000] * 5, ["ACGT" * 2000] * 4)
     with pytest.raises(InputError, match="5 queries and 4 targets"):

@@ -89,7 +89,7 @@ class Aligner:
         pair, fits_cells = _begin(scheme, queries[1:], targets[1:], room, pairs, results)
         if pair >= 0:
             why = (
-                f"it needs more than the {room:,} bytes of workspace; try a band, or cigar=false"
+                f"it needs more than the {room:,} bytes of workspace that SEQWARP_MEMORY_BUDGET allows"
                 if fits_cells
                 else f"its scores could span {shapes.WIDE_VALUES:,} points, or a side has {layout.NO_BAND:,} letters"
             )

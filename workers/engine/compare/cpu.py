@@ -43,8 +43,8 @@ def count_seeds(device: Device, planes: Words32, seed: Seed, counts: Words32) ->
     loops.count_seeds(planes, seed, np.empty(WORD_BASES, np.int64), counts)
 
 
-def unmark_seeds(device: Device, planes: Words32, seed: Seed, counts: Words32, most: int) -> None:
-    loops.unmark_seeds(planes, seed, np.empty(WORD_BASES, np.int64), counts, most)
+def unmark_seeds(device: Device, planes: Words32, seed: Seed, is_common: Bytes) -> None:
+    loops.unmark_seeds(planes, seed, np.empty(WORD_BASES, np.int64), is_common)
 
 
 def scatter_seeds(device: Device, planes: Words32, seed: Seed, ends: Words32, positions: Words32) -> None:

@@ -55,8 +55,8 @@ def count_seeds(device: Device, planes: DeviceArray, seed: Seed, counts: DeviceA
     _at_each_position("count_seeds", planes, *seed, counts)
 
 
-def unmark_seeds(device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray, most: int) -> None:
-    _at_each_position("unmark_seeds", planes, *seed, counts, most)
+def unmark_seeds(device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> None:
+    _at_each_position("unmark_seeds", planes, *seed, is_common)
 
 
 def scatter_seeds(device: Device, planes: DeviceArray, seed: Seed, ends: DeviceArray, positions: DeviceArray) -> None:

@@ -54,17 +54,18 @@ class Windows:
 
 
 @compiled
-def charge(aligned: Ints, place: int, length: int) -> None:
-    """Add a run's pairs to those of its windows."""
+def charge(aligned: Ints, allowance: int, payer: int, place: int, length: int) -> None:
+    """Add a run's pairs to those of its windows. For a full one, the window that let it in pays."""
     while length:
-        own = min(length, WINDOW_BASES - place % WINDOW_BASES)
-        aligned[place // WINDOW_BASES] += own
+        window, own = place // WINDOW_BASES, min(length, WINDOW_BASES - place % WINDOW_BASES)
+        aligned[window if aligned[window] < allowance else payer] += own
         place, length = place + own, length - own
 
 
 @compiled
 def _admit(places: Ints, lengths: Ints, allowance: int, aligned: Ints, admitted: NDArray[np.bool_]) -> None:
     for run in range(len(places)):
-        admitted[run] = aligned[(places[run] + lengths[run] // 2) // WINDOW_BASES] < allowance
+        window = (places[run] + lengths[run] // 2) // WINDOW_BASES
+        admitted[run] = aligned[window] < allowance
         if admitted[run]:
-            charge(aligned, places[run], lengths[run])
+            charge(aligned, allowance, window, places[run], lengths[run])

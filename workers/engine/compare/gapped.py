@@ -165,10 +165,11 @@ def _settle(
             if most_words(runs[start:end]) > touched.room[0]:
                 return anchor, kept, most_words(runs[start:end])
             add_runs(touched, runs[start:end])
+            window = this.anchors[anchor, PLACE] // WINDOW_BASES
             for run in range(start, end):
                 place = this.anchors[anchor, PLACE] + runs[run, QUERY] - column
-                charge(this.claimed, place, runs[run, LENGTH])
-                charge(this.aligned, place, 0 if waits else runs[run, LENGTH])
+                charge(this.claimed, this.allowance, window, place, runs[run, LENGTH])
+                charge(this.aligned, this.allowance, window, place, 0 if waits else runs[run, LENGTH])
             if not waits:
                 scores[kept], counts[kept] = score, end - start
                 kept, start = kept + 1, end

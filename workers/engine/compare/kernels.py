@@ -108,8 +108,8 @@ class Kernels(Protocol):
     def count_seeds(self, device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray) -> None:
         """Add to each bucket's count. Here and below, `planes` are a block's rows and one more."""
 
-    def unmark_seeds(self, device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray, most: int) -> None:
-        """Those whose bucket's count is over `most`."""
+    def unmark_seeds(self, device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> None:
+        """Those whose bucket has a 1 there."""
 
     def scatter_seeds(
         self, device: Device, planes: DeviceArray, seed: Seed, ends: DeviceArray, positions: DeviceArray

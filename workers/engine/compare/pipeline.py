@@ -55,8 +55,8 @@ class ComparePipeline(Pipeline[CompareParams]):
         self.warnings += index.warnings
         if index.skipped:
             self.warnings.append(
-                f"skipped the seeds at {index.skipped:,} positions of the targets, each of which occurs more than "
-                f"{index.max_count:,} times (max_seed_count)"
+                f"skipped {index.skipped:,} of the targets' seeds, in repeats: those that occur more than "
+                f"{index.max_count:,} times (max_seed_count), and others among them"
             )
         if shard.start == 0:
             yield totals(target_bases=int(index.genome.lengths.sum()))

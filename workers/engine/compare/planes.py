@@ -65,7 +65,7 @@ def mark_seeds(planes: Words32, starts: Ints, span: int, step: int) -> None:
     strand = 0
     for row in range(len(planes) - 1):
         barred, seeds = two_rows(planes, BARRED, row), WHOLE_WORD
-        for place in range(span):
+        for place in range(span if barred != -1 else 1):
             seeds &= ~(barred >> place)
         for bit in range(WORD_BASES if seeds and step > 1 else 0):
             position = row * WORD_BASES + bit
@@ -94,11 +94,11 @@ def count_seeds(planes: Words32, seed: Seed, buckets: Ints, counts: Words32) -> 
 
 
 @compiled
-def unmark_seeds(planes: Words32, seed: Seed, buckets: Ints, counts: Words32, most: int) -> None:
+def unmark_seeds(planes: Words32, seed: Seed, buckets: Ints, is_common: Bytes) -> None:
     for row in range(len(planes) - 1):
         seeds = _buckets(planes, row, seed, buckets)
         for bit in range(WORD_BASES if seeds else 0):
-            planes[row, SEEDS] &= ~(int64(counts[buckets[bit]] > most) << bit)
+            planes[row, SEEDS] &= ~(int64(is_common[buckets[bit]]) << bit)
 
 
 @compiled

@@ -53,10 +53,10 @@ KERNEL count_seeds(const u32* __restrict__ planes, i64 rows, u32 pattern, i32 sp
 }
 
 KERNEL unmark_seeds(u32* planes, i64 rows, u32 pattern, i32 span, i32 weight, i32 bucket_bits,
-                    const u32* __restrict__ counts, u32 most) {
+                    const u8* __restrict__ is_common) {
     if (own_row() >= rows) return;
     const int bucket = own_bucket(planes, {pattern, span, weight, bucket_bits});
-    set_seeds(planes, bucket >= 0 && counts[bucket] <= most);
+    set_seeds(planes, bucket >= 0 && !is_common[bucket]);
 }
 
 KERNEL scatter_seeds(const u32* __restrict__ planes, i64 rows, u32 pattern, i32 span, i32 weight, i32 bucket_bits,

@@ -7,12 +7,13 @@ import numpy as np
 
 from workers.engine.arrays import DeviceArray
 from workers.engine.compare.genome import Genome
-from workers.engine.compare.kernels import WORD_BASES, Kernels, Seed, SeedTable
+from workers.engine.compare.kernels import BARRED, LOW, SEEDS, WORD_BASES, Kernels, Seed, SeedTable
 from workers.engine.compare.spec import CompareParams
 from workers.engine.device import Device
 
 BLOCK_BASES = 1 << 30
 LEAST_MAX_COUNT, MAX_COUNT_OVER_MEAN = 500, 50
+_WHOLE_ROW = ~np.uint32(0)
 _BUDGET_PER_BASE = 32
 """A target's block and a query's take 4 bytes a base each, and leave most of the memory for other work."""
 
@@ -52,6 +53,27 @@ def _count(device: Device, planes: DeviceArray, seed: Seed) -> DeviceArray:
     return counts
 
 
+def _skip_common_seeds(device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> int:
+    """Also mask each row where they are most of the seeds. Returns how many seeds are lost.
+
+    In a long repeat, the few rare seeds would otherwise start a scan of its whole length on every diagonal.
+    """
+    kernels: Kernels = device.kernels(__package__)
+    bits_set = device.upload(np.bitwise_count(np.arange(1 << 16)))
+
+    def seeds_in_rows() -> DeviceArray:
+        halves = bits_set.take(planes[:, SEEDS].copy().view(np.uint16))
+        return halves[::2] + halves[1::2]
+
+    before = seeds_in_rows()
+    kernels.unmark_seeds(device, planes, seed, is_common)
+    rows = device.xp.flatnonzero(2 * seeds_in_rows() < before)
+    planes[rows, LOW] &= planes[rows, BARRED]
+    planes[rows, BARRED], planes[rows, SEEDS] = _WHOLE_ROW, 0
+    planes[rows - 1, SEEDS] &= _WHOLE_ROW >> seed.span - 1
+    return int(before.sum()) - int(seeds_in_rows().sum())
+
+
 @dataclass(frozen=True)
 class Index:
     """The targets, ready for any query."""
@@ -60,14 +82,13 @@ class Index:
     seed: Seed
     max_count: int
     skipped: int
-    """Positions whose seed is more common than that."""
+    """Seeds that are more common than that, or lie among such."""
     held: list[SeedTable] | None
     """None if the tables are too large to keep."""
     warnings: list[str]
 
     @classmethod
     def build(cls, device: Device, genome: Genome, params: CompareParams, warnings: list[str]) -> "Index":
-        kernels: Kernels = device.kernels(__package__)
         seed, own_blocks = make_seed(params.seed, genome), list(blocks(device, genome))
         mark_seeds(device, genome, seed, params.step)
         # Over all blocks, so that what is skipped does not depend on their size.
@@ -76,8 +97,9 @@ class Index:
             counts += _count(device, planes, seed)
         seeds = int(counts.sum())
         most = params.max_seed_count or LEAST_MAX_COUNT + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight)
-        if skipped := int(counts[counts > most].sum()):
-            kernels.unmark_seeds(device, genome.planes, seed, counts.clip(0, most + 1).astype(np.uint32), most)
+        is_common, skipped = counts > most, 0
+        if is_common.any():
+            skipped = _skip_common_seeds(device, genome.planes, seed, is_common.view(np.uint8))
         fits = genome.nbytes + 4 * (seeds + len(own_blocks) * len(counts)) <= device.resident_bytes
         held = [build_table(device, *block, seed) for block in own_blocks] if fits else None
         return cls(genome, seed, most, skipped, held, warnings)

@@ -93,7 +93,7 @@ class SegmentFinder:
     def _thin(self, segments: Ints) -> Ints:
         """Ranked, each once, and only each window's best. Thinning some first makes no difference to the end."""
         keys = -segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH]
-        ranked = segments[sort_order(self.device, *keys)]
+        ranked: Ints = segments[sort_order(self.device, *keys)]
         ranked = ranked[np.diff(ranked, axis=0, prepend=-1).any(axis=1)]
         windows = self.windows.of_middles(ranked)
         counts = np.bincount(windows, minlength=len(self.windows))
@@ -102,7 +102,7 @@ class SegmentFinder:
         self.windows.is_crowded[is_over] = True
         by_window = np.argsort(windows, kind="stable")
         places = np.arange(len(ranked)) - (counts.cumsum() - counts).repeat(counts)
-        return ranked[np.sort(by_window[places < self.windows.most_segments])]
+        return ranked.take(np.sort(by_window[places < self.windows.most_segments]), axis=0)
 
 
 def apply_entropy(segments: Ints, min_score: int) -> Ints:
@@ -111,11 +111,13 @@ def apply_entropy(segments: Ints, min_score: int) -> Ints:
     shares = segments[weak, BASE_MATCHES:] / segments[weak, LENGTH, None]
     entropies = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1) / np.log(4)
     segments[weak, SCORE] = segments[weak, SCORE] * entropies
-    return segments[np.flatnonzero(segments[:, SCORE] >= min_score), :BASE_MATCHES]
+    kept: Ints = segments[segments[:, SCORE] >= min_score, :BASE_MATCHES]
+    return kept
 
 
 def sort_order(device: Device, *keys: Ints) -> Ints:
     """By the first key, then by the second, and so on. Ties keep their order."""
     if len(keys[0]) < _LEAST_DEVICE_SORT:
         return np.lexsort(keys[::-1])
-    return device.download(device.xp.lexsort(device.upload(np.stack(keys[::-1]))))
+    order: Ints = device.download(device.xp.lexsort(device.upload(np.stack(keys[::-1]))))
+    return order

@@ -110,6 +110,7 @@ SEQUENCES = Table(
 COMPARE = Kind(
     name="compare",
     purpose="Align whole genomes",
+    uses="Compare an assembly with a reference, or two strains: see what is shared, moved, inverted or lost.",
     roles=(Role("queries", "Genomes or contigs, taken on both strands"), Role("targets", "The genome to index")),
     params=CompareParams,
     summary=CompareSummary,

@@ -32,6 +32,11 @@ class Candidates(NamedTuple):
         ranked = self.take(np.lexsort((self.targets, -self.scores, self.queries)))
         return ranked.take(np.arange(len(ranked.queries)) - ranked.queries.searchsorted(ranked.queries) < most)
 
+    def nth_scores(self, n: int, queries: int) -> Ints:
+        """Of ranked candidates, each query's n-th score, or 0 where it has fewer."""
+        bounds = self.queries.searchsorted(np.arange(queries + 1))
+        return np.append(self.scores, 0)[np.where(np.diff(bounds) >= n, bounds[:-1] + n - 1, -1)]
+
 
 def select(device: Device, scores: DeviceArray, floors: Ints, most: int, target_lengths: Ints) -> Candidates:
     """As `Candidates.best`, of the scores on the device that reach their row's floor."""

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from workers.engine.align.aligner import Spans
+from workers.engine.arrays import DeviceArray
 from workers.engine.sequences.batch import Headers
 
 BLOCK_LETTERS = 1 << 28
@@ -19,14 +18,19 @@ class Block:
     first_record: int
     targets: Spans
     headers: Headers
+    rare_letters: DeviceArray
     layout: tuple[Any, ...]
 
     def __len__(self) -> int:
         return len(self.targets.lengths)
 
     @property
+    def letters(self) -> int:
+        return int(self.targets.lengths.sum())
+
+    @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.targets, *self.headers, *self.layout))
+        return sum(array.nbytes for array in (*self.targets, *self.headers, self.rare_letters, *self.layout))
 
 
 @dataclass
@@ -42,7 +46,7 @@ class Database:
         database = cls()
         for block in blocks:
             database.records += len(block)
-            database.letters += int(np.sum(block.targets.lengths))
+            database.letters += block.letters
             if database.held is not None:
                 database.held.append(block)
                 if database.nbytes > room:

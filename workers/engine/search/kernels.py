@@ -6,7 +6,7 @@ A scan gives every query of a batch a score against every target of a block:
 - `FILTER`: the same, but only for alignments that start and end at an even target position, so
   that two letters go at a step. An alignment may overhang the query or the target by one letter.
   Its table is `filter_scores`.
-- `GAPPED`: Smith-Waterman.
+- `GAPPED`: Smith-Waterman's score or more; on a GPU, by up to six gap extensions.
 
 Cells are narrow, so a score of `CEILINGS[scan]` stands for one that may be anything.
 """
@@ -42,6 +42,19 @@ def filter_scores(scoring: Scoring) -> NDArray[np.int8]:
     scores = np.pad(scoring.scores[:, scoring.codes[list(AMINO_ACIDS)]], [(0, 0), (0, 1)], constant_values=-1)
     scores[PAD] = 0
     return np.ascontiguousarray(scores)
+
+
+def count_rare_letters(device: Device, scoring: Scoring, targets: Spans) -> DeviceArray:
+    """For each target, those beyond the amino acids."""
+    is_rare = device.upload(filter_codes(scoring.codes) == len(AMINO_ACIDS))
+    places = device.xp.flatnonzero(is_rare.take(targets.codes) & (targets.codes != PAD))
+    return device.xp.diff(places.searchsorted(device.upload(np.append(targets.offsets, len(targets.codes)))))
+
+
+def filter_shortfall(scoring: Scoring, rare_letters: DeviceArray) -> DeviceArray:
+    """The most by which `FILTER` can score less than `GAPLESS`: a pair lost at each end, and the rare letters."""
+    rare = np.flatnonzero(filter_codes(scoring.codes) == len(AMINO_ACIDS))
+    return 2 * int(scoring.scores.max()) + rare_letters * (int(scoring.scores[:, rare].max()) + 1)
 
 
 class Queries(NamedTuple):

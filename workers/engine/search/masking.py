@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from pytantan import RepeatFinder
 from scoring_matrices.lib import ScoringMatrix
 
-AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
+from workers.engine.search.kernels import AMINO_ACIDS
+
 THRESHOLD = 0.5
 
 # pytantan refuses `*`, and takes X for a letter that matches nothing.
-_PLAIN = bytes(code if chr(code) in AMINO_ACIDS else ord("X") for code in bytes(range(256)).upper())
+_PLAIN = bytes(code if code in AMINO_ACIDS else ord("X") for code in bytes(range(256)).upper())
 
 
 def low_complexity(letters: bytes, matrix: str) -> NDArray[np.bool_]:
@@ -25,4 +26,4 @@ def low_complexity(letters: bytes, matrix: str) -> NDArray[np.bool_]:
 def _finder(matrix: str) -> RepeatFinder:
     # tantan finds no letter frequencies that fit PAM250's rounded scores. BLOSUM45 is the nearest in entropy.
     name = "BLOSUM45" if matrix == "PAM250" else matrix
-    return RepeatFinder(ScoringMatrix.from_name(name).shuffle(AMINO_ACIDS), protein=True)
+    return RepeatFinder(ScoringMatrix.from_name(name).shuffle(bytes(sorted(AMINO_ACIDS)).decode()), protein=True)

@@ -1,6 +1,7 @@
 """`search`: put the database on the device, then take the queries past it, some at a time."""
 
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property, partial
 
@@ -12,17 +13,18 @@ from workers.engine.align.kernels import LOCAL
 from workers.engine.align.pairing import Records
 from workers.engine.align.scoring import Scoring, protein_scoring
 from workers.engine.errors import InputError
+from workers.engine.job import Input
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
-from workers.engine.search.candidates import Candidates
+from workers.engine.progress import part_of
 from workers.engine.search.database import BLOCK_LETTERS, BYTES_PER_LETTER, Block, Database
-from workers.engine.search.kernels import FILTER, Kernels
+from workers.engine.search.kernels import FILTER, Kernels, count_rare_letters
 from workers.engine.search.rows import hit_rows
-from workers.engine.search.searcher import SCANS, Searcher, candidates_per_query
-from workers.engine.search.spec import HITS, LETTERS, SearchParams, SearchSummary
+from workers.engine.search.searcher import Searcher, candidates_per_query, scan_for
+from workers.engine.search.spec import SearchParams, SearchSummary
 from workers.engine.search.statistics import Statistics
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch, Headers, concatenate, join_offsets
-from workers.engine.sequences.composition import Composition
+from workers.engine.sequences.composition import Composition, opening_composition
 from workers.engine.shards import even_shards
 
 GROUP_CANDIDATES = 1 << 22
@@ -30,7 +32,7 @@ GROUP_LETTERS = 1 << 20
 """The queries of one pass through the database have about this many of either at most."""
 _FORBIDDING_GAP = 1 << 23
 """Above any score, which makes the aligner gapless."""
-_SCAN_SPEEDS = {"fast": 6, "gapless": 4, "exhaustive": 2}
+_SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
 """As multiples of the aligner's."""
 _CUT_OFF = "cut off"
 
@@ -38,7 +40,11 @@ _CUT_OFF = "cut off"
 class SearchPipeline(Pipeline[SearchParams]):
     """A shard is a range of queries, against the whole database."""
 
-    rehearsals = (SearchParams(keep_letters=True), SearchParams(mode="exhaustive"), SearchParams(mode="gapless"))
+    rehearsals = (
+        SearchParams(keep_letters=True),
+        SearchParams(mode="exhaustive"),
+        SearchParams(mode="gapless", max_evalue=1),
+    )
     rehearsal_letters = "ARNDCQEGHILKMFPSTWYVX"
     reading_share = 0
 
@@ -66,13 +72,14 @@ class SearchPipeline(Pipeline[SearchParams]):
 
         most = max(GROUP_CANDIDATES // min(candidates_per_query(params), database.records), 1)
         for batch, before, after in self._groups(shard, most):
-            scanned = _Progress(self, before, after, batch.bases * database.letters)
             blocks = partial(database.blocks, self._blocks)
-            searcher = Searcher(params, self._scoring, scorer, statistics, batch, blocks, scanned)
+            searcher = Searcher(
+                params, self._scoring, scorer, statistics, batch, blocks, part_of(self.progress, before, after)
+            )
             found = searcher.hits()
             counts = np.bincount(found.queries, minlength=len(batch))
             yield Rows(_CUT_OFF, pa.record_batch({"query": batch.names(np.flatnonzero(counts > params.max_hits))}))
-            yield from self._rows(searcher, tracer, found.best(params.max_hits))
+            yield from hit_rows(searcher, tracer, found.best(params.max_hits))
             hits = int(counts.clip(max=params.max_hits).sum())
             yield totals(queries=len(batch), hits=hits, queries_with_hits=int(np.count_nonzero(counts)))
 
@@ -103,16 +110,6 @@ class SearchPipeline(Pipeline[SearchParams]):
                     yield concatenate(group), before, after
                 before = after
 
-    def _rows(self, searcher: Searcher, tracer: Aligner, hits: Candidates) -> Iterator[Rows]:
-        parts, order = [], []
-        for block, own in searcher.by_block(hits):
-            parts.append(hit_rows(searcher, tracer, block, own))
-            order.append(
-                np.flatnonzero((hits.targets >= block.first_record) & (hits.targets < block.first_record + len(block)))
-            )
-        for table, batches in zip((HITS, LETTERS), zip(*parts, strict=True), strict=False):
-            yield Rows(table.name, pa.concat_batches(batches).take(np.argsort(np.concatenate(order))))
-
     @cached_property
     def _scoring(self) -> Scoring:
         return protein_scoring(self.params.matrix, 0, 0)
@@ -124,23 +121,30 @@ class SearchPipeline(Pipeline[SearchParams]):
 
     def _batches(self, role: str) -> Generator[Batch]:
         for file in self.job.inputs[role]:
-            reader, whole = self.reader(file, Alphabet.PROTEIN), Composition()
-            for batch, own in self.device.map(lambda batch: (batch, Composition.of(batch.residues)), self.read(reader)):
-                whole = whole.plus(own)
-                yield batch
-            if whole.looks_like_dna:
-                raise InputError("the letters are 95% ACGTUN or more: search is for proteins", file.name)
-            if role == "targets" and not reader.bases:
-                raise InputError("the file holds no targets", file.name)
+            # Reads would otherwise be refused only once they had all been searched.
+            is_slow = role == "queries" and self.letters(role) > GROUP_LETTERS
+            if is_slow and opening_composition([file], self.job.limits, self.device).looks_like_dna:
+                deque(self._proteins(file, self.reader(file, Alphabet.PROTEIN)), maxlen=0)
+            yield from self._proteins(file, self.read(self.reader(file, Alphabet.PROTEIN)))
+
+    def _proteins(self, file: Input, batches: Iterable[Batch]) -> Iterator[Batch]:
+        whole = Composition()
+        for batch, own in self.device.map(lambda batch: (batch, Composition.of(batch.residues)), batches):
+            whole = whole.plus(own)
+            yield batch
+        if whole.looks_like_dna:
+            raise InputError("the letters are 95% ACGTUN or more: search is for proteins", file.name)
 
     @cached_property
     def _database(self) -> Database:
         def survey() -> Database:
             database = Database.survey(self._blocks(), self.device.resident_bytes)
+            if not database.letters:
+                raise InputError("the file holds no targets", self.job.inputs["targets"][0].name)
             database.warnings += self.warnings
             return database
 
-        return self.resident("targets", SCANS[self.params.mode] == FILTER, survey)
+        return self.resident("targets", scan_for(self.params) == FILTER, survey)
 
     def _blocks(self) -> Iterator[Block]:
         device, encoder = self.device, self._aligner(traceback=False)
@@ -153,16 +157,5 @@ class SearchPipeline(Pipeline[SearchParams]):
             first, batches = targets.taken, targets.take(at_hand)
             offsets = join_offsets([batch.offsets for batch in batches])
             spans = Spans(encoder.encode([batch.residues for batch in batches]), offsets[:-1], np.diff(offsets) - 1)
-            layout = kernels.lay_out(device, SCANS[self.params.mode], self._scoring, spans)
-            yield Block(first, spans, Headers.join(batches), layout)
-
-
-class _Progress:
-    """Adds up the cells that a group of queries has been through."""
-
-    def __init__(self, pipeline: SearchPipeline, before: float, after: float, cells: int) -> None:
-        self._report, self._done, self._per_cell = pipeline.progress, before, (after - before) / max(cells, 1)
-
-    def __call__(self, cells: int) -> None:
-        self._done += cells * self._per_cell
-        self._report(min(self._done, 1))
+            layout = kernels.lay_out(device, scan_for(self.params), self._scoring, spans)
+            yield Block(first, spans, Headers.join(batches), count_rare_letters(device, self._scoring, spans), layout)

@@ -1,5 +1,8 @@
 """Hits, traced back, as the rows of `search`'s tables."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,15 +12,29 @@ from workers.engine.align.aligner import Aligner, Spans
 from workers.engine.align.scoring import PROTEIN_LETTERS
 from workers.engine.arrays import Ints
 from workers.engine.device import Device
+from workers.engine.pipeline import Rows
 from workers.engine.search.candidates import Candidates
 from workers.engine.search.database import Block
 from workers.engine.search.searcher import Searcher, align_all
 from workers.engine.search.spec import HITS, LETTERS
 from workers.engine.sequences.batch import all_names
 
+_SPELT_LETTERS = 1 << 20
+"""At a time, as each takes an index of 8 bytes."""
 
-def hit_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates) -> list[pa.RecordBatch]:
+
+def hit_rows(searcher: Searcher, tracer: Aligner, hits: Candidates) -> Iterator[Rows]:
     """Rows of `hits`, and of `letters` if they are kept."""
+    parts, places = defaultdict(list), []
+    for block, own, own_places in searcher.by_block(hits):
+        places.append(own_places)
+        for table, batch in _block_rows(searcher, tracer, block, own):
+            parts[table].append(batch)
+    for table, batches in parts.items():
+        yield Rows(table, pa.concat_batches(batches).take(np.argsort(np.concatenate(places))))
+
+
+def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates) -> Iterator[Rows]:
     queries, targets = searcher.queries.take(hits.queries), block.targets.take(hits.targets)
     traced, cigars = align_all(tracer, queries, targets)
     results, statistics = traced.astype(np.int64), searcher.statistics
@@ -46,11 +63,13 @@ def hit_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates
         "description": descriptions,
         "cigar": cigars,
     }
-    rows = [pa.record_batch(columns, schema=HITS.schema)]
+    yield Rows(HITS.name, pa.record_batch(columns, schema=HITS.schema))
     if searcher.params.keep_letters:
-        spelt = [_spell(tracer.device, *side) for side in ((queries, query_span), (targets, target_span))]
-        rows.append(pa.record_batch(spelt, schema=LETTERS.schema))
-    return rows
+        cuts = np.flatnonzero(np.diff(length.cumsum() // _SPELT_LETTERS)) + 1
+        for own in np.split(np.arange(len(length)), cuts):
+            sides = (queries, query_span), (targets, target_span)
+            spelt = [_spell(tracer.device, sequences.take(own), span[:, own]) for sequences, span in sides]
+            yield Rows(LETTERS.name, pa.record_batch(spelt, schema=LETTERS.schema))
 
 
 def _spell(device: Device, sequences: Spans, span: Ints) -> pa.StringArray:

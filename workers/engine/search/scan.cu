@@ -14,6 +14,7 @@ constexpr int LANE_WORDS = SEGMENT_ROWS * TRACKS / 2;
 constexpr int LANE_VECTORS = LANE_WORDS / 4;
 constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;  // for each letter
 constexpr int PREFETCH_WORDS = TILE_LANES / BORDER_VECTORS;
+constexpr int SAMPLED_ROWS = 4;
 
 // Gapless cells are halves that count in 1/2048ths. Saturating addition keeps them from 0 to 1,
 // where all of them are exact.
@@ -141,13 +142,18 @@ struct Lane {
 
     // A wavefront: each lane is a letter behind the lane above. The last hands its row on one step
     // later still, so that a word's borders leave together, during the next word.
-    __device__ u32 gapped(const Recurrence<2>& recurrence) const {
+    //
+    // An insertion carries a cell's score down the rows, less an extension for each. So only every
+    // few rows is it held above the floor, and looked at for the best, each time with that much to spare.
+    __device__ u32 gapped(int gap_open, int gap_extend) const {
         constexpr u64 PADS = PAD * 0x0101010101010101ull;
-        const u32 zero = recurrence.floor;
+        const int spare = (SAMPLED_ROWS - 1) * gap_extend;
+        const Recurrence<2> recurrence(GAPPED_ZERO + spare, gap_open, gap_extend);
+        const u32 zero = Word<2>::of(GAPPED_ZERO), floor = recurrence.floor;
         alignas(16) u32 cells[LANE_WORDS], deletions[LANE_WORDS], scores[LANE_WORDS];
 #pragma unroll
         for (int r = 0; r < LANE_WORDS; r++) cells[r] = deletions[r] = zero;
-        u32 best = zero, corner = zero, insertion = zero;
+        u32 best = floor, corner = zero, insertion = floor, sampled;
         u64 earlier = PADS, next_letters = letters[0];
         uint4 next_border = *borders, *place = borders;
         int vectors_left = words * BORDER_VECTORS;
@@ -167,7 +173,7 @@ struct Lane {
                 for (int step = 0; step < 2; step++, own_letters >>= 8) {
                     read_scores(u8(own_letters), scores);
                     const u32 over = from_above(cells[LANE_WORDS - 1], border[2 * step], zero);
-                    const u32 entering = from_above(insertion, border[2 * step + 1], zero);
+                    const u32 entering = from_above(insertion, border[2 * step + 1], floor);
                     border[2 * step] = cells[LANE_WORDS - 1], border[2 * step + 1] = insertion;
                     u32 by_diagonal = corner + scores[0];
                     corner = over, insertion = entering;
@@ -176,16 +182,19 @@ struct Lane {
                         const u32 cell = Word<2>::max3(by_diagonal, deletions[r], insertion);
                         if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];
                         cells[r] = cell;
-                        deletions[r] = recurrence.leaving_above_floor(deletions[r], cell);
-                        insertion = recurrence.leaving(insertion, cell);
-                        if (r % 2) best = Word<2>::max3(best, cells[r - 1], cell);
+                        deletions[r] = recurrence.leaving(deletions[r], cell);
+                        const bool is_sampled = (r + 1) % SAMPLED_ROWS == 0;
+                        insertion = is_sampled ? recurrence.leaving_above_floor(insertion, cell)
+                                               : recurrence.leaving(insertion, cell);
+                        if (is_sampled && r / SAMPLED_ROWS % 2) best = Word<2>::max3(best, sampled, insertion);
+                        else if (is_sampled) sampled = insertion;
                     }
                 }
                 if (word && number == TILE_LANES - 1)
                     place[-BORDER_VECTORS * GROUP_TARGETS] = {border[0], border[1], border[2], border[3]};
             }
         }
-        return best - zero;
+        return best - zero + Word<2>::of(gap_open + gap_extend + spare);
     }
 };
 
@@ -214,7 +223,6 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
         queries[half] = *owner;
         keep |= *owner >= 0 && *owner == owner[-1] ? 0xffffu << 16 * half : 0;
     }
-    const Recurrence<2> recurrence(GAPPED_ZERO, gap_open, gap_extend);
     const i64 groups = (target_count + GROUP_TARGETS - 1) / GROUP_TARGETS;
     const i64 warp = __shfl_sync(WHOLE_WARP, threadIdx.x / WARP_LANES, 0);  // so the compiler knows that lanes agree
     if (blockIdx.x >= groups) return;
@@ -235,7 +243,7 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
         const Lane lane{profile + number, letters + first * GROUP_TARGETS + slot,
                         (uint4*)borders + first * BORDER_VECTORS * GROUP_TARGETS + slot, words, number, keep};
         u32 best;
-        if constexpr (SCAN == GAPPED) best = lane.gapped(recurrence);
+        if constexpr (SCAN == GAPPED) best = lane.gapped(gap_open, gap_extend);
         else best = lane.gapless();
 
         int found[2];

@@ -14,15 +14,17 @@ from workers.engine.align.aligner import Aligner, Alignments, Spans
 from workers.engine.align.kernels import SCORE
 from workers.engine.align.scoring import Scoring
 from workers.engine.arrays import Bytes, DeviceArray, Ints
+from workers.engine.progress import Progress, part_of
 from workers.engine.search.candidates import QUERY_BITS, Candidates, select
 from workers.engine.search.database import Block
-from workers.engine.search.kernels import CEILINGS, FILTER, GAPLESS, GAPPED, Kernels, Queries
+from workers.engine.search.kernels import CEILINGS, FILTER, GAPLESS, GAPPED, Kernels, Queries, filter_shortfall
 from workers.engine.search.masking import low_complexity
 from workers.engine.search.spec import SearchParams
 from workers.engine.search.statistics import Statistics
 from workers.engine.sequences.batch import Batch
 
-SCANS = {"fast": FILTER, "exhaustive": GAPPED, "gapless": GAPLESS}
+STRICT_EVALUE = 0.1
+"""Up to here, few enough pairs come near a hit's score by chance that a bound on it can rule out the rest."""
 LEAST_CANDIDATES = 1000
 CANDIDATES_PER_HIT = 4
 
@@ -35,20 +37,28 @@ _FLOOR_MARGIN = 3
 _SURE_SCORE = 1 << 13
 
 
+def scan_for(params: SearchParams) -> int:
+    if params.mode == "exhaustive":
+        return GAPPED
+    return GAPLESS if params.mode == "gapless" and params.max_evalue > STRICT_EVALUE else FILTER
+
+
 def candidates_per_query(params: SearchParams) -> int:
     return max(LEAST_CANDIDATES, CANDIDATES_PER_HIT * params.max_hits)
 
 
-def align_all(aligner: Aligner, queries: Spans, targets: Spans) -> Alignments:
+def align_all(aligner: Aligner, queries: Spans, targets: Spans, progress: Progress = lambda _: None) -> Alignments:
     """Any number of pairs from one up, in tasks."""
 
     def align(task: tuple[range, float]) -> Alignments:
         pairs = slice(task[0].start, task[0].stop)
         return aligner.align(queries.take(pairs), targets.take(pairs))
 
-    results, cigars = zip(
-        *aligner.device.map(align, pairing.cut(aligner, queries.lengths, targets.lengths, False)), strict=True
-    )
+    tasks, parts = list(pairing.cut(aligner, queries.lengths, targets.lengths, False)), []
+    for part in aligner.device.map(align, tasks):
+        parts.append(part)
+        progress(len(parts) / len(tasks))
+    results, cigars = zip(*parts, strict=True)
     return Alignments(np.concatenate(results, axis=1), None if cigars[0] is None else pa.concat_arrays(cigars))
 
 
@@ -61,30 +71,34 @@ class Searcher:
     statistics: Statistics
     batch: Batch
     blocks: Callable[[], Iterator[Block]]
-    scanned: Callable[[int], None]
-    """Is told of each scan's cells."""
+    progress: Progress
 
     def hits(self) -> Candidates:
         """Each query's best, with one more than `max_hits` where there are more."""
-        found, most = Candidates.join([]), candidates_per_query(self.params)
+        found, most, done = Candidates.join([]), candidates_per_query(self.params), 0.0
+        cells = max(self.batch.bases * self.statistics.target_letters, 1)
         for block in self.blocks():
-            parts = [self._scan(block, queries, most) for queries in self._scan_batches(block)]
-            found = Candidates.join([found, *(_in_database(part, block) for part in parts)]).best(most)
+            parts = [found]
+            for queries in self._scan_batches(block):
+                before, done = done, done + int(self.batch.lengths[queries].sum()) * block.letters / cells
+                own = self._scan(block, queries, most, part_of(self.progress, before, done))
+                parts.append(_in_database(own, block))
+                self.progress(done)
+            found = Candidates.join(parts).best(most)
         if self.params.mode == "fast":
-            parts = []
-            for block, candidates in self.by_block(found):
-                scores = self._exact(self.queries.take(candidates.queries), block.targets.take(candidates.targets))
-                rescored = candidates._replace(scores=scores)
-                parts.append(_in_database(self._passing(block, rescored), block))
+            parts = [
+                _in_database(self._passing(block, self._rescored(block, own)), block)
+                for block, own, _ in self.by_block(found)
+            ]
             found = Candidates.join(parts)
         return found.best(self.params.max_hits + 1)
 
-    def by_block(self, found: Candidates) -> Iterator[tuple[Block, Candidates]]:
-        """The blocks that have candidates, and those, with targets numbered in the block."""
+    def by_block(self, found: Candidates) -> Iterator[tuple[Block, Candidates, Ints]]:
+        """The blocks that have candidates; those, with targets numbered in the block; and their places in `found`."""
         for block in self.blocks() if len(found.targets) else ():
             own = found._replace(targets=found.targets - block.first_record)
-            if (inside := (own.targets >= 0) & (own.targets < len(block))).any():
-                yield block, own.take(inside)
+            if len(places := np.flatnonzero((own.targets >= 0) & (own.targets < len(block)))):
+                yield block, own.take(places), places
 
     @cached_property
     def queries(self) -> Spans:
@@ -130,57 +144,69 @@ class Searcher:
         size = min(max(scores // len(block), 1), 1 << QUERY_BITS)
         return iter(np.array_split(np.arange(len(self.batch)), -(-len(self.batch) // size)))
 
-    def _scan(self, block: Block, queries: Ints, most: int) -> Candidates:
-        """The filter's best candidates, or in the other modes the best hits."""
-        device, scan, lengths = self.scorer.device, SCANS[self.params.mode], block.targets.lengths
+    def _scan(self, block: Block, queries: Ints, most: int, progress: Progress) -> Candidates:
+        """The filter's best candidates; or in the other modes, whose scans never score too low, the best hits."""
+        device, scan, is_fast = self.scorer.device, scan_for(self.params), self.params.mode == "fast"
         kernels: Kernels = device.kernels(__package__)
         # What only a low-complexity stretch finds is no hit, so it must not crowd the filter.
-        codes = self.scoring.codes[self._masked_letters if scan == FILTER else self.batch.residues]
+        codes = self.scoring.codes[self._masked_letters if is_fast else self.batch.residues]
         own = Queries(codes, self.batch.offsets[queries], self.batch.lengths[queries])
         scores = kernels.scan(self.scorer, scan, self.scoring, own, block.targets, block.layout)
-        self.scanned(int(own.lengths.sum()) * int(lengths.sum()))
+        if scan == FILTER and not is_fast:
+            scores += filter_shortfall(self.scoring, block.rare_letters)
+        self._resolve(block, queries, scores, CEILINGS[scan], progress)
 
         def picked(floors: Ints, most: int) -> Candidates:
-            found = select(device, scores, floors, most, lengths)
+            found = select(device, scores, floors, most, block.targets.lengths)
             return found._replace(queries=queries[found.queries])
 
-        if scan == FILTER:
-            return picked(np.zeros(len(queries), np.int64), most)
-        self._resolve(block, queries, scores, CEILINGS[scan])
-        found = picked(self._floors[queries], most)
-        hits = self._passing(block, found)
-        # Where the thresholds removed so many that hits may lie further down, look at all.
-        tried, passed = (np.bincount(part.queries, minlength=len(self.batch))[queries] for part in (found, hits))
-        if ((tried == most) & (passed <= self.params.max_hits)).any():
-            hits = self._passing(block, picked(self._floors[queries], len(block)))
-        return hits.best(self.params.max_hits + 1)
+        def best_hits(found: Candidates) -> Candidates:
+            if scan != GAPLESS:
+                found = self._rescored(block, found.take(self._is_significant(found, found.scores)))
+            return self._passing(block, found).best(self.params.max_hits + 1)
 
-    def _resolve(self, block: Block, queries: Ints, scores: DeviceArray, ceiling: int) -> None:
+        if is_fast:
+            return picked(np.zeros(len(queries), np.int64), most)
+        found = picked(self._floors[queries], most)
+        hits = best_hits(found)
+        # A pair that was not picked scores no more than the last that was. Could it still be among the best?
+        last_picked = found.nth_scores(most, len(self.batch))[queries]
+        floors = np.maximum(hits.nth_scores(self.params.max_hits + 1, len(self.batch)), self._floors)[queries]
+        return best_hits(picked(floors, len(block))) if (last_picked >= floors).any() else hits
+
+    def _resolve(self, block: Block, queries: Ints, scores: DeviceArray, ceiling: int, progress: Progress) -> None:
         """Put exact scores where the scan's cells were too narrow."""
         device = self.scorer.device
         places = device.xp.flatnonzero(scores >= ceiling)
         rows, targets = np.divmod(device.download(places), len(block))
-        exact = self._exact(self.queries.take(queries[rows]), block.targets.take(targets))
+        exact = self._exact(self.queries.take(queries[rows]), block.targets.take(targets), progress)
         scores.ravel()[places] = device.upload(exact.astype(np.int32))
 
-    def _exact(self, queries: Spans, targets: Spans) -> Ints:
+    def _rescored(self, block: Block, filtered: Candidates) -> Candidates:
+        """With exact scores, which those that reached the scan's ceiling have already."""
+        scores, rough = filtered.scores.copy(), filtered.scores < CEILINGS[scan_for(self.params)]
+        own = filtered.take(rough)
+        scores[rough] = self._exact(self.queries.take(own.queries), block.targets.take(own.targets))
+        return filtered._replace(scores=scores)
+
+    def _exact(self, queries: Spans, targets: Spans, progress: Progress = lambda _: None) -> Ints:
         if not len(queries.lengths):
             return np.empty(0, np.int64)
-        return np.asarray(align_all(self.scorer, queries, targets).results[SCORE], np.int64)
+        return np.asarray(align_all(self.scorer, queries, targets, progress).results[SCORE], np.int64)
+
+    def _is_significant(self, pairs: Candidates, scores: Ints) -> NDArray[np.bool_]:
+        evalues = self.statistics.evalues(scores, self.batch.lengths[pairs.queries], pairs.target_lengths)
+        return evalues <= self.params.max_evalue
 
     def _passing(self, block: Block, found: Candidates) -> Candidates:
-        def is_significant(pairs: Candidates, scores: Ints) -> NDArray[np.bool_]:
-            evalues = self.statistics.evalues(scores, self.batch.lengths[pairs.queries], pairs.target_lengths)
-            return evalues <= self.params.max_evalue
-
         found = found.take(found.scores >= self._floors[found.queries])
-        found = found.take(is_significant(found, found.scores))
+        found = found.take(self._is_significant(found, found.scores))
         masked, most_lost = self._masked
         # Only where masking could cost a hit its significance does it take another alignment to know.
-        keep = is_significant(found, (found.scores - most_lost[found.queries]).clip(0))
+        keep = self._is_significant(found, (found.scores - most_lost[found.queries]).clip(0))
         doubtful = found.take(~keep)
         masked_scores = self._exact(masked.take(doubtful.queries), block.targets.take(doubtful.targets))
-        keep[~keep] = is_significant(doubtful, masked_scores)
+        keep[~keep] = self._is_significant(doubtful, masked_scores)
         return found.take(keep)
 
 

@@ -39,7 +39,7 @@ class _Model(NamedTuple):
 
 class Statistics:
     def __init__(self, matrix: str, gap_open: int, gap_extend: int, gapless: bool, target_letters: int) -> None:
-        plain = PUBLISHED[matrix][None]
+        self.target_letters, plain = target_letters, PUBLISHED[matrix][None]
         own = plain if gapless else PUBLISHED[matrix][gap_open, gap_extend]
         gap = 2 * (gap_open + gap_extend)
         self._model = _Model(

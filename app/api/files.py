@@ -52,7 +52,7 @@ async def upload_file(
     new: Upload | InPlace
     if receiver.media_type == "application/json":
         path = (await read_json(request, Registration)).path
-        new = await run_in_threadpool(lambda: store.projects.imports(caller.project).file(path, name).digested())
+        new = await run_in_threadpool(lambda: store.projects.imports(caller.project).file(path, name, digest=True))
     elif receiver.is_form:
         match await receiver.form(file_name=name):
             case [(_, Upload() as new)]:

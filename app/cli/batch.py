@@ -12,7 +12,7 @@ from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS
 from app.cli.validation import load_settings
 from workers.engine.errors import InputError
 from workers.engine.kinds import KINDS
-from workers.engine.samples.reads import assign_files, paths_beyond
+from workers.engine.samples.reads import Assignment, assign_files, assign_in_folder
 from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
 
 if TYPE_CHECKING:
@@ -60,7 +60,6 @@ def main(args: Namespace) -> None:
         raise InputError("give --sheet, or a --run-folder that has a SampleSheet.csv")
     with closing(Client(load_settings())) as client:
         batch = _start(client, args)
-        warn(batch.warnings)
         if args.no_wait:
             print(batch.id)
             return
@@ -89,7 +88,8 @@ def _start(client: "Client", args: Namespace) -> "Batch":
     shared = {role.name: getattr(args, role.name) for role in args.kind.roles[1:]}
     others = [*filter(None, [args.sheet]), *(path for paths in shared.values() for path in paths)]
     check_paths(others, [args.output])
-    reads = {} if args.run_folder else _local_reads(args.sheet, args.files or [args.sheet.parent])
+    folder, local = (Path(), Assignment()) if args.run_folder else _assign_local_files(args.sheet, args.files)
+    reads = {folder / path: str(path) for paths in local.files.values() for path in paths}
     check_paths([*reads], [args.output])
     names = display_names(others)
     client.check_key()
@@ -106,21 +106,27 @@ def _start(client: "Client", args: Namespace) -> "Batch":
             "device": args.device,
             "callback_url": args.callback_url,
         }
-        return client.submit_batch(body, args.idempotency_key)
+        batch = client.submit_batch(body, args.idempotency_key)
+    warn(dict.fromkeys(local.warnings + batch.warnings))
+    return batch
 
 
-def _local_reads(sheet_path: Path, places: list[Path]) -> dict[Path, str]:
-    """The files that the sheet needs, each with a name under which the server will assign it likewise."""
+def _assign_local_files(sheet_path: Path, places: list[Path] | None) -> tuple[Path, Assignment]:
+    """The folder that the assignment's paths start from. Under them as names, the server assigns the files alike."""
     with sheet_path.open("rb") as file:
         sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), sheet_path.name)
-    available = {name: sheet_path.parent / name for name in paths_beyond(sheet) if (sheet_path.parent / name).is_file()}
-    for place in places:
-        for path in place.rglob("*") if place.is_dir() else [place]:
-            available[PurePosixPath(path.relative_to(place) if places == [place] != [path] else path)] = path
-    assignment = assign_files(sheet, [*available])
+    if places:
+        folder, found = Path(), (path for place in places for path in (place.rglob("*") if place.is_dir() else [place]))
+        assignment = assign_files(sheet, [*map(PurePosixPath, dict.fromkeys(found))])
+    else:
+        folder = sheet_path.absolute().parent
+        inside = (PurePosixPath(path.relative_to(folder)) for path in folder.rglob("*"))
+        assignment = assign_in_folder(
+            sheet, PurePosixPath(folder), lambda path: (folder / path).exists(), lambda: inside
+        )
     if assignment.problems:
         raise InputError("\n  ".join(["some files are missing or ambiguous:", *assignment.problems]), sheet_path.name)
-    return {available[name]: str(name) for names in assignment.files.values() for name in names}
+    return folder, assignment
 
 
 def _follow(client: "Client", batch: "Batch") -> "Batch":

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from workers.engine.errors import InputError
-from workers.engine.samples.reads import assign_files
+from workers.engine.samples.reads import assign_files, assign_in_folder
 from workers.engine.samples.sheet import read_sheet
 
 V1 = """\
@@ -66,10 +66,11 @@ def illumina(name, lanes=(1,), reads=("R1", "R2")):
 
 
 def test_a_samples_rows_are_merged():
-    first = {"Sample_Name": "liver", "index": "ACGTACGT", "Sample_Project": "Zoë", "Description": "left, frozen"}
-    assert described(V1.encode()) == ({"007": first, "008": {"index": "TTGGCCAA", "Sample_Project": "Zoë"}}, True)
-    a = {"Lane": "1,2", "Index": "AAAA,CCCC", "ProjectName": "soil"}
-    assert described(V2.encode()) == ({"a": a, "b": {"Lane": "2", "Index": "GGGG"}}, True)
+    first = {"Sample_ID": "007", "Sample_Name": "liver", "index": "ACGTACGT", "Sample_Project": "Zoë"}
+    second = {"Sample_ID": "008", "index": "TTGGCCAA", "Sample_Project": "Zoë"}
+    assert described(V1.encode()) == ({"007": first | {"Description": "left, frozen"}, "008": second}, True)
+    a = {"Sample_ID": "a", "Lane": "1,2", "Index": "AAAA,CCCC", "ProjectName": "soil"}
+    assert described(V2.encode()) == ({"a": a, "b": {"Sample_ID": "b", "Lane": "2", "Index": "GGGG"}}, True)
 
 
 def resaved(text, delimiter=",", width=0, ending="\n", quoting=0, encoding="utf-8", above=""):
@@ -182,3 +183,17 @@ def test_a_plain_sheet_names_its_files():
         "sample 'c' (line 4): the sheet names no file for it",
         "sample 'e' (line 6): d.fq is also taken by 'd'",
     ]
+
+
+def test_a_file_in_another_folder_does_not_stand_in_for_a_missing_one():
+    sheet = read_sheet(b"sample,fastq_1\na,run-7/a.fq\nb,run-8/b.fq", "sheet.csv")
+    listing = [PurePosixPath("a.fq"), PurePosixPath("b.fq")]
+    assignment = assign_in_folder(sheet, PurePosixPath("/runs/run-7"), listing.__contains__, lambda: listing)
+    assert assignment.files == {"a": listing[:1]}
+    assert assignment.problems == ["sample 'b' (line 3): run-8/b.fq is missing"]
+
+
+def test_spellings_that_look_alike_are_one_or_are_pointed_out():
+    assignment = assign("sample,fastq_1\n\u00e9,\u00e9.fq\ne\u0301,2.fq\n\u00c9,3.fq", ["e\u0301.fq", "2.fq", "3.fq"])
+    assert assignment.files == {"é": ["e\u0301.fq", "2.fq"], "É": ["3.fq"]}
+    assert "differ only in case" in assignment.warnings[0]

@@ -46,7 +46,7 @@ def test_a_failed_sample_does_not_stop_the_rest(server, run):
         assert list(table) == [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
 
     [job] = listed(server, "jobs", batch=batch["id"], metadata="sample=s3")
-    assert job["metadata"] == {"run": 7, "sample": "s3", "Lane": "1,2", "Description": "well 3"}
+    assert job["metadata"] == {"run": 7, "sample": "s3", "Sample_ID": "s3", "Lane": "1,2", "Description": "well 3"}
     for file in job["inputs"]["reads"]:
         assert file["sha256"] == hashlib.sha256((run / "Fastq" / file["name"]).read_bytes()).hexdigest()
         assert expect(200, server.get(f"/v1/files/{file['id']}")) == file

@@ -1,12 +1,14 @@
 """Every file of a batch, found and checked before anything is stored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from workers.engine.samples.reads import assign_files, paths_beyond
+from workers.engine.samples.reads import assign_files, assign_in_folder
 from workers.engine.samples.sheet import MAX_SHEET_BYTES, Sheet, read_sheet
 from workers.runtime.submission import Source, stored_file
 from workers.store import Store
@@ -32,61 +34,76 @@ class Whereabouts:
 
 
 class BatchFiles:
+    """Samples' files in place get no digest here: a run can be terabytes, and each job reads its own anyway."""
+
     def __init__(
         self, store: Store, project: str, where: Whereabouts, shared: Mapping[str, Sequence[str | Upload]]
     ) -> None:
         self._store, self._project, self._imports = store, project, store.projects.imports(project)
-        self.shared = {role: [*map(self._source, sources)] for role, sources in shared.items()}
-        self.sheet_file = self._source(where.sample_sheet or f"{where.run_folder}/{_SHEET_NAME}")
-        self.sheet = self._read_sheet(self._describe(self.sheet_file))
+        self.sheet_file = self._source(where.sample_sheet or f"{where.run_folder}/{_SHEET_NAME}", digest=False)
+        sheet_file = self._describe(self.sheet_file)
+        self.sheet = self._read_sheet(sheet_file)
 
-        given = [*map(self._source, where.files)]
+        given = [self._source(source, digest=False) for source in where.files]
         names = [PurePosixPath(self._describe(source).name) for source in given]
         self._given = dict(zip(names, given, strict=True))
         self.folder = where.run_folder
-        if not (self.folder or names) and (beside := self._path_of(self.sheet_file)):
-            self.folder = str(beside.parent)
-        assignment = assign_files(self.sheet, names or self._in_place())
+        if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file.path:
+            self.folder = str(Path(sheet_file.path).parent)
+        self._top = PurePosixPath(self.folder or "/")
+        if given:
+            assignment = assign_files(self.sheet, names)
+        else:
+            assignment = assign_in_folder(self.sheet, self._top, self._leads_to_file, self._list_folder)
+
         self.warnings, self._problems = assignment.warnings, assignment.problems
-        self.reads = {sample: [*self._open(sample, paths)] for sample, paths in assignment.files.items()}
+        self.reads = {sample: [*self._sources(sample, paths)] for sample, paths in assignment.files.items()}
         if self._problems:
             raise UnclearFilesError(*self._problems)
+        self.shared = {role: [self._source(each, digest=True) for each in shared[role]] for role in shared}
 
     @property
     def sources(self) -> Iterator[Source]:
         return chain([self.sheet_file], *self.shared.values(), *self.reads.values())
 
-    def _source(self, source: str | Upload) -> Source:
-        return self._imports.file(source) if isinstance(source, str) and source.startswith("/") else source
+    def _source(self, source: str | Upload, digest: bool) -> Source:
+        is_path = isinstance(source, str) and source.startswith("/")
+        return self._imports.file(str(source), digest=digest) if is_path else source
 
     def _describe(self, source: Source) -> FileRecord | Upload | InPlace:
         return stored_file(self._store, self._project, source) if isinstance(source, str) else source
 
-    def _path_of(self, source: Source) -> Path | None:
-        file = self._describe(source)
-        return Path(file.path) if not isinstance(file, Upload) and file.path else None
-
     def _read_sheet(self, file: FileRecord | Upload | InPlace) -> Sheet:
         try:
-            with self._open_sheet(file) as opened:
-                return read_sheet(opened.read(MAX_SHEET_BYTES + 1), file.name)
+            with self._open(file) as opened:
+                content = opened.read(MAX_SHEET_BYTES + 1)
         except OSError as error:
             raise InvalidRequestError(f"cannot read {file.name!r}: {error.strerror}") from error
+        sheet = read_sheet(content, file.name)
+        if file.sha256 not in (None, hashlib.sha256(content).hexdigest()):
+            raise InvalidRequestError(f"{file.name!r} has changed since it was registered")
+        return sheet
 
-    def _open_sheet(self, file: FileRecord | Upload | InPlace) -> BinaryIO:
+    def _open(self, file: FileRecord | Upload | InPlace) -> BinaryIO:
         if isinstance(file, Upload):
             return file.open()
         if isinstance(file, FileRecord) and file.blob:
             return self._store.blobs.path(file.blob).open("rb")
         return open_without_links(Path(str(file.path)))
 
-    def _in_place(self) -> list[PurePosixPath]:
-        inside = self._imports.walk(self.folder) if self.folder else ()
-        return list(dict.fromkeys([*paths_beyond(self.sheet), *inside]))
+    def _leads_to_file(self, path: PurePosixPath) -> bool:
+        """An absolute path is taken at its word, so that its refusal can give the cause."""
+        if self.folder and not path.is_absolute():
+            with suppress(InvalidRequestError):
+                return bool(self._imports.file(str(self._top / path), digest=False))
+        return path.is_absolute()
 
-    def _open(self, sample: str, paths: Sequence[PurePosixPath]) -> Iterator[Source]:
+    def _list_folder(self) -> Iterable[PurePosixPath]:
+        return self._imports.walk(self.folder) if self.folder else ()
+
+    def _sources(self, sample: str, paths: Sequence[PurePosixPath]) -> Iterator[Source]:
         for path in paths:
             try:
-                yield self._given.get(path) or self._imports.file(str(PurePosixPath(self.folder or "/", path)))
+                yield self._given.get(path) or self._imports.file(str(self._top / path), digest=False)
             except InvalidRequestError as error:
                 self._problems.append(f"sample {sample!r}: {error}")

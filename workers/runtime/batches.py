@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 
+from pydantic_core import to_json
+
 from workers.runtime.batch_files import BatchFiles, Whereabouts
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import Submission, admit, check_repeated, fingerprint, gather_files
 from workers.store.database import Transaction
-from workers.store.errors import ConflictError
+from workers.store.errors import ConflictError, TooLargeError
 from workers.store.records import new_id
 from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, BatchSample, BatchSources
 from workers.store.records.jobs import JobRecord
 from workers.store.records.keys import Key
 
+_MAX_REPEATED_BYTES = 2**26
 _JOBS_AT_ONCE = 50
 """In a transaction that ends or deletes them. With many more, a running job's renewals would keep undoing it."""
 
@@ -48,6 +51,8 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
         )
         files = gather_files(store, tx, project, found.sources, batch=batch.id)
         shared = {role: [files[source] for source in sources] for role, sources in found.shared.items()}
+        if len(samples) * len(to_json([shared, request.metadata])) > _MAX_REPEATED_BYTES:
+            raise TooLargeError("every job holds the batch's metadata and inputs: send fewer of those, or of samples")
         for sample in samples:
             inputs = {request.kind.roles[0].name: [files[source] for source in found.reads[sample.id]]} | shared
             metadata = request.metadata | sample.columns | {"sample": sample.id}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from workers.store.errors import InvalidRequestError
 from workers.store.records import new_id
@@ -49,13 +49,6 @@ class InPlace:
     sha256: str | None = None
     id: str = field(default_factory=new_id)
 
-    def digested(self) -> Self:
-        with open_without_links(self.path) as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-            if stamp(file) != self.stamp:
-                raise InvalidRequestError(f"{self.path} is still being written")
-        return replace(self, sha256=sha256)
-
 
 class Imports:
     """One project's view of the server's file system."""
@@ -79,11 +72,16 @@ class Imports:
         roots = ", ".join(map(str, self._roots))
         raise InvalidRequestError(f"{path!r} does not lead into the project's import directories ({roots})")
 
-    def file(self, path: str, name: str | None = None) -> InPlace:
+    def file(self, path: str, name: str | None = None, *, digest: bool) -> InPlace:
         real = self.resolve(path)
         try:
             with open_without_links(real) as file:
-                return InPlace(check_name(name or Path(path).name), real, stamp(file))
+                found = InPlace(check_name(name or Path(path).name), real, stamp(file))
+                if digest:
+                    found = replace(found, sha256=hashlib.file_digest(file, "sha256").hexdigest())
+                if stamp(file) != found.stamp:
+                    raise InvalidRequestError(f"{path!r} is still being written")
+                return found
         except OSError as error:
             raise InvalidRequestError(f"cannot read {path!r}: {error.strerror}") from error
 
@@ -94,6 +92,5 @@ class Imports:
             raise InvalidRequestError(f"{folder!r} is not a folder that the server can read")
         for parent, folders, files in os.walk(top):
             inside = PurePosixPath(parent).relative_to(top)
-            folders[:] = (name for name in folders if not _NO_READS_IN.fullmatch(name))
-            folders[:] = (name for name in folders if Path(parent, name) != self._data_dir)
+            folders[:] = (f for f in folders if not _NO_READS_IN.fullmatch(f) and Path(parent, f) != self._data_dir)
             yield from (inside / name for name in files if not _UNUSABLE.search(str(inside / name)))

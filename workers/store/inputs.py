@@ -37,7 +37,7 @@ class _OpenFile:
         # chmod and backup programs move the times too. With a digest to go by, that is no change.
         record, same_size = self._record, self._stamp.size == self._record.size
         if self._stamp != record.stamp and not (same_size and record.sha256 and self._hash() == record.sha256):
-            raise InputError(f"{_CHANGED}; register it again", self._record.name)
+            raise InputError(f"{_CHANGED}; register it, or submit its batch, again", self._record.name)
 
     def check_undisturbed(self) -> None:
         if stamp(self._file) != self._stamp:

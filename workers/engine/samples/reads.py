@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from workers.engine.samples.sheet import Sample, Sheet
+from workers.engine.errors import InputError
+from workers.engine.samples.sheet import Sample, Sheet, composed
 
 _FASTQ = r"\.f(?:ast)?q(?:\.(?:gz|bgz|bz2|xz|zst))?"
 _ILLUMINA = re.compile(
     rf"(?P<name>.+)_S(?P<number>\d+)(?:_L(?P<lane>\d{{3}}))?_(?P<read>[RI]\d)_(?P<part>\d{{3}}){_FASTQ}", re.ASCII
 )
 _LISTED_AT_MOST = 10
+_MAX_CANDIDATES = 10**6
+_NOWHERE = PurePosixPath()
 
 
 @dataclass
@@ -30,9 +33,21 @@ class _UnclearError(Exception):
     """What is wrong with one sample's files, a cause in each argument."""
 
 
-def assign_files(sheet: Sheet, available: Sequence[PurePosixPath]) -> Assignment:
-    """`available` has the paths of a run folder's files, or the names of uploaded ones."""
-    finder = _Named(available) if sheet.names_files else _Illumina(sheet, available)
+def assign_in_folder(
+    sheet: Sheet,
+    folder: PurePosixPath,
+    exists: Callable[[PurePosixPath], bool],
+    listing: Callable[[], Iterable[PurePosixPath]],
+) -> Assignment:
+    """Paths are relative to the folder, which is listed only if the sheet does not lead straight to its files."""
+    named = [_named_path(cell) for sample in sheet.samples for cell in sample.fastqs]
+    direct = [*filter(exists, named)]
+    available = direct if named and direct == named else [*direct, *listing()]
+    return assign_files(sheet, list(dict.fromkeys(available)), folder)
+
+
+def assign_files(sheet: Sheet, available: Sequence[PurePosixPath], folder: PurePosixPath = _NOWHERE) -> Assignment:
+    finder = _Named(available, folder) if sheet.names_files else _Illumina(sheet, available)
     assignment = Assignment()
     owners: dict[PurePosixPath, str] = {}
     for sample in sheet.samples:
@@ -45,32 +60,38 @@ def assign_files(sheet: Sheet, available: Sequence[PurePosixPath]) -> Assignment
         except _UnclearError as error:
             assignment.problems += [f"sample {sample.id!r} (line {sample.line}): {cause}" for cause in error.args]
     assignment.warnings = finder.warnings(set(owners))
+    spellings = Counter(sample.id.casefold() for sample in sheet.samples)
+    if alike := [sample.id for sample in sheet.samples if spellings[sample.id.casefold()] > 1]:
+        assignment.warnings.append(f"these are taken as separate samples, but differ only in case: {_listed(alike)}")
     return assignment
 
 
-def _listed(items: Iterable[object]) -> str:
-    names = sorted(map(str, items))
-    more = len(names) - _LISTED_AT_MOST
-    return ", ".join(names[:_LISTED_AT_MOST]) + (f" and {more} more" if more > 0 else "")
-
-
-def paths_beyond(sheet: Sheet) -> list[PurePosixPath]:
-    """Those in the sheet that a listing of its folder would not hold."""
-    named = (_named_path(cell) for sample in sheet.samples for cell in sample.fastqs)
-    return [path for path in named if path.is_absolute() or ".." in path.parts]
+def _listed(items: Sequence[object]) -> str:
+    more = len(items) - _LISTED_AT_MOST
+    return ", ".join(sorted(map(str, items[:_LISTED_AT_MOST]))) + (f" and {more} more" if more > 0 else "")
 
 
 def _named_path(cell: str) -> PurePosixPath:
     return PurePosixPath(cell.replace("\\", "/"))
 
 
-class _Named:
-    """The sheet names each file. A name may have more folders in front than the file has, or fewer."""
+def _endings(path: PurePosixPath) -> list[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    return [composed("/".join(path.parts[start:])) for start in range(len(path.parts) or 1)]
 
-    def __init__(self, available: Sequence[PurePosixPath]) -> None:
-        self._by_name = defaultdict(list)
+
+class _Named:
+    """The sheet names each file by its path, or the end of it. An upload's name may be the end of the sheet's."""
+
+    def __init__(self, available: Sequence[PurePosixPath], folder: PurePosixPath) -> None:
+        self._folder = folder
+        self._by_path: dict[str, list[PurePosixPath]] = defaultdict(list)
+        self._by_ending: dict[str, list[PurePosixPath]] = defaultdict(list)
         for path in available:
-            self._by_name[path.name].append(path)
+            whole, *shorter = _endings(folder / path)
+            self._by_path[whole].append(path)
+            for ending in shorter:
+                self._by_ending[ending].append(path)
 
     def files_of(self, sample: Sample) -> list[PurePosixPath]:
         found = {cell: self._matches(_named_path(cell)) for cell in sample.fastqs}
@@ -87,11 +108,10 @@ class _Named:
         return []
 
     def _matches(self, wanted: PurePosixPath) -> list[PurePosixPath]:
-        def ends_alike(path: PurePosixPath) -> bool:
-            return all(a == b for a, b in zip(path.parts[::-1], wanted.parts[::-1], strict=False))
-
-        namesakes = self._by_name.get(wanted.name, [])
-        return [path for path in namesakes if path == wanted] or [*filter(ends_alike, namesakes)]
+        if exact := self._by_path.get(_endings(self._folder / wanted)[0]):
+            return exact
+        whole, *shorter = _endings(wanted)
+        return self._by_ending.get(whole) or [path for ending in shorter for path in self._by_path.get(ending, ())]
 
 
 class _Fastq(NamedTuple):
@@ -104,9 +124,12 @@ class _Fastq(NamedTuple):
     path: PurePosixPath
 
 
-def _as_in_file_names(name: str) -> str:
-    """Some instruments turn whatever is not a letter or digit into a hyphen."""
-    return re.sub(r"[\W_]", "-", name)
+def _paths(files: Sequence[_Fastq]) -> str:
+    return _listed([file.path for file in files])
+
+
+def _names(sample: Sample) -> set[str]:
+    return {sample.id, *sample.values("sample_name")}
 
 
 class _Illumina:
@@ -115,17 +138,15 @@ class _Illumina:
     def __init__(self, sheet: Sheet, available: Sequence[PurePosixPath]) -> None:
         self._by_name: dict[str, list[_Fastq]] = defaultdict(list)
         for path in available:
-            parts = _ILLUMINA.fullmatch(path.name)
+            parts = _ILLUMINA.fullmatch(composed(path.name))
             if parts and parts["read"][0] == "R" and parts["name"] != "Undetermined" and path.name[0] != ".":
                 lane, part, number = int(parts["lane"] or 0), int(parts["part"]), int(parts["number"])
                 self._by_name[parts["name"]].append(_Fastq(lane, part, parts["read"], number, path))
         self._all = [file for files in self._by_name.values() for file in files]
-        self._by_plain_name: dict[str, list[_Fastq]] = defaultdict(list)
-        for name, files in self._by_name.items():
-            self._by_plain_name[_as_in_file_names(name)] += files
-
         self._sheet = sheet
         self._numbers = {sample.id: number for number, sample in enumerate(sheet.samples, 1)}
+        if sum(len(self._by_name.get(name, ())) for each in sheet.samples for name in _names(each)) > _MAX_CANDIDATES:
+            raise InputError("too many samples share a name: give each its own Sample_Name")
         self._candidates = {sample.id: self._namesakes(sample) for sample in sheet.samples}
         self._claims = Counter(file for files in self._candidates.values() for file in files)
         # A sheet that was cut or sorted after the run no longer tells which S number is whose.
@@ -142,7 +163,7 @@ class _Illumina:
         else:
             lanes = {file.lane for file in files}
         if 0 in lanes and len(lanes) > 1:
-            raise _UnclearError(f"it has files both by lane and merged: {_listed(file.path for file in files)}")
+            raise _UnclearError(f"it has files both by lane and merged: {_paths(files)}")
         reads = {"R1", *(["R2"] if self._needs_mates else []), *(file.read for file in files)}
         causes = []
         for lane, read in product(sorted(lanes), sorted(reads)):
@@ -151,7 +172,7 @@ class _Illumina:
             if not parts:
                 causes.append(f"{what} is missing")
             elif len({file.part for file in parts}) < len(parts):
-                causes.append(f"{what} could be any of {_listed(file.path for file in parts)}")
+                causes.append(f"{what} could be any of {_paths(parts)}")
         if causes:
             raise _UnclearError(*causes)
         if not sample.values("lane"):
@@ -170,9 +191,11 @@ class _Illumina:
         return warnings
 
     def _namesakes(self, sample: Sample) -> list[_Fastq]:
-        names = {sample.id, *sample.values("sample_name")}
-        exact = [file for name in names for file in self._by_name.get(name, ())]
-        return exact or [file for name in {*map(_as_in_file_names, names)} for file in self._by_plain_name[name]]
+        """Some instruments turn whatever is not a letter or digit into a hyphen."""
+        for names in (_names(sample), {re.sub(r"[\W_]", "-", name) for name in _names(sample)}):
+            if files := [file for name in names for file in self._by_name.get(name, ())]:
+                return files
+        return []
 
     def _own(self, sample: Sample) -> list[_Fastq]:
         """Samples can share a name. Then folders named after id and project tell them apart, or else S numbers."""
@@ -181,7 +204,7 @@ class _Illumina:
             name = next(iter(sample.values("sample_name")), sample.id)
             raise _UnclearError(f"its files are missing: none is named like {name}_S1_L001_R1_001.fastq.gz")
         if len(projects) > 1:
-            raise _UnclearError(f"its id is used in several projects: {_listed(projects)}")
+            raise _UnclearError(f"its id is used in several projects: {_listed([*projects])}")
         claims, numbers = max(self._claims[file] for file in files), {file.number for file in files}
         if claims == len(numbers) == 1:
             return files
@@ -191,7 +214,7 @@ class _Illumina:
                 return inside
         if self._numbered_alike and len(numbers) == claims:
             return [file for file in files if file.number == self._numbers[sample.id]]
-        raise _UnclearError(f"it is not clear which of these are its files: {_listed(file.path for file in files)}")
+        raise _UnclearError(f"it is not clear which of these are its files: {_paths(files)}")
 
     def _lanes(self, sample: Sample) -> set[int]:
         """Those that the sheet gives it, as in `2`, `1+2` or `1-4`."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ MAX_SHEET_BYTES = 2**24
 MAX_SAMPLES = 10_000
 MAX_COLUMNS = 128
 
-_ID_COLUMNS = ("sample", "sample_id", "sampleid")
+_ID_COLUMNS = ("sample_id", "sampleid", "sample")
 _ID_TITLE = r'[ "]*sample(?:[ _-]?id)?[ "]*'
 _BESIDE_ID_TITLE = re.compile(rf"(?:^|\r){_ID_TITLE}([,;\t])|([,;\t]){_ID_TITLE}(?:\2|\r|$)", re.I | re.M)
 _FASTQ_COLUMN = re.compile(r"fastq_?\d+")
@@ -25,6 +26,11 @@ _MAIN_SECTIONS = ("data", "bclconvert_data", "")
 def column_key(title: str) -> str:
     """The same for `Sample_ID` and `sample id`."""
     return re.sub(r"[\s-]+", "_", title.lower())
+
+
+def composed(text: str) -> str:
+    """macOS writes `é` as two characters, in file names too."""
+    return unicodedata.normalize("NFC", text)
 
 
 class Row(NamedTuple):
@@ -46,7 +52,7 @@ class Sample:
 
     @property
     def fastqs(self) -> list[str]:
-        return [cell for title, cells in self.cells.items() if _names_files(title) for cell in cells]
+        return [cell for title in sorted(filter(_names_files, self.cells)) for cell in self.cells[title]]
 
     @property
     def columns(self) -> dict[str, str]:
@@ -77,7 +83,7 @@ def _decode(content: bytes) -> str:
     if len(content) > MAX_SHEET_BYTES:
         raise InputError(f"a sample sheet may have at most {MAX_SHEET_BYTES:,} bytes")
     try:
-        return content.decode("utf-8-sig")
+        return composed(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError('the sheet is not UTF-8 text; save it as "CSV UTF-8"', line=line) from None
@@ -129,8 +135,9 @@ def _sections(text: str, delimiter: str) -> dict[str, list[Row]]:
 
 
 def _id_column(titles: list[str]) -> int | None:
-    keys = [*map(column_key, titles)]
-    return next((keys.index(key) for key in _ID_COLUMNS if key in keys), None)
+    """Beside `fastq` columns, `sample` comes first."""
+    keys, choices = [*map(column_key, titles)], _ID_COLUMNS[:: -1 if any(map(_names_files, titles)) else 1]
+    return next((keys.index(key) for key in choices if key in keys), None)
 
 
 def _table(rows: list[Row]) -> list[Row]:
@@ -139,7 +146,7 @@ def _table(rows: list[Row]) -> list[Row]:
 
 
 def _records(table: list[Row]) -> Iterator[tuple[int, str, dict[str, str]]]:
-    """Each row's line, sample id and other cells."""
+    """Each row's line, sample id and cells."""
     header, *rows = table
     keys = [column_key(title) for title in header.cells if title]
     if len(keys) > MAX_COLUMNS:
@@ -155,7 +162,10 @@ def _records(table: list[Row]) -> Iterator[tuple[int, str, dict[str, str]]]:
             raise InputError(f"{stray!r} is in a column that has no title", line=line)
         if id_column not in filled:
             raise InputError("the row has no sample id", line=line)
-        yield line, filled.pop(id_column), {titles[column]: cell for column, cell in filled.items()}
+        sample_id = filled[id_column]
+        if titles[id_column].lower() == "sample":  # as the id is called everywhere anyway
+            del filled[id_column]
+        yield line, sample_id, {titles[column]: cell for column, cell in filled.items()}
 
 
 def _add(sample: Sample, cells: dict[str, str]) -> None:

@@ -32,7 +32,7 @@ class File(Model):
     name: str
     size: int
     sha256: str | None
-    """Null for a file that a batch found in place, until a job has read it and succeeded."""
+    """Null for a batch's sheet or reads in place, until a job has read it and succeeded."""
     path: str | None = None
     """Where it is, if it was registered in place."""
     job: str | None = None

@@ -75,6 +75,8 @@ class Settings(BaseSettings, Limits):
     """How long a worker with no job keeps its buffers."""
     keep_jobs_days: float | None = Field(None, gt=0)
     """How long a job is kept after it has ended; by default for ever."""
+    keep_files_days: float | None = Field(None, gt=0)
+    """How long a file is kept after it was stored; by default for ever."""
 
     max_upload_bytes: ByteSize = Field(ByteSize(10**12), gt=0)
     """Size of one uploaded file."""

@@ -3,7 +3,7 @@
 import html
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -109,20 +109,20 @@ def _spread(service: Lifecycle, breakdown: Breakdown, jobs: list[JobRecord | Non
 def _multiqc(batch: BatchRecord, rows: pa.RecordBatch) -> bytes:
     """Custom content. MultiQC puts texts into its page as they are, so they are escaped here."""
     kind = KINDS[batch.kind]
-    descriptions: Mapping[str, str | None] = {name: f.description for name, f in kind.summary.model_fields.items()}
-    shown = {f"c{n}": field for n, field in enumerate(rows.schema) if field.name not in ("sample", "job")}
+    summary = kind.summary.model_fields
+    shown = rows.drop_columns(["sample", "job"])
     headers = {
-        key: {"title": html.escape(field.name), "description": descriptions.get(field.name) or html.escape(field.name)}
+        html.escape(field.name): {"description": summary[field.name].description if field.name in summary else ""}
         | ({"format": "{:,.0f}"} if pa.types.is_integer(field.type) else {})
-        for key, field in shown.items()
+        for field in shown.schema
     }
     data = {
-        html.escape(row["sample"]): {
-            key: html.escape(value) if isinstance(value, str) else value
-            for key, field in shown.items()
-            if (value := row[field.name]) is not None
+        html.escape(sample): {
+            html.escape(name): html.escape(value) if isinstance(value, str) else value
+            for name, value in row.items()
+            if value is not None
         }
-        for row in rows.to_pylist()
+        for sample, row in zip(rows["sample"].to_pylist(), shown.to_pylist(), strict=True)
     }
     section = f"seqwarp_{batch.kind}_{batch.id}"
     content = {

@@ -29,6 +29,7 @@ _POLL_SECONDS = 0.1
 _MAX_IN_FLIGHT = 128
 
 log = logging.getLogger(__name__)
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, and a callback's may hold a token
 
 
 def after_attempt(delivery: DeliveryRecord, attempt: Attempt) -> DeliveryRecord:

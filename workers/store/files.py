@@ -99,6 +99,11 @@ class Files:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
         return Page(load_all(self._redis, FileRecord, [*map(_record, ids)]), following)
 
+    def ids_before(self, bound: str) -> list[str]:
+        """Of all projects."""
+        indexes = self._redis.scan_iter(_index("*"), 10_000)
+        return [id_ for index in indexes for id_ in texts(self._redis.zrangebylex(index, "-", f"({bound}"))]
+
     def hold(self, tx: Transaction, job: JobRecord) -> None:
         """Keep the job's inputs from being deleted."""
         for file in job.files:

@@ -1,6 +1,6 @@
 """/v1/batches"""
 
-import asyncio
+import time
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -20,9 +20,11 @@ from app.api.watching import Watcher
 from workers.engine.kinds import KINDS
 from workers.runtime import batches
 from workers.runtime.batch_files import UnclearFilesError, Whereabouts
-from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.sequels import settle_batch
+from workers.store import Store
 from workers.store.errors import NotFoundError
 from workers.store.records.batches import Batch, BatchRecord, ShownBatch
+from workers.store.records.jobs import JobRecord
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
@@ -48,20 +50,28 @@ async def _read(request: Request, receiver: Receiver) -> BatchRequest:
         return BATCH_MODELS[BatchKind.model_validate(body).kind].model_validate(body)
 
 
-async def _answer(
-    service: Lifecycle, watcher: Watcher, batch: BatchRecord, wait: float, request: Request
-) -> ShownBatch:
+def _next_to_wait_for(store: Store, batch: BatchRecord) -> JobRecord | None:
+    """The job that is likeliest to end last. None if the batch has ended."""
+    while not store.batches.get(batch.project, batch.id).ended:
+        for status in ("queued", "running"):
+            if jobs := store.jobs.page(
+                batch.project, None, 1, status=status, kind=None, metadata=(), batch=batch.id
+            ).items:
+                return jobs[0]
+        settle_batch(store, batch.id)
+    return None
+
+
+async def _answer(store: Store, watcher: Watcher, batch: BatchRecord, wait: float, request: Request) -> ShownBatch:
     """Once the batch has ended, or the time has run out."""
-    contents = await run_in_threadpool(service.store.batches.contents, batch)
-    if wait and not batch.ended:
-        deadline = asyncio.get_running_loop().time() + wait
-        jobs = await run_in_threadpool(service.store.jobs.find_all, [sample.job for sample in contents.samples])
-        for job in reversed(jobs):  # the last is the likeliest to end last
+    if wait:
+        deadline = time.monotonic() + wait
+        while job := await run_in_threadpool(_next_to_wait_for, store, batch):
             with suppress(NotFoundError):
-                left = max(deadline - asyncio.get_running_loop().time(), 0)
-                if not (await watcher.wait(job, left, request)).ended:
+                if not (await watcher.wait(job, max(deadline - time.monotonic(), 0), request)).ended:
                     break
-        batch = await run_in_threadpool(service.store.batches.get, batch.project, batch.id)
+        batch = await run_in_threadpool(store.batches.get, batch.project, batch.id)
+    contents = await run_in_threadpool(store.batches.contents, batch)
     return ShownBatch.model_validate(dict(batch) | dict(contents.sources))
 
 
@@ -88,7 +98,7 @@ async def submit_batch(
         raise RequestValidationError(faults) from error
     await receiver.settle()
     response.headers["Location"] = f"{router.prefix}/{batch.id}"
-    return await _answer(service, watcher, batch, wait, request)
+    return await _answer(service.store, watcher, batch, wait, request)
 
 
 @router.get("")
@@ -102,7 +112,7 @@ def list_batches(service: Service, project: Project, cursor: Cursor = None, limi
 async def get_batch(
     service: Service, watcher: Watching, request: Request, batch: StoredBatch, wait: Wait = 0
 ) -> ShownBatch:
-    return await _answer(service, watcher, batch, wait, request)
+    return await _answer(service.store, watcher, batch, wait, request)
 
 
 @router.get("/{batch_id}/export", response_class=StreamingResponse)

@@ -132,6 +132,6 @@ def _multiqc(batch: BatchRecord, rows: pa.RecordBatch) -> bytes:
         "plot_type": "table",
         "pconfig": {"id": f"{section}_table", "title": f"seqwarp {batch.kind}"},
         "headers": headers,
-        "data": data,
+        "data": [data],  # in a list, names are left whole: else `x_trimmed` would overwrite `x`
     }
     return json.dumps(content, ensure_ascii=False).encode()

@@ -3,11 +3,19 @@ import hashlib
 import json
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 
 from tests.service.harness import PATIENCE, eventually, expect
 from tests.service.lims import allow_imports, fastq, write_run
+from workers.engine.kinds import KINDS
+from workers.runtime import janitor, sequels
+from workers.runtime.batch_files import Whereabouts
+from workers.runtime.batches import submit_batch
+from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.submission import Submission
+from workers.store.records.keys import Key
 
 
 @pytest.fixture
@@ -101,7 +109,7 @@ def test_a_key_gives_the_same_batch_whatever_becomes_of_its_folder(server, run):
 def matched(server):
     """A batch sent as one form, whose texts are all awkward."""
     sheet = "\ufeffsample;fastq_1;fastq_2;status;<i>note;;\r\n"
-    sheet += "=a;a1.fq;a2.fq;new;<img src=x onerror=alert(1)>;;\r\n<b>b;b.fq;;;;;\r\n"
+    sheet += "=a;a1.fq;a2.fq;new;<img src=x onerror=alert(1)>;;\r\n=a.sorted<b>;b.fq;;;;;\r\n"
     reads = {"a1.fq": fastq("AAAACC", "AAAACC"), "a2.fq": fastq("AAAACC", "GAGAGT"), "b.fq": fastq("GAGAGT")}
     parts = [
         ("sample_sheet", ("sheet.csv", sheet.encode())),
@@ -134,7 +142,7 @@ def test_multiqc_renders_the_export(server, matched, tmp_path):
     (tmp_path / response.headers["content-disposition"].split('"')[1]).write_bytes(response.content)
     subprocess.run(["multiqc", "--strict", "--no-version-check", "--no-ai", "."], cwd=tmp_path, check=True)
     [table] = json.loads((tmp_path / "multiqc_data/multiqc_data.json").read_text())["report_saved_raw_data"].values()
-    assert [list(row.values())[-3:] for _, row in sorted(table.items())] == [[0, 1, 0], [3, 1, 0]]
+    assert [list(row.values())[-3:] for _, row in sorted(table.items())] == [[3, 1, 0], [0, 1, 0]]
     report = (tmp_path / "multiqc_report.html").read_text()
     assert "seqwarp match" in report and "signature.bases.2" in report and "<img src=x" not in report
 
@@ -172,3 +180,42 @@ def test_a_single_job_goes_ahead_of_a_batch_which_can_be_cancelled(server, tmp_p
     assert (cancelled["status"], cancelled["counts"]["cancelled"], cancelled["progress"]) == ("cancelled", 60, 1)
     assert len(listed(server, "jobs", batch=batch["id"], status="cancelled")) == 60
     assert server.job(single, wait=PATIENCE)["status"] == "succeeded"
+
+
+@pytest.fixture
+def unserved(settings, tmp_path_factory):
+    """A batch of three with a callback, where there is no worker, and no courier."""
+    run = write_run(tmp_path_factory.mktemp("run"), 3)
+    lifecycle = Lifecycle(settings.model_copy(update={"import_dirs": [run], "webhook_allow": ["127.0.0.1"]}))
+    key, kind = Key(project="default", role="submit"), KINDS["kmers"]
+    request = Submission(key, kind, {}, kind.params(), {}, "cpu", "http://127.0.0.1/never-sent", None)
+    batch = submit_batch(lifecycle, request, Whereabouts(None, str(run), []))
+    return lifecycle, batch, [sample.job for sample in lifecycle.store.batches.contents(batch).samples]
+
+
+def test_jobs_that_end_meanwhile_do_not_undo_a_transaction_on_others(unserved):
+    lifecycle, batch, (first, *others) = unserved
+    store, tries = lifecycle.store, []
+
+    def cancel(ids, tx):
+        tries.append(ids)
+        for id_ in ids:
+            lifecycle.cancel_in(tx, store.jobs.find(id_, tx))
+        if len(tries) == 1:
+            store.transact(partial(cancel, [first]))
+
+    store.transact(partial(cancel, others))
+    assert (tries, store.batches.find(batch.id).counts["cancelled"]) == ([others, [first]], 3)
+
+
+def test_a_batch_whose_last_worker_died_after_its_commit_still_calls_back_once(unserved, monkeypatch):
+    lifecycle, batch, jobs = unserved
+    store = lifecycle.store
+    with monkeypatch.context() as killed_after_commit:
+        killed_after_commit.setattr(sequels, "settle_batch", lambda *_: None)
+        store.transact(lambda tx: [lifecycle.cancel_in(tx, store.jobs.find(id_, tx)) for id_ in jobs])
+    assert not store.batches.find(batch.id).ended
+    for _ in range(2):
+        janitor.sweep(lifecycle)
+    [delivery] = store.deliveries.page("default", None, 10, batch.id).items
+    assert json.loads(delivery.body)["data"]["counts"]["cancelled"] == 3

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 from datetime import timedelta
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from tests.service.harness import expect
 from tests.service.lims import receiver
 from workers.runtime import webhooks
 from workers.runtime.targets import Guard, is_public
-from workers.store import Store
+from workers.store import Store, deliveries
 from workers.store.records.deliveries import Attempt, DeliveryRecord
 
 BODY = '{"type": "job.succeeded", "data": {"note": "é"}}'
@@ -69,6 +70,21 @@ def test_a_callback_is_retried_under_one_id_and_never_redirected(attempt):
         assert Webhook(attempt.store.projects.webhook_secret("lab")).verify(call.body, call.headers) == json.loads(BODY)
         with pytest.raises(WebhookVerificationError):
             Webhook(attempt.store.projects.webhook_secret("other")).verify(call.body, call.headers)
+
+
+def test_a_receiver_that_never_answers_is_given_up_on(attempt, monkeypatch):
+    monkeypatch.setattr(webhooks, "ANSWER_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        record = attempt(delivery(f"http://127.0.0.1:{mute.getsockname()[1]}/"), ["127.0.0.1"])
+    assert (record.status, record.attempts[0].error) == ("pending", "no answer in 0.05 seconds")
+
+
+def test_the_log_forgets_only_what_has_ended(attempt, monkeypatch):
+    monkeypatch.setattr(deliveries, "LOG_LIFE", timedelta(0))
+    with receiver(500) as lims:
+        pending, _ = (attempt(delivery(lims.url), ["127.0.0.1"]) for _ in range(2))
+    attempt.store.deliveries.forget_old()
+    assert attempt.store.deliveries.page("lab", None, 10, None).items == [pending]
 
 
 def test_retries_back_off_and_last_three_days():

@@ -7,6 +7,7 @@ from pydantic_core import to_json
 
 from workers.runtime.batch_files import BatchFiles, Whereabouts
 from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.sequels import settle_batch
 from workers.runtime.submission import Submission, admit, check_repeated, fingerprint, gather_files
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError, TooLargeError
@@ -16,7 +17,7 @@ from workers.store.records.jobs import JobRecord
 from workers.store.records.keys import Key
 
 _MAX_REPEATED_BYTES = 2**26
-_JOBS_AT_ONCE = 50
+_JOBS_AT_ONCE = 20
 """In a transaction that ends or deletes them. With many more, a running job's renewals would keep undoing it."""
 
 
@@ -41,7 +42,6 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             project=project,
             kind=request.kind.name,
             samples=len(samples),
-            counts=dict.fromkeys(SAMPLE_STATUSES, 0) | {"queued": len(samples)},
             params=request.params.model_dump(mode="json"),
             metadata=request.metadata,
             callback_url=request.callback_url,
@@ -66,7 +66,7 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
         own_files = [file.id for file in files.values() if file.batch == batch.id]
         store.batches.add(tx, batch, BatchContents(sources=sources, samples=samples, own_files=own_files))
         store.audit.record(tx, request.by, "batch.submit", batch.id, f"{batch.kind} of {batch.samples} samples")
-        return batch
+        return batch.counted(dict.fromkeys(SAMPLE_STATUSES, 0) | {"queued": batch.samples})
 
     return store.transact(accept)
 
@@ -115,3 +115,4 @@ def _for_each_job(lifecycle: Lifecycle, batch: BatchRecord, act: Callable[[Trans
     samples = store.batches.contents(batch).samples[::-1]
     for start in range(0, len(samples), _JOBS_AT_ONCE):
         store.transact(partial(steps, samples[start : start + _JOBS_AT_ONCE]))
+    settle_batch(store, batch.id)

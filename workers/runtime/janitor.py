@@ -8,6 +8,7 @@ from threading import Event, Thread
 
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.recovery import Rescuer
+from workers.runtime.sequels import settle_batch
 from workers.store import Store, directory
 from workers.store.database import OUTAGES, Transaction
 from workers.store.errors import ConflictError
@@ -51,6 +52,8 @@ def sweep(lifecycle: Lifecycle) -> None:
     drop_uploads(store, directory.abandoned_uploads(settings.data_dir, _DAY))
     store.partial.expire(settings.upload_expiry)
     store.deliveries.forget_old()
+    for batch_id in store.batches.unended():
+        settle_batch(store, batch_id)
     if settings.keep_jobs_days:
         _expire_jobs(lifecycle, time.time() - settings.keep_jobs_days * _DAY)
 

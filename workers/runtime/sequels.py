@@ -1,16 +1,19 @@
 """What follows from a job's change of status: its callback, and its batch's tally, end and callback.
 
-All are written in the job's own transaction, so that no crash can lose or repeat one.
+A job's callback and the tally are written in its own transaction. A batch is ended just after that of its last job,
+or by the janitor if the process is killed in between. So no crash can lose or repeat a callback.
 """
 
+from contextlib import suppress
 from functools import partial
 
 from pydantic_core import to_json
 
 from workers.store import Store
 from workers.store.database import Transaction
+from workers.store.errors import NotFoundError
 from workers.store.records import now
-from workers.store.records.batches import Batch, BatchRecord, SampleStatus
+from workers.store.records.batches import Batch, BatchRecord
 from workers.store.records.deliveries import DeliveryRecord
 from workers.store.records.jobs import Job, JobRecord, Status
 
@@ -23,25 +26,29 @@ def follow_up(store: Store, tx: Transaction, before: JobRecord, job: JobRecord |
         store.files.add_digests(tx, before.files, job.files)
         _call_back(store, tx, job, Job)
     if before.batch:
-        batch = store.batches.get(before.project, before.batch, tx)
-        _tally(store, tx, batch, before.status, job.status if job else "deleted")
+        store.batches.count(tx, before.batch, before.status, -1)
+        store.batches.count(tx, before.batch, job.status if job else "deleted", 1)
+        if job is None or job.ended:
+            tx.afterwards.append(partial(settle_batch, store, before.batch))
 
 
-def _tally(store: Store, tx: Transaction, batch: BatchRecord, old: SampleStatus, new: SampleStatus) -> None:
-    counts = batch.counts | {old: batch.counts[old] - 1, new: batch.counts[new] + 1}
-    if counts["deleted"] == batch.samples:
-        own_files = store.batches.contents(batch).own_files
-        store.batches.remove(tx, batch)
-        tx.afterwards.append(partial(store.files.discard, own_files))
-        return
-    unfinished = counts["queued"] + counts["running"]
-    batch = batch.model_copy(update={"counts": counts, "progress": round(1 - unfinished / batch.samples, 4)})
-    if unfinished:
-        batch = batch.model_copy(update={"status": "queued" if counts["queued"] == batch.samples else "running"})
-    elif not batch.ended:
-        batch = batch.model_copy(update={"status": _outcome(batch), "finished_at": now()})
-        _call_back(store, tx, batch, Batch)
-    store.batches.save(tx, batch)
+def settle_batch(store: Store, batch_id: str) -> None:
+    """End it if all its jobs have ended, and delete it if they are all deleted."""
+
+    def steps(tx: Transaction) -> None:
+        batch = store.batches.find(batch_id, tx)
+        if batch is None or batch.counts["queued"] or batch.counts["running"]:
+            return
+        if batch.counts["deleted"] == batch.samples:
+            tx.afterwards.append(partial(store.files.discard, store.batches.contents(batch).own_files))
+            store.batches.remove(tx, batch)
+        elif not batch.ended:
+            batch = batch.model_copy(update={"status": _outcome(batch), "finished_at": now()})
+            store.batches.save(tx, batch)
+            _call_back(store, tx, batch, Batch)
+
+    with suppress(NotFoundError):  # another process has just deleted it
+        store.transact(steps)
 
 
 def _outcome(batch: BatchRecord) -> Status:

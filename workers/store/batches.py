@@ -1,16 +1,20 @@
-"""Batch records. Each change of a sample's job rewrites one, so the list of samples is kept apart."""
+"""Batch records.
+
+A batch's counts are kept apart, and only ever added to, so that its jobs' transactions never conflict over it.
+"""
 
 from functools import partial
-from typing import cast
 
 import redis
 
-from workers.store.database import Page, Transaction, key, load, load_all, page, texts
+from workers.store.database import Page, Transaction, key, load, page, texts
 from workers.store.errors import NotFoundError
-from workers.store.records.batches import BatchContents, BatchRecord
+from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, SampleStatus
 
 _record = partial(key, "batch")  # id: JSON
 _contents = partial(key, "batch-contents")  # id: JSON
+_counts = partial(key, "batch-counts")  # id: hash of status to a number of samples
+_UNENDED = key("batches-unended")  # set of ids
 _index = partial(key, "batches")  # project: index of ids
 _by_idempotency_key = partial(key, "batch-idempotency")  # project, digest of the key: id
 
@@ -23,15 +27,21 @@ class Batches:
     def __init__(self, client: redis.Redis) -> None:
         self._redis = client
 
-    def get(self, project: str, batch_id: str, tx: Transaction | None = None) -> BatchRecord:
-        """In a transaction, as that has left it so far."""
+    def find(self, batch_id: str, tx: Transaction | None = None) -> BatchRecord | None:
         name = _record(batch_id)
-        if tx and name in tx.drafts:
-            return cast(BatchRecord, tx.drafts[name])
-        batch = load(tx.watch(name) if tx else self._redis, BatchRecord, name)
+        if (batch := load(tx.watch(name) if tx else self._redis, BatchRecord, name)) is None:
+            return None
+        counts = self._redis.hmget(_counts(batch_id), SAMPLE_STATUSES)
+        return batch.counted({status: int(n or 0) for status, n in zip(SAMPLE_STATUSES, counts, strict=True)})
+
+    def get(self, project: str, batch_id: str, tx: Transaction | None = None) -> BatchRecord:
+        batch = self.find(batch_id, tx)
         if batch is None or batch.project != project:
             raise _not_found(batch_id)
         return batch
+
+    def unended(self) -> list[str]:
+        return texts(self._redis.smembers(_UNENDED))
 
     def contents(self, batch: BatchRecord) -> BatchContents:
         if contents := load(self._redis, BatchContents, _contents(batch.id)):
@@ -41,25 +51,30 @@ class Batches:
     def find_submitted(self, tx: Transaction, project: str, idempotency_key: str) -> BatchRecord | None:
         name = _by_idempotency_key(project, idempotency_key)
         batch_id = tx.watch(name).get(name)
-        return load(self._redis, BatchRecord, _record(texts([batch_id])[0])) if batch_id else None
+        return self.find(texts([batch_id])[0]) if batch_id else None
 
     def page(self, project: str, cursor: str | None, limit: int) -> Page[BatchRecord]:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
-        return Page(load_all(self._redis, BatchRecord, [*map(_record, ids)]), following)
+        return Page([*filter(None, map(self.find, ids))], following)
 
     def add(self, tx: Transaction, batch: BatchRecord, contents: BatchContents) -> None:
         self.save(tx, batch)
+        self.count(tx, batch.id, "queued", batch.samples)
         tx.writes.set(_contents(batch.id), contents.model_dump_json())
         tx.writes.zadd(_index(batch.project), {batch.id: 0})
         if batch.idempotency:
             tx.writes.set(_by_idempotency_key(batch.project, batch.idempotency.key), batch.id)
 
+    def count(self, tx: Transaction, batch_id: str, status: SampleStatus, samples: int) -> None:
+        tx.writes.hincrby(_counts(batch_id), status, samples)
+
     def save(self, tx: Transaction, batch: BatchRecord) -> None:
-        tx.drafts[_record(batch.id)] = batch
-        tx.writes.set(_record(batch.id), batch.model_dump_json())
+        tx.writes.set(_record(batch.id), batch.model_dump_json(exclude={"counts", "progress"}))
+        (tx.writes.srem if batch.ended else tx.writes.sadd)(_UNENDED, batch.id)
 
     def remove(self, tx: Transaction, batch: BatchRecord) -> None:
-        tx.writes.delete(_record(batch.id), _contents(batch.id))
+        tx.writes.delete(_record(batch.id), _contents(batch.id), _counts(batch.id))
+        tx.writes.srem(_UNENDED, batch.id)
         tx.writes.zrem(_index(batch.project), batch.id)
         if batch.idempotency:
             tx.writes.delete(_by_idempotency_key(batch.project, batch.idempotency.key))

@@ -1,7 +1,7 @@
 """A job for each sample of a sheet."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import Field, JsonValue
 
@@ -18,7 +18,7 @@ class Batch(Model):
     status: Status = "queued"
     """`succeeded` if every sample's job did. Otherwise it ends as `cancelled`, if it was, or else as `failed`."""
     samples: int
-    counts: dict[SampleStatus, int]
+    counts: dict[SampleStatus, int] = Field({})
     """Samples, by the status of their job."""
     progress: float = 0
     """The share of its jobs that have ended."""
@@ -40,6 +40,11 @@ class BatchRecord(Batch):
     project: Project
     cancelled: bool = False
     idempotency: Idempotency | None
+
+    def counted(self, counts: dict[SampleStatus, int]) -> Self:
+        status = self.status if self.ended or counts["queued"] == self.samples else "running"
+        progress = round(1 - (counts["queued"] + counts["running"]) / self.samples, 4)
+        return self.model_copy(update={"counts": counts, "status": status, "progress": progress})
 
 
 class BatchSources(Model):

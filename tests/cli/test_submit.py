@@ -53,6 +53,12 @@ def test_submit_gives_what_run_gives(client, tmp_path, job):
     assert (tmp_path / "submitted.json").read_bytes() == (tmp_path / "ran.json").read_bytes()
 
 
+def test_submit_draws_what_run_draws(client, tmp_path):
+    for command in ("run", "submit"):
+        client(f"{command} kmers --reads reads.fq.gz --plot {command}.svg")
+    assert (tmp_path / "submit.svg").read_bytes() == (tmp_path / "run.svg").read_bytes()
+
+
 def test_a_bad_file_fails_as_it_does_in_run(client, tmp_path):
     job, cut = "kmers --reads - -o out.tsv", b"@r\nACGT\n+\nII\n"
     error = client(f"submit {job}", stdin=cut, status=2).stderr

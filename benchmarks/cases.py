@@ -1,6 +1,7 @@
 """Small jobs for the pool, each with the answer that one process gives."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,12 +50,15 @@ class Case:
             except InputError as error:
                 return Answer({}, None, [], error.cause)
 
-        def read(table: str) -> Batches:
+        def read(table: str, /, *, columns: Collection[str] = ()) -> Batches:
             return iter(tables[table])
 
         result = Result(params, outcome.summary, read, read)
         texts = {table: b"".join(find_format(kind, table, "tsv").write(result)) for table in tables}
         return Answer(texts, outcome.summary.model_dump(mode="json"), outcome.warnings, None)
+
+
+TINY = Case("kmers", {"reads": {"r.fa": ">r\nACGTACGTAC\n"}}, {"k": 3})
 
 
 def divisible(kind: str, records: int = 8) -> Case:
@@ -72,7 +76,7 @@ def divisible(kind: str, records: int = 8) -> Case:
     return Case(kind, files, {"max_hits": 1} if kind == "search" else {})
 
 
-SPREADING_KINDS = [kind for kind in ("align", "search", "compare") if kind in KINDS]
+SPREADING_KINDS = ("align", "search", "compare")
 
 
 def mixture() -> list[Case]:

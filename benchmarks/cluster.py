@@ -7,8 +7,8 @@ import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -75,6 +75,14 @@ class Cluster(ExitStack):
 
     def add_host(self, name: str, **settings: object) -> None:
         self.launch(name, [*SEQWARP, "worker"], **settings)
+
+    @property
+    def hosts(self) -> list[str]:
+        return sorted(self.processes.keys() - {"api", "redis"})
+
+    def host_of(self, worker: Json) -> str:
+        family = {process.pid for process in psutil.Process(worker["engine_pid"]).parents()}
+        return next(name for name in self.hosts if self.processes[name].pid in family)
 
     def launch(self, name: str, command: Sequence[str], **settings: object) -> None:
         self._programs[name] = command, _variables(settings)
@@ -173,6 +181,17 @@ class Cluster(ExitStack):
 
     def log(self) -> list[Json]:
         return [json.loads(line) for line in (self.root / "log").read_text().splitlines() if line.startswith("{")]
+
+
+@contextmanager
+def drained(cluster: Cluster, *workers: Json) -> Iterator[None]:
+    for worker in workers:
+        cluster.request("POST", f"/v1/workers/{worker['id']}/drain")
+    try:
+        yield
+    finally:
+        for worker in workers:
+            cluster.request("POST", f"/v1/workers/{worker['id']}/resume")
 
 
 def is_running(pid: int) -> bool:

@@ -6,7 +6,7 @@ import sys
 import time
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -42,7 +42,7 @@ def strike(cluster: Cluster, fault: str, rng: Random) -> bool:
                 target.kill()
                 return True
         return False
-    name = rng.choice(sorted(set(cluster.processes) - {"api", "redis"})) if fault == "host" else fault
+    name = rng.choice(cluster.hosts) if fault == "host" else fault
     cluster.stop(name, kill=True)
     time.sleep(rng.random())
     cluster.start(name)
@@ -97,13 +97,13 @@ def run_jobs(cluster: Cluster, cases: Sequence[Case]) -> Counter[str]:
 
 
 def run_under_faults(
-    cluster: Cluster, cases: Sequence[Case], rng: Random, interval: float, faults: Sequence[str] = FAULTS
+    cluster: Cluster, cases: Sequence[Case], rng: Random, interval: float, faults: Iterable[str]
 ) -> tuple[Counter[str], Counter[str]]:
-    """The jobs' ends, and the kills: each sort in turn, at random times."""
+    """The jobs' ends, and the kills, which come at random times until either runs out."""
     kills = Counter[str]()
 
     def kill(stop: Event) -> None:
-        for fault in cycle(rng.sample(faults, len(faults))):
+        for fault in faults:
             if stop.wait(rng.uniform(0, 2 * interval)):
                 return
             kills[fault] += strike(cluster, fault, rng)
@@ -157,7 +157,7 @@ def main() -> None:
             cluster.add_host("two")
         memory = [_memory(cluster, workers, mixed * 8)]
         start = time.monotonic()
-        ends, kills = run_under_faults(cluster, cases, rng, args.interval)
+        ends, kills = run_under_faults(cluster, cases, rng, args.interval, cycle(FAULTS))
         print(f"{args.jobs:,} jobs on {workers} {args.device.upper()} workers, {host.describe()}, with the disk busy")
         print(f"Time: {time.monotonic() - start:.0f} s\nKills: {dict(kills)}\nJobs: {dict(ends)}", flush=True)
         memory += [_memory(cluster, workers, mixed * 8), _memory(cluster, workers, cases)]

@@ -11,7 +11,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from app.api.server import run_api
+    from app.api.serving import run_api
 
     with service.service_settings(args) as settings:
         run_api(settings, args.host, args.port)

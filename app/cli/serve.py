@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from app.api.server import serve
+    from app.api.serving import serve
 
     with service.service_settings(args) as settings:
         serve(settings, args.host, args.port, args.cpu_workers)

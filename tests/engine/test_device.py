@@ -4,10 +4,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 import workers.engine
-from workers.engine.device import open_device
+from workers.engine.device import host, open_device
 from workers.engine.device.buffers import BufferPool
 from workers.engine.device.gpus import Gpu, visible
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
@@ -111,3 +112,47 @@ def test_the_least_recently_used_reference_goes_first():
 def test_cuda_visible_devices(wanted, expected):
     gpus = [Gpu(f"GPU-{name}", name, 1) for name in "ab"]
     assert "".join(gpu.model for gpu in visible(gpus, wanted)) == expected
+
+
+def test_a_job_that_runs_out_of_memory_is_tried_with_less(device):
+    whole, warnings = (device.memory_budget, device.threads), []
+
+    def needing(most):
+        device.xp.empty(1 if device.memory_budget <= most else 1 << 60, np.uint8)
+        return device.memory_budget
+
+    assert device.within_memory(lambda: needing(whole[0] // 10), warnings.append) == whole[0] // 16
+    assert len(warnings) == 2
+    with pytest.raises(DeviceError, match="too little free memory"):
+        device.within_memory(lambda: needing(0), warnings.append)
+    assert (device.memory_budget, device.threads) == whole
+
+
+def test_an_idle_device_gives_back_its_buffers(device):
+    buffers = [pool.take(30 << 20) for pool in (device.buffers["text"], device.staging) for _ in range(4)]
+    for buffer in buffers:
+        buffer.fill(1)
+    del buffers, buffer
+    held = psutil.Process().memory_info().rss
+    device.release()
+    assert psutil.Process().memory_info().rss < held - (100 << 20)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/slurm/job", {"slurm/memory.max": 2**28, "slurm/job/memory.max": "max", "slurm/cpu.max": "50000 100000"}),
+        (
+            "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc",
+            {"memory/memory.limit_in_bytes": 2**28, "cpu/cpu.cfs_quota_us": 100_000, "cpu/cpu.cfs_period_us": 100_000},
+        ),
+    ],
+    ids=["v2", "v1 in a container"],
+)
+def test_cgroup_limits(tmp_path, membership, files):
+    paths = {"proc/self/cgroup": membership} | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in paths.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert (host.cores(tmp_path), host.memory(tmp_path)) == (1, 2**28)
+    assert host.memory(tmp_path / "no cgroups") == psutil.virtual_memory().total

@@ -1,5 +1,10 @@
 """Orders of events that real workers cannot be made to repeat, played against a real Redis."""
 
+import os
+import random
+import time
+from types import SimpleNamespace
+
 import pytest
 from rq import Queue
 
@@ -11,7 +16,8 @@ from workers.runtime.submission import Submission, submit, why_stuck
 from workers.store import database
 from workers.store.blobs import Blobs
 from workers.store.errors import ConflictError, NotReadyError
-from workers.store.records.jobs import TableRecord
+from workers.store.records import new_id
+from workers.store.records.jobs import JobRecord, TableRecord
 from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
@@ -93,6 +99,7 @@ def test_recovery_that_comes_too_late_spares_the_result(lifecycle):
 
 
 def test_a_ticket_that_was_popped_but_never_claimed_goes_back_first(lifecycle):
+    join(lifecycle, "worker")
     ids = [accept(lifecycle).id for _ in range(2)]
     Queue.lmove(lifecycle.store.redis, lifecycle.queues["cpu"].key, None)
     assert lifecycle.queues.waiting("cpu") == ids[1:]
@@ -160,3 +167,128 @@ def test_a_page_is_found_however_thinly_indexes_overlap(lifecycle):
     assert database.page(client, ["index2", "index3"], "00013", 2) == (["00012", "00006"], "00006")
     client.zadd("index5", {f"{i:05}": 0 for i in [0, *range(1, 10_000, 2)]})
     assert database.page(client, ["index2", "index5"], None, 1) == (["00000"], None)
+
+
+def queued(lifecycle, batch=None):
+    job = JobRecord(
+        id=new_id(), project="lab", kind="kmers", params={}, metadata={}, inputs={}, requested_device="cpu", queue="cpu"
+    ).model_copy(update={"batch": batch})
+    lifecycle.store.transact(lambda tx: lifecycle.create(tx, job))
+    return job
+
+
+def test_jobs_of_batches_wait_behind_all_others(lifecycle, monkeypatch):
+    monkeypatch.setattr("workers.runtime.lifecycle.follow_up", lambda *_: None)
+    rng, worker, singles, batched = random.Random(1), join(lifecycle, "worker"), [], []
+    for move in rng.choices(["single", "batched", "cancel", "hand back"], [3, 3, 2, 2], k=200):
+        if move in ("single", "batched"):
+            (singles if move == "single" else batched).append(queued(lifecycle, None if move == "single" else "b"))
+        elif part := rng.choice([singles, batched]):
+            job = part.pop(rng.randrange(len(part)))
+            if move == "cancel":
+                apply(lifecycle, lifecycle.cancel_in, job)
+            else:
+                lifecycle.hand_back(lifecycle.claim(job.id, worker))
+                part.insert(0, job)
+        assert lifecycle.queues.waiting("cpu") == [job.id for job in singles + batched]
+    places = rng.sample(range(len(singles + batched)), 10)
+    assert lifecycle.queues.positions([(singles + batched)[at] for at in places]) == places
+
+
+def test_a_single_job_goes_first_while_a_batch_job_is_being_claimed(lifecycle):
+    _, behind = queued(lifecycle, "b"), queued(lifecycle, "b")
+    Queue.lmove(lifecycle.store.redis, lifecycle.queues["cpu"].key, None)
+    single = queued(lifecycle)
+    assert lifecycle.queues.waiting("cpu") == [single.id, behind.id]
+
+
+def spread(lifecycle, worker, shards=3):
+    job = accept(lifecycle)
+    lifecycle.spread(lifecycle.claim(job.id, worker), [range(i, i + 1) for i in range(shards)])
+    return job
+
+
+def test_a_spread_job_keeps_one_worker_and_takes_its_turn_for_more(lifecycle):
+    worker = join(lifecycle, "worker")
+    job, other = spread(lifecycle, worker, 2), accept(lifecycle)
+    assert lifecycle.queues.waiting("cpu") == [job.id, other.id]
+    first = lifecycle.claim(job.id, worker)
+    assert lifecycle.queues.waiting("cpu") == [other.id, job.id]
+    second = lifecycle.claim(job.id, worker)
+    lifecycle.finish_shard(second)
+    assert (lifecycle.queues.waiting("cpu"), lifecycle.claim(job.id, worker)) == ([other.id], None)
+    lifecycle.finish_shard(first)
+    assert lifecycle.queues.waiting("cpu") == [job.id, other.id]
+    assert lifecycle.claim(job.id, worker).step.shard is None
+
+
+def test_each_shard_has_three_attempts_and_the_last_crash_stops_the_rest(lifecycle, settings):
+    worker = join(lifecycle, "worker")
+    job = spread(lifecycle, worker)
+    done = lifecycle.claim(job.id, worker)
+    write_result(lifecycle, done)
+    lifecycle.finish_shard(done)
+    for _ in range(2):
+        for attempt in [lifecycle.claim(job.id, worker) for _ in range(2)]:
+            lifecycle.crash(attempt, "a host died")
+    janitor.sweep(lifecycle)
+    assert done.name in on_disk(settings)
+    doomed, other = (lifecycle.claim(job.id, worker) for _ in range(2))
+    lifecycle.crash(doomed, "it died again")
+    job = lifecycle.store.jobs.find(job.id)
+    assert (job.status, job.attempts, job.shards.done, "it died again" in job.error.cause) == ("failed", 3, 1, True)
+    assert not lifecycle.renew(other, 0.5)
+    assert (lifecycle.queues.running(), on_disk(settings)) == (set(), [job.files[0].id])
+
+
+def test_a_lease_that_ran_out_while_redis_was_away_can_still_be_renewed(lifecycle, monkeypatch):
+    monkeypatch.setattr(recovery, "GRACE_SECONDS", 0.05)
+    worker, rescuer = join(lifecycle, "worker"), Rescuer(lifecycle)
+    with monkeypatch.context() as patch:
+        patch.setattr(queues, "LEASE_SECONDS", 0)
+        alive, dead = (lifecycle.claim(accept(lifecycle).id, worker) for _ in range(2))
+    rescuer.requeue_lost()
+    assert lifecycle.renew(alive, 0)
+    time.sleep(0.06)
+    rescuer.requeue_lost()
+    assert (lifecycle.queues.running(), lifecycle.queues.waiting("cpu")) == ({alive.job.id}, [dead.job.id])
+
+
+def test_a_commit_whose_answer_was_lost_may_be_repeated(lifecycle):
+    attempt = lifecycle.claim(accept(lifecycle).id, join(lifecycle, "worker", "gpu"))
+    result = write_result(lifecycle, attempt)
+    for _ in range(2):
+        lifecycle.succeed(attempt, result)
+    assert lifecycle.store.results.read(lifecycle.store.jobs.find(attempt.job.id), "kmers", 0, 1) == b"\1"
+    assert lifecycle.store.jobs.tallies().ended == {("kmers", "succeeded"): 1}
+
+
+def test_retention_takes_only_what_is_old_and_not_needed(lifecycle, settings, monkeypatch):
+    ended, waiting = accept(lifecycle), accept(lifecycle)
+    apply(lifecycle, lifecycle.cancel_in, ended)
+    upload = lifecycle.store.files.begin("other.fa")
+    upload.append([memoryview(b"TTTT")])
+    lifecycle.store.transact(lambda tx: lifecycle.store.files.add(tx, "lab", [upload]))
+
+    def kept_after(days, **retention):
+        monkeypatch.setattr(janitor, "time", SimpleNamespace(time=lambda: time.time() + days * 86_400))
+        monkeypatch.setattr(lifecycle, "settings", settings.model_copy(update=retention))
+        janitor.sweep(lifecycle)
+        jobs, files = lifecycle.store.jobs.find_all([ended.id, waiting.id]), lifecycle.store.files.page("lab", None, 9)
+        return {each.id for each in (*jobs, *files.items)}
+
+    needed = {waiting.id, waiting.files[0].id}
+    everything = needed | {ended.id, ended.files[0].id, upload.id}
+    assert kept_after(1000) == kept_after(1.9, keep_jobs_days=2, keep_files_days=2) == everything
+    assert kept_after(2.1, keep_jobs_days=2) == needed | {upload.id}
+    assert kept_after(2.1, keep_files_days=2) == needed
+
+
+def test_an_upload_that_a_killed_api_left_goes_after_a_day(lifecycle, settings):
+    left, arriving = (lifecycle.store.files.begin("reads.fa") for _ in range(2))
+    for upload in (left, arriving):
+        upload.append([memoryview(b"ACGT")])
+    left.keep()
+    os.utime(settings.data_dir / "uploads" / left.id, (0, time.time() - 25 * 3600))
+    janitor.sweep(lifecycle)
+    assert ([path.name for path in settings.data_dir.glob("uploads/*")], on_disk(settings)) == ([arriving.id], [])

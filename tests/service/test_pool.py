@@ -11,13 +11,12 @@ from random import Random
 import psutil
 import pytest
 
-from benchmarks import faults
-from benchmarks.cases import SPREADING_KINDS, Case, divisible, mixture
-from benchmarks.cluster import SEQWARP, Cluster, is_running, until
+from benchmarks import faults, load
+from benchmarks.cases import SPREADING_KINDS, TINY, Case, divisible, mixture
+from benchmarks.cluster import SEQWARP, Cluster, drained, is_running, until
 from workers.engine.device.gpus import find_gpus
 from workers.engine.synthetic import fasta
 
-TINY = Case("kmers", {"reads": {"r.fa": ">r\nACGTACGTAC\n"}}, {"k": 3})
 UNLEASED_WORKER = """
 from workers.engine.device.gpus import find_gpus
 from workers.runtime.logs import configure_logging
@@ -54,14 +53,6 @@ def lone_gpu_worker(cluster):
     worker, other = cluster.idle_workers(2)
     with drained(cluster, other):
         yield worker
-
-
-@contextmanager
-def drained(cluster, worker):
-    try:
-        yield cluster.request("POST", f"/v1/workers/{worker['id']}/drain").json()
-    finally:
-        cluster.request("POST", f"/v1/workers/{worker['id']}/resume")
 
 
 @contextmanager
@@ -126,9 +117,9 @@ def test_a_drained_worker_finishes_its_job_and_takes_no_more(cluster, workers):
     with drained(cluster, worker):
         whole = cluster.finished(cluster.submit(divisible("align")))
         assert (whole["worker"], whole["shards"]) == (other["id"], None)
-        with drained(cluster, other) as shown:
+        with drained(cluster, other):
             waiting = cluster.submit(TINY)
-            assert shown["state"] == "drained" and "drained" in waiting["stuck"]
+            assert "drained" in waiting["stuck"]
         assert cluster.finished(waiting)["worker"] == other["id"]
 
 
@@ -140,9 +131,7 @@ def test_a_host_leaves_in_mid_shard_and_joins_again(cluster, workers):
         os.kill(planner["engine_pid"], signal.SIGCONT)
         until(lambda: (shards := cluster.job(job)["shards"]) and shards["done"] == shards["total"] - 1)
         [leaver] = [worker for worker in workers if worker["id"] != planner["id"]]
-        family = {process.pid for process in psutil.Process(leaver["engine_pid"]).parents()}
-        [name] = [name for name, process in cluster.processes.items() if process.pid in family]
-        cluster.stop(name)
+        cluster.stop(name := cluster.host_of(leaver))
     assert [worker["id"] for worker in cluster.workers()] == [planner["id"]]
     cluster.start(name)
     job = cluster.finished(job)
@@ -214,10 +203,20 @@ def test_a_job_that_runs_out_of_device_memory_is_done_in_smaller_batches(cluster
     assert logged(cluster, "out of memory", job=job["id"])
 
 
+def test_a_crowd_of_waiting_clients_is_answered(cluster, workers):
+    [check] = load.waiting_clients(cluster, 150)
+    assert check.passed, check
+
+
+def test_an_endless_request_header_is_cut_off(cluster):
+    [check] = load.endless_request_header(cluster, 64)
+    assert check.passed, check
+
+
 def test_a_short_fault_run(cluster, workers):
     if cluster.device == "gpu":
         pytest.skip("nothing restarts the second worker; benchmarks.faults runs on a GPU")
     rng = Random(1)
-    ends, kills = faults.run_under_faults(cluster, rng.choices(mixture(), k=40), rng, interval=0.3)
+    ends, kills = faults.run_under_faults(cluster, rng.choices(mixture(), k=40), rng, 0.2, faults.FAULTS)
     assert faults.is_sound(ends), ends
     assert kills.total() > 1

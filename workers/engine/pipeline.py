@@ -13,6 +13,7 @@ from workers.engine.device import Device
 from workers.engine.device.resident import Ref
 from workers.engine.errors import InputError
 from workers.engine.job import Input, Job, Outcome
+from workers.engine.progress import Progress
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.compression import likely_text_bytes
@@ -41,8 +42,6 @@ class Rows(NamedTuple):
 
 Emit = Callable[[str, pa.RecordBatch], None]
 """Takes a table's name and its next rows."""
-Progress = Callable[[float], None]
-"""Takes the share of the job that is done, from 0 to 1."""
 
 
 class Pipeline(ABC, Generic[P]):

@@ -12,6 +12,7 @@ from workers.runtime.sequels import settle_batch
 from workers.store import Store, directory
 from workers.store.database import OUTAGES, Transaction
 from workers.store.errors import ConflictError
+from workers.store.records import id_bound
 
 _DAY = 24 * 3600
 _SWEEP_SECONDS = 30
@@ -56,6 +57,8 @@ def sweep(lifecycle: Lifecycle) -> None:
         settle_batch(store, batch_id)
     if settings.keep_jobs_days:
         _expire_jobs(lifecycle, time.time() - settings.keep_jobs_days * _DAY)
+    if settings.keep_files_days:
+        store.files.discard(store.files.ids_before(id_bound(time.time() - settings.keep_files_days * _DAY)))
 
 
 def drop_uploads(store: Store, ids: list[str]) -> None:

@@ -1,0 +1,99 @@
+"""What whoever runs the service meets: the doctor, leases, and a store that is full."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.service.harness import PATIENCE, READS, eventually, expect, refusal, start
+from tests.service.lims import operator
+from workers.engine.device.gpus import Gpu, find_gpus
+from workers.runtime import doctor, supervisor
+from workers.store import Store, blobs, directory
+
+
+def shared(settings):
+    return {"SEQWARP_REDIS_URL": f"unix://{directory.redis_socket(settings.data_dir)}"}
+
+
+def test_the_doctor_passes_a_sound_host_and_leaves_no_trace(tmp_path):
+    with start("doctor", data_dir=tmp_path / "new", stdout=subprocess.PIPE) as process:
+        report = process.communicate(timeout=PATIENCE)[0]
+    assert process.returncode == 0, report
+    assert report.count("passes its self-test") == max(len(find_gpus()), 1)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_doctor_explains_each_fault(settings, monkeypatch):
+    Store(settings).redis.config_set("appendfsync", "everysec")
+    monkeypatch.setattr(doctor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
+    monkeypatch.setattr(doctor, "RESERVED_BYTES", sys.maxsize)
+    findings = doctor.examine(settings.model_copy(update={"redis_url": shared(settings)["SEQWARP_REDIS_URL"]}))
+    found = {each.subject: each.detail for each in findings if each.verdict == "FAULT"}
+    assert "is full" in found["Data directory"]
+    assert "`appendfsync always`" in found["Redis"] and "cuda:0" in found["GPU-that-is-gone"]
+
+
+def test_a_worker_with_another_data_directory_is_refused(settings, tmp_path_factory):
+    Store(settings)
+    message = refusal("worker", data_dir=tmp_path_factory.mktemp("unmounted"), environment=shared(settings))
+    assert (settings.data_dir / "id").read_text().strip() in message
+
+
+def test_a_card_has_one_worker_and_the_next_supervisor_takes_over(settings, monkeypatch, capfd):
+    monkeypatch.setattr(supervisor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
+    pool, programs = Store(settings).pool, supervisor.plan_workers(settings, None)
+    with ExitStack() as first, ExitStack() as second:
+        first.enter_context(supervisor.supervise(programs))
+        [holder] = eventually(pool.workers)
+        second.enter_context(supervisor.supervise(programs))
+        eventually(lambda: "standing by" in capfd.readouterr().err)
+        assert [worker.pid for worker in pool.workers()] == [holder.pid]
+        first.close()
+        [heir] = eventually(pool.workers)
+        assert (heir.id, heir.pid != holder.pid) == (holder.id, True)
+
+
+def test_a_full_redis_refuses_new_jobs_while_old_ones_can_be_deleted(server):
+    job, client = server.submit(), Store(server.settings).redis
+    client.set("ballast", os.urandom(40 << 20))
+    try:
+        client.config_set("maxmemory", int(client.info("memory")["used_memory"] * 1.07))
+        refused = eventually(lambda: (sent := server.post("/v1/jobs/kmers", files={"reads": READS})).is_error and sent)
+        assert "Redis is full" in expect(507, refused)["detail"]
+        expect(204, server.delete(f"/v1/jobs/{job['id']}"))
+    finally:
+        client.config_set("maxmemory", 0)
+        client.delete("ballast")
+
+
+def test_the_end_of_the_disk_is_left_to_redis(settings, monkeypatch):
+    upload = Store(settings).files.begin("reads.fa")
+    monkeypatch.setattr(blobs, "RESERVED_BYTES", sys.maxsize)
+    with pytest.raises(OSError) as refused:
+        upload.append([memoryview(b"ACGT")])
+    assert refused.value.errno in blobs.DISK_FULL
+
+
+def test_only_an_operator_drains(server):
+    [worker] = server.workers()
+    expect(403, server.post(f"/v1/workers/{worker['id']}/drain"))
+    expect(404, server.post("/v1/workers/nobody/drain", headers=operator(server)))
+
+
+def test_metrics_follow_a_job(server):
+    def read():
+        families = text_string_to_metric_families(server.get("/metrics").text)
+        totals = {family.name: sum(sample.value for sample in family.samples) for family in families}
+        return [totals[f"seqwarp_{name}"] for name in ("jobs_queued", "jobs_running", "worker_busy", "jobs_ended")]
+
+    *_, ended = read()
+    with server.stalled():
+        jobs = server.running_job(), server.submit(wait=0)
+        assert read() == [1, 1, 1, ended]
+    for job in jobs:
+        server.job(job, wait=PATIENCE)
+    assert read() == [0, 0, 0, ended + 2]

@@ -3,6 +3,7 @@
 import socket
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app.api.application import create_app
 from app.api.receiving import recycle_chunk_memory
@@ -10,10 +11,31 @@ from app.api.watching import Watcher
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.sessions import LINK_LIFE
 
+_MAX_HEAD_BYTES = 2**17
 _GRACE_SECONDS = 5
 """For uploads and downloads to end, once the server is told to stop."""
 _KEEP_ALIVE_SECONDS = 75
 """Longer than clients keep an idle connection, so that they never send on one that is being closed."""
+
+
+class _Protocol(HttpToolsProtocol):
+    """Left alone, httptools keeps all of a header or a URL, however long."""
+
+    _head_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"A request's URL and headers may take at most {_MAX_HEAD_BYTES:,} bytes.")
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
 
 
 class Server(uvicorn.Server):
@@ -23,6 +45,7 @@ class Server(uvicorn.Server):
         recycle_chunk_memory()
         config = uvicorn.Config(
             create_app(lifecycle, self._watcher),
+            http=_Protocol,
             log_config=None,
             log_level="warning",
             access_log=False,

@@ -15,6 +15,8 @@ from benchmarks.cluster import Cluster
 _CALLBACK = "callback_url"
 """The service would call whatever host was made up for it."""
 
+schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
+
 
 @schemathesis.hook
 def before_call(_context: Any, case: Any, **_options: Any) -> None:

@@ -61,8 +61,6 @@ class Transaction:
         self._reads, self.writes = reads, writes
         self.afterwards: list[Callable[[], None]] = []
         """What to do once it has committed."""
-        self.drafts: dict[str, BaseModel] = {}
-        """Records that it will write, by key, for steps that change one twice."""
 
     def watch(self, *names: str) -> redis.Redis:
         """A client to read these keys with."""

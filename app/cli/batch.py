@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from app.cli.console import CommandError, progress_bar, warn
+from app.cli.console import CommandError, warn
 from app.cli.files import STDOUT, check_paths, display_names, output_path, write_output
 from app.cli.request import add_params, add_roles, read_params
-from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS
+from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
 from workers.engine.errors import InputError
 from workers.engine.kinds import KINDS
@@ -63,7 +63,10 @@ def main(args: Namespace) -> None:
         if args.no_wait:
             print(batch.id)
             return
-        batch = _follow(client, batch)
+        with following(client, f"batch {batch.id}", f"/v1/batches/{batch.id}") as progress:
+            while not batch.ended:
+                batch = client.wait_for_batch(batch, PROGRESS_SECONDS)
+                progress(batch.progress)
         write_output(args.output, client.export(batch, args.format or _format_of(args.output)))
     if batch.status != "succeeded":
         missing = batch.samples - batch.counts["succeeded"]
@@ -127,17 +130,3 @@ def _assign_local_files(sheet_path: Path, places: list[Path] | None) -> tuple[Pa
     if assignment.problems:
         raise InputError("\n  ".join(["some files are missing or ambiguous:", *assignment.problems]), sheet_path.name)
     return folder, assignment
-
-
-def _follow(client: "Client", batch: "Batch") -> "Batch":
-    try:
-        with progress_bar(f"Batch {batch.id}") as progress:
-            while not batch.ended:
-                batch = client.wait_for_batch(batch, 4 * PROGRESS_SECONDS)
-                progress(batch.progress)
-    except KeyboardInterrupt:
-        client.request("POST", f"/v1/batches/{batch.id}/cancel")
-        raise
-    except CommandError as error:
-        raise CommandError(f"lost sight of batch {batch.id}: {error}") from error
-    return batch

@@ -1,7 +1,8 @@
 """`seqwarp submit`: one job through a server."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -50,17 +51,24 @@ def _start(client: "Client", request: Request, device: str) -> "ShownJob":
 
 def _follow(client: "Client", job: "ShownJob") -> "ShownJob":
     told = None
+    with following(client, f"job {job.id}", f"/v1/jobs/{job.id}") as progress:
+        while not job.ended:
+            job = client.wait(job, PROGRESS_SECONDS)
+            progress(job.progress)
+            if job.stuck and job.stuck != told:
+                warn([f"job {job.id} is waiting: {job.stuck}"])
+            told = job.stuck
+    return job
+
+
+@contextmanager
+def following(client: "Client", name: str, path: str) -> Iterator[Callable[[float], None]]:
+    """A progress bar for a job or batch, which Ctrl-C cancels."""
     try:
-        with progress_bar(f"Job {job.id}") as progress:
-            while not job.ended:
-                job = client.wait(job, PROGRESS_SECONDS)
-                progress(job.progress)
-                if job.stuck and job.stuck != told:
-                    warn([f"job {job.id} is waiting: {job.stuck}"])
-                told = job.stuck
+        with progress_bar(name.capitalize()) as progress:
+            yield progress
     except KeyboardInterrupt:
-        client.request("POST", f"/v1/jobs/{job.id}/cancel")
+        client.request("POST", f"{path}/cancel")
         raise
     except CommandError as error:
-        raise CommandError(f"lost sight of job {job.id}: {error}") from error
-    return job
+        raise CommandError(f"lost sight of {name}: {error}") from error

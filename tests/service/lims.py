@@ -1,11 +1,15 @@
-"""A LIMS's side of things: its run folders, its keys, and its receiver of callbacks."""
+"""A LIMS's side of things: its run folders, its keys, its uploads, and its receiver of callbacks."""
 
 import gzip
+import hashlib
+import io
 import secrets
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+
+from tusclient.client import TusClient
 
 from tests.service.harness import expect
 
@@ -44,6 +48,19 @@ def write_run(folder, samples):
             name = f"{f's{n}' if n else 'Undetermined'}_S{n}_{ending}_001.fastq.gz"
             (folder / "Fastq" / name).write_bytes(fastq(*["ACGTTGCAAC"] * n))
     return folder
+
+
+def uploader(server, content, **options):
+    client = TusClient(str(server.base_url.join("/v1/uploads")), {"Authorization": server.headers["authorization"]})
+    return client.uploader(file_stream=io.BytesIO(content), metadata={"filename": "é.fq"}, **options)
+
+
+def assert_stored(server, path, content):
+    file = expect(200, server.get(f"/v1/files/{path.rpartition('/')[2]}"))
+    assert (file["size"], file["sha256"]) == (len(content), hashlib.sha256(content).hexdigest())
+    assert content in [blob.read_bytes() for blob in server.blobs() if blob.is_file()]
+    assert not list(server.settings.data_dir.glob(f"partial/{file['id']}"))
+    return file
 
 
 @contextmanager

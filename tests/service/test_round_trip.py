@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from standardwebhooks import Webhook
 
 from tests.service.harness import ROOT, Server, eventually, expect
-from tests.service.lims import receiver, write_run
-from tests.service.test_uploads import assert_stored, uploader
+from tests.service.lims import assert_stored, receiver, uploader, write_run
 
 SAMPLES = 96
 

@@ -1,24 +1,17 @@
 """tus. The restart of a server is in test_round_trip.py."""
 
-import hashlib
-import io
 import os
 import socket
 from contextlib import contextmanager
 
 import pytest
-from tusclient.client import TusClient
 
 from tests.service.harness import eventually, expect
+from tests.service.lims import assert_stored, uploader
 from workers.store import Store
 
 TUS = {"Tus-Resumable": "1.0.0"}
 PATCH = TUS | {"Content-Type": "application/offset+octet-stream"}
-
-
-def uploader(server, content, **options):
-    client = TusClient(str(server.base_url.join("/v1/uploads")), {"Authorization": server.headers["authorization"]})
-    return client.uploader(file_stream=io.BytesIO(content), metadata={"filename": "é.fq"}, **options)
 
 
 def create(server, length):
@@ -33,14 +26,6 @@ def patch(server, path, offset, content):
 
 def offset(server, path):
     return int(server.head(path, headers=TUS).raise_for_status().headers["upload-offset"])
-
-
-def assert_stored(server, path, content):
-    file = expect(200, server.get(f"/v1/files/{path.rpartition('/')[2]}"))
-    assert (file["size"], file["sha256"]) == (len(content), hashlib.sha256(content).hexdigest())
-    assert content in [blob.read_bytes() for blob in server.blobs() if blob.is_file()]
-    assert not list(server.settings.data_dir.glob(f"partial/{file['id']}"))
-    return file
 
 
 @contextmanager

@@ -11,12 +11,15 @@ from typing import NamedTuple
 from workers.engine.errors import InputError
 from workers.engine.samples.sheet import Sample, Sheet, composed
 
-_FASTQ = r"\.f(?:ast)?q(?:\.(?:gz|bgz|bz2|xz|zst))?"
 _ILLUMINA = re.compile(
-    rf"(?P<name>.+)_S(?P<number>\d+)(?:_L(?P<lane>\d{{3}}))?_(?P<read>[RI]\d)_(?P<part>\d{{3}}){_FASTQ}", re.ASCII
+    r"(?P<name>[^.].*)_S(?P<number>\d+)(?:_L(?P<lane>\d{3}))?_(?P<read>R\d)_(?P<part>\d{3})"
+    r"\.f(?:ast)?q(?:\.(?:gz|bgz|bz2|xz|zst))?",
+    re.ASCII,
 )
+"""Not index reads, which are `I1` and `I2`, nor hidden files."""
 _LISTED_AT_MOST = 10
 _MAX_CANDIDATES = 10**6
+_MAX_ENDINGS = 32
 _NOWHERE = PurePosixPath()
 
 
@@ -77,7 +80,8 @@ def _named_path(cell: str) -> PurePosixPath:
 
 def _endings(path: PurePosixPath) -> list[str]:
     """`a/b/c`, `b/c` and `c`."""
-    return [composed("/".join(path.parts[start:])) for start in range(len(path.parts) or 1)]
+    starts = [0, *range(1, len(path.parts))[-_MAX_ENDINGS:]]
+    return [composed("/".join(path.parts[start:])) for start in starts]
 
 
 class _Named:
@@ -139,7 +143,7 @@ class _Illumina:
         self._by_name: dict[str, list[_Fastq]] = defaultdict(list)
         for path in available:
             parts = _ILLUMINA.fullmatch(composed(path.name))
-            if parts and parts["read"][0] == "R" and parts["name"] != "Undetermined" and path.name[0] != ".":
+            if parts and parts["name"] != "Undetermined":
                 lane, part, number = int(parts["lane"] or 0), int(parts["part"]), int(parts["number"])
                 self._by_name[parts["name"]].append(_Fastq(lane, part, parts["read"], number, path))
         self._all = [file for files in self._by_name.values() for file in files]

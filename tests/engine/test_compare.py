@@ -112,7 +112,9 @@ def plain_segments(target, query, pattern, step, transitions, xdrop, min_score):
             pairs = zip(target[row:][:length], query[column:], strict=False)
             matches = Counter(a for a, b in pairs if a == b and a in "ACGT")
             if min_score <= score <= 3 * min_score and matches.total() >= 20:
-                score = int(score * -sum(n / length * log(n / length) for _, n in sorted(matches.items())) / log(4))
+                score = int(
+                    score * -sum(n / length * log(n / length) for _, n in sorted(matches.items())) / log(4) + 1e-6
+                )
             if score >= min_score:
                 yield row, column, length, score
 

@@ -2,6 +2,7 @@ import random
 from collections import Counter
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from workers.engine.errors import InputError
 from workers.engine.job import Limits
 from workers.engine.kmers.counting import Counter as KmerCounter
 from workers.engine.kmers.packed import PackedReads
+from workers.engine.kmers.spectrum import find_coverage
 
 
 def reference(sequences, k, canonical=True):
@@ -152,6 +154,11 @@ def test_coverage_peak_and_genome_size(device, tmp_path):
     assembly = [genome, *[genome[:100]] * 6]
     summary = run("kmers", device, {"reads": [saved(tmp_path, "a.fa", fasta(assembly))]}, k=21).summary
     assert (summary.coverage_peak, summary.genome_size) == (None, None)
+
+
+def test_one_tall_bar_among_amplicons_is_no_peak():
+    heights = np.array([9000, 3000, 1500, 900, 700, 600, 550, 520, 500, 490, 720, 250, 240, 230])
+    assert find_coverage(np.arange(1, 15), heights) is None
 
 
 def test_too_many_rows_are_refused(device, tmp_path):

@@ -6,8 +6,8 @@ from workers.engine.arrays import Bytes, Ints
 from workers.engine.compare.depth import Windows
 from workers.engine.compare.genome import Genome
 from workers.engine.compare.kernels import LENGTH, QUERY, RUN_COLUMNS, TARGET
+from workers.engine.compare.ordering import sort_order
 from workers.engine.compare.scoring import pair_score
-from workers.engine.compare.segments import sort_order
 from workers.engine.device import Device
 from workers.engine.jit import compiled
 

@@ -73,7 +73,7 @@ def extend_hits(
     seed: Seed,
     rules: HitRules,
     room: int,
-) -> Ints | int:
+) -> DeviceArray | int:
     counts = device.xp.zeros(2, np.uint64)
     with device.workspace(8 * room * (SEGMENT_COLUMNS + 1)) as memory:
         hits, segments = memory[: 8 * room].view(np.uint32), memory[8 * room :].view(np.int64)
@@ -87,7 +87,7 @@ def extend_hits(
             "extend", sifted, target, table.first, query, first, hits, sifted, *seed, *rules, segments, counts[1:]
         )
         found = int(device.download(counts)[1])
-        return device.download(segments[: found * SEGMENT_COLUMNS]).reshape(found, SEGMENT_COLUMNS)
+        return segments[: found * SEGMENT_COLUMNS].reshape(found, SEGMENT_COLUMNS).copy()
 
 
 def extend_legs(

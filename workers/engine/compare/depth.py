@@ -1,9 +1,11 @@
 """Bounds the work on repeats: each window of a query's strand may be aligned only so many times over."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.arrays import Ints
+from workers.engine.arrays import DeviceArray, Ints
 from workers.engine.compare.genome import Genome, Spans
 from workers.engine.compare.kernels import LENGTH, QUERY
 from workers.engine.jit import compiled
@@ -20,6 +22,7 @@ class Windows:
         self._query = query
         counts = (query.ends - query.starts) // WINDOW_BASES + 1
         self._firsts = counts.cumsum() - counts
+        self._shifts = self._firsts * WINDOW_BASES - query.starts
         self.allowance = max_depth * WINDOW_BASES
         """Aligned pairs, after which a window starts no alignment."""
         self.most_segments = self.allowance // _SHORT_SEGMENT
@@ -29,14 +32,13 @@ class Windows:
     def __len__(self) -> int:
         return len(self.is_crowded)
 
-    def places(self, positions: Ints) -> Ints:
+    def places(self, positions: DeviceArray, upload: Callable[[Ints], DeviceArray] = np.asarray) -> DeviceArray:
         """As if each strand began a window, so that a place over `WINDOW_BASES` is its window."""
-        strands = self._query.strands_at(positions)
-        places: Ints = positions - self._query.starts[strands] + self._firsts[strands] * WINDOW_BASES
-        return places
+        strands = upload(self._query.starts).searchsorted(positions, "right") - 1
+        return positions + upload(self._shifts).take(strands)
 
-    def of_middles(self, runs: Ints) -> Ints:
-        return self.places(runs[:, QUERY] + runs[:, LENGTH] // 2) // WINDOW_BASES
+    def of_middles(self, runs: DeviceArray, upload: Callable[[Ints], DeviceArray] = np.asarray) -> DeviceArray:
+        return self.places(runs[:, QUERY] + runs[:, LENGTH] // 2, upload) // WINDOW_BASES
 
     def admit(self, ranked: Ints) -> Ints:
         """Of runs from the best down, those whose middle's window is not yet full."""
@@ -49,7 +51,7 @@ class Windows:
     def crowded(self) -> Spans:
         windows = np.flatnonzero(self.is_crowded)
         strands = self._firsts.searchsorted(windows, "right") - 1
-        starts = self._query.starts[strands] + (windows - self._firsts[strands]) * WINDOW_BASES
+        starts = windows * WINDOW_BASES - self._shifts[strands]
         return self._query.locate(starts, np.minimum(starts + WINDOW_BASES, self._query.ends[strands]))
 
 

@@ -41,6 +41,8 @@ from workers.engine.jit import compiled
 from workers.engine.progress import Progress, part_of
 
 ROUNDS = 5
+_WORDS_PER_ANCHOR = 16
+"""Room enough for most rounds, which saves moving a large set."""
 _GUESSED_LEGS = 4
 """How far a full call follows chains that have no anchors: in a satellite, few of them will be needed."""
 
@@ -91,7 +93,7 @@ class GappedAligner:
         return Alignments.join(found)
 
     def _play(self, this: _Round, extender: Extender, progress: Progress) -> Alignments:
-        chains, touched = Chains(extender, this.anchors), PairSet.empty()
+        chains, touched = Chains(extender, this.anchors), PairSet.empty(_WORDS_PER_ANCHOR * len(this.anchors))
         wanted, found, at = np.empty(extender.at_once, np.int64), [], 0
         while at < len(this.anchors):
             if count := _want(this, at, touched, chains.legs, wanted):

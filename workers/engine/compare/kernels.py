@@ -127,7 +127,7 @@ class Kernels(Protocol):
         seed: Seed,
         rules: HitRules,
         room: int,
-    ) -> Ints | int:
+    ) -> DeviceArray | int:
         """The segments from some of the query's seeds, in no order; or the room needed, if that is more."""
 
     def extend_legs(

@@ -24,7 +24,7 @@ from workers.engine.compare.kernels import (
     LegRules,
     PairWords,
 )
-from workers.engine.compare.segments import sort_order
+from workers.engine.compare.ordering import sort_order
 from workers.engine.compare.spec import CompareParams
 from workers.engine.device import Device
 from workers.engine.jit import compiled

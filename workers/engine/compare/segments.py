@@ -1,6 +1,6 @@
 """The gap-free stage: every seed hit is extended, and the segments that pass the entropy rule are ranked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +20,7 @@ from workers.engine.compare.kernels import (
     Kernels,
     SeedTable,
 )
+from workers.engine.compare.ordering import device_order
 from workers.engine.compare.seeds import Index, blocks, build_table, make_seed, mark_seeds
 from workers.engine.compare.spec import CompareParams
 from workers.engine.device import Device
@@ -30,7 +31,8 @@ ENTROPY_MATCHES = 20
 HITS_PER_SEGMENT = 32
 """A call has room for this share of its hits, unless they are repeats."""
 _LEAST_THINNED = 1 << 20
-_LEAST_DEVICE_SORT = 1 << 11
+_ROUNDING = 1e-6
+"""So that a score which is a whole number in theory is not truncated to the one below."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,9 @@ class SegmentFinder:
 
     def find(self, progress: Progress) -> Ints:
         """Runs with their scores, the best first."""
-        held, count, most = [np.empty((0, BASE_MATCHES), np.int64)], 0, _LEAST_THINNED
-        for segments, done in self._search():
-            held.append(segments)
-            if (count := count + len(segments)) > most:
-                held = [self._thin(np.concatenate(held))]
-                count, most = len(held[0]), 2 * len(held[0]) + _LEAST_THINNED
-            progress(done)
-        return self.windows.admit(self._thin(np.concatenate(held)))
+        return self.windows.admit(self.device.download(self._thin(self._gather(self._search(progress)))))
 
-    def _search(self) -> Iterator[tuple[Ints, float]]:
+    def _search(self, progress: Progress) -> Iterator[DeviceArray]:
         device, seed = self.device, make_seed(self.params.seed, self.query)
         kernels: Kernels = device.kernels(__package__)
         mark_seeds(device, self.query, seed)
@@ -67,10 +62,11 @@ class SegmentFinder:
                 size = max(int(kernels.TASK_HITS / hits_each), 1)
                 parts = [positions[start : start + size] for start in range(0, len(positions), size)]
                 for number, segments in enumerate(device.map(partial(self._extend, table, first), parts), 1):
-                    yield segments, (done + number / len(parts)) / passes
+                    yield segments
+                    progress((done + number / len(parts)) / passes)
                 done += 1
 
-    def _extend(self, table: SeedTable, first: int, positions: DeviceArray, least_room: int = 0) -> Ints:
+    def _extend(self, table: SeedTable, first: int, positions: DeviceArray, least_room: int = 0) -> DeviceArray:
         device, params = self.device, self.params
         kernels: Kernels = device.kernels(__package__)
         room = min(kernels.TASK_HITS // HITS_PER_SEGMENT, device.workspace_bytes // (32 * SEGMENT_COLUMNS))
@@ -79,45 +75,50 @@ class SegmentFinder:
             HitRules(params.transitions, params.xdrop, params.min_score), max(room, least_room),
         )  # fmt: skip
         if not isinstance(found, int):
-            return apply_entropy(found, params.min_score)
+            return apply_entropy(device, found, params.min_score)
         if len(positions) == 1:
             return self._extend(table, first, positions, found)
         parts = device.xp.array_split(positions, min(found // room + 2, len(positions)))
-        kept = self._extend(table, first, parts[0])
-        for part in parts[1:]:
-            kept = np.concatenate([kept, self._extend(table, first, part)])
-            if len(kept) > 2 * _LEAST_THINNED + len(self.windows) * self.windows.most_segments:
-                kept = self._thin(kept)
-        return kept
+        return self._gather(self._extend(table, first, part) for part in parts)
 
-    def _thin(self, segments: Ints) -> Ints:
+    def _gather(self, parts: Iterable[DeviceArray]) -> DeviceArray:
+        """Join them, and thin them out whenever they have doubled."""
+        xp = self.device.xp
+        held, count, most = [xp.empty((0, BASE_MATCHES), np.int64)], 0, _LEAST_THINNED
+        for part in parts:
+            held.append(part)
+            if (count := count + len(part)) > most:
+                held = [self._thin(xp.concatenate(held))]
+                count, most = len(held[0]), 2 * len(held[0]) + _LEAST_THINNED
+        joined = xp.concatenate(held)
+        self.device.synchronize()  # before other threads get the parts' memory back
+        return joined
+
+    def _thin(self, segments: DeviceArray) -> DeviceArray:
         """Ranked, each once, and only each window's best. Thinning some first makes no difference to the end."""
+        if not len(segments):
+            return segments
+        device, xp, most = self.device, self.device.xp, self.windows.most_segments
         keys = -segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH]
-        ranked: Ints = segments[sort_order(self.device, *keys)]
-        ranked = ranked[np.diff(ranked, axis=0, prepend=-1).any(axis=1)]
-        windows = self.windows.of_middles(ranked)
-        counts = np.bincount(windows, minlength=len(self.windows))
-        if not (is_over := counts > self.windows.most_segments).any():
+        ranked = segments.take(device_order(xp, *keys), axis=0)
+        ranked = xp.concatenate([ranked[:1], ranked[1:][(ranked[1:] != ranked[:-1]).any(axis=1)]])
+        windows = self.windows.of_middles(ranked, device.upload)
+        counts = xp.bincount(windows)
+        if not len(crowded := device.download(xp.flatnonzero(counts > most))):
             return ranked
-        self.windows.is_crowded[is_over] = True
-        by_window = np.argsort(windows, kind="stable")
-        places = np.arange(len(ranked)) - (counts.cumsum() - counts).repeat(counts)
-        return ranked.take(np.sort(by_window[places < self.windows.most_segments]), axis=0)
+        self.windows.is_crowded[crowded] = True
+        by_window = device_order(xp, windows)
+        places = xp.arange(len(ranked)) - (counts.cumsum() - counts).take(windows.take(by_window))
+        return ranked.take(xp.sort(by_window[places < most]), axis=0)
 
 
-def apply_entropy(segments: Ints, min_score: int) -> Ints:
+def apply_entropy(device: Device, segments: DeviceArray, min_score: int) -> DeviceArray:
     """Lower the scores of weak segments that match few different bases, and drop those that then fall short."""
-    weak = np.flatnonzero(segments[:, BASE_MATCHES:].sum(axis=1) >= ENTROPY_MATCHES)
-    shares = segments[weak, BASE_MATCHES:] / segments[weak, LENGTH, None]
-    entropies = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1) / np.log(4)
-    segments[weak, SCORE] = segments[weak, SCORE] * entropies
-    kept: Ints = segments[segments[:, SCORE] >= min_score, :BASE_MATCHES]
-    return kept
-
-
-def sort_order(device: Device, *keys: Ints) -> Ints:
-    """By the first key, then by the second, and so on. Ties keep their order."""
-    if len(keys[0]) < _LEAST_DEVICE_SORT:
-        return np.lexsort(keys[::-1])
-    order: Ints = device.download(device.xp.lexsort(device.upload(np.stack(keys[::-1]))))
-    return order
+    weak = device.xp.flatnonzero(segments[:, BASE_MATCHES:].sum(axis=1) >= ENTROPY_MATCHES)
+    if len(weak):
+        matches, lengths = segments[weak, BASE_MATCHES:].T, segments[weak, LENGTH]
+        # From the host, since a GPU's logarithm may differ in its last bit.
+        logs = device.upload(np.log(np.arange(int(lengths.max()) + 1).clip(1)) / np.log(4))
+        entropies = sum(matches * (logs.take(lengths) - logs.take(matches))) / lengths
+        segments[weak, SCORE] = (segments[weak, SCORE] * entropies + _ROUNDING).astype(np.int64)
+    return segments[:, :BASE_MATCHES][segments[:, SCORE] >= min_score]

@@ -29,7 +29,10 @@ def find_coverage(counts: Ints, kmers: Ints) -> Coverage | None:
     valley = int(rises[0]) + 1
     peak = valley + int(heights[valley:].argmax())
     windows = counts * kmers
-    stands_out = heights[peak] - heights[valley] > PEAK_SIGMAS * np.sqrt(heights[peak] + heights[valley])
+    # Coverage scatters by its square root, so a true peak has high neighbours.
+    reach = max(int(peak**0.5) // 2, 1)
+    height = heights[max(peak - reach, valley) : peak + reach + 1].mean()
+    stands_out = height - heights[valley] > PEAK_SIGMAS * np.sqrt(height + heights[valley])
     if not stands_out or windows[2 * np.abs(counts - peak) <= peak].sum() < PEAK_SHARE * windows.sum():
         return None
     return Coverage(peak, round(int(windows[counts >= valley].sum()) / peak))

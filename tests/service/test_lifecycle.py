@@ -191,8 +191,7 @@ def test_jobs_of_batches_wait_behind_all_others(lifecycle, monkeypatch):
                 lifecycle.hand_back(lifecycle.claim(job.id, worker))
                 part.insert(0, job)
         assert lifecycle.queues.waiting("cpu") == [job.id for job in singles + batched]
-    places = rng.sample(range(len(singles + batched)), 10)
-    assert lifecycle.queues.positions([(singles + batched)[at] for at in places]) == places
+    assert lifecycle.queues.positions(singles + batched) == list(range(len(singles + batched)))
 
 
 def test_a_single_job_goes_first_while_a_batch_job_is_being_claimed(lifecycle):

@@ -8,7 +8,6 @@ intermediate list). Each running step has a lease in the started registry, under
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import NamedTuple, cast, get_args
 
 from redis import Redis
@@ -35,6 +34,21 @@ for at = 0, redis.call('LLEN', KEYS[2]) - 1 do
     if redis.call('LINSERT', KEYS[1], 'BEFORE', redis.call('LINDEX', KEYS[2], at), ARGV[1]) > 0 then return end
 end
 redis.call('RPUSH', KEYS[1], ARGV[1])
+"""
+# Each part is nearly in the order of its ids, so bisection spares most searches the whole list.
+_LOCATE = """
+local id, low, high = ARGV[1], 0, redis.call('LLEN', KEYS[1])
+local singles = math.max(high - redis.call('LLEN', KEYS[2]), 0)
+if ARGV[2] == '' then high = singles else low = singles end
+while high - low > 1 do
+    local middle = math.floor((low + high) / 2)
+    if redis.call('LINDEX', KEYS[1], middle) <= id then low = middle else high = middle end
+end
+local first = math.max(low - 16, 0)
+for at, near in ipairs(redis.call('LRANGE', KEYS[1], first, low + 16)) do
+    if near == id then return first + at - 1 end
+end
+return redis.call('LPOS', KEYS[1], id)
 """
 
 
@@ -81,6 +95,9 @@ class _Queue(Queue):
             writes.lrem(place, 1, job.id)
         writes.delete(Ticket.key_for(job.id))
 
+    def locate(self, reads: Pipeline, job: JobRecord) -> None:
+        reads.eval(_LOCATE, 2, self.key, self._batched, job.id, job.batch or "")
+
     def push_job_id(self, job_id: str, pipeline: Pipeline | None = None, at_front: bool = False) -> None:
         """`add` chooses the place."""
 
@@ -118,21 +135,14 @@ class Queues:
     def waiting(self, name: Hardware, most: int = -1) -> list[str]:
         return self[name].get_job_ids(0, most)
 
-    def position(self, job: JobRecord) -> int | None:
-        """The number of jobs ahead of a queued one."""
-        return (self[job.queue].get_job_position(job.id) or 0) if job.status == "queued" else None
-
     def positions(self, jobs: Sequence[JobRecord]) -> list[int | None]:
-        """Of a page of jobs. Each search goes through the queue, so it notes the neighbours of what it finds."""
-        known: dict[str, int | None] = {}
-        for job in jobs:
-            if job.id not in known:
-                known[job.id] = at = self.position(job)
-                if at is not None:
-                    first = max(at - len(jobs), 0)
-                    near = self[job.queue].get_job_ids(first, 2 * len(jobs))
-                    known = dict(zip(near, count(first), strict=False)) | known
-        return [known[job.id] if job.status == "queued" else None for job in jobs]
+        """For each that is queued, the number of jobs ahead of it."""
+        queued = [job for job in jobs if job.status == "queued"]
+        with self._redis.pipeline(transaction=False) as reads:
+            for job in queued:
+                self[job.queue].locate(reads, job)
+            found = {job.id: at or 0 for job, at in zip(queued, reads.execute(), strict=True)}
+        return [found.get(job.id) for job in jobs]
 
     def running(self) -> set[str]:
         registries = (queue.started_job_registry for queue in self._queues.values())

@@ -153,6 +153,11 @@ def test_the_dot_plot_lays_records_end_to_end_and_follows_gaps():
     ]
 
 
+def test_records_of_one_name_keep_their_own_places():
+    (axes,) = panels("compare", comparison([(0, 9, "a", 0, 9, "+", "9=")], queries=[("a", 300), ("a", 500)]))
+    assert axes.collections[0].get_segments()[0].tolist() == [[0, 300], [9, 309]]
+
+
 @pytest.mark.parametrize(
     ("region", "spans", "lines"),
     [

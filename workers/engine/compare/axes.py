@@ -20,13 +20,14 @@ class RecordAxis:
     def __init__(self, side: str, records: pa.Table, part: str | None) -> None:
         self.side, self.names = side, records["name"]
         self.bounds: Ints = np.append(0, records["length"].to_numpy().cumsum())
-        self._keys = join([records["length"], self.names], " ")
+        self._has_namesakes = len(self.names.unique()) < len(self.names)
+        self._record_keys = self._keys(self.names, records["length"])
         self.start, self.end = (0, max(1, int(self.bounds[-1]))) if part is None else self._find(part)
 
     def place(self, rows: pa.Table) -> Ints:
-        """The starts and the ends of these alignments. Records of one name are told apart by their lengths."""
-        keys = join([rows[f"{self.side}_length"], rows[self.side]], " ")
-        origins = self.bounds[pc.index_in(keys, self._keys).to_numpy()]
+        """The starts and the ends of these alignments."""
+        keys = self._keys(rows[self.side], rows[f"{self.side}_length"])
+        origins = self.bounds[pc.index_in(keys, self._record_keys).to_numpy()]
         return np.stack([origins + rows[f"{self.side}_{end}"].to_numpy() for end in ("start", "end")])
 
     def records(self, least_share: float) -> Iterator[tuple[int, int, int]]:
@@ -34,6 +35,10 @@ class RecordAxis:
         shown = self.bounds.clip(self.start, self.end)
         for number in np.flatnonzero(np.diff(shown) >= least_share * (self.end - self.start)).tolist():
             yield number, int(shown[number]), int(shown[number + 1])
+
+    def _keys(self, names: pa.Array, lengths: pa.Array) -> pa.Array:
+        """Records of one name are told apart by their lengths."""
+        return join([lengths, names], " ") if self._has_namesakes else names
 
     def _find(self, part: str) -> tuple[int, int]:
         span = None if pc.index(self.names, part).as_py() >= 0 and ":" in part else _SPAN.fullmatch(part)

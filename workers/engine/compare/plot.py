@@ -93,7 +93,7 @@ class _DotPlot:
         (axes,) = canvas.panels(1, height)
         colours = palette.accent, palette.contrast
         if self._dots.any():
-            dots = to_rgba_array(["none", *colours])[self._dots]
+            dots = to_rgba_array(["none", *colours], 0.45)[self._dots]
             axes.imshow(
                 dots, aspect="auto", interpolation="none", origin="lower", extent=(x.start, x.end, y.start, y.end)
             )

@@ -126,6 +126,8 @@ class Breakdown:
 class Kind:
     name: str
     purpose: str
+    uses: str
+    """The questions that it answers, for someone who is choosing a kind."""
     roles: tuple[Role, ...]
     params: type[Params]
     summary: type[Summary]
@@ -140,6 +142,4 @@ class Kind:
     """Those that a form shows unfolded."""
     headline: tuple[str, ...]
     """The summary's figures that say the most, best first."""
-    uses: str = ""
-    """The questions that it answers, for someone who is choosing a kind."""
     breakdown: Breakdown | None = None

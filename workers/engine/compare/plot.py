@@ -85,7 +85,7 @@ class _DotPlot:
     def _thin(self, path: Ints) -> Ints:
         """Of the corners in a row that lie in one cell of the grid, the first and the last will do."""
         moved = np.diff(_cell(self._y, path[:, 1]) * DOTS + _cell(self._x, path[:, 0])) != 0
-        return path[np.append(True, moved) | np.append(moved, True)]
+        return path.compress(np.append(True, moved) | np.append(moved, True), axis=0)
 
     def draw(self, canvas: Canvas) -> None:
         palette, x, y = canvas.palette, self._x, self._y

@@ -171,19 +171,17 @@ def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tm
     content, offsets = READS * 100, []
     (tmp_path / "reads.fq").write_bytes(content)
 
-    def send_a_little(route):
-        offsets.append(offset := int(route.request.headers["upload-offset"]))
-        if len(offsets) == 4:
+    def unreliable(route):
+        """The first two tries break off after 1,000 bytes, the third hangs, and the fourth gets through."""
+        if route.request.method == "PATCH":
+            offsets.append(offset := int(route.request.headers["upload-offset"]))
+        if route.request.method != "PATCH" or len(offsets) == 4:
             route.continue_()
-            return
-        if len(offsets) <= 2:
+        elif len(offsets) <= 2:
             route.fetch(post_data=content[offset : offset + 1000])
-            route.abort()
+            route.abort() if offset else route.fulfill(status=500, body="as from a server that is stopping")
 
-    page.route(
-        "**/v1/uploads/*",
-        lambda route: (send_a_little if route.request.method == "PATCH" else type(route).continue_)(route),
-    )
+    page.route("**/v1/uploads/*", unreliable)
     page.goto("/#/files")
     page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
     eventually(lambda: page.wait_for_timeout(20) or len(offsets) == 3)
@@ -211,6 +209,15 @@ def test_a_batch_names_what_is_missing_and_then_runs(page):
     press(page.locator(".page-head"), "Run again", "link")
     press(page, "Run batch")
     assert reaches(page, "Failed") != first
+
+
+def test_an_operator_drains_and_resumes_a_worker(stranger, server, new_key):
+    stranger.request.post("/v1/session", data={"key": key_in(new_key("default"))})
+    stranger.goto("/#/pool")
+    press(stranger, "Drain")
+    expect(stranger.get_by_text("Drained")).to_be_visible()
+    press(stranger, "Resume")
+    expect(stranger.get_by_text("Idle")).to_be_visible()
 
 
 def test_a_table_pages_and_its_place_can_be_shared(page, server):

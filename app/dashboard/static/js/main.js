@@ -42,10 +42,14 @@ function entitle(title) {
   document.title = `${title} · seqwarp`;
 }
 
-async function open() {
+/** On the first page, Tab starts from the top. After a `move`, it starts from the new content. */
+async function open(move) {
   leave();
   const { signal } = visit;
-  const { path: [name = "jobs", id], query } = address();
+  const {
+    path: [name = "jobs", id],
+    query,
+  } = address();
   const show = (content) => signal.aborted || (fill(main, content).ariaBusy = false);
   const fail = (error) => show(trouble(error));
   const section = SECTIONS.get(name);
@@ -54,20 +58,23 @@ async function open() {
   fill(nav, sectionLinks(name));
   main.ariaBusy = true;
   await ((id && section.item) || section.page)({ id, query, signal, entitle, fail }).then(show, fail);
-  if (signal.aborted) return;
+  if (signal.aborted || !move) return;
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
 function trouble(error) {
   const [title, way] =
-    error.status === 404 ? ["Not found", linkButton("All jobs", link("/jobs"))] : ["This page did not load", button("Try again", open)];
+    error.status === 404
+      ? ["Not found", linkButton("All jobs", link("/jobs"))]
+      : ["This page did not load", button("Try again", open)];
   return h("section.card", empty("alert", title, capital(error.message), way));
 }
 
 const sectionLinks = (current) => [
   [...SECTIONS].map(
-    ([name, { title, symbol }]) => symbol && h("a", { href: link(`/${name}`), "aria-current": name === current && "page" }, icon(symbol), title),
+    ([name, { title, symbol }]) =>
+      symbol && h("a", { href: link(`/${name}`), "aria-current": name === current && "page" }, icon(symbol), title),
   ),
   h("a", { href: "/docs" }, icon("code"), "API"),
 ];
@@ -78,9 +85,18 @@ function enter() {
     brand(link("/jobs")),
     session.mayChange && linkButton("New job", link("/new"), { symbol: "plus", look: "primary" }),
     nav,
-    h("footer", h("div.who", h("strong", project), h("small", `${role} key`)), themeButton(), iconButton("leave", "Sign out", reporting(signOut))),
+    h(
+      "footer",
+      h("div.who", h("strong", project), h("small", `${role} key`)),
+      themeButton(),
+      iconButton("leave", "Sign out", reporting(signOut)),
+    ),
   ];
-  fill(document.body, shell(fill(main), sidebar), h("div.outage", { role: "status" }, "The server is not answering. Trying again…"));
+  fill(
+    document.body,
+    shell(fill(main), sidebar),
+    h("div.outage", { role: "status" }, "The server is not answering. Trying again…"),
+  );
   open();
 }
 
@@ -100,8 +116,11 @@ async function start() {
   await signIn({ link: token }).then(enter, (error) => signIn().then(enter, () => askToSignIn(error)));
 }
 
-addEventListener("hashchange", () => (session.key && !location.hash.startsWith("#sign-in=") ? open() : start()));
+addEventListener("hashchange", (move) =>
+  session.key && !location.hash.startsWith("#sign-in=") ? open(move) : start(),
+);
 addEventListener("signedout", () => session.key && askToSignIn());
 // A file that misses its drop zone would replace the page.
-for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+for (const type of ["dragover", "drop"])
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 start();

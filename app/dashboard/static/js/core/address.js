@@ -3,7 +3,7 @@
 import { url } from "./api.js";
 
 export function address() {
-  const { pathname, searchParams } = new URL(`page://dashboard/${location.hash.replace(/^#\/?/, "")}`);
+  const { pathname, searchParams } = new URL(`http://dashboard/${location.hash.replace(/^#\/?/, "")}`);
   return { path: pathname.split("/").filter(Boolean), query: Object.fromEntries(searchParams) };
 }
 

@@ -1,23 +1,16 @@
 // Calls to the HTTP API. The session's cookie signs them.
 
-/** An error that the API explained, or status 0 if it gave no answer. */
+/** A failed request; status 0 if there was no answer. It is `passing` if the same request may well work in a moment. */
 export class Problem extends Error {
-  constructor({ status, detail, errors = [] }) {
-    super(detail);
-    Object.assign(this, { status, errors });
-  }
-
-  static of(status, body) {
+  constructor(status, body) {
+    super(status ? `the server answered ${status}` : "the server cannot be reached");
+    this.status = status;
     try {
-      return new Problem({ ...JSON.parse(body), status });
+      ({ detail: this.message, errors: this.errors } = JSON.parse(body));
+      this.passing = status === 503;
     } catch {
-      return new Problem({ status, detail: status ? `the server answered ${status}` : "the server cannot be reached" });
+      this.passing = status === 0 || status >= 500; // from a proxy, or from a server that is stopping
     }
-  }
-
-  /** Whether the same request may well work in a moment. */
-  get passing() {
-    return [0, 502, 503, 504].includes(this.status);
   }
 }
 
@@ -35,10 +28,10 @@ export async function request(method, path, { json, headers, signal } = {}) {
     body: JSON.stringify(json),
   }).catch(() => {
     signal?.throwIfAborted();
-    throw Problem.of(0, "");
+    throw new Problem(0);
   });
   if (response.status === 401 && path !== "/v1/session") dispatchEvent(new Event("signedout"));
-  if (!response.ok) throw Problem.of(response.status, await response.text());
+  if (!response.ok) throw new Problem(response.status, await response.text());
   return response;
 }
 

@@ -19,7 +19,7 @@ export function fill(parent, ...content) {
   return parent;
 }
 
-/** As `fill`, but what is unchanged stays in place, with its focus and selection. `data-key` follows a child that moves. */
+/** As `fill`, but what is unchanged stays, with its focus and selection. `data-key` follows a child that moves. */
 export function patch(parent, ...content) {
   const before = [...parent.childNodes];
   const keyed = new Map(before.map((node) => [node.dataset?.key, node]));
@@ -31,7 +31,9 @@ export function patch(parent, ...content) {
     return patch(old, ...node.childNodes);
   });
   for (const node of new Set(before).difference(new Set(after))) node.remove();
-  after.forEach((node, place) => node === parent.childNodes[place] || parent.insertBefore(node, parent.childNodes[place]));
+  after.forEach(
+    (node, place) => node === parent.childNodes[place] || parent.insertBefore(node, parent.childNodes[place]),
+  );
   return parent;
 }
 

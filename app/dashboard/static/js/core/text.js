@@ -20,7 +20,9 @@ function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)}\u00a0ms`;
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\u00a0s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 export const between = (start, end) => duration((new Date(end) - new Date(start)) / 1000);

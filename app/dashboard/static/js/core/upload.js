@@ -5,7 +5,7 @@ import { sleep } from "./live.js";
 
 const TUS = { "Tus-Resumable": "1.0.0" };
 const AT_ONCE = 3; // a browser opens six connections to a host, and the page needs some
-const RETRY_SECONDS = 1.5;
+const RETRY_SECONDS = 1;
 
 /** Those under way or in line, from any page. */
 export const uploads = new Set();
@@ -29,13 +29,18 @@ export class Upload extends EventTarget {
     this.#file = file;
     this.#memo = `upload ${file.size} ${file.lastModified} ${file.name}`;
     const hasTwin = [...uploads].some((other) => other.#memo === this.#memo);
-    this.#location = hasTwin ? null : localStorage.getItem(this.#memo);
+    this.#location = hasTwin ? null : localStorage.getItem(this.#memo); // one file may fill two roles
     uploads.add(this);
     this.done = this.#run();
   }
 
-  cancel() {
+  /** What has been sent of an unfinished file is kept, for another try, until this is called. */
+  async cancel() {
     this.#cancelled.abort();
+    await this.done;
+    if (this.id || !this.#location) return;
+    localStorage.removeItem(this.#memo);
+    await request("DELETE", this.#location, { headers: TUS }).catch(() => {}); // it expires in any case
   }
 
   async #run() {
@@ -44,12 +49,10 @@ export class Upload extends EventTarget {
     try {
       while (!(await this.#attempt())) await sleep(RETRY_SECONDS);
       this.#change({ state: "stored", id: this.#location.split("/").pop() });
+      localStorage.removeItem(this.#memo);
     } catch (error) {
       this.#change({ state: "failed", error });
-      // If this fails too, the server clears the upload once it has expired.
-      if (this.#location) request("DELETE", this.#location, { headers: TUS }).catch(() => {});
     } finally {
-      localStorage.removeItem(this.#memo);
       sending.delete(this);
       uploads.delete(this);
     }
@@ -73,9 +76,12 @@ export class Upload extends EventTarget {
 
   /** To a request, a file that cannot be read looks like a lost connection. */
   async #checkReadable() {
-    await this.#file.slice(0, 1).arrayBuffer().catch(() => {
-      throw new Error("it cannot be read: it is a folder, or has changed or moved");
-    });
+    await this.#file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error("it cannot be read: it is a folder, or has changed or moved");
+      });
   }
 
   async #resume() {
@@ -106,7 +112,8 @@ export class Upload extends EventTarget {
       const headers = { ...TUS, "Upload-Offset": offset, "Content-Type": "application/offset+octet-stream" };
       for (const header of Object.entries(headers)) xhr.setRequestHeader(...header);
       xhr.upload.onprogress = ({ loaded }) => this.#change({ sent: offset + loaded });
-      xhr.onloadend = () => (xhr.status === 204 ? resolve() : reject(signal.reason ?? Problem.of(xhr.status, xhr.response)));
+      xhr.onloadend = () =>
+        xhr.status === 204 ? resolve() : reject(signal.reason ?? new Problem(xhr.status, xhr.response));
       signal.onabort = () => xhr.abort();
       xhr.send(this.#file.slice(offset));
     });

@@ -12,7 +12,10 @@ const PATH = "/v1/batches";
 
 /** The sheet's samples fill the kind's first role, from uploaded files or from a folder on the server. */
 export async function batchForm(page, kind, earlier) {
-  const sheet = fileField("sample_sheet", "An Illumina sample sheet, or a CSV file with `sample,fastq_1,fastq_2`", { single: true, suffix: "csv" });
+  const sheet = fileField("sample_sheet", "An Illumina sample sheet, or a CSV file with `sample,fastq_1,fastq_2`", {
+    single: true,
+    suffix: "csv",
+  });
   const reads = fileField("sample_files", "Every sample's reads, named as the sheet or the sequencer names them");
   const [{ import_dirs: shares }, roles] = await Promise.all([
     get(`/v1/projects/${session.key.project}`, {}, page.signal),
@@ -20,12 +23,18 @@ export async function batchForm(page, kind, earlier) {
     reuse(sheet, earlier?.sample_sheet ? [earlier.sample_sheet] : []),
     reuse(reads, earlier?.run_folder ? [] : earlier?.files),
   ]);
-  const about = `In place of uploads, a folder under \`${shares.join("` or `")}\`. It may hold the sheet, as \`SampleSheet.csv\``;
-  const folder = field("Run folder on the server", about, h("input", { value: earlier?.run_folder, spellcheck: "false" }));
+  const places = shares.map((share) => `\`${share}\``).join(" or ");
+  const about = `In place of uploads, a folder under ${places}. It may hold the sheet, as SampleSheet.csv`;
+  const folder = field(
+    "Run folder on the server",
+    about,
+    h("input", { value: earlier?.run_folder, spellcheck: "false" }),
+  );
   const runFolder = () => folder.control.value.trim();
 
   /** A run folder stands in for whichever of these is left empty. */
-  const uploaded = () => Object.entries({ sample_sheet: sheet, files: reads }).filter(([, { files }]) => files.size || !runFolder());
+  const uploaded = () =>
+    Object.entries({ sample_sheet: sheet, files: reads }).filter(([, { files }]) => files.size || !runFolder());
   const source = () => ({ kind: kind.name, ...(runFolder() && { run_folder: runFolder() }) });
 
   return submissionForm(page, {
@@ -34,8 +43,18 @@ export async function batchForm(page, kind, earlier) {
     path: PATH,
     inputs: { sample_sheet: sheet, files: reads, ...(shares.length > 0 && { run_folder: folder }), ...roles.byPlace },
     initial: earlier ?? {},
-    missing: () => [...uploaded().filter(([, { files }]) => !files.size).map(([name]) => name), ...roles.missing()],
-    body: () => ({ ...source(), sample_sheet: sheet.ids()[0], ...(reads.files.size > 0 && { files: reads.ids() }), inputs: roles.ids() }),
+    missing: () => [
+      ...uploaded()
+        .filter(([, { files }]) => !files.size)
+        .map(([name]) => name),
+      ...roles.missing(),
+    ],
+    body: () => ({
+      ...source(),
+      sample_sheet: sheet.ids()[0],
+      ...(reads.files.size > 0 && { files: reads.ids() }),
+      inputs: roles.ids(),
+    }),
     curl(fields) {
       const files = Object.fromEntries(uploaded().map(([name, each]) => [name, [...each.files]]));
       return curlLine(PATH, { files: { ...files, ...roles.files() }, fields: { ...source(), ...fields } });

@@ -15,7 +15,11 @@ function file(role, { name, id, isLocal }) {
 export function curlLine(path, { files, fields }) {
   return [
     `curl -H "Authorization: Bearer $KEY" ${quote(`${location.origin}${path}?wait=60`)}`,
-    ...Object.entries(files).flatMap(([role, chosen]) => (chosen.length ? chosen : [{ name: "FILE" }]).map((each) => file(role, each))),
-    ...Object.entries(fields).map(([name, value]) => text(name, typeof value === "object" ? JSON.stringify(value) : value)),
+    ...Object.entries(files).flatMap(([role, chosen]) =>
+      (chosen.length ? chosen : [{ name: "FILE" }]).map((each) => file(role, each)),
+    ),
+    ...Object.entries(fields).map(([name, value]) =>
+      text(name, typeof value === "object" ? JSON.stringify(value) : value),
+    ),
   ].join(" \\\n  ");
 }

@@ -21,7 +21,11 @@ export function dropZone({ name, single, add, others }) {
       },
     },
     h("span", icon("upload"), single ? "Drop a file here" : "Drop files here"),
-    h("div.actions", button("Browse", () => picker.click()), others),
+    h(
+      "div.actions",
+      button("Browse", () => picker.click()),
+      others,
+    ),
     picker,
   );
   return zone;

@@ -5,7 +5,10 @@ import { capital, prose } from "../core/text.js";
 
 /** `content` is what to show, if that is more than the control. */
 export function field(title, about, control, content = control) {
-  const [help, errors] = [h("p.help", { id: uniqueId() }, prose(about)), h("div.errors", { id: uniqueId(), role: "alert" })];
+  const [help, errors] = [
+    h("p.help", { id: uniqueId() }, prose(about)),
+    h("div.errors", { id: uniqueId(), role: "alert" }),
+  ];
   control.id = uniqueId();
   control.setAttribute("aria-describedby", `${errors.id} ${help.id}`);
   const name = h("label", { for: control.id }, title);
@@ -13,7 +16,11 @@ export function field(title, about, control, content = control) {
   const element = h("div.field", layouts[control.type] ?? [name, content, errors, help]);
 
   function complain(messages) {
-    fill(errors, messages.length > 1 && h("strong", `${messages.length} problems`), messages.map((message) => h("p", capital(message))));
+    fill(
+      errors,
+      messages.length > 1 && h("strong", `${messages.length} problems`),
+      messages.map((message) => h("p", capital(message))),
+    );
     control.ariaInvalid = messages.length > 0;
     if (messages.length) element.closest("details")?.setAttribute("open", "");
   }

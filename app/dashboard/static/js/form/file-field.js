@@ -47,7 +47,13 @@ export function fileField(name, about, { single = false, suffix = "fa" } = {}) {
     name,
     single,
     add: (file) => add(Object.assign(new Upload(file), { isLocal: true })),
-    others: [button("Paste", paste), button("Reuse", reporting(async () => (await chooseStored(single)).forEach(add)))],
+    others: [
+      button("Paste", paste),
+      button(
+        "Reuse",
+        reporting(async () => (await chooseStored(single)).forEach(add)),
+      ),
+    ],
   });
   const browse = zone.querySelector("button");
   browse.ariaLabel = `Browse for ${label(name).toLowerCase()}`;
@@ -56,16 +62,26 @@ export function fileField(name, about, { single = false, suffix = "fa" } = {}) {
 
 async function chooseStored(single) {
   const { items, next } = await get("/v1/files", { limit: MOST_STORED });
-  if (!items.length) return dialog("Reuse files", empty("file", "No files yet", "What you upload will be listed here.")).then(() => []);
+  if (!items.length)
+    return dialog("Reuse files", empty("file", "No files yet", "What you upload will be listed here.")).then(() => []);
   const boxes = items.map(() => h("input", { type: single ? "radio" : "checkbox", name: "stored" }));
   const rows = items.map((file, place) =>
     h("label", boxes[place], h("span.name", file.name), h("small", bytes(file.size), " · ", ago(file.created_at))),
   );
-  const oninput = ({ target }) => rows.forEach((row, place) => (row.hidden = !items[place].name.toLowerCase().includes(target.value.toLowerCase())));
+  const oninput = ({ target }) =>
+    rows.forEach((row, place) => (row.hidden = !items[place].name.toLowerCase().includes(target.value.toLowerCase())));
   const content = [
-    h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", autofocus: true, oninput }),
+    h("input", {
+      type: "search",
+      placeholder: "Filter by name",
+      "aria-label": "Filter by name",
+      autofocus: true,
+      oninput,
+    }),
     h("div.choices", rows),
     next && h("p.muted", `These are the newest ${MOST_STORED}.`),
   ];
-  return (await dialog("Reuse files", content, { accept: "Add" })) ? items.filter((_, place) => boxes[place].checked).reverse() : [];
+  return (await dialog("Reuse files", content, { accept: "Add" }))
+    ? items.filter((_, place) => boxes[place].checked).reverse()
+    : [];
 }

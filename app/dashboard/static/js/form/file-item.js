@@ -16,7 +16,9 @@ export function fileItem(file, removed) {
   function show() {
     const { name, size, sent, id, error, state } = file;
     const share = `${bytes(sent ?? 0)} of ${bytes(size ?? 0)}`;
-    const word = { waiting: "Waiting", sending: share, interrupted: `Connection lost at ${share}. Trying again…` }[state];
+    const word = { waiting: "Waiting", sending: share, interrupted: `Connection lost at ${share}. Trying again…` }[
+      state
+    ];
     item.className = error ? "failed" : id ? "stored" : "";
     patch(
       item,

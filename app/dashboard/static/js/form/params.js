@@ -20,4 +20,6 @@ function controlFor(schema, initial) {
 
 /** Those that differ from their defaults. */
 export const changedParams = (kind, params) =>
-  Object.fromEntries(Object.entries(params).filter(([name, value]) => `${value}` !== `${kind.params.properties[name].default}`));
+  Object.fromEntries(
+    Object.entries(params).filter(([name, value]) => `${value}` !== `${kind.params.properties[name].default}`),
+  );

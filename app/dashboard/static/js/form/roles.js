@@ -24,4 +24,7 @@ export async function reuse(field, files = []) {
 
 /** A file of an earlier job, which may have been deleted since. */
 const stored = ({ id, name = "A file" }) =>
-  get(`/v1/files/${id}`).catch((error) => ({ name, error: error.status === 404 ? new Error("it has been deleted") : error }));
+  get(`/v1/files/${id}`).catch((error) => ({
+    name,
+    error: error.status === 404 ? new Error("it has been deleted") : error,
+  }));

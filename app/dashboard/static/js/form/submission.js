@@ -8,14 +8,18 @@ import { card, copyable, failure, fold, select } from "../widgets/basics.js";
 import { field } from "./field.js";
 import { changedParams, paramField } from "./params.js";
 
-const DEVICES = [["auto", "A GPU, if there is one"], ["gpu", "GPU"], ["cpu", "CPU"]];
+const DEVICES = [
+  ["auto", "A GPU, if there is one"],
+  ["gpu", "GPU"],
+  ["cpu", "CPU"],
+];
 
 /** What the dashboard needs to show each alignment letter by letter. */
 const PREFERRED = { keep_letters: true };
 
 /**
  * `inputs` are the fields for files, each under its place in the request, such as `inputs.reads`.
- * `missing()` lists those that still need a file. `body()` is their part of the request, and `curl(fields)` the command.
+ * `missing()` lists those that need a file, `body()` is their part of the request, and `curl(fields)` the command.
  */
 export function submissionForm(page, { sort, kind, path, inputs, tools, initial, missing, body, curl }) {
   const settings = settingsFields(kind, initial);
@@ -36,7 +40,10 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     const faults = Map.groupBy(error?.errors ?? [], (fault) => owner(fault.field));
     for (const [key, each] of fields) each.complain((faults.get(key) ?? []).map(({ detail }) => detail));
     const others = faults.size ? (faults.get(undefined) ?? []).map(({ detail }) => new Error(detail)) : [error];
-    fill(trouble, others.map((other) => other && failure(other)));
+    fill(
+      trouble,
+      others.map((other) => other && failure(other)),
+    );
     form.querySelector("[aria-invalid=true]")?.focus();
   }
 
@@ -68,7 +75,14 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
   const form = h(
     "form.submission",
     { onsubmit, oninput: changed, novalidate: true },
-    card("Input", tools, h("div.fields", Object.values(inputs).map(({ element }) => element))),
+    card(
+      "Input",
+      tools,
+      h(
+        "div.fields",
+        Object.values(inputs).map(({ element }) => element),
+      ),
+    ),
     settings.element,
     h("section.card", fold(`The same ${sort.noun} with curl`, command)),
     h("footer.stack", trouble, h("div.actions", run)),
@@ -78,13 +92,24 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
 }
 
 function settingsFields(kind, { params = PREFERRED, metadata = {}, requested_device: requested }) {
-  const entries = Object.entries(kind.params.properties).map(([name, schema]) => [name, paramField(name, schema, params[name])]);
+  const entries = Object.entries(kind.params.properties).map(([name, schema]) => [
+    name,
+    paramField(name, schema, params[name]),
+  ]);
   const own = new Map(entries);
-  const name = field("Name", "Optional. Lists show it.", h("input", { value: metadata.name && plain(metadata.name), autocomplete: "off" }));
+  const name = field(
+    "Name",
+    "Optional. Lists show it.",
+    h("input", { value: metadata.name && plain(metadata.name), autocomplete: "off" }),
+  );
   const device = field("Device", "The result is the same on each.", select(DEVICES, requested, {}));
   const main = [...kind.main_params.map((param) => own.get(param)), name];
   const advanced = [...own.values(), device].filter((each) => !main.includes(each));
-  const grid = (group) => h("div.fields.grid", group.map(({ element }) => element));
+  const grid = (group) =>
+    h(
+      "div.fields.grid",
+      group.map(({ element }) => element),
+    );
 
   function read() {
     const labels = { ...metadata, name: name.control.value.trim() || undefined };
@@ -97,7 +122,11 @@ function settingsFields(kind, { params = PREFERRED, metadata = {}, requested_dev
 
   return {
     element: card("Settings", null, grid(main), fold("Advanced settings", grid(advanced))),
-    fields: { ...Object.fromEntries(entries.map(([param, each]) => [`params.${param}`, each])), metadata: name, device },
+    fields: {
+      ...Object.fromEntries(entries.map(([param, each]) => [`params.${param}`, each])),
+      metadata: name,
+      device,
+    },
     read,
   };
 }

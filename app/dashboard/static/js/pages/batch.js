@@ -1,33 +1,21 @@
-import { go, link } from "../core/address.js";
 import { url } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
-import { session } from "../core/session.js";
-import { between, capital, count, moment, number, percent } from "../core/text.js";
+import { between, count, number, percent } from "../core/text.js";
 import { downloads } from "../result/downloads.js";
-import { badge, bar, empty, notice, pageHead } from "../widgets/basics.js";
+import { badge, bar, empty } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
-import { BATCH, actions, follow, nameOf } from "../widgets/work.js";
+import { BATCH, follow, heading } from "../widgets/work.js";
 
 const EXPORTS = ["csv", "tsv", "json", "ndjson", "parquet", "multiqc"];
 
 export async function batchPage(page) {
   const state = h("div.stack");
   await follow(page, BATCH, page.id, (batch) => {
-    patch(state, heading(batch), batch.warnings.map((warning) => notice("warning", capital(warning))), standing(batch));
+    const took = batch.finished_at && `done in ${between(batch.created_at, batch.finished_at)}`;
+    patch(state, heading(BATCH, batch, ["Batches", "/batches"], took), standing(batch));
   });
   const whenEmpty = () => empty("job", "No jobs are left", "Those of this batch have been deleted.");
   return [state, await jobList(page, { within: { batch: page.id }, whenEmpty })];
-}
-
-function heading(batch) {
-  const took = batch.finished_at && `done in ${between(batch.created_at, batch.finished_at)}`;
-  return pageHead({
-    title: nameOf(batch),
-    parent: ["Batches", link("/batches")],
-    badge: h("span", { role: "status" }, badge(batch.status)),
-    about: [session.kinds.get(batch.kind).purpose, moment(batch.created_at), took].filter(Boolean).join(" · "),
-    actions: actions(BATCH, batch, (deleted) => deleted && go("/batches")),
-  });
 }
 
 const standing = (batch) =>
@@ -37,7 +25,10 @@ const standing = (batch) =>
       "div.waiting",
       h("div", h("h2", count(batch.samples, "sample")), h("strong", percent(batch.progress))),
       bar(batch.progress, "Progress"),
-      h("div.actions", Object.entries(batch.counts).map(([status, n]) => n > 0 && badge(status, `${number(n)} ${status}`))),
+      h(
+        "div.actions",
+        Object.entries(batch.counts).map(([status, n]) => n > 0 && badge(status, `${number(n)} ${status}`)),
+      ),
     ),
     downloads("A row for each sample", EXPORTS, (format) => url(`/v1/batches/${batch.id}/export`, { format })),
   );

@@ -2,7 +2,7 @@ import { link } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { ago, count, number } from "../core/text.js";
-import { empty, linkButton, pageHead } from "../widgets/basics.js";
+import { empty, linkButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { liveList } from "../widgets/list.js";
 import { BATCH, actions, isActive, nameCell, progressCell, statusColumn } from "../widgets/work.js";
 
@@ -11,17 +11,25 @@ export async function batchesPage(page) {
   const list = await liveList(page, {
     path: "/v1/batches",
     isBusy: isActive,
-    whenEmpty: () => empty("batch", "No batches yet", "A batch runs one job for each sample of a sample sheet.", start()),
+    whenEmpty: () =>
+      empty("batch", "No batches yet", "A batch runs one job for each sample of a sample sheet.", start()),
     columns: [
-      { name: "Batch", look: "lead", cell: (batch) => nameCell(BATCH, batch, `${batch.kind} · ${count(batch.samples, "sample")}`) },
+      {
+        name: "Batch",
+        look: "lead",
+        cell: (batch) => nameCell(BATCH, batch, `${batch.kind} · ${count(batch.samples, "sample")}`),
+      },
       statusColumn,
       { name: "Samples", look: "roomy", cell: (batch) => (isActive(batch) ? progressCell(batch) : tally(batch)) },
       { name: "Submitted", look: "muted spare", cell: (batch) => ago(batch.created_at) },
-      { name: h("span.unseen", "Actions"), look: "tools", cell: (batch) => actions(BATCH, batch, () => list.refresh(), true) },
+      toolsColumn((batch) => actions(BATCH, batch, () => list.refresh(), true)),
     ],
   });
   return [pageHead({ title: "Batches", actions: start() }), h("section.card", list.element)];
 }
 
 const tally = ({ counts }) =>
-  h("span.outcome", Object.entries(counts).map(([status, n]) => n > 0 && h("span", number(n), " ", h("span.muted", status))));
+  h(
+    "span.outcome",
+    Object.entries(counts).map(([status, n]) => n > 0 && h("span", number(n), " ", h("span.muted", status))),
+  );

@@ -6,7 +6,7 @@ import { ago, bytes, count } from "../core/text.js";
 import { Upload, uploads } from "../core/upload.js";
 import { dropZone } from "../form/drop-zone.js";
 import { fileItem } from "../form/file-item.js";
-import { emblem, empty, iconButton, pageHead } from "../widgets/basics.js";
+import { emblem, empty, iconButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { confirmLoss, reporting } from "../widgets/dialog.js";
 import { liveList } from "../widgets/list.js";
 
@@ -19,7 +19,7 @@ export async function filesPage(page) {
       { name: "Size", look: "number", cell: (file) => bytes(file.size) },
       { name: "Used by", cell: use },
       { name: "Added", look: "muted spare", cell: (file) => ago(file.created_at) },
-      { name: h("span.unseen", "Actions"), look: "tools", cell: (file) => session.mayChange && deleteButton(file, () => list.refresh()) },
+      toolsColumn((file) => session.mayChange && deleteButton(file, () => list.refresh())),
     ],
   });
 
@@ -46,10 +46,13 @@ function nameCell({ name, path, sha256 }) {
   return h("div.named", emblem("file"), h("div", h("strong", name), about));
 }
 
-const use = (file) => (file.jobs ? h("a", { href: link("/jobs", { file: file.id }) }, count(file.jobs, "job")) : h("span.muted", "No job"));
+const use = (file) =>
+  file.jobs ? h("a", { href: link("/jobs", { file: file.id }) }, count(file.jobs, "job")) : h("span.muted", "No job");
 
 function deleteButton(file, deleted) {
-  const loss = file.path ? "The file itself stays where it is." : "Results stay, but their jobs cannot run again without it.";
+  const loss = file.path
+    ? "The file itself stays where it is."
+    : "Results stay, but their jobs cannot run again without it.";
   const destroy = reporting(async () => {
     if (!(await confirmLoss(`Delete ${file.name}?`, loss, "Delete file"))) return;
     await remove(`/v1/files/${file.id}`);

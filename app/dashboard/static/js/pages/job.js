@@ -1,53 +1,51 @@
-import { go, link } from "../core/address.js";
 import { fill, h, patch } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { bytes, capital, count, label, moment, number, percent, plain } from "../core/text.js";
 import { changedParams } from "../form/params.js";
 import { curlLine } from "../form/curl.js";
 import { resultSections } from "../result/sections.js";
-import { badge, bar, card, copyable, empty, facts, fold, notice, pageHead } from "../widgets/basics.js";
+import { bar, card, copyable, empty, facts, fold, notice } from "../widgets/basics.js";
 import { runTime } from "../widgets/job-list.js";
-import { JOB, actions, follow, isActive, nameOf, placeInQueue } from "../widgets/work.js";
+import { JOB, follow, heading, isActive, placeInQueue } from "../widgets/work.js";
 
 export async function jobPage(page) {
-  const [head, state, result, record] = [h("div"), h("div.stack"), h("div.stack"), h("div")];
+  const [state, result, record] = [h("div.stack"), h("div.stack"), h("div")];
   let status;
   await follow(page, JOB, page.id, (job) => {
     const kind = session.kinds.get(job.kind);
-    patch(head, heading(job, kind));
-    patch(state, standing(job), job.warnings.map((warning) => notice("warning", capital(warning))));
+    const parent = job.batch ? ["Batch", `/batches/${job.batch}`] : ["Jobs", "/jobs"];
+    const took = job.status === "succeeded" && `${runTime(job)} on ${job.device}`;
+    patch(state, heading(JOB, job, parent, took), standing(job));
     if (job.status === status) return;
     status = job.status;
     fill(result, status === "succeeded" && resultSections(page, job, kind));
     fill(record, provenance(job, kind));
   });
-  return [head, state, result, record];
-}
-
-function heading(job, kind) {
-  const parent = job.batch ? ["Batch", `/batches/${job.batch}`] : ["Jobs", "/jobs"];
-  const ran = job.status === "succeeded" && `${runTime(job)} on ${job.device}`;
-  return pageHead({
-    title: nameOf(job),
-    parent: [parent[0], link(parent[1])],
-    badge: h("span", { role: "status" }, badge(job.status)),
-    about: [kind.purpose, moment(job.created_at), ran].filter(Boolean).join(" · "),
-    actions: actions(JOB, job, (deleted) => deleted && go(parent[1])),
-  });
+  return [state, result, record];
 }
 
 function standing(job) {
   if (job.error) return explanation(job.error);
-  if (job.status === "cancelled") return h("section.card", empty("close", "This job was cancelled", "It has no result."));
+  if (job.status === "cancelled")
+    return h("section.card", empty("close", "This job was cancelled", "It has no result."));
   if (!isActive(job)) return null;
   const running = job.status === "running";
   return [
     job.stuck && notice("warning", capital(job.stuck), h("p", "The job will run once a worker can take it.")),
     h(
       "section.card.waiting",
-      h("div", h("h2", running ? `Running on ${job.device}` : "Waiting for a worker"), h("strong", running ? percent(job.progress) : placeInQueue(job))),
+      h(
+        "div",
+        h("h2", running ? `Running on ${job.device}` : "Waiting for a worker"),
+        h("strong", running ? percent(job.progress) : placeInQueue(job)),
+      ),
       bar(job.progress, "Progress"),
-      running && job.shards && h("p", `${job.shards.done} of ${job.shards.total} parts done, on ${count(job.shards.workers.length, "worker")}`),
+      running &&
+        job.shards &&
+        h(
+          "p",
+          `${job.shards.done} of ${job.shards.total} parts done, on ${count(job.shards.workers.length, "worker")}`,
+        ),
       h("p.muted", "You can leave this page: the job goes on, and its result will be here."),
     ),
   ];
@@ -55,15 +53,17 @@ function standing(job) {
 
 function explanation({ cause, bad_input: isBadInput, file, line }) {
   const place = file && [h("code", file), line && `, line ${number(line)}`];
-  const advice = isBadInput ? "Mend the input or the settings, then run it again." : "The input is not at fault, so running it again may work.";
+  const advice = isBadInput
+    ? "Mend the input or the settings, then run it again."
+    : "The input is not at fault, so running it again may work.";
   return notice("error", capital(cause), place && h("p", place), h("p.muted", advice));
 }
 
 function provenance(job, kind) {
-  const file = ({ name, size, sha256 }) => h("div", { title: sha256 && `SHA-256 ${sha256}` }, name, " ", h("span.muted", bytes(size)));
+  const file = ({ name, size, sha256 }) =>
+    h("div", { title: sha256 && `SHA-256 ${sha256}` }, name, " ", h("span.muted", bytes(size)));
   const group = (title, pairs) => h("div", h("h3", title), facts(pairs));
-  const ids = kind.roles.map(({ name }) => [name, job.inputs[name]]);
-  const curl = curlLine(`/v1/jobs/${job.kind}`, { files: Object.fromEntries(ids), fields: changedParams(kind, job.params) });
+  const curl = curlLine(`/v1/jobs/${job.kind}`, { files: job.inputs, fields: changedParams(kind, job.params) });
   const settings = Object.entries(job.params).filter(([, value]) => value !== null);
   return card(
     "Details",
@@ -74,7 +74,10 @@ function provenance(job, kind) {
         ...kind.roles.map(({ name }) => [label(name), h("div.several", job.inputs[name].map(file))]),
         ...Object.entries(job.metadata).map(([name, value]) => [name, plain(value)]),
       ]),
-      group("Settings", settings.map(([name, value]) => [label(name, kind.params.properties[name]), plain(value)])),
+      group(
+        "Settings",
+        settings.map(([name, value]) => [label(name, kind.params.properties[name]), plain(value)]),
+      ),
       group("Run", [
         ["Job", h("code", job.id)],
         ["Started", job.started_at && moment(job.started_at)],

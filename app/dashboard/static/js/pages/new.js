@@ -17,24 +17,44 @@ async function newPage(page, sort, form) {
   const [title, kind] = [`New ${sort.noun}`, session.kinds.get(page.id)];
   if (!kind) {
     const head = pageHead({ title, about: "What do you want to find out?", actions: sortSwitch(sort, "") });
-    return [head, h("div.cards", [...session.kinds.values()].map((each) => kindCard(sort, each)))];
+    return [
+      head,
+      h(
+        "div.cards",
+        [...session.kinds.values()].map((each) => kindCard(sort, each)),
+      ),
+    ];
   }
   const { from } = page.query;
   const earlier = from && (await get(`/v1${sort.path}/${encodeURIComponent(from)}`, {}, page.signal));
-  const head = pageHead({ title: kind.purpose, parent: [title, link(sort.form)], actions: sortSwitch(sort, `/${kind.name}`) });
+  const head = pageHead({
+    title: kind.purpose,
+    parent: [title, link(sort.form)],
+    actions: sortSwitch(sort, `/${kind.name}`),
+  });
   return [head, await form(page, kind, earlier)];
 }
 
 function sortSwitch(current, suffix) {
-  const option = (sort, text) => h("a", { href: link(sort.form + suffix), "aria-current": sort === current && "page" }, text);
-  return h("nav.segments", { "aria-label": "How many jobs" }, option(JOB, "One job"), option(BATCH, "From a sample sheet"));
+  const option = (sort, text) =>
+    h("a", { href: link(sort.form + suffix), "aria-current": sort === current && "page" }, text);
+  return h(
+    "nav.segments",
+    { "aria-label": "How many jobs" },
+    option(JOB, "One job"),
+    option(BATCH, "From a sample sheet"),
+  );
 }
 
 function kindCard(sort, kind) {
   const form = `${sort.form}/${kind.name}`;
   return h(
     "section.card.kind",
-    h("div.named", emblem(kind.name), h("div", h("h2", h("a", { href: link(form) }, kind.purpose)), h("small", kind.name))),
+    h(
+      "div.named",
+      emblem(kind.name),
+      h("div", h("h2", h("a", { href: link(form) }, kind.purpose)), h("small", kind.name)),
+    ),
     h("p.muted", kind.uses),
     h(
       "div.actions",

@@ -19,7 +19,11 @@ export async function poolPage(page) {
     const about = workers.length > 0 && `${count(workers.length, "worker")} on ${count(hosts, "host")} · ${busy} busy`;
     const none = empty("pool", "No workers", ["Jobs wait until ", h("code", "seqwarp worker"), " starts one."]);
     const cards = workers.map((worker) => workerCard(worker, refresh));
-    patch(content, pageHead({ title: "Pool", about }), workers.length ? h("div.cards", cards) : h("section.card", none));
+    patch(
+      content,
+      pageHead({ title: "Pool", about }),
+      workers.length ? h("div.cards", cards) : h("section.card", none),
+    );
     return REFRESH_SECONDS;
   }
 
@@ -29,7 +33,11 @@ export async function poolPage(page) {
 
 function workerCard(worker, changed) {
   const { memory, job, state } = worker;
-  const work = job ? h("a", { href: link(`/jobs/${job}`) }, h("code", job)) : state === "busy" ? "Another project's" : "None";
+  const work = job
+    ? h("a", { href: link(`/jobs/${job}`) }, h("code", job))
+    : state === "busy"
+      ? "Another project's"
+      : "None";
   return h(
     "section.card.worker",
     { "data-key": worker.id },
@@ -52,5 +60,7 @@ function drainButton(worker, changed) {
     await post(`/v1/workers/${encodeURIComponent(worker.id)}/${verb}`);
     await changed();
   });
-  return button(capital(verb), act, { title: verb === "resume" ? "Take jobs again" : "Finish this job, and take no more" });
+  return button(capital(verb), act, {
+    title: verb === "resume" ? "Take jobs again" : "Finish this job, and take no more",
+  });
 }

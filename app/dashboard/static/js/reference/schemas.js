@@ -14,11 +14,16 @@ export class Schemas {
   describe(schema = {}) {
     const { properties, required = [] } = this.#object(schema) ?? {};
     if (!properties) return h("p.muted", schema.type ? this.#type(schema) : "It has no fixed fields.");
-    return this.list(Object.entries(properties).map(([name, each]) => ({ name, schema: each, required: required.includes(name) })));
+    return this.list(
+      Object.entries(properties).map(([name, each]) => ({ name, schema: each, required: required.includes(name) })),
+    );
   }
 
   list(fields) {
-    return h("dl.schema", fields.map((field) => this.#field(field)));
+    return h(
+      "dl.schema",
+      fields.map((field) => this.#field(field)),
+    );
   }
 
   #field({ name, schema, required, note, description = schema.description }) {
@@ -27,7 +32,11 @@ export class Schemas {
     const inner = this.#object(schema) && fold("Fields");
     // Drawn when opened, since a schema may hold itself.
     inner?.addEventListener("toggle", () => inner.lastChild.append(this.describe(schema)), { once: true });
-    return h("div", h("dt", h("code", name)), h("dd", h("small", traits), description && h("p", prose(description)), inner));
+    return h(
+      "div",
+      h("dt", h("code", name)),
+      h("dd", h("small", traits), description && h("p", prose(description)), inner),
+    );
   }
 
   /** The object with fields that a schema is, may be, or is a list of. */
@@ -35,7 +44,10 @@ export class Schemas {
     const own = this.#resolve(schema);
     if (own.properties) return own;
     if (schema.$ref) return undefined;
-    return [...(own.anyOf ?? []), own.items, own.additionalProperties].filter(Boolean).map((each) => this.#object(each)).find(Boolean);
+    return [...(own.anyOf ?? []), own.items, own.additionalProperties]
+      .filter(Boolean)
+      .map((each) => this.#object(each))
+      .find(Boolean);
   }
 
   #type(schema) {
@@ -43,7 +55,9 @@ export class Schemas {
     if (own.enum) return own.enum.join(" | ");
     if (own.anyOf && !schema.$ref) return own.anyOf.map((each) => this.#type(each)).join(" or ");
     if (own.items) return `list of ${this.#type(own.items)}`;
-    const bounds = Object.entries(BOUNDS).filter(([name]) => name in own).map(([name, sign]) => ` ${sign} ${own[name]}`);
+    const bounds = Object.entries(BOUNDS)
+      .filter(([name]) => name in own)
+      .map(([name, sign]) => ` ${sign} ${own[name]}`);
     return (own.const ?? own.format ?? own.type ?? "anything") + bounds.join(",");
   }
 

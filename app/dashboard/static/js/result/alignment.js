@@ -12,7 +12,8 @@ export async function showAlignment(job, row, offset) {
   const query = { table: "letters", format: "json", offset, limit: 1 };
   const [letters] = job.params.keep_letters ? await get(`/v1/jobs/${job.id}/result`, query) : [];
   const runs = Array.from(row.cigar.matchAll(/(\d+)(\D)/g), ([, length, operation]) => [Number(length), operation]);
-  const columns = (operations) => runs.reduce((sum, [length, operation]) => sum + (operations.includes(operation) ? length : 0), 0);
+  const columns = (operations) =>
+    runs.reduce((sum, [length, operation]) => sum + (operations.includes(operation) ? length : 0), 0);
   const figures = {
     Score: number(row.score),
     "E-value": row.evalue?.toPrecision(2),
@@ -24,8 +25,16 @@ export async function showAlignment(job, row, offset) {
   };
   const content = [
     row.description && h("p.muted", row.description),
-    h("dl.figures", Object.entries(figures).map(([name, value]) => value && h("div", h("dt", name), h("dd", value)))),
-    letters ? readable(row, runs, letters) : [copyable(row.cigar), h("p.muted", "This is its CIGAR. To read the letters, run the job again with “Keep letters”.")],
+    h(
+      "dl.figures",
+      Object.entries(figures).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
+    ),
+    letters
+      ? readable(row, runs, letters)
+      : [
+          copyable(row.cigar),
+          h("p.muted", "This is its CIGAR. To read the letters, run the job again with “Keep letters”."),
+        ],
   ];
   await dialog(`${row.query} on ${row.target}`, content, { wide: true });
 }
@@ -37,7 +46,12 @@ function readable(row, runs, letters) {
   const isWhole = queryLetters.length === row.query_length;
   const skipped = isWhole ? (isReversed ? row.query_length - row.query_end : row.query_start) : 0;
   const operations = runs.map(([length, operation]) => operation.repeat(length)).join("");
-  const query = new Side("Query", gapped(queryLetters.slice(skipped), runs, "D"), isReversed ? row.query_end : row.query_start + 1, isReversed ? -1 : 1);
+  const query = new Side(
+    "Query",
+    gapped(queryLetters.slice(skipped), runs, "D"),
+    isReversed ? row.query_end : row.query_start + 1,
+    isReversed ? -1 : 1,
+  );
   const target = new Side("Target", gapped(targetLetters, runs, "I"), row.target_start + 1, 1);
   const digits = String(Math.max(row.query_end, row.target_end)).length;
   const width = innerWidth < 560 ? 20 : innerWidth < 900 ? 50 : 80;
@@ -60,7 +74,9 @@ function readable(row, runs, letters) {
 /** The letters, with dashes in the runs where only the other side has any. */
 function gapped(letters, runs, gap) {
   let used = 0;
-  return runs.map(([length, operation]) => (operation === gap ? "-".repeat(length) : letters.slice(used, (used += length)))).join("");
+  return runs
+    .map(([length, operation]) => (operation === gap ? "-".repeat(length) : letters.slice(used, (used += length))))
+    .join("");
 }
 
 /** The query's or the target's lines, in order. */
@@ -78,6 +94,10 @@ class Side {
       return run[0] === "=" ? piece : h(run[0] === "X" ? "mark" : "mark.gap", piece);
     });
     const [from, to] = used ? [first, this.position - this.step] : ["", ""];
-    return [h("span.muted", this.name.padEnd(7), String(from).padStart(digits), " "), pieces, h("span.muted", ` ${to}\n`)];
+    return [
+      h("span.muted", this.name.padEnd(7), String(from).padStart(digits), " "),
+      pieces,
+      h("span.muted", ` ${to}\n`),
+    ];
   }
 }

@@ -3,9 +3,8 @@ import { linkButton } from "../widgets/basics.js";
 import { icon } from "../widgets/icons.js";
 
 /** Plain links, so that the browser streams each to disk. */
+export const downloadLinks = (formats, hrefOf, symbol) =>
+  formats.map((format) => linkButton(format.toUpperCase(), hrefOf(format), { symbol, look: "small", download: true }));
+
 export const downloads = (what, formats, hrefOf) =>
-  h(
-    "footer.downloads",
-    h("span.muted", icon("download"), what),
-    h("div.actions", formats.map((format) => linkButton(format.toUpperCase(), hrefOf(format), { look: "small", download: true }))),
-  );
+  h("footer.downloads", h("span.muted", icon("download"), what), h("div.actions", downloadLinks(formats, hrefOf)));

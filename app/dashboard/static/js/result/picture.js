@@ -5,7 +5,8 @@ import { request, url } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { theme } from "../core/theme.js";
-import { card, failure, linkButton } from "../widgets/basics.js";
+import { card, failure } from "../widgets/basics.js";
+import { downloadLinks } from "./downloads.js";
 import { Zoom } from "./zoom.js";
 
 const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [320, 2400, 40];
@@ -16,9 +17,7 @@ export function pictureCard(page, job, kind) {
   const figure = h("figure.picture", { "aria-busy": "true" });
   const [controls, links] = [h("div.actions.zoom-controls"), h("div.actions")];
   const zoom = new Zoom((part) => draw(part));
-  const placeholder = `Go to ${kind.plot.row_region?.replace(/{(?:\w+_)?(\w+)}/g, "$1") ?? "a region"}`;
-  const typed = h("input", { type: "search", "aria-label": "Region", placeholder, size: placeholder.length, spellcheck: "false", title: kind.plot.region?.replaceAll("`", "") });
-  typed.onchange = () => draw(typed.value.trim());
+  const typed = regionInput(kind.plot, (part) => draw(part));
   const path = `/v1/jobs/${job.id}/plot`;
   let { region } = page.query;
   let width;
@@ -28,7 +27,10 @@ export function pictureCard(page, job, kind) {
     remember({ region });
     typed.value = region ?? "";
     figure.ariaBusy = true;
-    fill(links, ["svg", "png"].map((format) => linkButton(format.toUpperCase(), url(path, { format, region }), { symbol: "download", look: "small", download: true })));
+    fill(
+      links,
+      downloadLinks(["svg", "png"], (format) => url(path, { format, region }), "download"),
+    );
     // Fetched first for its headers or its error. The image then comes from the browser's cache.
     const src = url(path, { theme: theme(), width, region });
     const response = await request("GET", src, { signal });
@@ -47,15 +49,10 @@ export function pictureCard(page, job, kind) {
     fill(figure, failure(error)).ariaBusy = false;
   });
 
-  let timer;
-  const resizing = new ResizeObserver(() => {
-    const fitting = Math.min(MAX_WIDTH, Math.max(MIN_WIDTH, Math.round(figure.clientWidth / WIDTH_STEP) * WIDTH_STEP));
-    if (fitting === width || page.signal.aborted) return;
-    clearTimeout(timer);
-    timer = setTimeout(() => page.signal.aborted || draw(), width ? RESIZE_MILLISECONDS : 0);
+  watchWidth(figure, page.signal, (fitting) => {
     width = fitting;
+    draw();
   });
-  resizing.observe(figure);
   addEventListener("themechange", () => draw(), { signal: page.signal });
 
   function show(part) {
@@ -65,4 +62,30 @@ export function pictureCard(page, job, kind) {
 
   const element = card(kind.plot.description, [kind.plot.region && typed, links], controls, figure);
   return { element, show };
+}
+
+function regionInput({ region, row_region: template }, go) {
+  const placeholder = `Go to ${template?.replace(/{(?:\w+_)?(\w+)}/g, "$1") ?? "a region"}`;
+  return h("input.region", {
+    type: "search",
+    "aria-label": "Region",
+    title: region?.replaceAll("`", ""),
+    placeholder,
+    size: placeholder.length,
+    spellcheck: "false",
+    onchange: ({ target }) => go(target.value.trim()),
+  });
+}
+
+/** Call `resized` as soon as the element is laid out, and then whenever its width has settled on another step. */
+function watchWidth(element, signal, resized) {
+  let width, timer;
+  const observer = new ResizeObserver(() => {
+    const fitting = Math.min(MAX_WIDTH, Math.max(MIN_WIDTH, Math.round(element.clientWidth / WIDTH_STEP) * WIDTH_STEP));
+    if (fitting === width) return;
+    clearTimeout(timer);
+    timer = setTimeout(() => signal.aborted || resized(fitting), width ? RESIZE_MILLISECONDS : 0);
+    width = fitting;
+  });
+  observer.observe(element);
 }

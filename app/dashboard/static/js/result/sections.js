@@ -17,7 +17,14 @@ function summaryCard(summary, kind) {
   return h(
     "section.card",
     { "aria-label": "Summary" },
-    h("dl.headline", kind.headline.map((name) => h("div", pair(name), h("dd.help", prose(schemas[name].description))))),
-    others.length > 0 && h("dl.figures", others.map((name) => h("div", { title: schemas[name].description }, pair(name)))),
+    h(
+      "dl.headline",
+      kind.headline.map((name) => h("div", pair(name), h("dd.help", prose(schemas[name].description)))),
+    ),
+    others.length > 0 &&
+      h(
+        "dl.figures",
+        others.map((name) => h("div", { title: schemas[name].description }, pair(name))),
+      ),
   );
 }

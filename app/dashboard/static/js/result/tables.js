@@ -5,7 +5,7 @@ import { get, url } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { NOTHING, count, label, number, prose } from "../core/text.js";
-import { button, empty, failure, iconButton, table } from "../widgets/basics.js";
+import { button, empty, failure, iconButton, table, toolsColumn } from "../widgets/basics.js";
 import { reporting } from "../widgets/dialog.js";
 import { showAlignment } from "./alignment.js";
 import { downloads } from "./downloads.js";
@@ -19,7 +19,9 @@ export function tablesCard(page, job, kind, plot) {
   const specs = kind.tables.filter(({ needs }) => filled(needs));
   const path = `/v1/jobs/${job.id}/result`;
   const [about, body, links] = [h("p.muted.about"), h("div.rows"), h("div")];
-  const tabs = specs.map((each) => button([label(each.name), h("small", number(job.tables[each.name].rows))], () => open(each, 0), { look: "tab" }));
+  const tabs = specs.map((each) =>
+    button([label(each.name), h("small", number(job.tables[each.name].rows))], () => open(each, 0), { look: "tab" }),
+  );
   const pager = rowPager((offset) => turn(offset));
   let spec;
 
@@ -29,8 +31,14 @@ export function tablesCard(page, job, kind, plot) {
     remember({ table: spec === specs[0] ? null : spec.name, row: offset ? offset + 1 : null });
     body.ariaBusy = true;
     const rows = await get(path, { table: spec.name, format: "json", offset, limit: PAGE_ROWS }, signal);
-    const columns = [spec === specs[0] && rowTools(job, kind, plot, offset), ...spec.columns.map((each) => column(each, rows))].filter(Boolean);
-    fill(body, total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table.")).ariaBusy = false;
+    const columns = [
+      spec === specs[0] && rowTools(job, kind, plot, offset),
+      ...spec.columns.map((each) => column(each, rows)),
+    ].filter(Boolean);
+    fill(
+      body,
+      total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table."),
+    ).ariaBusy = false;
   }
 
   const turn = latest(page.signal, load, (error) => (fill(body, failure(error)).ariaBusy = false));
@@ -38,10 +46,15 @@ export function tablesCard(page, job, kind, plot) {
   function open(chosen, offset) {
     spec = chosen;
     tabs.forEach((tab, place) => (tab.ariaPressed = specs[place] === spec));
-    const formats = Object.keys(kind.formats).filter((name) => kind.formats[name].includes(spec.name) && filled(kind.needs[name] ?? []));
+    const formats = Object.keys(kind.formats).filter(
+      (name) => kind.formats[name].includes(spec.name) && filled(kind.needs[name] ?? []),
+    );
     const what = `Download ${count(job.tables[spec.name].rows, "row")}`;
     fill(about, prose(spec.description));
-    fill(links, downloads(what, formats, (format) => url(path, { table: spec.name, format })));
+    fill(
+      links,
+      downloads(what, formats, (format) => url(path, { table: spec.name, format })),
+    );
     turn(offset);
   }
 
@@ -64,7 +77,11 @@ function textCell(value) {
 function decimalsFor(values) {
   if (values.some((value) => value && value < 0.001)) return (value) => (value ? value.toExponential(2) : "0");
   const digits = values.every((value) => value <= 1) ? 4 : 2;
-  return new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "trunc" }).format;
+  return new Intl.NumberFormat("en", {
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+    roundingMode: "trunc",
+  }).format;
 }
 
 /** For a row of the main table: its alignment, and its place in the picture. */
@@ -72,19 +89,38 @@ function rowTools(job, kind, plot, offset) {
   const isAligned = kind.tables[0].columns.some(({ name }) => name === "cigar");
   const template = kind.plot.row_region;
   const cell = (row, place) => [
-    row.cigar && button("View", reporting(() => showAlignment(job, row, offset + place)), { look: "small", title: "Read this alignment" }),
-    template && button("Plot", () => plot(template.replace(/{(\w+)}/g, (_, name) => row[name])), { look: "small", title: "Show it in the picture" }),
+    row.cigar &&
+      button(
+        "View",
+        reporting(() => showAlignment(job, row, offset + place)),
+        { look: "small", title: "Read this alignment" },
+      ),
+    template &&
+      button("Plot", () => plot(template.replace(/{(\w+)}/g, (_, name) => row[name])), {
+        look: "small",
+        title: "Show it in the picture",
+      }),
   ];
-  return (isAligned || template) && { name: h("span.unseen", "Actions"), look: "row-tools", cell };
+  return (isAligned || template) && toolsColumn(cell);
 }
 
 /** `set` shows a place, moved within the table if need be, and returns it. */
 function rowPager(turn) {
   let [offset, last] = [0, 0];
-  const first = h("input", { inputmode: "numeric", "aria-label": "First row", onchange: () => turn(parseInt(first.value.replace(/\D/g, "")) - 1 || 0) });
+  const first = h("input", {
+    inputmode: "numeric",
+    "aria-label": "First row",
+    onchange: () => turn(parseInt(first.value.replace(/\D/g, "")) - 1 || 0),
+  });
   const rest = h("span.muted");
-  const back = [iconButton("first", "First page", () => turn(0)), iconButton("previous", "Previous page", () => turn(offset - PAGE_ROWS))];
-  const on = [iconButton("next", "Next page", () => turn(offset + PAGE_ROWS)), iconButton("last", "Last page", () => turn(last))];
+  const back = [
+    iconButton("first", "First page", () => turn(0)),
+    iconButton("previous", "Previous page", () => turn(offset - PAGE_ROWS)),
+  ];
+  const on = [
+    iconButton("next", "Next page", () => turn(offset + PAGE_ROWS)),
+    iconButton("last", "Last page", () => turn(last)),
+  ];
   const element = h("div.pager", h("span.muted", "Rows"), first, rest, back, on);
 
   function set(wanted, total) {

@@ -30,7 +30,10 @@ export class Zoom {
   /** Whether the plot with these headers zooms. */
   read(headers) {
     this.#box = headers.get("X-Plot-Box")?.split(" ").map(Number);
-    this.#spans = headers.get("X-Plot-Region")?.split(" ").map((span) => span.split("-").map(Number));
+    this.#spans = headers
+      .get("X-Plot-Region")
+      ?.split(" ")
+      .map((span) => span.split("-").map(Number));
     return Boolean(this.#box);
   }
 
@@ -42,7 +45,8 @@ export class Zoom {
       const { left, top, width, height } = surface.getBoundingClientRect();
       return [(clientX - left) / width, (clientY - top) / height].map((share) => Math.min(1, Math.max(0, share)));
     };
-    const dragged = (event) => point(event).map((share, axis) => [Math.min(share, start[axis]), Math.max(share, start[axis])]);
+    const dragged = (event) =>
+      point(event).map((share, axis) => [Math.min(share, start[axis]), Math.max(share, start[axis])]);
 
     surface.onpointerdown = (event) => {
       if (event.button) return;

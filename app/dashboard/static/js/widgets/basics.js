@@ -21,7 +21,8 @@ export function pageHead({ title, parent, badge, about, actions }) {
 export const card = (title, tools, ...content) =>
   h("section.card", h("header", h("h2", title), tools && h("div.actions", tools)), content);
 
-export const fold = (title, ...content) => h("details.fold", h("summary", icon("next"), title), h("div.folded", content));
+export const fold = (title, ...content) =>
+  h("details.fold", h("summary", icon("next"), title), h("div.folded", content));
 
 /** `tone` is `error` or `warning`. */
 export const notice = (tone, title, ...content) =>
@@ -40,7 +41,10 @@ export const bar = (value, name) => h("progress", { value, max: 1, "aria-label":
 
 /** Pairs of a name and its value; those with no value are left out. */
 export const facts = (pairs) =>
-  h("dl.facts", pairs.map(([name, value]) => (value ?? "") !== "" && h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => (value ?? "") !== "" && h("div", h("dt", name), h("dd", value))),
+  );
 
 export const button = (text, onclick, { symbol, look, ...attributes } = {}) =>
   h("button.button", { type: "button", class: look, onclick, ...attributes }, symbol && icon(symbol), text);
@@ -53,7 +57,11 @@ export const linkButton = (text, href, { symbol, look, ...attributes } = {}) =>
 
 /** `options` are `[value, text]`. */
 export const select = (options, chosen, attributes) =>
-  h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export function copyable(text) {
   const code = h("code", text);
@@ -69,6 +77,12 @@ export function copyable(text) {
 export function table(columns, items) {
   const head = ({ name, look, about }) => h("th", { scope: "col", class: look, title: about }, name);
   const row = (item, place) =>
-    h("tr", { "data-key": item.id }, columns.map(({ cell, look }) => h("td", { class: look }, cell(item, place))));
+    h(
+      "tr",
+      { "data-key": item.id },
+      columns.map(({ cell, look }) => h("td", { class: look }, cell(item, place))),
+    );
   return h("div.scroller", h("table", h("thead", h("tr", columns.map(head))), h("tbody", items.map(row))));
 }
+
+export const toolsColumn = (cell) => ({ name: h("span.unseen", "Actions"), look: "tools", cell });

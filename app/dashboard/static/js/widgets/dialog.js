@@ -9,9 +9,18 @@ export function dialog(title, content, { accept, look = "primary", wide } = {}) 
   const element = h(
     "dialog",
     { class: wide && "wide", "aria-labelledby": id },
-    h("header", h("h2", { id }, title), iconButton("close", "Close", () => element.close())),
+    h(
+      "header",
+      h("h2", { id }, title),
+      iconButton("close", "Close", () => element.close()),
+    ),
     h("div.body", content),
-    accept && h("footer.actions", button("Go back", () => element.close()), button(accept, () => element.close("yes"), { look })),
+    accept &&
+      h(
+        "footer.actions",
+        button("Go back", () => element.close()),
+        button(accept, () => element.close("yes"), { look }),
+      ),
   );
   document.body.append(element);
   element.showModal();
@@ -23,7 +32,8 @@ export function dialog(title, content, { accept, look = "primary", wide } = {}) 
   });
 }
 
-export const confirmLoss = (title, consequence, accept) => dialog(title, h("p", consequence), { accept, look: "danger" });
+export const confirmLoss = (title, consequence, accept) =>
+  dialog(title, h("p", consequence), { accept, look: "danger" });
 
 /** A listener that tells the user if `action` fails. */
 export const reporting = (action) => () => action().catch((error) => dialog("That did not work", failure(error)));

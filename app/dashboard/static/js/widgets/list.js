@@ -37,8 +37,18 @@ export async function liveList(page, { path, query = () => ({}), columns, whenEm
     h(
       "footer.pager",
       h("span.muted", `Page ${cursors.length + 1}`),
-      iconButton("previous", "Newer", turnTo(() => cursors.slice(0, -1)), { disabled: !cursors.length }),
-      iconButton("next", "Older", turnTo(() => [...new Set([...cursors, following])]), { disabled: !following }),
+      iconButton(
+        "previous",
+        "Newer",
+        turnTo(() => cursors.slice(0, -1)),
+        { disabled: !cursors.length },
+      ),
+      iconButton(
+        "next",
+        "Older",
+        turnTo(() => [...new Set([...cursors, following])]),
+        { disabled: !following },
+      ),
     );
 
   keepFresh(page, refresh, await refresh());

@@ -4,7 +4,8 @@ import { h } from "../core/dom.js";
 import { toggleTheme } from "../core/theme.js";
 import { button, iconButton } from "./basics.js";
 
-export const brand = (href) => h("a.brand", { href }, h("img", { src: "/static/logo.svg", alt: "" }), h("span", "seqwarp"));
+export const brand = (href) =>
+  h("a.brand", { href }, h("img", { src: "/static/logo.svg", alt: "" }), h("span", "seqwarp"));
 
 export const themeButton = () => iconButton("theme", "Switch between light and dark", toggleTheme);
 

@@ -1,16 +1,21 @@
 // What jobs and batches have in common: a name, a status, and what can be done to them.
 
-import { link } from "../core/address.js";
+import { go, link } from "../core/address.js";
 import { get, post, remove } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { keepFresh } from "../core/live.js";
 import { session } from "../core/session.js";
-import { count, percent, plain } from "../core/text.js";
-import { badge, bar, button, emblem, iconButton, linkButton } from "./basics.js";
+import { capital, count, moment, percent, plain } from "../core/text.js";
+import { badge, bar, button, emblem, iconButton, linkButton, notice, pageHead } from "./basics.js";
 import { confirmLoss, reporting } from "./dialog.js";
 
 export const JOB = { noun: "job", path: "/jobs", form: "/new", loss: "Its results go for good." };
-export const BATCH = { noun: "batch", path: "/batches", form: "/new-batch", loss: "Its jobs and their results go for good." };
+export const BATCH = {
+  noun: "batch",
+  path: "/batches",
+  form: "/new-batch",
+  loss: "Its jobs and their results go for good.",
+};
 
 const [WAIT_SECONDS, PAUSE_SECONDS] = [0.7, 0.05];
 
@@ -19,7 +24,7 @@ export const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"
 export const isActive = ({ status }) => status === "queued" || status === "running";
 
 /** The name that it was given, or else one from what went in. */
-export function nameOf({ metadata, kind, inputs, samples }) {
+function nameOf({ metadata, kind, inputs, samples }) {
   const given = metadata.sample ?? metadata.name;
   if (given) return plain(given);
   if (samples !== undefined) return `${kind} of ${count(samples, "sample")}`;
@@ -56,10 +61,23 @@ export function actions(sort, work, changed, compact = false) {
   });
   const again = link(`${sort.form}/${work.kind}`, { from: work.id });
   if (isActive(work)) return [compact ? iconButton("close", "Cancel", cancel) : button(`Cancel ${sort.noun}`, cancel)];
-  if (!compact) return [linkButton("Run again", again, { symbol: "again" }), button("Delete", destroy, { symbol: "delete" })];
+  if (!compact)
+    return [linkButton("Run again", again, { symbol: "again" }), button("Delete", destroy, { symbol: "delete" })];
   const looks = { symbol: "again", look: "quiet square", title: "Run again", "aria-label": "Run again" };
   return [linkButton(null, again, looks), iconButton("delete", "Delete", destroy)];
 }
+
+/** The head of its page, and its warnings. `parent` is `[text, path]`, and `took` how long it ran. */
+export const heading = (sort, work, [parent, path], took) => [
+  pageHead({
+    title: nameOf(work),
+    parent: [parent, link(path)],
+    badge: h("span", { role: "status" }, badge(work.status)),
+    about: [session.kinds.get(work.kind).purpose, moment(work.created_at), took].filter(Boolean).join(" · "),
+    actions: actions(sort, work, (deleted) => deleted && go(path)),
+  }),
+  work.warnings.map((warning) => notice("warning", capital(warning))),
+];
 
 /** Call `show` with the job or batch now, and after each change until it has ended. */
 export async function follow(page, sort, id, show) {

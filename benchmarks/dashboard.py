@@ -1,0 +1,66 @@
+"""The dashboard's waits, as a user has them: `python -m benchmarks.dashboard`. It needs Chromium."""
+
+import shutil
+from collections import defaultdict
+from contextlib import closing
+from statistics import median
+
+from playwright.sync_api import Page, sync_playwright
+
+from app.cli.client import Client
+from benchmarks.service import private_service
+from workers.engine.synthetic import Synthetic, fasta
+
+QUERIES, TARGETS, REPEATS = 10_000, 1000, 5
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_ROWS, _PICTURE = ".rows[aria-busy=false] td", "figure img"
+
+# Timed in the page, since Playwright's own waits poll too seldom.
+_CLICK_AND_TIME = """(element, selectors) => {
+    const start = performance.now();
+    element.click();
+    return Promise.all(selectors.map(async (selector) => {
+        while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+        return performance.now() - start;
+    }));
+}"""
+_FIRST_PAINT = """() => new Promise((resolve) => new PerformanceObserver((list) => {
+    for (const paint of list.getEntriesByName("first-contentful-paint")) resolve(paint.startTime);
+}).observe({ type: "paint", buffered: true }))"""
+
+
+def run_large_job(client: Client) -> None:
+    draw = Synthetic(1)
+    allele = draw.dna(30)
+    files = {
+        role: (f"{role}.fa", fasta({f"{role}{number}": draw.mutate(allele, 0.1) for number in range(count)}))
+        for role, count in (("queries", QUERIES), ("targets", TARGETS))
+    }
+    client.request("POST", "/v1/jobs/align?wait=3600", files=files, data={"pairing": "all"})
+
+
+def visit(page: Page) -> dict[str, float]:
+    page.goto("/")
+    paint = page.evaluate(_FIRST_PAINT)
+    rows, picture = page.locator("td a").first.evaluate(_CLICK_AND_TIME, [_ROWS, _PICTURE])
+    (last,) = page.get_by_label("Last page").evaluate(_CLICK_AND_TIME, [_ROWS])
+    return {"first paint": paint, "first page": rows, "last page": last, "picture": picture}
+
+
+def main() -> None:
+    waits = defaultdict(list)
+    with private_service(None) as settings, closing(Client(settings)) as client, sync_playwright() as driver:
+        run_large_job(client)
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_OFFLINE)
+        for _ in range(REPEATS):
+            with browser.new_context(base_url=settings.url) as context:  # with an empty cache
+                context.request.post("/v1/session", data={"key": settings.api_key})
+                for name, milliseconds in visit(context.new_page()).items():
+                    waits[name].append(milliseconds)
+    print(f"{QUERIES * TARGETS:,} alignments; the median of {REPEATS} visits")
+    for name, times in waits.items():
+        print(f"{name}: {median(times):.0f} ms")
+
+
+if __name__ == "__main__":
+    main()

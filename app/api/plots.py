@@ -1,13 +1,21 @@
 """/v1/jobs/{id}/plot: a result as a picture."""
 
-from typing import Annotated
+import asyncio
+from typing import TYPE_CHECKING, Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from app.api.context import Service
 from app.api.jobs import StoredJob, stored_result
+from workers.engine.formats import Result
 from workers.engine.kinds import KINDS
+from workers.engine.spec import Kind
 from workers.engine.views import View
+
+if TYPE_CHECKING:
+    from workers.engine.plotting import Picture
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -18,6 +26,13 @@ _HEADERS = {
     "Cache-Control": "private, max-age=600",  # a result never changes
     "Vary": "Authorization, Cookie",
 }
+_turns = asyncio.Semaphore(2)  # so that pictures take neither all the server's threads nor much of its memory
+
+
+def _draw(kind: Kind, result: Result, view: View) -> "Picture":
+    from workers.engine.plotting import draw  # matplotlib would slow the server's start
+
+    return draw(kind, result, view)
 
 
 @router.get(
@@ -25,12 +40,14 @@ _HEADERS = {
     response_class=Response,
     responses={200: {"description": "The picture", "content": {name: {} for name in _MEDIA_TYPES.values()}}},
 )
-def get_plot(service: Service, job: StoredJob, view: Annotated[View, Query()]) -> Response:
+async def get_plot(service: Service, job: StoredJob, request: Request, view: Annotated[View, Query()]) -> Response:
     """Draw the result. A plot that zooms has the headers `X-Plot-Region`, which is the region that it shows, and
     `X-Plot-Box`: its axes' left, top, right and bottom, as shares of the picture."""
-    from workers.engine.plotting import draw  # matplotlib would slow the server's start
-
-    picture = draw(KINDS[job.kind], stored_result(service, job), view)
+    result = stored_result(service, job)
+    async with _turns:
+        if await request.is_disconnected():  # the user has zoomed on
+            raise ClientDisconnect
+        picture = await run_in_threadpool(_draw, KINDS[job.kind], result, view)
     headers = _HEADERS | {"Content-Disposition": f'inline; filename="{job.kind}-{job.id}.{view.format}"'}
     if frame := picture.frame:
         headers["X-Plot-Region"] = " ".join(f"{start:.0f}-{end:.0f}" for start, end in frame.spans)

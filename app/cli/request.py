@@ -121,12 +121,15 @@ def _add_outputs(command: ArgumentParser, kind: Kind) -> None:
 
 
 def _read_view(args: Namespace) -> View:
+    region = getattr(args, "plot_region", None)
     if not args.plot:
+        if region is not None:
+            raise InputError("--plot-region needs --plot")
         return View()
     suffix = args.plot.suffix.lower()
     if suffix not in (".svg", ".png"):
         raise InputError("a plot's name must end in .svg or .png", str(args.plot))
-    return View(format=suffix[1:], theme=args.plot_theme, region=getattr(args, "plot_region", None))
+    return View(format=suffix[1:], theme=args.plot_theme, region=region)
 
 
 def read_params(kind: Kind, args: Namespace, wanted: Iterable[str]) -> Params:

@@ -24,6 +24,7 @@ MAX_LINES = 3000
 DOTS = 480
 MAX_CIGAR_BYTES = 2**21
 """While the CIGARs in view are this short, lines follow their gaps."""
+GROUP_BYTES = 2**23
 
 _LINES = pa.schema({"x0": "int64", "x1": "int64", "y0": "int64", "y1": "int64", "minus": "bool", "cigar": "string"})
 
@@ -36,17 +37,17 @@ def dot_plot(result: Result, region: str | None) -> Drawing:
     x = RecordAxis("target", records.filter(pc.field("role") == "targets"), parts[0])
     y = RecordAxis("query", records.filter(pc.field("role") == "queries"), parts[1])
     plot = _DotPlot(x, y)
-    # Each group looks its names up among all records, which takes longer than its rows unless it has as many.
-    for rows in _groups(result.whole(ALIGNMENTS.name), max(len(records), 100_000)):
+    # Each group indexes all the records anew, so it must be larger than they are.
+    for rows in _groups(result.whole(ALIGNMENTS.name), max(GROUP_BYTES, 3 * records.nbytes)):
         plot.add(rows)
     return plot.draw
 
 
-def _groups(batches: Batches, rows: int) -> Iterator[pa.Table]:
+def _groups(batches: Batches, size: int) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     for batch in filter(len, batches):
         held.append(batch)
-        if sum(map(len, held)) >= rows or batch.nbytes > 500 * len(batch):  # long CIGARs are not held
+        if sum(each.nbytes for each in held) >= size:
             yield pa.Table.from_batches(held)
             held = []
     if held:

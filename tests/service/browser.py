@@ -49,6 +49,16 @@ def add_files(page, role, files):
     page.locator(f"input[type=file][name={role}]").set_input_files(picked)
 
 
+def drop(page, name, text):
+    """On the first drop zone. Every file has the same date."""
+    carry = """([name, text]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([text], name, { lastModified: 1 }));
+        return transfer;
+    }"""
+    page.locator(".drop-zone").first.dispatch_event("drop", {"dataTransfer": page.evaluate_handle(carry, [name, text])})
+
+
 def reaches(page, status):
     """The id of the job or batch whose page shows this status."""
     expect(page.locator("main").get_by_role("status")).to_have_text(status)

@@ -11,7 +11,18 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
-from tests.service.browser import add_files, chromium, download, expect, picture, press, reaches, rows, watched_page
+from tests.service.browser import (
+    add_files,
+    chromium,
+    download,
+    drop,
+    expect,
+    picture,
+    press,
+    reaches,
+    rows,
+    watched_page,
+)
 from tests.service.harness import PATIENCE, READS, eventually
 from workers.engine.kinds import KINDS
 from workers.engine.synthetic import Synthetic, fasta, reverse_complement
@@ -103,8 +114,7 @@ def test_files_are_dropped_pasted_and_reused_and_curl_does_the_same(page, server
     (tmp_path / name).write_text(text)
     server.upload(b">b\nACGA\n", "stored.fa")
     page.goto("/#/new/match")
-    make = "([name, text]) => { const t = new DataTransfer(); t.items.add(new File([text], name)); return t }"
-    page.locator(".drop-zone").first.dispatch_event("drop", {"dataTransfer": page.evaluate_handle(make, [name, text])})
+    drop(page, name, text)
     page.get_by_role("button", name="Reuse").first.click()
     page.get_by_label("stored.fa").check()
     press(page, "Add")
@@ -190,6 +200,19 @@ def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tm
     expect(rows(page)).to_have_count(1)
     assert offsets == [0, 1000, 2000, 2000]
     assert [file["sha256"] for file in server.get("/v1/files").json()["items"]] == [hashlib.sha256(content).hexdigest()]
+
+
+def test_a_file_that_only_looks_the_same_does_not_resume_an_upload(page):
+    page.goto("/#/files")
+    page.route(
+        "**/v1/uploads/*",
+        lambda route: (route.fetch(post_data=b"AA"), route.fulfill(status=507, json={"detail": "full"})),
+    )
+    drop(page, "r", "AAAA")
+    expect(page.locator(".files .failed")).to_be_visible()
+    page.unroute_all()
+    drop(page, "r", "CCCC")
+    expect(rows(page)).to_contain_text(hashlib.sha256(b"CCCC").hexdigest()[:12])
 
 
 def test_a_batch_names_what_is_missing_and_then_runs(page):

@@ -1,7 +1,7 @@
 // The dashboard: signing in, and opening the page that the address names.
 
 import { address, link } from "./core/address.js";
-import { fill, h } from "./core/dom.js";
+import { fill, h, settle } from "./core/dom.js";
 import { session, signIn, signOut } from "./core/session.js";
 import { capital } from "./core/text.js";
 import { batchPage } from "./pages/batch.js";
@@ -50,7 +50,7 @@ async function open(move) {
     path: [name = "jobs", id],
     query,
   } = address();
-  const show = (content) => signal.aborted || (fill(main, content).ariaBusy = false);
+  const show = (content) => signal.aborted || settle(main, content);
   const fail = (error) => show(trouble(error));
   const section = SECTIONS.get(name);
   if (!section) return fail({ status: 404, message: "there is no such page" });

@@ -19,6 +19,11 @@ export function fill(parent, ...content) {
   return parent;
 }
 
+/** As `fill`, for an element that was marked busy while its content loaded. */
+export function settle(parent, ...content) {
+  fill(parent, content).ariaBusy = false;
+}
+
 /** As `fill`, but what is unchanged stays, with its focus and selection. `data-key` follows a child that moves. */
 export function patch(parent, ...content) {
   const before = [...parent.childNodes];

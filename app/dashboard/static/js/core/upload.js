@@ -6,6 +6,7 @@ import { sleep } from "./live.js";
 const TUS = { "Tus-Resumable": "1.0.0" };
 const AT_ONCE = 3; // a browser opens six connections to a host, and the page needs some
 const RETRY_SECONDS = 1;
+const SAMPLE_BYTES = 2 ** 16;
 
 /** Those under way or in line, from any page. */
 export const uploads = new Set();
@@ -27,9 +28,6 @@ export class Upload extends EventTarget {
     super();
     Object.assign(this, { name: file.name, size: file.size });
     this.#file = file;
-    this.#memo = `upload ${file.size} ${file.lastModified} ${file.name}`;
-    const hasTwin = [...uploads].some((other) => other.#memo === this.#memo);
-    this.#location = hasTwin ? null : localStorage.getItem(this.#memo); // one file may fill two roles
     uploads.add(this);
     this.done = this.#run();
   }
@@ -62,7 +60,7 @@ export class Upload extends EventTarget {
   async #attempt() {
     try {
       this.#cancelled.signal.throwIfAborted();
-      await this.#checkReadable();
+      await this.#recall();
       const offset = (await this.#resume()) ?? (await this.#create());
       this.#change({ state: "sending", sent: offset });
       if (offset < this.size) await this.#send(offset);
@@ -74,14 +72,12 @@ export class Upload extends EventTarget {
     }
   }
 
-  /** To a request, a file that cannot be read looks like a lost connection. */
-  async #checkReadable() {
-    await this.#file
-      .slice(0, 1)
-      .arrayBuffer()
-      .catch(() => {
-        throw new Error("it cannot be read: it is a folder, or has changed or moved");
-      });
+  /** The file is read on every attempt, since to a request one that has gone looks like a lost connection. */
+  async #recall() {
+    const memo = await fingerprint(this.#file);
+    const isTaken = [...sending].some((other) => other.#memo === memo); // by this upload, or for another role
+    if (!isTaken) this.#location = localStorage.getItem(memo);
+    this.#memo = memo;
   }
 
   async #resume() {
@@ -122,5 +118,16 @@ export class Upload extends EventTarget {
   #change(changes) {
     Object.assign(this, changes);
     this.dispatchEvent(new Event("change"));
+  }
+}
+
+/** Files from one archive may share their name, size and date, so their first bytes count too. */
+async function fingerprint(file) {
+  try {
+    const sample = new Uint8Array(await file.slice(0, SAMPLE_BYTES).arrayBuffer());
+    const checksum = sample.reduce((sum, byte) => (Math.imul(sum, 31) + byte) | 0, 0);
+    return `upload ${checksum} ${file.size} ${file.lastModified} ${file.name}`;
+  } catch {
+    throw new Error("it cannot be read: it is a folder, or has changed or moved");
   }
 }

@@ -2,7 +2,7 @@
 
 import { remember } from "../core/address.js";
 import { request, url } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, settle } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { theme } from "../core/theme.js";
 import { card, failure } from "../widgets/basics.js";
@@ -40,13 +40,13 @@ export function pictureCard(page, job, kind) {
     signal.throwIfAborted();
     const canZoom = zoom.read(response.headers);
     if (canZoom && !controls.hasChildNodes()) fill(controls, zoom.controls);
-    fill(figure, image, canZoom && zoom.surface()).ariaBusy = false;
+    settle(figure, image, canZoom && zoom.surface());
   }
 
   const draw = latest(page.signal, load, (error) => {
     region = undefined;
     remember({ region });
-    fill(figure, failure(error)).ariaBusy = false;
+    settle(figure, failure(error));
   });
 
   watchWidth(figure, page.signal, (fitting) => {

@@ -2,7 +2,7 @@
 
 import { remember } from "../core/address.js";
 import { get, url } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, settle } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { NOTHING, count, label, number, prose } from "../core/text.js";
 import { button, empty, failure, iconButton, table, toolsColumn } from "../widgets/basics.js";
@@ -35,13 +35,10 @@ export function tablesCard(page, job, kind, plot) {
       spec === specs[0] && rowTools(job, kind, plot, offset),
       ...spec.columns.map((each) => column(each, rows)),
     ].filter(Boolean);
-    fill(
-      body,
-      total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table."),
-    ).ariaBusy = false;
+    settle(body, total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table."));
   }
 
-  const turn = latest(page.signal, load, (error) => (fill(body, failure(error)).ariaBusy = false));
+  const turn = latest(page.signal, load, (error) => settle(body, failure(error)));
 
   function open(chosen, offset) {
     spec = chosen;
@@ -88,19 +85,14 @@ function decimalsFor(values) {
 function rowTools(job, kind, plot, offset) {
   const isAligned = kind.tables[0].columns.some(({ name }) => name === "cigar");
   const template = kind.plot.row_region;
-  const cell = (row, place) => [
-    row.cigar &&
-      button(
-        "View",
-        reporting(() => showAlignment(job, row, offset + place)),
-        { look: "small", title: "Read this alignment" },
-      ),
-    template &&
-      button("Plot", () => plot(template.replace(/{(\w+)}/g, (_, name) => row[name])), {
-        look: "small",
-        title: "Show it in the picture",
-      }),
-  ];
+  function cell(row, place) {
+    const view = reporting(() => showAlignment(job, row, offset + place));
+    const locate = () => plot(template.replace(/{(\w+)}/g, (_, name) => row[name]));
+    return [
+      row.cigar && button("View", view, { look: "small", title: "Read this alignment" }),
+      template && button("Plot", locate, { look: "small", title: "Show it in the picture" }),
+    ];
+  }
   return (isAligned || template) && toolsColumn(cell);
 }
 

@@ -210,7 +210,7 @@ def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, m
 def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
     rng = random.Random(5)
     query = dna(rng, 80, AMINO_ACIDS)
-    targets = [dna(rng, 60, AMINO_ACIDS) for _ in range(100)] * 2
+    targets = [dna(rng, 60, AMINO_ACIDS) for _ in range(700)] * 2
     kept = [row[1] for row in ranked([query], targets, filter_score)[:21]]
     with patch.multiple(searcher, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0):
         hits = search(device, tmp_path, [query], targets, **EVERYTHING).hits

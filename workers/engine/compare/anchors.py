@@ -6,10 +6,10 @@ from workers.engine.arrays import Bytes, Ints
 from workers.engine.compare.depth import Windows
 from workers.engine.compare.genome import Genome
 from workers.engine.compare.kernels import LENGTH, QUERY, RUN_COLUMNS, TARGET
-from workers.engine.compare.ordering import sort_order
 from workers.engine.compare.scoring import pair_score
 from workers.engine.device import Device
 from workers.engine.jit import compiled
+from workers.engine.ordering import sort_order
 
 PLACE = 2
 """An anchor's columns are `TARGET`, `QUERY`, and this: the query position's place among the windows."""

@@ -24,10 +24,10 @@ from workers.engine.compare.kernels import (
     LegRules,
     PairWords,
 )
-from workers.engine.compare.ordering import sort_order
 from workers.engine.compare.spec import CompareParams
 from workers.engine.device import Device
 from workers.engine.jit import compiled
+from workers.engine.ordering import sort_order
 
 NEXT, SHORTCUT, FIRST_RUN, END_RUN, FROM_ANCHOR, LEG_COLUMNS = range(3, 9)
 """A leg's columns after its origin and step: the next leg, any later one, its runs, and the legs since an anchor."""

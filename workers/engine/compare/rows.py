@@ -11,12 +11,12 @@ from workers.engine.arrays import Bytes, Ints
 from workers.engine.compare.alignments import Alignments
 from workers.engine.compare.genome import Genome
 from workers.engine.compare.kernels import LENGTH, QUERY, TARGET
-from workers.engine.compare.ordering import sort_order
 from workers.engine.compare.scoring import CODE_LETTERS, pair_score
 from workers.engine.compare.spec import ALIGNMENTS, LETTERS
 from workers.engine.device import Device
 from workers.engine.errors import InputError
 from workers.engine.jit import compiled, inlined
+from workers.engine.ordering import sort_order
 from workers.engine.pipeline import Rows, totals
 
 COVERED = "covered"

@@ -20,10 +20,10 @@ from workers.engine.compare.kernels import (
     Kernels,
     SeedTable,
 )
-from workers.engine.compare.ordering import device_order
 from workers.engine.compare.seeds import Index, blocks, build_table, make_seed, mark_seeds
 from workers.engine.compare.spec import CompareParams
 from workers.engine.device import Device
+from workers.engine.ordering import device_order
 from workers.engine.progress import Progress
 
 ENTROPY_MATCHES = 20

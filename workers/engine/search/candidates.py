@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import DeviceArray, Ints
 from workers.engine.device import Device
+from workers.engine.ordering import sort_order
 
 # A sort key is a query's row, then its score downwards, then its target.
 QUERY_BITS, SCORE_BITS, TARGET_BITS = 9, 26, 28
+_SAMPLED_TARGETS = 16
 
 
 class Candidates(NamedTuple):
@@ -27,15 +29,24 @@ class Candidates(NamedTuple):
     def take(self, which: NDArray[Any]) -> "Candidates":
         return Candidates(*(column[which] for column in self))
 
-    def best(self, most: int) -> "Candidates":
+    def best(self, device: Device, most: int) -> "Candidates":
         """Each query's `most`: the highest score first, and then the first target."""
-        ranked = self.take(np.lexsort((self.targets, -self.scores, self.queries)))
+        ranked = self.take(sort_order(device, self.queries, -self.scores, self.targets))
         return ranked.take(np.arange(len(ranked.queries)) - ranked.queries.searchsorted(ranked.queries) < most)
 
     def nth_scores(self, n: int, queries: int) -> Ints:
         """Of ranked candidates, each query's n-th score, or 0 where it has fewer."""
         bounds = self.queries.searchsorted(np.arange(queries + 1))
         return np.append(self.scores, 0)[np.where(np.diff(bounds) >= n, bounds[:-1] + n - 1, -1)]
+
+
+def sample_floors(device: Device, scores: DeviceArray, most: int, target_lengths: Ints) -> Ints:
+    """For each row, a score that its `most` best reach: that of as many in a sample. It spares sorting them all."""
+    floors = np.zeros(len(scores), np.int64)
+    if scores.shape[1] < 4 * _SAMPLED_TARGETS * most:
+        return floors
+    sample = device.xp.ascontiguousarray(scores[:, ::_SAMPLED_TARGETS])
+    return select(device, sample, floors, most, target_lengths).nth_scores(most, len(scores))
 
 
 def select(device: Device, scores: DeviceArray, floors: Ints, most: int, target_lengths: Ints) -> Candidates:

@@ -79,7 +79,7 @@ class SearchPipeline(Pipeline[SearchParams]):
             found = searcher.hits()
             counts = np.bincount(found.queries, minlength=len(batch))
             yield Rows(_CUT_OFF, pa.record_batch({"query": batch.names(np.flatnonzero(counts > params.max_hits))}))
-            yield from hit_rows(searcher, tracer, found.best(params.max_hits))
+            yield from hit_rows(searcher, tracer, found.best(self.device, params.max_hits))
             hits = int(counts.clip(max=params.max_hits).sum())
             yield totals(queries=len(batch), hits=hits, queries_with_hits=int(np.count_nonzero(counts)))
 

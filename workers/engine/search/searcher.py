@@ -15,7 +15,7 @@ from workers.engine.align.kernels import SCORE
 from workers.engine.align.scoring import Scoring
 from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.progress import Progress, part_of
-from workers.engine.search.candidates import QUERY_BITS, Candidates, select
+from workers.engine.search.candidates import QUERY_BITS, Candidates, sample_floors, select
 from workers.engine.search.database import Block
 from workers.engine.search.kernels import CEILINGS, FILTER, GAPLESS, GAPPED, Kernels, Queries, filter_shortfall
 from workers.engine.search.masking import low_complexity
@@ -84,14 +84,16 @@ class Searcher:
                 own = self._scan(block, queries, most, part_of(self.progress, before, done))
                 parts.append(_in_database(own, block))
                 self.progress(done)
-            found = Candidates.join(parts).best(most)
+            found = Candidates.join(parts)
+            if block.first_record:  # a block's own are the best of it already
+                found = found.best(self.scorer.device, most)
         if self.params.mode == "fast":
             parts = [
                 _in_database(self._passing(block, self._rescored(block, own)), block)
                 for block, own, _ in self.by_block(found)
             ]
             found = Candidates.join(parts)
-        return found.best(self.params.max_hits + 1)
+        return found.best(self.scorer.device, self.params.max_hits + 1)
 
     def by_block(self, found: Candidates) -> Iterator[tuple[Block, Candidates, Ints]]:
         """The blocks that have candidates; those, with targets numbered in the block; and their places in `found`."""
@@ -163,10 +165,10 @@ class Searcher:
         def best_hits(found: Candidates) -> Candidates:
             if scan != GAPLESS:
                 found = self._rescored(block, found.take(self._is_significant(found, found.scores)))
-            return self._passing(block, found).best(self.params.max_hits + 1)
+            return self._passing(block, found).best(self.scorer.device, self.params.max_hits + 1)
 
         if is_fast:
-            return picked(np.zeros(len(queries), np.int64), most)
+            return picked(sample_floors(device, scores, most, block.targets.lengths), most)
         found = picked(self._floors[queries], most)
         hits = best_hits(found)
         # A pair that was not picked scores no more than the last that was. Could it still be among the best?

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import cycle
+from itertools import combinations, cycle
 from random import Random
 from threading import Event
 
@@ -169,7 +169,7 @@ def main() -> None:
     print(markdown_heading(["Memory, MiB", "Before", "After the faults", f"After {args.jobs:,} more jobs"]))
     for name in memory[0]:
         print(markdown_row([name, *(f"{figures[name] / 2**20:,.0f}" for figures in memory)]))
-    flat = all(figures[name] <= first + FLAT_BYTES for name, first in memory[0].items() for figures in memory)
+    flat = all(after[name] <= before[name] + FLAT_BYTES for before, after in combinations(memory, 2) for name in after)
     sys.exit(not (is_sound(ends) and flat and not left))
 
 

@@ -48,10 +48,12 @@ def test_a_job_outlives_its_worker(server):
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
 
 
-def test_an_engine_that_dies_idle_costs_no_attempt(server):
+def test_an_engine_that_dies_idle_or_starting_costs_no_attempt(server):
     engine = psutil.Process(server.workers()[0]["engine_pid"])
     engine.kill()
-    eventually(lambda: not engine.is_running())
+    starting = eventually(lambda: (pid := server.workers()[0]["engine_pid"]) != engine.pid and pid)
+    psutil.Process(starting).kill()
+    server.idle_workers()  # none has failed
     assert server.submit()["attempts"] == 1
 
 

@@ -42,6 +42,8 @@ class Crash(NamedTuple):
     """The child has ended, or is about to."""
 
     cause: str
+    silent: bool = False
+    """It died without a word, as when it is killed."""
 
 
 Ending = Result | Spread | ShardDone | Failure | Crash
@@ -72,7 +74,7 @@ class EngineProcess:
             except (EOFError, OSError):
                 self._process.join(1)  # so that its own exit status is reported
                 self.kill()
-                return Crash(f"the engine's process {describe_exit(self._process)}")
+                return Crash(f"the engine's process {describe_exit(self._process)}", silent=True)
             if isinstance(message, Crash):
                 self.kill()
             if not isinstance(message, Report):

@@ -15,7 +15,7 @@ import redis
 
 from workers.engine.device.gpus import Gpu
 from workers.runtime.engine_process import Crash, Ending, EngineProcess, ShardDone, Spread, Task
-from workers.runtime.lifecycle import Lifecycle, Result
+from workers.runtime.lifecycle import MAX_CRASHES, Lifecycle, Result
 from workers.runtime.queues import QueueWorker
 from workers.runtime.recovery import DEATH, Rescuer
 from workers.settings import Settings
@@ -95,6 +95,7 @@ class Worker:
 
     def _tend(self) -> None:
         """Return once the child is ready for a job, replacing it as often as need be."""
+        failed_starts = 0
         while True:
             if not self._engine.alive:
                 self._engine = EngineProcess(self._settings, self._record.gpu)
@@ -102,15 +103,17 @@ class Worker:
                 if self._engine.wait(0) is None:
                     return self._heartbeat(state="ready", error=None, device=self._engine.report.device)
                 self._log.warning("the engine's process died while idle")
-            else:
-                self._await_engine()
+            elif crash := self._await_engine():
+                failed_starts += 1
+                if not crash.silent or failed_starts >= MAX_CRASHES:  # one kill says nothing of the device
+                    self._sit_out(crash.cause)
 
-    def _await_engine(self) -> None:
+    def _await_engine(self) -> Crash | None:
         while not self._engine.report:
             # A device that has failed stays out of the pool until it passes.
             self._heartbeat(state="failed" if self._record.error else "starting")
             if isinstance(ending := self._engine.wait(_HEARTBEAT_SECONDS), Crash):
-                return self._sit_out(ending.cause)
+                return ending
         self._log.info("ready on %s", self._engine.report.device)
         return None
 
@@ -158,9 +161,8 @@ class Worker:
         self._claim_in_doubt = True
         attempt = made[0] if made else self._lifecycle.claim(job_id, self._record)
         self._claim_in_doubt = False
-        return attempt and Task(
-            attempt, room, sum(each.takes_jobs and each.queue == self._record.queue for each in pool)
-        )
+        workers = sum(each.takes_jobs and each.queue == self._record.queue for each in pool)
+        return Task(attempt, room, workers) if attempt else None
 
     def _rest_while_drained(self) -> None:
         while self._store.pool.is_drained(self._record.id) and not self._rq.stopping:
@@ -197,9 +199,9 @@ class Worker:
                 self._lifecycle.finish_shard(attempt)
             case Failure():
                 self._lifecycle.fail(attempt, ending)
-            case Crash(cause):
+            case Crash(cause) if not self._rq.stopping:  # systemd signals the child too
                 self._lifecycle.crash(attempt, cause)
-            case None:
+            case _:
                 self._lifecycle.hand_back(attempt)
 
     def _persist(self, action: Callable[[], T]) -> T:

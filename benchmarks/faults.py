@@ -62,7 +62,7 @@ def _meanwhile(work: Callable[[Event], None]) -> Iterator[None]:
 
 
 def _keep_disk_busy(cluster: Cluster, stop: Event) -> None:
-    block = os.urandom(64 * 2**20)
+    block = os.urandom(16 * 2**20)
     with (cluster.root / "noise").open("wb") as file:
         while not stop.is_set():
             file.seek(0)

@@ -29,7 +29,7 @@ def private_service(cpu_workers: int | None) -> Iterator[Settings]:
     with TemporaryDirectory(prefix="seqwarp-") as data_dir:
         command = [sys.executable, "-m", "app", "serve", f"--port={port}", f"--data-dir={data_dir}"]
         command += [] if cpu_workers is None else [f"--cpu-workers={cpu_workers}"]
-        environment = os.environ | {"SEQWARP_API_KEY": key, "SEQWARP_REDIS_URL": ""}
+        environment = os.environ | {"SEQWARP_API_KEY": key, "SEQWARP_REDIS_URL": "", "SEQWARP_LOG_LEVEL": "warning"}
         with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
             try:
                 while not listeners(port):

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -55,6 +55,8 @@ class Settings(BaseSettings, Limits):
     """The server's first key, and the key that clients send."""
     url: str = "http://127.0.0.1:8000"
     """The server that clients talk to."""
+    log_level: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
+    """The least that the service logs."""
 
     import_dirs: Annotated[tuple[ImportDir, ...], NoDecode, _split_at("[:,]")] = ()
     """Where the first project may register files in place."""

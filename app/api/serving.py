@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, host: str, port: int, cpu_workers: int | None) -> None:
     """Redis, workers and the API, until SIGINT or SIGTERM. They stop in the opposite order."""
-    configure_logging()
+    configure_logging(settings.log_level)
     with until_signalled(), directory.claim(settings.data_dir), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         workers = plan_workers(settings, cpu_workers)
@@ -35,7 +35,7 @@ def serve(settings: Settings, host: str, port: int, cpu_workers: int | None) -> 
 
 def run_api(settings: Settings, host: str, port: int) -> None:
     """The API alone, until SIGINT or SIGTERM."""
-    configure_logging()
+    configure_logging(settings.log_level)
     with until_signalled(), _listen(host, port) as listener:
         _answer(Lifecycle(settings), listener)
 

@@ -22,7 +22,7 @@ from workers.engine.device.gpus import find_gpus
 from workers.runtime.logs import configure_logging
 from workers.runtime.worker import Worker
 from workers.settings import Settings
-configure_logging()
+configure_logging("INFO")
 Worker(Settings(), "unleased", find_gpus()[0]).serve()
 """
 
@@ -216,7 +216,6 @@ def test_an_endless_request_header_is_cut_off(cluster):
 def test_a_short_fault_run(cluster, workers):
     if cluster.device == "gpu":
         pytest.skip("nothing restarts the second worker; benchmarks.faults runs on a GPU")
-    rng = Random(1)
-    ends, kills = faults.run_under_faults(cluster, rng.choices(mixture(), k=40), rng, 0.2, faults.FAULTS)
+    ends, kills = faults.run_under_faults(cluster, mixture() * 2, Random(1), 0.2, faults.FAULTS)
     assert faults.is_sound(ends), ends
-    assert kills.total() > 1
+    assert kills.total() > 1, kills

@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 _FIELDS = ("job", "project", "worker")
 
 
-def configure_logging() -> None:
+def configure_logging(level: int | str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Plain() if sys.stderr.isatty() else _Json())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.basicConfig(level=level, handlers=[handler])
 
 
 def _fields(record: logging.LogRecord) -> dict[str, str]:

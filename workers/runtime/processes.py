@@ -1,6 +1,7 @@
 """Child processes that start fresh, and never outlive their parent."""
 
 import ctypes
+import logging
 import multiprocessing
 import os
 import signal
@@ -15,17 +16,18 @@ _PR_SET_PDEATHSIG = 1
 
 def spawn(target: str, *args: object, orphaned: signal.Signals = signal.SIGKILL) -> BaseProcess:
     """Call `module:function`, which only the child imports. It gets the signal when the calling thread ends."""
-    process = multiprocessing.get_context("spawn").Process(target=_enter, args=(os.getpid(), orphaned, target, args))
+    inherited = os.getpid(), orphaned, logging.getLogger().level
+    process = multiprocessing.get_context("spawn").Process(target=_enter, args=(*inherited, target, args))
     process.start()
     return process
 
 
-def _enter(parent: int, orphaned: signal.Signals, target: str, args: tuple[object, ...]) -> None:
+def _enter(parent: int, orphaned: signal.Signals, log_level: int, target: str, args: tuple[object, ...]) -> None:
     os.setsid()  # Ctrl-C is for the parent, which stops its children in order
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(orphaned))
     if os.getppid() == parent:
-        configure_logging()
+        configure_logging(log_level)
         resolve_name(target)(*args)
 
 

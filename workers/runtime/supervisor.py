@@ -100,7 +100,7 @@ def until_signalled() -> Iterator[None]:
 
 def run_workers(settings: Settings, cpu_workers: int | None) -> None:
     """This host's workers, until SIGINT or SIGTERM."""
-    configure_logging()
+    configure_logging(settings.log_level)
     Store(settings)  # refuse a bad set-up once, here, rather than in each worker for ever
     workers = plan_workers(settings, cpu_workers)
     if not workers:

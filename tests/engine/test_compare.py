@@ -157,7 +157,7 @@ def check_rows(result, queries, targets, gap_open=400, gap_extend=30):
 
 
 def genome_of(device, sequence, start=MARGIN):
-    codes = np.zeros((start + len(sequence) + MARGIN) // 32 * 32 + 32, np.uint8)
+    codes = np.zeros((start + len(sequence) + MARGIN) // 64 * 64 + 64, np.uint8)
     codes[start:][: len(sequence)] = CODES[np.frombuffer(sequence.encode(), np.uint8)]
     return Genome.load(device, pa.array(["r"]), np.array([start]), np.array([start + len(sequence)]), codes)
 
@@ -281,6 +281,36 @@ def test_blocks_groups_and_room_change_nothing(device, cpu, tmp_path, monkeypatc
     assert cut.progress == sorted(cut.progress) and np.diff([0, *cut.progress, 1]).max() < 0.3
 
 
+def test_the_order_of_records_changes_nothing(device, tmp_path):
+    queries, targets = relatives(random.Random(10), 3000)
+    targets[1] += "CA" * 700 + targets[0][:200]
+
+    def rows(order):
+        result = compare(device, tmp_path, queries[::order], targets[::order])
+        return sorted((*row[1:3], *row[4:]) for row in result.alignments), result.warnings
+
+    assert (forward := rows(1)) == rows(-1)
+    assert forward[1]
+
+
+def test_reads_go_in_groups_that_fit(device, tmp_path):
+    genome = dna(random.Random(11), 3000)
+    with patch.object(device, "memory_budget", 400_000), patch.object(type(device), "workspace_bytes", 2**23):
+        result = compare(device, tmp_path, [genome[at : at + 150] for at in range(400)], [genome], gapped=False)
+    assert result.summary.query_covered == 1
+
+
+@pytest.mark.parametrize("is_gapped", [False, True])
+def test_a_weak_alignment_beside_a_deep_repeat_is_kept(device, tmp_path, is_gapped):
+    rng = random.Random(12)
+    element, unique = dna(rng, 300), dna(rng, 90)
+    target = "".join(dna(rng, 50) + "N" * 120 + element for _ in range(60))
+    query = ("N" * 400).join([element, unique, element])
+    result = compare(device, tmp_path, [query], [target, unique], max_depth=1, gapped=is_gapped)
+    assert "max_depth=1" in result.warnings[0]
+    assert [row[9] for row in result.alignments if row[0] == "t1"] == ["90="]
+
+
 def test_positions_past_32_bits(device):
     rng, params = random.Random(5), CompareParams()
     half = dna(rng, 4000)
@@ -311,7 +341,7 @@ def test_repeats_are_bounded_and_reported(device, tmp_path):
         (warning,) = result.warnings
         assert "max_depth=2" in warning and "'q0'" in warning
         assert f"{len(satellite)}=" in [row[9] for row in result.alignments]
-        assert sum(row[2] - row[1] for row in result.alignments) < 6 * WINDOW_BASES
+        assert sum(row[2] - row[1] for row in result.alignments) < 8 * WINDOW_BASES
 
     sequence = dna(rng, 500) + "A" * 9000 + dna(rng, 500)
     result = compare(device, tmp_path, [sequence], [sequence])

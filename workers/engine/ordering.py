@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.arrays import DeviceArray, Ints
 from workers.engine.device import Device
@@ -19,7 +20,7 @@ def device_order(xp: Any, *keys: DeviceArray) -> DeviceArray:
     return order
 
 
-def sort_order(device: Device, *keys: Ints) -> Ints:
+def sort_order(device: Device, *keys: NDArray[Any]) -> Ints:
     """The same, from and to the host."""
     if len(keys[0]) < _LEAST_DEVICE_SORT:
         return np.lexsort(keys[::-1])

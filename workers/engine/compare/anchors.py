@@ -3,7 +3,6 @@
 import numpy as np
 
 from workers.engine.arrays import Bytes, Ints
-from workers.engine.compare.depth import Windows
 from workers.engine.compare.genome import Genome
 from workers.engine.compare.kernels import LENGTH, QUERY, RUN_COLUMNS, TARGET
 from workers.engine.compare.scoring import pair_score
@@ -11,8 +10,6 @@ from workers.engine.device import Device
 from workers.engine.jit import compiled
 from workers.engine.ordering import sort_order
 
-PLACE = 2
-"""An anchor's columns are `TARGET`, `QUERY`, and this: the query position's place among the windows."""
 PEAK_BASES = 31
 PIECE_BASES = 512
 """A long segment has an anchor for each piece, so that legs can run side by side all along it."""
@@ -20,7 +17,7 @@ CELL_BASES, CELL_DIAGONALS = 1024, 512
 _TASK_BASES = 1 << 18
 
 
-def find_anchors(device: Device, target: Genome, query: Genome, windows: Windows, segments: Ints) -> Ints:
+def find_anchors(device: Device, target: Genome, query: Genome, segments: Ints) -> Ints:
     """The middle of the best `PEAK_BASES` of each piece: in the segments' order, and each one's best first."""
     counts = np.maximum(segments[:, LENGTH] // PIECE_BASES, 1)
     owners = np.arange(len(segments)).repeat(counts)
@@ -30,15 +27,14 @@ def find_anchors(device: Device, target: Genome, query: Genome, windows: Windows
     peaks, tasks = np.empty(len(pieces), np.int64), pieces[:, LENGTH].sum() // _TASK_BASES + 1
     parts = zip(np.array_split(pieces, tasks), np.array_split(peaks, tasks), strict=True)
     list(device.map(lambda part: _move_to_peaks(target.codes, query.codes, *part), parts))
-    anchors = pieces[sort_order(device, owners, -peaks)]
-    anchors[:, PLACE] = windows.places(anchors[:, QUERY])
-    return anchors
+    return pieces[:, :LENGTH].take(sort_order(device, owners, -peaks), axis=0)
 
 
-def best_in_cells(device: Device, query: Genome, anchors: Ints) -> Ints:
+def best_in_cells(device: Device, target: Genome, query: Genome, anchors: Ints) -> Ints:
     """The numbers of those that have no better one in their cell of the plane, in order."""
-    on_strand = anchors[:, QUERY] - query.starts[query.strands_at(anchors[:, QUERY])]
-    cells = np.stack([anchors[:, PLACE] // CELL_BASES, (anchors[:, TARGET] - on_strand) // CELL_DIAGONALS])
+    records, strands = target.strands_at(anchors[:, TARGET]), query.strands_at(anchors[:, QUERY])
+    rows, columns = anchors[:, TARGET] - target.starts[records], anchors[:, QUERY] - query.starts[strands]
+    cells = np.stack([anchors[:, QUERY] - columns % CELL_BASES, records, (rows - columns) // CELL_DIAGONALS])
     order = sort_order(device, *cells)
     return np.sort(order[np.diff(cells[:, order], prepend=-1).any(axis=0)])
 

@@ -1,73 +1,108 @@
-"""Bounds the work on repeats: each window of a query's strand may be aligned only so many times over."""
+"""Bounds the work on repeats.
 
-from collections.abc import Callable
+A place on a query's strand is full once its window has been aligned `max_depth` times over on average, and its
+own bin a few times. The long window lets a short element have thousands of copies, and the short bin keeps what
+lies beside such an element.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.arrays import DeviceArray, Ints
-from workers.engine.compare.genome import Genome, Spans
+from workers.engine.compare.genome import BIN_BASES, Genome, Spans
 from workers.engine.compare.kernels import LENGTH, QUERY
 from workers.engine.jit import compiled
 
 WINDOW_BASES = 1 << 14
-"""Long enough that a short element may have thousands of copies."""
+BIN_DEPTH = 4
 _SHORT_SEGMENT = 256
 
 
+class Depths(NamedTuple):
+    """The pairs aligned so far."""
+
+    in_windows: Ints
+    in_bins: Ints
+    window_of_bin: Ints
+    max_depth: int
+
+    def copy(self) -> "Depths":
+        return self._replace(in_windows=self.in_windows.copy(), in_bins=self.in_bins.copy())
+
+    def are_full(self, positions: Ints) -> NDArray[np.bool_]:
+        full = np.empty(len(positions), np.bool_)
+        _look_up(self, positions.copy(), full)
+        return full
+
+
 class Windows:
-    """They count from each strand's start, so they don't depend on which other records are in the genome."""
+    """They count from each strand's start."""
 
     def __init__(self, query: Genome, max_depth: int) -> None:
-        self._query = query
+        self._query, self._max_depth = query, max_depth
         counts = (query.ends - query.starts) // WINDOW_BASES + 1
-        self._firsts = counts.cumsum() - counts
-        self._shifts = self._firsts * WINDOW_BASES - query.starts
-        self.allowance = max_depth * WINDOW_BASES
-        """Aligned pairs, after which a window starts no alignment."""
-        self.most_segments = self.allowance // _SHORT_SEGMENT
-        self.is_crowded = np.zeros(counts.sum(), np.bool_)
-        """Whether anything was skipped there."""
+        numbers = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+        self.starts = query.starts.repeat(counts) + numbers * WINDOW_BASES
+        self.most_segments = max_depth * WINDOW_BASES // _SHORT_SEGMENT
+        """That a window keeps before their depth is known, besides the `BIN_DEPTH` best of each bin."""
+        self._is_crowded = np.zeros(len(self.starts), np.bool_)
 
-    def __len__(self) -> int:
-        return len(self.is_crowded)
-
-    def places(self, positions: DeviceArray, upload: Callable[[Ints], DeviceArray] = np.asarray) -> DeviceArray:
-        """As if each strand began a window, so that a place over `WINDOW_BASES` is its window."""
-        strands = upload(self._query.starts).searchsorted(positions, "right") - 1
-        return positions + upload(self._shifts).take(strands)
-
-    def of_middles(self, runs: DeviceArray, upload: Callable[[Ints], DeviceArray] = np.asarray) -> DeviceArray:
-        return self.places(runs[:, QUERY] + runs[:, LENGTH] // 2, upload) // WINDOW_BASES
+    def empty(self) -> Depths:
+        bins = np.diff(self.starts[1:], prepend=0, append=len(self._query.codes)) // BIN_BASES
+        window_of_bin = np.arange(len(bins)).repeat(bins)
+        return Depths(np.zeros_like(bins), np.zeros(len(window_of_bin), np.int64), window_of_bin, self._max_depth)
 
     def admit(self, ranked: Ints) -> Ints:
-        """Of runs from the best down, those whose middle's window is not yet full."""
+        """Of runs from the best down, those whose middle is not yet full."""
         admitted = np.empty(len(ranked), np.bool_)
-        places, lengths = self.places(ranked[:, QUERY]), ranked[:, LENGTH].copy()
-        _admit(places, lengths, self.allowance, np.zeros(len(self), np.int64), admitted)
-        self.is_crowded[self.of_middles(ranked[~admitted])] = True
+        _admit(self.empty(), ranked, admitted)
+        self.note_skipped(middles(ranked[~admitted]))
         return ranked[admitted]
 
+    def note_skipped(self, positions: Ints) -> None:
+        self._is_crowded[self.starts.searchsorted(positions, "right") - 1] = True
+
     def crowded(self) -> Spans:
-        windows = np.flatnonzero(self.is_crowded)
-        strands = self._firsts.searchsorted(windows, "right") - 1
-        starts = windows * WINDOW_BASES - self._shifts[strands]
-        return self._query.locate(starts, np.minimum(starts + WINDOW_BASES, self._query.ends[strands]))
+        """The windows in which anything was skipped."""
+        starts = self.starts[self._is_crowded]
+        strand_ends = self._query.ends[self._query.strands_at(starts)]
+        return self._query.locate(starts, np.minimum(starts + WINDOW_BASES, strand_ends))
+
+
+def middles(runs: DeviceArray) -> DeviceArray:
+    return runs[:, QUERY] + runs[:, LENGTH] // 2
 
 
 @compiled
-def charge(aligned: Ints, allowance: int, payer: int, place: int, length: int) -> None:
-    """Add a run's pairs to those of its windows. For a full one, the window that let it in pays."""
+def is_full(depths: Depths, position: int) -> bool:
+    own = position // BIN_BASES
+    is_deep: bool = depths.in_bins[own] >= min(BIN_DEPTH, depths.max_depth) * BIN_BASES
+    return is_deep and depths.in_windows[depths.window_of_bin[own]] >= depths.max_depth * WINDOW_BASES
+
+
+@compiled
+def charge(depths: Depths, admitted_at: int, position: int, length: int) -> None:
+    """Add a run's pairs. For those at a full place, the window that let it in pays."""
     while length:
-        window, own = place // WINDOW_BASES, min(length, WINDOW_BASES - place % WINDOW_BASES)
-        aligned[window if aligned[window] < allowance else payer] += own
-        place, length = place + own, length - own
+        own = min(length, BIN_BASES - position % BIN_BASES)
+        payer = admitted_at if is_full(depths, position) else position
+        depths.in_windows[depths.window_of_bin[payer // BIN_BASES]] += own
+        depths.in_bins[position // BIN_BASES] += own
+        position, length = position + own, length - own
 
 
 @compiled
-def _admit(places: Ints, lengths: Ints, allowance: int, aligned: Ints, admitted: NDArray[np.bool_]) -> None:
-    for run in range(len(places)):
-        window = (places[run] + lengths[run] // 2) // WINDOW_BASES
-        admitted[run] = aligned[window] < allowance
+def _admit(depths: Depths, runs: Ints, admitted: NDArray[np.bool_]) -> None:
+    for run in range(len(runs)):
+        middle = runs[run, QUERY] + runs[run, LENGTH] // 2
+        admitted[run] = not is_full(depths, middle)
         if admitted[run]:
-            charge(aligned, allowance, window, places[run], lengths[run])
+            charge(depths, middle, runs[run, QUERY], runs[run, LENGTH])
+
+
+@compiled
+def _look_up(depths: Depths, positions: Ints, full: NDArray[np.bool_]) -> None:
+    for at in range(len(positions)):
+        full[at] = is_full(depths, positions[at])

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.compare.alignments import Alignments
-from workers.engine.compare.anchors import PLACE, best_in_cells, find_anchors
-from workers.engine.compare.depth import WINDOW_BASES, Windows, charge
+from workers.engine.compare.anchors import best_in_cells, find_anchors
+from workers.engine.compare.depth import Depths, Windows, charge, is_full
 from workers.engine.compare.genome import Genome
 from workers.engine.compare.kernels import LENGTH, QUERY, RUN_COLUMNS, STEP, TARGET
 from workers.engine.compare.legs import (
@@ -51,11 +51,9 @@ class _Round(NamedTuple):
     anchors: Ints
     is_settled: NDArray[np.bool_]
     is_last: bool
-    aligned: Ints
-    """Pairs in each window."""
-    claimed: Ints
-    """The same, with those of the extensions that wait."""
-    allowance: int
+    aligned: Depths
+    claimed: Depths
+    """With the pairs of the extensions that wait."""
     gap_open: int
     gap_extend: int
     min_score: int
@@ -71,32 +69,33 @@ class GappedAligner:
 
     def align(self, segments: Ints, progress: Progress) -> Alignments:
         device, params, windows = self.device, self.params, self.windows
-        anchors = find_anchors(device, self.target, self.query, windows, segments)
-        taken, aligned, found = PairSet.empty(), np.zeros(len(windows), np.int64), []
+        anchors = find_anchors(device, self.target, self.query, segments)
+        taken, aligned, found = PairSet.empty(), windows.empty(), []
         for number in range(ROUNDS):
             if not len(anchors):
                 break
             is_last = number == ROUNDS - 1
-            chosen = np.arange(len(anchors)) if is_last else best_in_cells(device, self.query, anchors)
+            chosen = np.arange(len(anchors)) if is_last else best_in_cells(device, self.target, self.query, anchors)
             this = _Round(
                 anchors[chosen], np.zeros(len(chosen), np.bool_), is_last, aligned, aligned.copy(),
-                windows.allowance, params.gap_open, params.gap_extend, params.min_score,
+                params.gap_open, params.gap_extend, params.min_score,
             )  # fmt: skip
             extender = Extender(device, self.target, self.query, leg_rules(params), taken.upload(device))
             found.append(self._play(this, extender, part_of(progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))))
             taken = taken.with_runs(found[-1].runs)
             anchors = np.delete(anchors, chosen[this.is_settled], axis=0)
             anchors = anchors[~taken.holds(anchors)]
-            is_full = aligned[anchors[:, PLACE] // WINDOW_BASES] >= windows.allowance
-            windows.is_crowded[anchors[is_full, PLACE] // WINDOW_BASES] = True
-            anchors = anchors[~is_full]
+            are_full = aligned.are_full(anchors[:, QUERY])
+            windows.note_skipped(anchors[are_full, QUERY])
+            anchors = anchors[~are_full]
         return Alignments.join(found)
 
     def _play(self, this: _Round, extender: Extender, progress: Progress) -> Alignments:
         chains, touched = Chains(extender, this.anchors), PairSet.empty(_WORDS_PER_ANCHOR * len(this.anchors))
-        wanted, found, at = np.empty(extender.at_once, np.int64), [], 0
+        wanted, found, at, ahead, computed = np.empty(extender.at_once, np.int64), [], 0, 0, 0
         while at < len(this.anchors):
-            if count := _want(this, at, touched, chains.legs, wanted):
+            count, ahead = _want(this, at, ahead, touched, chains.legs, wanted)
+            if count:
                 chains.compute(wanted[:count])
             # One alignment at most keeps a run, and one more may be trying it.
             runs = np.empty((2 * chains.run_count + len(this.anchors), RUN_COLUMNS), np.int64)
@@ -106,32 +105,35 @@ class GappedAligner:
             )
             found.append(Alignments(scores[:kept].copy(), counts[:kept].copy(), runs[: counts[:kept].sum()].copy()))
             touched = touched.with_room(words)
-            progress(at / len(this.anchors))
+            computed += count
+            progress(min(max(at, computed // 2) / len(this.anchors), 1))
         return Alignments.join(found)
 
 
 @compiled
 def _must_wait(this: _Round, anchor: int, touched: PairSet) -> bool:
-    target, query, place = this.anchors[anchor, TARGET], this.anchors[anchor, QUERY], this.anchors[anchor, PLACE]
-    return bool(this.claimed[place // WINDOW_BASES] >= this.allowance or has_pair(touched, target, query))
+    target, query = this.anchors[anchor, TARGET], this.anchors[anchor, QUERY]
+    return bool(is_full(this.claimed, query) or has_pair(touched, target, query))
 
 
 @compiled
-def _want(this: _Round, first: int, touched: PairSet, legs: Ints, wanted: Ints) -> int:
-    """List the legs that the anchors from `first` on are waiting for, as many as fit."""
-    count = 0
-    for anchor in range(first, len(this.anchors)):
-        if _must_wait(this, anchor, touched):
-            continue
-        for side in (RIGHT, LEFT):
+def _want(this: _Round, first: int, ahead: int, touched: PairSet, legs: Ints, wanted: Ints) -> tuple[int, int]:
+    """List the legs that anchors are waiting for: some from `first` on, and then those from `ahead` on.
+
+    Returns how many, and the anchor to go on from.
+    """
+    count, anchor = 0, first
+    while anchor < len(this.anchors):
+        for side in range(0 if _must_wait(this, anchor, touched) else 2):
             leg = tip(legs, 2 * anchor + side)
             is_likely = anchor == first or count * legs[leg, FROM_ANCHOR] <= _GUESSED_LEGS * len(wanted)
             if legs[leg, NEXT] == UNKNOWN and is_likely:
                 legs[leg, NEXT], wanted[count] = WANTED, leg
                 count += 1
                 if count == len(wanted):
-                    return count
-    return count
+                    return count, max(anchor, ahead)
+        anchor = max(anchor + 1, ahead) if anchor == first + _GUESSED_LEGS * len(wanted) else anchor + 1
+    return count, first
 
 
 @compiled
@@ -167,11 +169,9 @@ def _settle(
             if most_words(runs[start:end]) > touched.room[0]:
                 return anchor, kept, most_words(runs[start:end])
             add_runs(touched, runs[start:end])
-            window = this.anchors[anchor, PLACE] // WINDOW_BASES
             for run in range(start, end):
-                place = this.anchors[anchor, PLACE] + runs[run, QUERY] - column
-                charge(this.claimed, this.allowance, window, place, runs[run, LENGTH])
-                charge(this.aligned, this.allowance, window, place, 0 if waits else runs[run, LENGTH])
+                charge(this.claimed, column, runs[run, QUERY], runs[run, LENGTH])
+                charge(this.aligned, column, runs[run, QUERY], 0 if waits else runs[run, LENGTH])
             if not waits:
                 scores[kept], counts[kept] = score, end - start
                 kept, start = kept + 1, end

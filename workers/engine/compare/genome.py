@@ -1,40 +1,63 @@
 """Records laid end to end as codes, so that one number says where any base is."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numba import uint64
+from numpy.typing import NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray, Ints
-from workers.engine.compare.kernels import MARGIN, WORD_BASES, Kernels
+from workers.engine.compare.kernels import MARGIN, Kernels
 from workers.engine.compare.scoring import CODE_COMPLEMENTS, CODES, MASKING_CODES
 from workers.engine.device import Device
 from workers.engine.jit import compiled
-from workers.engine.sequences.batch import Batch, all_names, join_offsets
+from workers.engine.sequences.batch import Batch, all_names
 
-DEVICE_BYTES_PER_BASE = 1.5
-_TASK_BASES = 1 << 21
+DEVICE_BYTES_PER_CODE = 1.5
+BIN_BASES = 64
+"""Each strand starts at a multiple of this, so no result depends on the records before it."""
+_TASK_CODES = 1 << 21
+
+
+def codes_taken(lengths: Ints) -> Ints:
+    """By each record, with the empty ones after it."""
+    return (lengths // BIN_BASES + 1) * BIN_BASES
+
+
+def _starts(lengths: Ints) -> Ints:
+    sizes = codes_taken(lengths)
+    starts: Ints = sizes.cumsum() - sizes
+    return starts
 
 
 class Piece(NamedTuple):
     """A batch's records, encoded."""
 
     codes: Bytes
-    offsets: Ints
+    lengths: Ints
     names: pa.StringArray
 
     @classmethod
     def of(cls, device: Device, batch: Batch, masks: bool) -> "Piece":
-        codes, table = np.empty_like(batch.residues), MASKING_CODES if masks else CODES
-        list(device.map(lambda part: _translate(table, batch.residues[part], codes[part]), _parts(len(codes))))
-        return cls(codes, batch.offsets.copy(), all_names([batch]))
+        codes, lengths = np.zeros(codes_taken(batch.lengths).sum(), np.uint8), batch.lengths
+        _lay_out(device, MASKING_CODES if masks else CODES, batch.residues, batch.offsets[:-1], 1, lengths, codes)
+        return cls(codes, lengths, all_names([batch]))
+
+
+class Spans(NamedTuple):
+    """Stretches of records, measured on their forward strands."""
+
+    records: Ints
+    starts: Ints
+    ends: Ints
+    reverse: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Genome:
-    """Its strands are the records and, for queries, then their reverse complements from the last to the first."""
+    """Its strands are the records and, for queries, then their reverse complements."""
 
     names: pa.StringArray
     starts: Ints
@@ -45,20 +68,18 @@ class Genome:
     planes: DeviceArray
 
     @classmethod
-    def join(cls, device: Device, pieces: list[Piece], *, both_strands: bool) -> "Genome":
+    def join(cls, device: Device, pieces: list[Piece], *, strands: int) -> "Genome":
         """Empties `pieces` as it goes, so that memory never holds the bases twice."""
         names = pa.concat_arrays([piece.names for piece in pieces])
-        offsets = join_offsets([piece.offsets for piece in pieces]) + MARGIN
-        starts, ends, middle = offsets[:-1], offsets[1:] - 1, int(offsets[-1])
-        size = 2 * middle if both_strands else middle + MARGIN
-        codes, end = np.zeros(-(-size // WORD_BASES) * WORD_BASES, np.uint8), middle
+        lengths, size = np.concatenate([piece.lengths for piece in pieces]), sum(len(piece.codes) for piece in pieces)
+        codes, end = np.zeros(strands * size + 2 * MARGIN, np.uint8), MARGIN + size
         while pieces:
             own = pieces.pop().codes
             codes[end - len(own) : end], end = own, end - len(own)
-        if both_strands:
-            forward, reverse = codes[:middle], codes[middle:size]
-            list(device.map(lambda part: _mirror(forward, part.start, reverse[part]), _parts(middle)))
-            starts, ends = np.append(starts, size - ends[::-1]), np.append(ends, size - starts[::-1])
+        starts = MARGIN + _starts(np.tile(lengths, strands))
+        ends = starts + np.tile(lengths, strands)
+        if strands == 2:
+            _lay_out(device, CODE_COMPLEMENTS, codes, ends[: len(names)] - 1, -1, lengths, codes[MARGIN + size :])
         return cls.load(device, names, starts, ends, codes)
 
     @classmethod
@@ -79,35 +100,27 @@ class Genome:
     def strands_at(self, positions: Ints) -> Ints:
         return self.starts.searchsorted(positions, "right") - 1
 
-    def locate(self, starts: Ints, ends: Ints) -> "Spans":
+    def locate(self, starts: Ints, ends: Ints) -> Spans:
         strands = self.strands_at(starts)
         reverse = strands >= len(self.names)
         own_starts = np.where(reverse, self.ends[strands] - ends, starts - self.starts[strands])
-        records = np.where(reverse, 2 * len(self.names) - 1 - strands, strands)
-        return Spans(records, own_starts, own_starts + ends - starts, reverse)
+        return Spans(strands % len(self.names), own_starts, own_starts + ends - starts, reverse)
 
 
-class Spans(NamedTuple):
-    """Stretches of records, measured on their forward strands."""
+def _lay_out(device: Device, table: Bytes, source: Bytes, firsts: Ints, step: int, lengths: Ints, codes: Bytes) -> None:
+    """Translate records that go from `firsts` in `source` by `step`, each to its place in `codes`."""
+    starts = _starts(lengths)
 
-    records: Ints
-    starts: Ints
-    ends: Ints
-    reverse: np.ndarray
+    def translate(start: int) -> None:
+        own = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + _TASK_CODES))
+        _translate(table, source, firsts[own], step, lengths[own], starts[own] - start, codes[start:][:_TASK_CODES])
 
-
-def _parts(size: int) -> Iterator[slice]:
-    return (slice(start, start + _TASK_BASES) for start in range(0, size, _TASK_BASES))
+    list(device.map(translate, range(0, len(codes), _TASK_CODES)))
 
 
 @compiled
-def _translate(table: Bytes, letters: Bytes, codes: Bytes) -> None:
-    for at in range(len(codes)):
-        codes[at] = table[letters[at]]
-
-
-@compiled
-def _mirror(forward: Bytes, first: int, reverse: Bytes) -> None:
-    last = len(forward) - 1 - first
-    for at in range(len(reverse)):
-        reverse[at] = CODE_COMPLEMENTS[forward[last - at]]
+def _translate(table: Bytes, source: Bytes, firsts: Ints, step: int, lengths: Ints, starts: Ints, codes: Bytes) -> None:
+    for record in range(len(starts)):
+        first, start = firsts[record], starts[record]
+        for at in range(max(-start, 0), min(lengths[record], len(codes) - start)):
+            codes[uint64(start + at)] = table[source[uint64(first + step * at)]]

@@ -42,9 +42,8 @@ _KEPT_SHARE = 0.75
 
 
 def leg_rules(params: CompareParams) -> LegRules:
-    """A leg is several times as long, and a strip several times as wide, as the longest gap."""
-    reach = params.ydrop // params.gap_extend
-    strips, width = max(LEAST_STRIPS, 6 * reach // STRIP_ROWS), 4 * (reach + STRIP_ROWS) // LANES * LANES
+    """A leg is several times as long, and a strip several times as wide, as `ydrop` reaches."""
+    strips, width = max(LEAST_STRIPS, 6 * params.reach // STRIP_ROWS), 4 * (params.reach + STRIP_ROWS) // LANES * LANES
     return LegRules(params.gap_open, params.gap_extend, params.ydrop, strips, width)
 
 
@@ -91,7 +90,7 @@ class Chains:
     def __init__(self, extender: Extender, anchors: Ints) -> None:
         self._extender, self._leg_count, self.run_count = extender, 2 * len(anchors), 0
         self.legs = np.zeros((self._leg_count, LEG_COLUMNS), np.int64)
-        self.legs[:, :STEP] = anchors[:, :STEP].repeat(2, axis=0)
+        self.legs[:, :STEP] = anchors.repeat(2, axis=0)
         self.legs[RIGHT::2, STEP], self.legs[LEFT::2, STEP] = 1, -1
         self.legs[:, NEXT] = self.legs[:, SHORTCUT] = UNKNOWN
         self.runs = np.empty((0, RUN_COLUMNS), np.int64)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from workers.engine.compare.alignments import Alignments
 from workers.engine.compare.depth import WINDOW_BASES, Windows
 from workers.engine.compare.gapped import GappedAligner
-from workers.engine.compare.genome import DEVICE_BYTES_PER_BASE, Genome, Piece
+from workers.engine.compare.genome import DEVICE_BYTES_PER_CODE, Genome, Piece, codes_taken
 from workers.engine.compare.kernels import MARGIN, PAIR_QUERY_BITS
 from workers.engine.compare.rows import COVERED, alignment_rows, unite
 from workers.engine.compare.seeds import Index
@@ -62,7 +62,7 @@ class ComparePipeline(Pipeline[CompareParams]):
             yield totals(target_bases=int(index.genome.lengths.sum()))
             yield _sequence_rows("targets", index.genome)
         for pieces, before, after in self._groups(shard):
-            query = Genome.join(self.device, pieces, both_strands=True)
+            query = Genome.join(self.device, pieces, strands=2)
             yield totals(query_bases=int(query.lengths.sum()))
             yield _sequence_rows("queries", query)
             yield from self._compare(index, query, part_of(self.progress, before, after))
@@ -122,41 +122,48 @@ class ComparePipeline(Pipeline[CompareParams]):
     def _index(self) -> Index:
         pieces, size, limits = [], 0, self.job.limits
         for batch, masks in self._batches("targets"):
-            if (size := size + len(batch.residues)) > limits.max_genome_bases:
+            if (size := size + int(codes_taken(batch.lengths).sum())) > limits.max_genome_bases:
                 raise InputError(f"the targets have more bases than the limit of {limits.name('max_genome_bases')}")
             self._check_fit(size, "the targets need")
             pieces.append(Piece.of(self.device, batch, masks))
-        if size == sum(len(piece.names) for piece in pieces):
+        if not any(piece.lengths.any() for piece in pieces):
             raise InputError("the targets have no bases", self.job.inputs["targets"][0].name)
-        genome = Genome.join(self.device, pieces, both_strands=False)
-        return Index.build(self.device, genome, self.params, list(self.warnings))
+        return Index.build(self.device, Genome.join(self.device, pieces, strands=1), self.params, list(self.warnings))
 
     def _groups(self, shard: range) -> Iterator[tuple[list[Piece], float, float]]:
         """The shard's queries, with the shares of the job that are done before and after each group."""
-        enough = min(GROUP_BASES, self.device.memory_budget // _BUDGET_PER_GROUP_BASE)
+        most = min(GROUP_BASES, self.device.memory_budget // _BUDGET_PER_GROUP_BASE)
         pieces: list[Piece] = []
-        first, size, read, before, after = 0, 0, 0.0, 0.0, 0.0
-        with closing(self._batches("queries")) as batches:
-            for batch, masks in batches:
-                own, earlier, read = overlap(shard, first, len(batch)), read, self.share_read("queries")
-                if own:
-                    ends = batch.offsets[[own.start, own.stop]] / len(batch.residues) * (read - earlier) + earlier
-                    before, after = before if pieces else ends[0], ends[1]
-                    pieces.append(Piece.of(self.device, batch.slice(own.start, own.stop), masks))
-                    size += len(pieces[-1].codes)
-                    self._check_fit(2 * size, "the two strands of a query need")
-                    if 2 * (size + MARGIN) >> PAIR_QUERY_BITS:
-                        raise InputError(f"a query may have at most {1 << PAIR_QUERY_BITS - 1:,} bases")
-                if size >= enough:
-                    yield pieces, before, after
-                    pieces, size = [], 0
-                if (first := first + len(batch)) >= shard.stop:
-                    break
+        size, before, after = 0, 0.0, 0.0
+        for piece, start, end in self._pieces(shard, most):
+            if pieces and size + len(piece.codes) > most:
+                yield pieces, before, after
+                pieces, size = [], 0
+            before, after, size = before if pieces else start, end, size + len(piece.codes)
+            pieces.append(piece)
         if pieces:
             yield pieces, before, after
 
-    def _check_fit(self, bases: int, subject: str) -> None:
-        if (needed := int(bases * DEVICE_BYTES_PER_BASE / _GENOME_SHARE)) > self.device.memory_budget:
+    def _pieces(self, shard: range, most: int) -> Iterator[tuple[Piece, float, float]]:
+        """Likewise. Only a single record makes one of more than `most` codes."""
+        first, read = 0, 0.0
+        with closing(self._batches("queries")) as batches:
+            for batch, masks in batches:
+                own, earlier, read = overlap(shard, first, len(batch)), read, self.share_read("queries")
+                through, start = np.append(0, codes_taken(batch.lengths).cumsum()), own.start
+                while start < own.stop:
+                    end = int(np.clip(through.searchsorted(through[start] + most, "right") - 1, start + 1, own.stop))
+                    self._check_fit(size := 2 * int(through[end] - through[start]), "a query's two strands need")
+                    if size + 2 * MARGIN >> PAIR_QUERY_BITS:
+                        raise InputError(f"a query must have fewer than {1 << PAIR_QUERY_BITS - 1:,} bases")
+                    before, after = earlier + (read - earlier) * through[[start, end]] / through[-1]
+                    yield Piece.of(self.device, batch.slice(start, end), masks), before, after
+                    start = end
+                if (first := first + len(batch)) >= shard.stop:
+                    break
+
+    def _check_fit(self, codes: int, subject: str) -> None:
+        if (needed := int(codes * DEVICE_BYTES_PER_CODE / _GENOME_SHARE)) > self.device.memory_budget:
             raise InputError(
                 f"{subject} at least {needed:,} bytes of device memory, but the budget is "
                 f"{self.device.memory_budget:,} (SEQWARP_MEMORY_BUDGET)"

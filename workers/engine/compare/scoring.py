@@ -8,6 +8,7 @@ between records is 0.
 import numpy as np
 
 from workers.engine.arrays import Bytes
+from workers.engine.compare.spec import UNKNOWN_SCORE
 from workers.engine.jit import inlined
 from workers.engine.sequences.alphabets import BASE_SETS, COMPLEMENTS, UPPER_CASE
 
@@ -25,8 +26,6 @@ TRANSVERSION = -114
 WEAK_COMPLEMENT, STRONG_COMPLEMENT = -123, -125
 BARRED_SCORE = -1000
 """Of a masked or unknown base, without gaps."""
-UNKNOWN_SCORE = -100
-"""Of an unknown base, with gaps."""
 
 SCORES = np.full((CLASS_BITS + 1, CLASS_BITS + 1), UNKNOWN_SCORE, np.int8)
 """By the classes of two codes."""

@@ -12,7 +12,7 @@ from workers.engine.compare.spec import CompareParams
 from workers.engine.device import Device
 
 BLOCK_BASES = 1 << 30
-LEAST_MAX_COUNT, MAX_COUNT_OVER_MEAN = 500, 50
+MOST_COPIES, LEAST_MAX_COUNT, MAX_COUNT_OVER_MEAN = 500, 10, 50
 _WHOLE_ROW = ~np.uint32(0)
 _BUDGET_PER_BASE = 32
 """A target's block and a query's take 4 bytes a base each, and leave most of the memory for other work."""
@@ -96,7 +96,8 @@ class Index:
         for _, planes in own_blocks:
             counts += _count(device, planes, seed)
         seeds = int(counts.sum())
-        most = params.max_seed_count or LEAST_MAX_COUNT + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight)
+        least = max(MOST_COPIES // params.step, LEAST_MAX_COUNT)
+        most = params.max_seed_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight)
         is_common, skipped = counts > most, 0
         if is_common.any():
             skipped = _skip_common_seeds(device, genome.planes, seed, is_common.view(np.uint8))

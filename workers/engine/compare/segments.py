@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from workers.engine.arrays import DeviceArray, Ints
-from workers.engine.compare.depth import Windows
-from workers.engine.compare.genome import Genome
+from workers.engine.compare.depth import BIN_DEPTH, Windows, middles
+from workers.engine.compare.genome import BIN_BASES, Genome
 from workers.engine.compare.kernels import (
     BASE_MATCHES,
     LENGTH,
@@ -95,21 +96,27 @@ class SegmentFinder:
         return joined
 
     def _thin(self, segments: DeviceArray) -> DeviceArray:
-        """Ranked, each once, and only each window's best. Thinning some first makes no difference to the end."""
+        """Ranked, each once, and only the best of each window and bin. Thinning some first changes nothing."""
         if not len(segments):
             return segments
         device, xp, most = self.device, self.device.xp, self.windows.most_segments
         keys = -segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH]
         ranked = segments.take(device_order(xp, *keys), axis=0)
         ranked = xp.concatenate([ranked[:1], ranked[1:][(ranked[1:] != ranked[:-1]).any(axis=1)]])
-        windows = self.windows.of_middles(ranked, device.upload)
-        counts = xp.bincount(windows)
-        if not len(crowded := device.download(xp.flatnonzero(counts > most))):
+        places = middles(ranked)
+        windows = device.upload(self.windows.starts).searchsorted(places, "right")
+        if int(xp.bincount(windows).max()) <= most:
             return ranked
-        self.windows.is_crowded[crowded] = True
-        by_window = device_order(xp, windows)
-        places = xp.arange(len(ranked)) - (counts.cumsum() - counts).take(windows.take(by_window))
-        return ranked.take(xp.sort(by_window[places < most]), axis=0)
+        kept = (_ranks_among_equals(xp, windows) < most) | (_ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
+        self.windows.note_skipped(device.download(xp.unique(places[~kept] // BIN_BASES)) * BIN_BASES)
+        return ranked[kept]
+
+
+def _ranks_among_equals(xp: Any, groups: DeviceArray) -> DeviceArray:
+    order, ranks = device_order(xp, groups), xp.empty(len(groups), np.int64)
+    in_order = groups.take(order)
+    ranks[order] = xp.arange(len(groups)) - in_order.searchsorted(in_order)
+    return ranks
 
 
 def apply_entropy(device: Device, segments: DeviceArray, min_score: int) -> DeviceArray:

@@ -8,7 +8,9 @@ from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, Rol
 
 MIN_WEIGHT, MAX_WEIGHT, MAX_SPAN = 4, 15, 32
 MAX_REACH = 2000
-"""The longest gap that `ydrop` may allow. Traceback memory grows with its square."""
+"""Traceback memory grows with its square."""
+UNKNOWN_SCORE = -100
+"""Of an N, with gaps allowed."""
 
 
 class CompareParams(Params):
@@ -26,14 +28,14 @@ class CompareParams(Params):
     """Keep lower-case bases out of seeds and segments, unless their whole file is lower case."""
     xdrop: int = Field(910, ge=0, le=10**6)
     """Gap-free extension stops this far below its best score."""
-    ydrop: int = Field(9400, ge=0, le=10**6)
+    ydrop: int = Field(9400, ge=0, le=MAX_REACH * -UNKNOWN_SCORE)
     """Gapped extension stops this far below its best score."""
     gap_open: int = Field(400, ge=0, le=100_000)
     """A gap of L bases costs gap_open + L * gap_extend."""
     gap_extend: int = Field(30, ge=1, le=10_000)
     """The cost of each base of a gap."""
     max_seed_count: int | None = Field(None, ge=1, le=10**9)
-    """Skip seeds that the targets hold more often. Unset, 500 plus 50 times the mean."""
+    """Skip seeds that the targets hold more often. Unset, 500 over `step`, plus 50 times the mean."""
     max_depth: int = Field(100, ge=1, le=10**6)
     """Skip the weakest alignments where a stretch of a query's strand has this many on average."""
     keep_letters: bool = True
@@ -50,9 +52,14 @@ class CompareParams(Params):
 
     @model_validator(mode="after")
     def _bound_gaps(self) -> Self:
-        if self.ydrop > MAX_REACH * self.gap_extend:
+        if self.reach > MAX_REACH:
             raise ValueError(f"ydrop may be at most {MAX_REACH:,} times gap_extend")
         return self
+
+    @property
+    def reach(self) -> int:
+        """The longest gap, or run of N, that `ydrop` allows."""
+        return self.ydrop // min(self.gap_extend, -UNKNOWN_SCORE)
 
 
 class CompareSummary(Summary):

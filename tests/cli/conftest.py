@@ -20,6 +20,9 @@ class Seqwarp:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         self.env["SEQWARP_DATA_DIR"] = str(directory / "data")
+        # Each test has its own notes of uploads, but all share the compiled kernels.
+        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+        self.env.setdefault("NUMBA_CACHE_DIR", str(user_cache / "numba"))
         self.env["XDG_CACHE_HOME"] = str(directory / "cache")
 
     def start(self, line, **options):

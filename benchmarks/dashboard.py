@@ -12,7 +12,7 @@ from benchmarks.service import private_service
 from workers.engine.synthetic import Synthetic, fasta
 
 QUERIES, TARGETS, REPEATS = 10_000, 1000, 5
-_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _ROWS, _PICTURE = ".rows[aria-busy=false] td", "figure img"
 
 # Timed in the page, since Playwright's own waits poll too seldom.
@@ -51,7 +51,7 @@ def main() -> None:
     waits = defaultdict(list)
     with private_service(None) as settings, closing(Client(settings)) as client, sync_playwright() as driver:
         run_large_job(client)
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_OFFLINE)
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
         for _ in range(REPEATS):
             with browser.new_context(base_url=settings.url) as context:  # with an empty cache
                 context.request.post("/v1/session", data={"key": settings.api_key})

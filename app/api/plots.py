@@ -3,11 +3,11 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from app.api.context import Service
+from app.api.context import Caller, Service
 from app.api.jobs import StoredJob, stored_result
 from workers.engine.formats import Result
 from workers.engine.kinds import KINDS
@@ -40,7 +40,14 @@ def _draw(kind: Kind, result: Result, view: View) -> "Picture":
     response_class=Response,
     responses={200: {"description": "The picture", "content": {name: {} for name in _MEDIA_TYPES.values()}}},
 )
-async def get_plot(service: Service, job: StoredJob, request: Request, view: Annotated[View, Query()]) -> Response:
+async def get_plot(
+    service: Service,
+    caller: Caller,
+    job: StoredJob,
+    request: Request,
+    afterwards: BackgroundTasks,
+    view: Annotated[View, Query()],
+) -> Response:
     """Draw the result. A plot that zooms has the headers `X-Plot-Region`, which is the region that it shows, and
     `X-Plot-Box`: its axes' left, top, right and bottom, as shares of the picture."""
     result = stored_result(service, job)
@@ -48,6 +55,7 @@ async def get_plot(service: Service, job: StoredJob, request: Request, view: Ann
         if await request.is_disconnected():  # the user has zoomed on
             raise ClientDisconnect
         picture = await run_in_threadpool(_draw, KINDS[job.kind], result, view)
+    afterwards.add_task(service.store.audit.record_now, caller, "job.plot", job.id)
     headers = _HEADERS | {"Content-Disposition": f'inline; filename="{job.kind}-{job.id}.{view.format}"'}
     if frame := picture.frame:
         headers["X-Plot-Region"] = " ".join(f"{start:.0f}-{end:.0f}" for start, end in frame.spans)

@@ -146,7 +146,7 @@ def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
 
     sink = io.BytesIO()  # Arrow counts positions itself, so the sink may be emptied as it goes
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
-        for group in _regroup(batches, ROW_GROUP_BYTES):
+        for group in regroup(batches, ROW_GROUP_BYTES):
             writer.write_batch(group, row_group_size=len(group))
             yield sink.getvalue()
             sink.seek(0)
@@ -163,7 +163,7 @@ COMMON: dict[str, tuple[str, Callable[[pa.Schema, Batches], Iterator[bytes]]]] =
 }
 
 
-def _regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
+def regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
     """Cut the rows into batches of about `size` bytes, at places that the rows alone decide."""
     held: list[pa.RecordBatch] = []
     room = size
@@ -188,7 +188,7 @@ def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Ite
     threads = min(pa.cpu_count(), MAX_THREADS)
     ahead: deque[Future[bytes]] = deque()
     with ThreadPoolExecutor(threads, "render") as pool:
-        for block in _regroup(batches, TEXT_BLOCK_BYTES):
+        for block in regroup(batches, TEXT_BLOCK_BYTES):
             ahead.append(pool.submit(lambda rows: text_bytes(lines(rows)), block))
             if len(ahead) > threads:
                 yield ahead.popleft().result()

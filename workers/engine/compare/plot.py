@@ -1,7 +1,6 @@
 """The picture of `compare`."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,7 @@ from workers.engine.arrays import Ints
 from workers.engine.compare.axes import RecordAxis
 from workers.engine.compare.spec import ALIGNMENTS, SEQUENCES
 from workers.engine.errors import InputError
-from workers.engine.formats import Batches, Result
+from workers.engine.formats import Result, regroup
 from workers.engine.plotting import Canvas, Drawing, abbreviate
 
 MAX_LINES = 3000
@@ -38,20 +37,9 @@ def dot_plot(result: Result, region: str | None) -> Drawing:
     y = RecordAxis("query", records.filter(pc.field("role") == "queries"), parts[1])
     plot = _DotPlot(x, y)
     # Each group indexes all the records anew, so it must be larger than they are.
-    for rows in _groups(result.whole(ALIGNMENTS.name), max(GROUP_BYTES, 3 * records.nbytes)):
-        plot.add(rows)
+    for rows in regroup(result.whole(ALIGNMENTS.name), max(GROUP_BYTES, 3 * records.nbytes)):
+        plot.add(pa.table(rows))
     return plot.draw
-
-
-def _groups(batches: Batches, size: int) -> Iterator[pa.Table]:
-    held: list[pa.RecordBatch] = []
-    for batch in filter(len, batches):
-        held.append(batch)
-        if sum(each.nbytes for each in held) >= size:
-            yield pa.Table.from_batches(held)
-            held = []
-    if held:
-        yield pa.Table.from_batches(held)
 
 
 class _DotPlot:

@@ -15,11 +15,11 @@ from starlette.requests import ClientDisconnect
 
 from app.api.context import Project, Service
 from app.api.multipart import PartEnd, PartStart, decode, parse_form
-from app.api.schemas import MAX_FILES
 from workers.runtime.lifecycle import Lifecycle
 from workers.settings import Settings
 from workers.store.errors import InvalidRequestError, TooLargeError
 from workers.store.partial import Resumed
+from workers.store.records.files import MAX_FILES
 from workers.store.uploads import Upload
 
 M = TypeVar("M", bound=BaseModel)

@@ -22,12 +22,11 @@ from workers.engine.spec import Kind, Params, Role
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import why_stuck
 from workers.store.records import Model
+from workers.store.records.files import MAX_FILES
 from workers.store.records.jobs import DeviceChoice, JobRecord, ShownJob
 
 T = TypeVar("T")
 
-MAX_FILES = 4096
-"""In one request."""
 _MAX_METADATA_BYTES = 2**16
 _MAX_METADATA_DEPTH = 16
 

@@ -12,6 +12,7 @@ from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
 from workers.engine.errors import InputError
 from workers.engine.kinds import KINDS
+from workers.engine.samples.folders import files_under
 from workers.engine.samples.reads import Assignment, assign_files, assign_in_folder
 from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
 
@@ -86,6 +87,7 @@ def _format_of(output: Path) -> str:
 
 def _start(client: "Client", args: Namespace) -> "Batch":
     from app.cli.uploading import RESUMABLE_BYTES, Uploader
+    from workers.store.records.files import MAX_FILES
 
     params = read_params(args.kind, args, ())
     shared = {role.name: getattr(args, role.name) for role in args.kind.roles[1:]}
@@ -93,6 +95,8 @@ def _start(client: "Client", args: Namespace) -> "Batch":
     check_paths(others, [args.output])
     folder, local = (Path(), Assignment()) if args.run_folder else _assign_local_files(args.sheet, args.files)
     reads = {folder / path: str(path) for paths in local.files.values() for path in paths}
+    if len(reads) > MAX_FILES:
+        raise InputError(f"a batch may upload at most {MAX_FILES:,} files: split the sheet, or use --run-folder")
     check_paths([*reads], [args.output])
     names = display_names(others)
     client.check_key()
@@ -119,13 +123,13 @@ def _assign_local_files(sheet_path: Path, places: list[Path] | None) -> tuple[Pa
     with sheet_path.open("rb") as file:
         sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), sheet_path.name)
     if places:
-        folder, found = Path(), (path for place in places for path in (place.rglob("*") if place.is_dir() else [place]))
+        found = (place / path for place in places for path in (files_under(place) if place.is_dir() else [""]))
+        folder = Path()
         assignment = assign_files(sheet, [*map(PurePosixPath, dict.fromkeys(found))])
     else:
         folder = sheet_path.absolute().parent
-        inside = (PurePosixPath(path.relative_to(folder)) for path in folder.rglob("*"))
         assignment = assign_in_folder(
-            sheet, PurePosixPath(folder), lambda path: (folder / path).exists(), lambda: inside
+            sheet, PurePosixPath(folder), lambda path: (folder / path).exists(), lambda: files_under(folder)
         )
     if assignment.problems:
         raise InputError("\n  ".join(["some files are missing or ambiguous:", *assignment.problems]), sheet_path.name)

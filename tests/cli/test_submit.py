@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import signal
 import socket
 import socketserver
@@ -13,6 +14,7 @@ from tests.service.harness import Server
 from tests.service.lims import write_run
 from workers.engine.errors import InputError
 from workers.settings import Settings
+from workers.store.records.files import MAX_FILES
 
 MAX_ROWS = {"SEQWARP_MAX_RESULT_ROWS": "200000"}
 
@@ -167,6 +169,7 @@ def test_submit_resumes_an_upload_in_the_same_run_or_the_next(client, server, tm
 def test_batch_uploads_what_the_sheet_needs_and_gives_a_row_a_sample(client, tmp_path):
     run = write_run(tmp_path / "run", 2)
     (tmp_path / "probe.fa").write_text(">probe\nACGTTG\n")
+    shutil.copytree(run / "Fastq", run / ".snapshot")
     job = "batch match --sheet run/SampleSheet.csv --signatures probe.fa --metadata run=7 --idempotency-key 7"
     table = client(job).stdout.decode()
     rows = csv.DictReader(table.splitlines(), delimiter="\t")
@@ -182,6 +185,14 @@ def test_batch_uploads_what_the_sheet_needs_and_gives_a_row_a_sample(client, tmp
         path.unlink()
     assert client(job, status=2).stderr.count("R2 file in lane 2 is missing") == 2
     assert "SEQWARP_IMPORT_DIRS" in client("batch kmers --run-folder run", status=2).stderr
+
+
+def test_batch_refuses_too_many_files_before_it_uploads_any(client, tmp_path):
+    names = [f"{n}.fq" for n in range(MAX_FILES + 1)]
+    (tmp_path / "sheet.csv").write_text("sample,fastq_1\n" + "".join(f"a,{name}\n" for name in names))
+    for name in names:
+        (tmp_path / name).touch()
+    assert "may upload at most 4,096 files" in client("batch kmers --sheet sheet.csv", status=2).stderr
 
 
 def test_keys_are_made_listed_and_revoked(client, server):

@@ -1,10 +1,12 @@
 import csv
 import io
+import os
 from pathlib import PurePosixPath
 
 import pytest
 
 from workers.engine.errors import InputError
+from workers.engine.samples.folders import files_under
 from workers.engine.samples.reads import assign_files, assign_in_folder
 from workers.engine.samples.sheet import read_sheet
 
@@ -74,7 +76,6 @@ def test_a_samples_rows_are_merged():
 
 
 def resaved(text, delimiter=",", width=0, ending="\n", quoting=0, encoding="utf-8", above=""):
-
     out = io.StringIO(newline="")
     rows = [row + [""] * (width - len(row)) for row in csv.reader(text.splitlines())]
     csv.writer(out, delimiter=delimiter, lineterminator=ending, quoting=quoting).writerows(rows)
@@ -105,6 +106,8 @@ def test_a_sheet_reads_alike_however_it_is_saved(text, style):
         (b"sample,note\na,1\n,2\n", 3, "no sample id"),
         (b"sample,note\na,1,5\n", 2, "no title"),
         (b"sample,note,Note\na,1,5\n", 1, "two columns"),
+        (b"[Data]\nSample_ID\na\n[BCLConvert_Data]\nSample_ID\na\nb\n", 7, "'b' is in"),
+        (b"[Data]\nsample\na\n" + b"".join(b"[%d_Data]\nsample,%d\n" % (n, n) for n in range(128)), 2, "128"),
         (b'sample,note\na,"open\nb,2\n', 2, "quotation mark"),
         ("sample,note\na,1\nb,5 µl\n".encode("cp1252"), 3, "CSV UTF-8"),
         (b"sample\n" + b"".join(b"%d\n" % n for n in range(10_001)), 10_002, "10,000"),
@@ -135,7 +138,9 @@ def test_samples_that_share_a_name_are_told_apart_or_refused():
     header, rows = "Sample_ID,Sample_Name\n", ["a,gut\n", "b,skin\n", "c,gut\n"]
     wanted = {"a": illumina("gut_S1"), "b": illumina("skin_S2"), "c": illumina("gut_S3")}
     files = [name for names in wanted.values() for name in names]
-    assert assign(header + "".join(rows), files).files == wanted
+    by_number = assign(header + "".join(rows), files)
+    assert by_number.files == wanted
+    assert by_number.warnings[0].endswith("run's order: a, c")
     for edited in (rows[2:], [rows[1], rows[2], rows[0]]):
         assert "not clear" in assign(header + "".join(edited), files).problems[0]
     in_folders = {id_: [f"{id_}/{name}" for name in names] for id_, names in wanted.items()}
@@ -157,6 +162,43 @@ def test_every_missing_or_ambiguous_file_is_named():
     ]
     for problem, start in zip(assign(sheet, files).problems, expected, strict=True):
         assert problem.startswith(f"sample {start}")
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ([*illumina("gut_S1"), "gut_S1_L001_R1_002.fastq.gz"], "part 002 of its R2 file in lane 1 is missing"),
+        ([*illumina("gut_S1"), *illumina("skin_S1", [2])], "files of several names"),
+        (["a_S1_L001_R1_001.fastq.ora"], "orad"),
+    ],
+)
+def test_a_sample_is_not_run_on_part_of_its_reads_or_on_anothers(files, cause):
+    [problem] = assign("Sample_ID,Sample_Name\na,gut\na,skin", files).problems
+    assert cause in problem
+
+
+def test_no_reads_are_left_out_in_silence():
+    wanted, copy = ["a_S1_L001_R1_001.fastq.gz", "a_S1_L002_R1_001.FASTQ.GZ"], "a_S1_L003_R1_001 (1).fastq.gz"
+    for sheet in ("Sample_ID\na", f"sample,fastq_1\na,{wanted[0]}\na,{wanted[1]}"):
+        assignment = assign(sheet, [*wanted, copy, "RunInfo.xml"])
+        assert assignment.files == {"a": wanted}
+        assert [warning.partition(": ")[2] for warning in assignment.warnings] == [copy]
+
+
+def test_a_folder_that_cannot_be_listed_is_not_passed_over(tmp_path, monkeypatch):
+    for folder in ("C1.1", "L001/C1.1", ".snapshot", "locked"):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "a.fq").touch()
+    assert sorted(map(str, files_under(tmp_path))) == ["C1.1/a.fq", "locked/a.fq"]
+
+    def scandir(path, allowed=os.scandir):  # as root can read anything
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return allowed(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.raises(InputError, match="locked': Permission denied"):
+        list(files_under(tmp_path))
 
 
 def test_what_looks_odd_is_a_warning():
@@ -191,6 +233,13 @@ def test_a_file_in_another_folder_does_not_stand_in_for_a_missing_one():
     assignment = assign_in_folder(sheet, PurePosixPath("/runs/run-7"), listing.__contains__, lambda: listing)
     assert assignment.files == {"a": listing[:1]}
     assert assignment.problems == ["sample 'b' (line 3): run-8/b.fq is missing"]
+
+
+def test_a_file_that_is_named_and_also_listed_is_not_ambiguous():
+    sheet = read_sheet(b"sample,fastq_1\na,/run/a.fq\nb,b.fq", "sheet.csv")
+    listing = [PurePosixPath("a.fq"), PurePosixPath("deep/b.fq")]
+    assignment = assign_in_folder(sheet, PurePosixPath("/run"), PurePosixPath.is_absolute, lambda: listing)
+    assert (assignment.problems, assignment.warnings) == ([], [])
 
 
 def test_spellings_that_look_alike_are_one_or_are_pointed_out():

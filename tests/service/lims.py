@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import os
 import secrets
 import threading
 from contextlib import contextmanager
@@ -48,6 +49,13 @@ def write_run(folder, samples):
             name = f"{f's{n}' if n else 'Undetermined'}_S{n}_{ending}_001.fastq.gz"
             (folder / "Fastq" / name).write_bytes(fastq(*["ACGTTGCAAC"] * n))
     return folder
+
+
+def rewrite_with_the_same_size_and_time(path):
+    before, content = path.stat(), path.read_bytes()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(content[::-1])
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def uploader(server, content, **options):

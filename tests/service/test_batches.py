@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from tests.service.harness import PATIENCE, eventually, expect
-from tests.service.lims import allow_imports, fastq, write_run
+from tests.service.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
 from workers.engine.kinds import KINDS
 from workers.runtime import janitor, sequels
 from workers.runtime.batch_files import Whereabouts
@@ -94,6 +94,33 @@ def test_a_plain_sheet_in_place_leads_to_its_files(server, run):
     (run / "sheets/own.fq").write_bytes(fastq("ACGT"))
     batch = expect(202, submit(server, run, run_folder=None, sample_sheet=str(run / "sheets/plain.csv")))
     assert [row["records"] for row in export(server, batch).json()] == [2, 3]
+
+
+def test_files_given_by_path_are_told_apart_by_their_folders(server, run):
+    paths = [run / folder / "reads.fq" for folder in "ab"]
+    for reads, path in enumerate(paths, 1):
+        path.parent.mkdir()
+        path.write_bytes(fastq(*["ACGT"] * reads))
+
+    def given(rows, files):
+        sheet = server.upload(f"sample,fastq_1\n{rows}".encode())["id"]
+        return submit(server, run, run_folder=None, sample_sheet=sheet, files=[*map(str, files)])
+
+    assert "is missing" in expect(422, given(f"a,{paths[0]}", paths[1:]))["detail"]
+    batch = expect(202, given(f"b,b/reads.fq\na,{paths[0]}", paths))
+    assert [row["records"] for row in export(server, batch).json()] == [2, 1]
+
+
+def test_chmod_on_a_run_folder_is_no_change_but_a_hidden_write_is(server, run):
+    with server.stalled():
+        batch = expect(202, submit(server, run, wait=0))
+        rewrite_with_the_same_size_and_time(run / "Fastq/s2_S2_L001_R1_001.fastq.gz")
+        for path in run.rglob("*.gz"):
+            path.chmod(0o440)
+    expect(200, server.get(f"/v1/batches/{batch['id']}", params={"wait": PATIENCE}))
+    rows = export(server, batch).json()
+    assert [row["status"] for row in rows] == ["succeeded", "failed", "succeeded"]
+    assert "changed since it was registered" in rows[1]["error"]
 
 
 def test_a_key_gives_the_same_batch_whatever_becomes_of_its_folder(server, run):

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from tests.service.harness import PATIENCE, READS, expect
-from tests.service.lims import allow_imports, operator
+from tests.service.lims import allow_imports, operator, rewrite_with_the_same_size_and_time
 from workers.engine.errors import InputError
 from workers.store import Store
 from workers.store.inputs import open_inputs
@@ -66,13 +66,6 @@ def test_a_project_has_only_the_directories_that_it_was_given(server, share, new
     expect(422, count(server, file))
 
 
-def rewrite_with_the_same_size_and_time(path):
-    before = path.stat()
-    while path.stat().st_ctime_ns == before.st_ctime_ns:
-        path.write_bytes(READS.replace(b"A", b"T"))
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-
 def swap_for_a_link(path):
     path.unlink()
     path.symlink_to(path.parents[2] / "share-private/reads.fq")
@@ -99,6 +92,11 @@ def test_a_file_that_has_changed_fails_its_job(server, share, change):
 def test_what_happens_while_a_job_reads_cannot_mislead_it(server, share):
     path, store = share / "run/reads.fq", Store(server.settings)
     job = store.jobs.find(expect(202, count(server, expect(201, register(server, path))))["id"])
+    with open_inputs(job, store.blobs):
+        path.chmod(0o640)
+    with pytest.raises(InputError, match="changed while"), open_inputs(job, store.blobs):
+        rewrite_with_the_same_size_and_time(path)
+    path.write_bytes(READS)
     (share.with_name("share-private") / "reads.fq").write_text("private")
     with pytest.raises(InputError, match="changed while"), open_inputs(job, store.blobs) as inputs:
         swap_its_folder_for_a_link(path)

@@ -45,7 +45,11 @@ class BatchFiles:
         self.sheet = self._read_sheet(sheet_file)
 
         given = [self._source(source, digest=False) for source in where.files]
-        names = [PurePosixPath(self._describe(source).name) for source in given]
+        # A path keeps its folders, so that a file of the same name elsewhere is not taken for the sheet's.
+        names = [
+            PurePosixPath(str(asked) if isinstance(source, InPlace) else self._describe(source).name)
+            for asked, source in zip(where.files, given, strict=True)
+        ]
         self._given = dict(zip(names, given, strict=True))
         self.folder = where.run_folder
         if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file.path:

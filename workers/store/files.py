@@ -64,11 +64,11 @@ class Files:
                 FileRecord, id=new.id, name=new.name, sha256=new.sha256, project=project, job=job, batch=batch
             )
             if isinstance(new, InPlace):
-                file = record(size=new.stamp.size, path=str(new.path), stamp=new.stamp)
+                file = record(size=new.stamp.size, path=str(new.path), stamp=new.stamp, ends=new.ends)
             else:
                 if new.sha256 not in blobs:
                     blobs[new.sha256] = self._store_content(tx, project, new)
-                file = record(size=new.size, blob=blobs[new.sha256])
+                file = record(size=new.size, blob=blobs[new.sha256], upload_metadata=new.metadata)
                 tx.writes.sadd(_copies(project, new.sha256), file.id)
             tx.writes.set(_record(file.id), file.model_dump_json())
             tx.writes.zadd(_index(project), {file.id: 0})

@@ -10,13 +10,13 @@ from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from workers.engine.samples.folders import files_under
 from workers.store.errors import InvalidRequestError
 from workers.store.records import new_id
 from workers.store.records.files import Stamp, check_name
 
 _LOOK_IN = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-# An instrument's hundreds of thousands of images and base calls, and hidden folders such as snapshots.
-_NO_READS_IN = re.compile(r"Thumbnail_Images|C\d+\.1|\..*")
+_END_BYTES = 2**14
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -39,6 +39,12 @@ def stamp(file: BinaryIO) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
+def digest_ends(file: BinaryIO, size: int) -> str:
+    """Cheap for a file of any size, and a compressed one ends in a checksum."""
+    ends = (os.pread(file.fileno(), _END_BYTES, start) for start in (0, max(size - _END_BYTES, 0)))
+    return hashlib.sha256(b"".join(ends)).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class InPlace:
     """A file as it was found."""
@@ -47,6 +53,7 @@ class InPlace:
     path: Path
     stamp: Stamp
     sha256: str | None = None
+    ends: str | None = None
     id: str = field(default_factory=new_id)
 
 
@@ -79,6 +86,8 @@ class Imports:
                 found = InPlace(check_name(name or Path(path).name), real, stamp(file))
                 if digest:
                     found = replace(found, sha256=hashlib.file_digest(file, "sha256").hexdigest())
+                else:
+                    found = replace(found, ends=digest_ends(file, found.stamp.size))
                 if stamp(file) != found.stamp:
                     raise InvalidRequestError(f"{path!r} is still being written")
                 return found
@@ -86,11 +95,6 @@ class Imports:
             raise InvalidRequestError(f"cannot read {path!r}: {error.strerror}") from error
 
     def walk(self, folder: str) -> Iterator[PurePosixPath]:
-        """The files under a folder, relative to it. Links to folders are not followed."""
-        top = self.resolve(folder)
-        if not (os.path.isdir(top) and os.access(top, os.R_OK)):  # noqa: PTH112, as Path.is_dir can raise
-            raise InvalidRequestError(f"{folder!r} is not a folder that the server can read")
-        for parent, folders, files in os.walk(top):
-            inside = PurePosixPath(parent).relative_to(top)
-            folders[:] = (f for f in folders if not _NO_READS_IN.fullmatch(f) and Path(parent, f) != self._data_dir)
-            yield from (inside / name for name in files if not _UNUSABLE.search(str(inside / name)))
+        """The files under a folder, relative to it."""
+        found = files_under(self.resolve(folder), leaving_out=self._data_dir)
+        return (path for path in found if not _UNUSABLE.search(str(path)))

@@ -11,7 +11,7 @@ from pathlib import Path
 from workers.engine.errors import InputError
 from workers.engine.job import Input
 from workers.store.blobs import Blobs
-from workers.store.imports import open_without_links, stamp
+from workers.store.imports import digest_ends, open_without_links, stamp
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 
@@ -34,13 +34,12 @@ class _OpenFile:
         self._digest = _hashers.submit(self._hash) if digest and not record.sha256 else None
 
     def check_registered(self) -> None:
-        # chmod and backup programs move the times too. With a digest to go by, that is no change.
-        record, same_size = self._record, self._stamp.size == self._record.size
-        if self._stamp != record.stamp and not (same_size and record.sha256 and self._hash() == record.sha256):
+        if self._stamp != self._record.stamp and not self._has_registered_content():
             raise InputError(f"{_CHANGED}; register it, or submit its batch, again", self._record.name)
 
     def check_undisturbed(self) -> None:
-        if stamp(self._file) != self._stamp:
+        now = stamp(self._file)
+        if now != self._stamp and not (now.may_hold_same(self._stamp) and self._has_registered_content()):
             raise InputError("the file changed while the job was reading it", self._record.name)
 
     def sha256(self) -> str | None:
@@ -51,6 +50,13 @@ class _OpenFile:
         if self._digest and not self._digest.cancel():
             wait([self._digest])
         self._file.close()
+
+    def _has_registered_content(self) -> bool:
+        record = self._record
+        if record.sha256:
+            return self._stamp.size == record.size and self._hash() == record.sha256
+        unwritten = record.stamp is not None and self._stamp.may_hold_same(record.stamp)
+        return unwritten and digest_ends(self._file, record.size) == record.ends
 
     def _hash(self) -> str:
         digest, position = hashlib.sha256(), 0

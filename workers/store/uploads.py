@@ -19,6 +19,7 @@ class Upload:
         self.id, self.name, self.size = id_ or new_id(), check_name(name), 0
         self.blob = f"{FILES}/{self.id}"
         self.kept = False
+        self.metadata: str | None = None
         self._blobs, self._draft, self._hash = blobs, f"{area}/{self.id}", hashlib.sha256()
 
     @property

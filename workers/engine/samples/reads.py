@@ -4,19 +4,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from workers.engine.errors import InputError
 from workers.engine.samples.sheet import Sample, Sheet, composed
 
+_SUFFIX = r"(?i:\.f(?:ast)?q(?:\.(?:gz|bgz|bz2|xz|zst|(?P<ora>ora)))?)"
 _ILLUMINA = re.compile(
-    r"(?P<name>[^.].*)_S(?P<number>\d+)(?:_L(?P<lane>\d{3}))?_(?P<read>R\d)_(?P<part>\d{3})"
-    r"\.f(?:ast)?q(?:\.(?:gz|bgz|bz2|xz|zst))?",
-    re.ASCII,
+    r"(?P<name>[^.].*)_S(?P<number>\d+)(?:_L(?P<lane>\d{3}))?_(?P<read>R\d)_(?P<part>\d{3})" + _SUFFIX, re.ASCII
 )
 """Not index reads, which are `I1` and `I2`, nor hidden files."""
+_SOME_SAMPLES_READS = re.compile(r"(?!\.|Undetermined_|.*_I\d_\d{3}\.).*" + _SUFFIX)
+"""However the rest of it is named."""
 _LISTED_AT_MOST = 10
 _MAX_CANDIDATES = 10**6
 _MAX_ENDINGS = 32
@@ -45,8 +46,8 @@ def assign_in_folder(
     """Paths are relative to the folder, which is listed only if the sheet does not lead straight to its files."""
     named = [_named_path(cell) for sample in sheet.samples for cell in sample.fastqs]
     direct = [*filter(exists, named)]
-    available = direct if named and direct == named else [*direct, *listing()]
-    return assign_files(sheet, list(dict.fromkeys(available)), folder)
+    available = direct if named and direct == named else [*listing(), *direct]
+    return assign_files(sheet, list({folder / path: path for path in available}.values()), folder)
 
 
 def assign_files(sheet: Sheet, available: Sequence[PurePosixPath], folder: PurePosixPath = _NOWHERE) -> Assignment:
@@ -62,7 +63,9 @@ def assign_files(sheet: Sheet, available: Sequence[PurePosixPath], folder: PureP
                 owners[path] = sample.id
         except _UnclearError as error:
             assignment.problems += [f"sample {sample.id!r} (line {sample.line}): {cause}" for cause in error.args]
-    assignment.warnings = finder.warnings(set(owners))
+    if unused := [path for path in available if path not in owners and _SOME_SAMPLES_READS.fullmatch(path.name)]:
+        assignment.warnings.append(f"these files are left out, as no sample is found for them: {_listed(unused)}")
+    assignment.warnings += finder.warnings()
     spellings = Counter(sample.id.casefold() for sample in sheet.samples)
     if alike := [sample.id for sample in sheet.samples if spellings[sample.id.casefold()] > 1]:
         assignment.warnings.append(f"these are taken as separate samples, but differ only in case: {_listed(alike)}")
@@ -108,7 +111,7 @@ class _Named:
             raise _UnclearError(*causes or ["the sheet names no file for it"])
         return [found[cell][0] for cell in sample.fastqs]
 
-    def warnings(self, used: set[PurePosixPath]) -> list[str]:
+    def warnings(self) -> list[str]:
         return []
 
     def _matches(self, wanted: PurePosixPath) -> list[PurePosixPath]:
@@ -125,6 +128,7 @@ class _Fastq(NamedTuple):
     read: str
     number: int
     """The sample's place in the sheet that the run was demultiplexed with."""
+    name: str
     path: PurePosixPath
 
 
@@ -141,12 +145,14 @@ class _Illumina:
 
     def __init__(self, sheet: Sheet, available: Sequence[PurePosixPath]) -> None:
         self._by_name: dict[str, list[_Fastq]] = defaultdict(list)
+        self._in_ora: set[str] = set()
         for path in available:
             parts = _ILLUMINA.fullmatch(composed(path.name))
-            if parts and parts["name"] != "Undetermined":
+            if parts and parts["ora"]:
+                self._in_ora.add(parts["name"])
+            elif parts and parts["name"] != "Undetermined":
                 lane, part, number = int(parts["lane"] or 0), int(parts["part"]), int(parts["number"])
-                self._by_name[parts["name"]].append(_Fastq(lane, part, parts["read"], number, path))
-        self._all = [file for files in self._by_name.values() for file in files]
+                self._by_name[parts["name"]].append(_Fastq(lane, part, parts["read"], number, parts["name"], path))
         self._sheet = sheet
         self._numbers = {sample.id: number for number, sample in enumerate(sheet.samples, 1)}
         if sum(len(self._by_name.get(name, ())) for each in sheet.samples for name in _names(each)) > _MAX_CANDIDATES:
@@ -157,8 +163,9 @@ class _Illumina:
         self._numbered_alike = all(
             self._numbers[id_] in {file.number for file in files} for id_, files in self._candidates.items() if files
         )
-        self._needs_mates = sheet.paired and any(file.read == "R2" for file in self._all)
+        self._needs_mates = sheet.paired and any(file.read == "R2" for file in chain(*self._by_name.values()))
         self._sizes: dict[str, int] = {}
+        self._told_by_number: list[str] = []
 
     def files_of(self, sample: Sample) -> list[PurePosixPath]:
         files, lanes = self._own(sample), self._lanes(sample)
@@ -168,30 +175,38 @@ class _Illumina:
             lanes = {file.lane for file in files}
         if 0 in lanes and len(lanes) > 1:
             raise _UnclearError(f"it has files both by lane and merged: {_paths(files)}")
+        if len({file.name for file in files}) > 1:
+            raise _UnclearError(f"its id stands for files of several names: {_paths(files)}")
         reads = {"R1", *(["R2"] if self._needs_mates else []), *(file.read for file in files)}
         causes = []
         for lane, read in product(sorted(lanes), sorted(reads)):
             what = f"its {read} file" + (f" in lane {lane}" if lane else "")
-            parts = [file for file in files if (file.lane, file.read) == (lane, read)]
-            if not parts:
+            found = [file for file in files if (file.lane, file.read) == (lane, read)]
+            parts = {file.part for file in found}
+            if not found:
                 causes.append(f"{what} is missing")
-            elif len({file.part for file in parts}) < len(parts):
-                causes.append(f"{what} could be any of {_paths(parts)}")
+            elif len(parts) < len(found):
+                causes.append(f"{what} could be any of {_paths(found)}")
+            elif lacking := {file.part for file in files if file.lane == lane} - parts:
+                causes.append(f"part {min(lacking):03} of {what} is missing")
         if causes:
             raise _UnclearError(*causes)
         if not sample.values("lane"):
             self._sizes[sample.id] = len(lanes) * len(reads)
         return [file.path for file in sorted(files)]
 
-    def warnings(self, used: set[PurePosixPath]) -> list[str]:
+    def warnings(self) -> list[str]:
         warnings = []
-        if unused := [file.path for file in self._all if file.path not in used]:
-            warnings.append(f"the sheet has no sample for {_listed(unused)}")
         if self._sheet.paired and not self._needs_mates:
             warnings.append("the sheet is for paired reads, but there are no R2 files")
         fullest = max(self._sizes.values(), default=0)
         if short := [id_ for id_, size in self._sizes.items() if size < fullest]:
             warnings.append(f"these samples have fewer lanes or mates than others: {_listed(short)}")
+        if self._told_by_number:
+            warnings.append(
+                "these samples share a name, and have the right files only if their rows are still in the run's "
+                f"order: {_listed(self._told_by_number)}"
+            )
         return warnings
 
     def _namesakes(self, sample: Sample) -> list[_Fastq]:
@@ -204,6 +219,8 @@ class _Illumina:
     def _own(self, sample: Sample) -> list[_Fastq]:
         """Samples can share a name. Then folders named after id and project tell them apart, or else S numbers."""
         files, projects = self._candidates[sample.id], set(sample.values("sample_project"))
+        if not files and _names(sample) & self._in_ora:
+            raise _UnclearError("its files are compressed with ORA, which only Illumina's `orad` can undo")
         if not files:
             name = next(iter(sample.values("sample_name")), sample.id)
             raise _UnclearError(f"its files are missing: none is named like {name}_S1_L001_R1_001.fastq.gz")
@@ -217,6 +234,7 @@ class _Illumina:
             if len({file.number for file in inside}) == 1 and len(numbers) >= claims:
                 return inside
         if self._numbered_alike and len(numbers) == claims:
+            self._told_by_number.append(sample.id)
             return [file for file in files if file.number == self._numbers[sample.id]]
         raise _UnclearError(f"it is not clear which of these are its files: {_paths(files)}")
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from workers.engine.errors import InputError
@@ -23,6 +24,7 @@ _SECTION = re.compile(r"\[(\w+)\]")
 _MAIN_SECTIONS = ("data", "bclconvert_data", "")
 
 
+@lru_cache(4 * MAX_COLUMNS)  # it is asked for each title of each sample
 def column_key(title: str) -> str:
     """The same for `Sample_ID` and `sample id`."""
     return re.sub(r"[\s-]+", "_", title.lower())
@@ -95,6 +97,10 @@ def _parse(text: str) -> Sheet:
     if main is None:
         raise InputError("there is no table with a `Sample_ID` or `sample` column")
     table = _table(sections.pop(main))
+    # In v2, a sample's project and library are in tables of their own.
+    others = {name: found for name, rows in sections.items() if name.endswith("_data") and (found := _table(rows))}
+    if len({title for each in (table, *others.values()) for title in each[0].cells if title}) > MAX_COLUMNS:
+        raise InputError(f"a sheet may have at most {MAX_COLUMNS} columns", line=table[0].line)
     samples: dict[str, Sample] = {}
     for line, sample_id, cells in _records(table):
         _add(samples.setdefault(sample_id, Sample(sample_id, line)), cells)
@@ -102,11 +108,12 @@ def _parse(text: str) -> Sheet:
             raise InputError(f"a sheet may have at most {MAX_SAMPLES:,} samples", line=line)
     if not samples:
         raise InputError("the sheet has no samples", line=table[0].line)
-    # In v2, a sample's project and library are in tables of their own.
-    for others in filter(None, (_table(rows) for name, rows in sections.items() if name.endswith("_data"))):
-        for _, sample_id, cells in _records(others):
+    for name, other in others.items():
+        for line, sample_id, cells in _records(other):
             if sample_id in samples:
                 _add(samples[sample_id], cells)
+            elif name in _MAIN_SECTIONS:
+                raise InputError(f"{sample_id!r} is in [BCLConvert_Data], but not in [Data]", line=line)
     return Sheet(list(samples.values()), any(map(_names_files, table[0].cells)), _is_paired(sections.get("reads", [])))
 
 
@@ -149,8 +156,6 @@ def _records(table: list[Row]) -> Iterator[tuple[int, str, dict[str, str]]]:
     """Each row's line, sample id and cells."""
     header, *rows = table
     keys = [column_key(title) for title in header.cells if title]
-    if len(keys) > MAX_COLUMNS:
-        raise InputError(f"a sheet may have at most {MAX_COLUMNS} columns", line=header.line)
     if repeated := next((key for key in keys if keys.count(key) > 1), None):
         raise InputError(f"there are two columns called {repeated!r}", line=header.line)
     titles, id_column = dict(enumerate(header.cells)), _id_column(header.cells)

@@ -10,6 +10,8 @@ from workers.store.errors import InvalidRequestError
 from workers.store.records import Model, Project, now
 
 MAX_NAME = 255
+MAX_FILES = 4096
+"""In one request."""
 
 
 def check_name(name: str) -> str:
@@ -25,6 +27,10 @@ class Stamp(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int
+
+    def may_hold_same(self, other: "Stamp") -> bool:
+        """chmod, chown and backup programs move the change time alone. So does a write that is covered up."""
+        return (self.size, self.modified_ns) == (other.size, other.modified_ns)
 
 
 class File(Model):
@@ -47,6 +53,10 @@ class FileRecord(File):
     blob: str | None = None
     stamp: Stamp | None = None
     """An uploaded file has a blob, and one in place a stamp."""
+    ends: str | None = None
+    """A digest of its first and last bytes, if it was registered without one of them all."""
+    upload_metadata: str | None = None
+    """If it came by resumable upload."""
 
 
 class PartialFile(Model):

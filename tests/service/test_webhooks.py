@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import threading
 from datetime import timedelta
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.service.harness import expect
 from tests.service.lims import receiver
-from workers.runtime import webhooks
+from workers.runtime import targets, webhooks
 from workers.runtime.targets import Guard, is_public
 from workers.store import Store, deliveries
 from workers.store.records.deliveries import Attempt, DeliveryRecord
@@ -121,3 +122,16 @@ def test_each_project_has_a_secret_that_readers_do_not_get(server, new_key):
     )
     expect(403, server.get("/v1/webhook-secret", headers=new_key(role="read")))
     assert secret != expect(200, server.post("/v1/webhook-secret")) == expect(200, server.get("/v1/webhook-secret"))
+
+
+def test_look_ups_that_hang_leave_threads_for_uploads_and_other_callbacks(monkeypatch):
+    answer = threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: answer.wait(10) and [(("127.0.0.1", 0),)])
+
+    async def look_up():
+        hanging = asyncio.gather(*(targets.resolve("lims.test") for _ in range(40)))
+        await asyncio.sleep(0)
+        await asyncio.to_thread(answer.set)
+        return await hanging
+
+    assert asyncio.run(look_up()) == [["127.0.0.1"]] * 40

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
@@ -12,9 +13,12 @@ from workers.store.errors import InvalidRequestError
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 
+# While a name server is down, look-ups would take all of the event loop's own threads, which write uploads.
+_resolvers = ThreadPoolExecutor(128, "resolver")
+
 
 async def resolve(host: str) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    found = await asyncio.wrap_future(_resolvers.submit(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM))
     return list(dict.fromkeys(str(address[0]) for *_, address in found))
 
 

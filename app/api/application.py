@@ -41,7 +41,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
     app.include_router(kinds.router)
     app.include_router(pool.router)
     app.include_router(metrics.router)
-    app.add_middleware(uploads.name_version)
+    app.add_middleware(uploads.speak_tus)
     add_dashboard(app)
     explain_errors(app)
     add_components(app)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.context import Caller, Project, Service
@@ -31,18 +31,22 @@ _patching: dict[str, asyncio.Event] = {}
 """For each upload that this process is adding to, an event for when it stops."""
 
 
-def name_version(app: ASGIApp) -> ASGIApp:
-    """Middleware, since tus wants its version on errors too."""
+def speak_tus(app: ASGIApp) -> ASGIApp:
+    """Middleware, since tus wants its version on errors too, and lets a client that cannot send PATCH name it."""
 
-    async def named(scope: Scope, receive: Receive, send: Send) -> None:
+    async def speak(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_named(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message)["Tus-Resumable"] = VERSION
             await send(message)
 
-        await app(scope, receive, send_named if scope.get("path", "").startswith(router.prefix) else send)
+        if scope["type"] == "http" and scope["path"].startswith(router.prefix):
+            method = Headers(scope=scope).get("x-http-method-override", scope["method"])
+            await app({**scope, "method": method.upper()}, receive, send_named)
+        else:
+            await app(scope, receive, send)
 
-    return named
+    return speak
 
 
 async def _check_version(tus_resumable: Annotated[str | None, Header(examples=[VERSION])] = None) -> None:
@@ -65,14 +69,13 @@ def _find(service: Lifecycle, project: str, upload_id: str) -> PartialFile:
     """One that has ended is described from its file."""
     if record := service.store.partial.find(project, upload_id):
         return record
-    try:
+    with suppress(NotFoundError):
         file = service.store.files.get(project, upload_id)
-    except NotFoundError:
-        raise NotFoundError(f"there is no upload with the id {upload_id[:64]!r}; it may have expired") from None
-    metadata = f"filename {base64.b64encode(file.name.encode()).decode()}"
-    return PartialFile(
-        id=file.id, project=project, name=file.name, length=file.size, offset=file.size, metadata=metadata
-    )
+        if (metadata := file.upload_metadata) is not None:
+            return PartialFile(
+                id=file.id, project=project, name=file.name, length=file.size, offset=file.size, metadata=metadata
+            )
+    raise NotFoundError(f"there is no upload with the id {upload_id[:64]!r}; it may have expired")
 
 
 @contextmanager
@@ -102,7 +105,7 @@ def create_upload(
 ) -> Response:
     """The last part of `Location` will be the file's id."""
     check_size(service.settings, upload_length)
-    record = service.store.partial.create(caller.project, _file_name(upload_metadata), upload_length, upload_metadata)
+    record = service.store.partial.create(caller, _file_name(upload_metadata), upload_length, upload_metadata)
     if not record.length:
         service.store.partial.resume(record, 0).finish(caller)
     return Response(status_code=201, headers={"Location": f"{router.prefix}/{record.id}"})
@@ -151,6 +154,6 @@ async def continue_upload(
 def delete_upload(service: Service, caller: Caller, upload_id: str) -> None:
     """Once it has ended, this deletes its file."""
     if record := service.store.partial.find(caller.project, upload_id):
-        service.store.partial.delete(record)
+        service.store.partial.delete(record, caller)
     else:
-        delete_file(service, caller, upload_id)
+        delete_file(service, caller, _find(service, caller.project, upload_id).id)

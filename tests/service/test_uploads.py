@@ -96,6 +96,20 @@ def test_the_protocols_refusals_lose_nothing(server, new_key):
     assert_stored(server, path, b"ACGT")
 
 
+def test_a_client_that_cannot_send_patch_names_it_and_gets_its_metadata_back(server, new_key):
+    metadata = "filename YQ==,tube QTE=,urgent"
+    path = server.post("/v1/uploads", headers=TUS | {"Upload-Length": "2", "Upload-Metadata": metadata}).headers[
+        "location"
+    ]
+    headers = PATCH | {"Upload-Offset": "0", "X-HTTP-Method-Override": "PATCH"}
+    expect(403, server.get(path, headers=headers | new_key(role="read")))
+    expect(204, server.post(path, headers=headers, content=b"AC"))
+    assert_stored(server, path, b"AC")
+    assert server.head(path, headers=TUS).headers["upload-metadata"] == metadata
+    expect(204, server.delete(path, headers=TUS))
+    expect(404, server.delete(f"/v1/uploads/{server.upload()['id']}", headers=TUS))
+
+
 def test_an_upload_is_gone_once_it_is_terminated_or_abandoned(server):
     terminated, abandoned, live = paths = [create(server, 4) for _ in range(3)]
     drafts = [server.settings.data_dir / "partial" / path.rpartition("/")[2] for path in paths]
@@ -104,3 +118,5 @@ def test_an_upload_is_gone_once_it_is_terminated_or_abandoned(server):
     Store(server.settings).partial.expire(server.settings.upload_expiry)
     assert [server.head(path, headers=TUS).status_code for path in (terminated, abandoned, live)] == [404, 404, 200]
     assert [draft.exists() for draft in drafts] == [False, False, True]
+    entries = expect(200, server.get("/v1/audit"))["items"]
+    assert [entry["action"] for entry in entries if entry["target"] in terminated] == ["upload.delete", "upload.start"]

@@ -41,11 +41,16 @@ class PartialFiles:
         # A digest's state cannot be stored. A process that lacks it reads the draft to catch up.
         self._digests: dict[str, tuple[int, hashlib._Hash]] = {}
 
-    def create(self, project: str, name: str, length: int, metadata: str) -> PartialFile:
-        record = PartialFile(id=new_id(), project=project, name=check_name(name), length=length, metadata=metadata)
+    def create(self, by: Key, name: str, length: int, metadata: str) -> PartialFile:
+        record = PartialFile(id=new_id(), project=by.project, name=check_name(name), length=length, metadata=metadata)
+
+        def steps(tx: Transaction) -> None:
+            tx.writes.set(_record(record.id), record.model_dump_json())
+            self._audit.record(tx, by, "upload.start", record.id, record.name)
+
         self._blobs.append(_draft(record.id), [])
         self._blobs.seal(_draft(record.id))
-        self._save(record)
+        transact(self._redis, steps)
         return record
 
     def find(self, project: str, upload_id: str) -> PartialFile | None:
@@ -80,10 +85,15 @@ class PartialFiles:
         self._files.settle(by.project, upload)
         self._digests.pop(upload.id, None)
 
-    def delete(self, record: PartialFile) -> None:
+    def delete(self, record: PartialFile, by: Key | None = None) -> None:
+        def steps(tx: Transaction) -> None:
+            tx.writes.delete(_record(record.id))
+            if by:
+                self._audit.record(tx, by, "upload.delete", record.id, record.name)
+
         with self.locked(record):
             self._blobs.delete(f"{FILES}/{record.id}")
-            self._redis.delete(_record(record.id))
+            transact(self._redis, steps)
             self._blobs.delete(_draft(record.id))
 
     def expire(self, seconds: float) -> None:
@@ -128,7 +138,7 @@ class Resumed(Upload):
 
     def __init__(self, store: PartialFiles, blobs: Blobs, record: PartialFile, digest: "hashlib._Hash") -> None:
         super().__init__(blobs, record.name, record.id, PARTIAL)
-        self.size, self.length, self._hash = record.offset, record.length, digest
+        self.size, self.length, self.metadata, self._hash = record.offset, record.length, record.metadata, digest
         self._store, self._record, self._saved_at = store, record, time.monotonic()
 
     def append(self, chunks: Sequence[memoryview]) -> None:

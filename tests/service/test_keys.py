@@ -3,9 +3,10 @@
 import httpx
 import pytest
 
-from tests.service.harness import expect
+from tests.service.harness import eventually, expect
 from tests.service.lims import bearer, make_key, operator
 from workers.store import Store
+from workers.store.errors import SetupError
 from workers.store.sessions import LINK_LIFE
 
 
@@ -47,6 +48,21 @@ def test_the_first_key_cannot_lock_everyone_out(server):
     assert (
         "SEQWARP_API_KEY" in expect(409, server.delete(f"/v1/keys/{first['id']}", headers=operator(server)))["detail"]
     )
+
+
+def test_a_clients_key_left_in_the_environment_does_not_become_the_first(server):
+    key, keys = make_key(server, "default"), Store(server.settings).keys
+    for _ in ("in use", "revoked"):
+        with pytest.raises(SetupError, match="unset it"):
+            keys.install_first(server.settings.model_copy(update={"api_key": key["key"]}))
+        expect(204, server.delete(f"/v1/keys/{key['id']}", headers=operator(server)))
+
+
+def test_what_shows_a_result_is_audited(server):
+    job = server.submit()
+    for part, action in [("result", "job.download"), ("plot", "job.plot")]:
+        server.get(f"/v1/jobs/{job['id']}/{part}").raise_for_status()
+        eventually(lambda action=action: server.get("/v1/audit").json()["items"][0]["action"] == action)
 
 
 def test_the_audit_log_says_which_key_did_what(server):

@@ -8,7 +8,7 @@ import redis
 from workers.settings import Settings
 from workers.store.database import Page, Transaction, digest, key, load, load_all, page, texts, transact
 from workers.store.directory import write_once
-from workers.store.errors import ConflictError
+from workers.store.errors import ConflictError, SetupError
 from workers.store.records import now
 from workers.store.records.keys import FIRST_PROJECT, Key
 
@@ -37,9 +37,12 @@ class Keys:
 
     def find_at(self, name: str, tx: Transaction | None = None) -> Key | None:
         """The key whose id is stored under that name, unless it was revoked."""
-        key_id = (tx.watch(name) if tx else self._redis).get(name)
-        found = self.find_by_id(texts([key_id])[0]) if key_id else None
+        found = self._load_at(name, tx)
         return found if found and not found.revoked_at else None
+
+    def _load_at(self, name: str, tx: Transaction | None = None) -> Key | None:
+        key_id = (tx.watch(name) if tx else self._redis).get(name)
+        return self.find_by_id(texts([key_id])[0]) if key_id else None
 
     def find_by_id(self, key_id: str) -> Key | None:
         return load(self._redis, Key, _record(key_id))
@@ -67,6 +70,12 @@ class Keys:
     def install_first(self, settings: Settings) -> Key:
         """Make the configured key, or the data directory's, an operator's. The one before it stops working."""
         secret = settings.api_key or write_once(settings.api_key_path, new_secret())
+        # Clients read the same variable, so a shell may still hold a key that was made for one.
+        if (given := self._load_at(_id_of(secret))) and not given.is_operator:
+            raise SetupError(
+                f"SEQWARP_API_KEY is a key of the project {given.project!r} with the role {given.role}, "
+                "and would become the first admin's: unset it, or choose another"
+            )
 
         def replace(tx: Transaction) -> Key:
             previous, same_secret = self.find_at(_FIRST, tx), self.find(secret)

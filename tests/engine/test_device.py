@@ -128,6 +128,14 @@ def test_a_job_that_runs_out_of_memory_is_tried_with_less(device):
     assert (device.memory_budget, device.threads) == whole
 
 
+def test_a_thread_keeps_its_stream_through_a_workspace(device):
+    if device.backend == "cpu":
+        pytest.skip("the CPU has no streams")
+    before = device.xp.cuda.get_current_stream().ptr
+    with device.workspace(1000):
+        assert device.xp.cuda.get_current_stream().ptr == before != 0
+
+
 def test_an_idle_device_gives_back_its_buffers(device):
     buffers = [pool.take(30 << 20) for pool in (device.buffers["text"], device.staging) for _ in range(4)]
     for buffer in buffers:

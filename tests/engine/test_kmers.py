@@ -1,3 +1,4 @@
+import gzip
 import random
 from collections import Counter
 from unittest.mock import patch
@@ -159,6 +160,17 @@ def test_coverage_peak_and_genome_size(device, tmp_path):
 def test_one_tall_bar_among_amplicons_is_no_peak():
     heights = np.array([9000, 3000, 1500, 900, 700, 600, 550, 520, 500, 490, 720, 250, 240, 230])
     assert find_coverage(np.arange(1, 15), heights) is None
+
+
+def test_small_compressed_files_are_inflated_ahead_to_the_same_end(device, tmp_path):
+    rng = random.Random(3)
+    texts = [fasta([dna(rng, 90) for _ in range(50)]).encode(), fasta(["A" * 9000]).encode(), b""]
+    plain = [saved(tmp_path, f"{i}.fa", text) for i, text in enumerate(texts)]
+    packed = [saved(tmp_path, f"{i}.gz", gzip.compress(text)) for i, text in enumerate(texts)]
+    assert run("kmers", device, {"reads": packed}).top == run("kmers", device, {"reads": plain}).top
+    cut = saved(tmp_path, "cut.gz", gzip.compress(texts[0])[:-9])
+    with pytest.raises(InputError, match=r"cut\.gz: .*cut short"):
+        run("kmers", device, {"reads": [*packed, cut]})
 
 
 def test_too_many_rows_are_refused(device, tmp_path):

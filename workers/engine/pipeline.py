@@ -16,7 +16,7 @@ from workers.engine.job import Input, Job, Outcome
 from workers.engine.progress import Progress
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.compression import likely_text_bytes
+from workers.engine.sequences.compression import inflate_small, likely_text_bytes
 from workers.engine.sequences.qualities import OffsetCheck
 from workers.engine.sequences.reader import Reader
 from workers.engine.shards import EVERYTHING
@@ -85,6 +85,13 @@ class Pipeline(ABC, Generic[P]):
 
     def reader(self, file: Input, alphabet: Alphabet, qualities: OffsetCheck | None = None) -> Reader:
         return Reader(file, alphabet, self.job.limits, self.device, qualities)
+
+    def readers(self, role: str, alphabet: Alphabet) -> Iterator[Reader]:
+        """For each of a role's files. Small compressed ones, such as lanes and mates, are inflated side by side."""
+        return self.device.map(
+            lambda file: Reader(file, alphabet, self.job.limits, self.device, inflated=inflate_small(file.path)),
+            self.job.inputs[role],
+        )
 
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""

@@ -25,7 +25,7 @@ TASK_HITS = 1 << 28
 
 _LEG_WARPS = 16
 """On each multiprocessor."""
-_LEGS_PER_WARP = 8
+_LEGS_PER_WARP = 2
 
 _SHARED = constants(kernels) | constants(scoring)
 _SEEDS, _HITS = (CudaModule(Path(__file__).with_name(name), **_SHARED) for name in ("seeds.cu", "hits.cu"))

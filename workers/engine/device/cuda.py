@@ -100,8 +100,11 @@ class CudaDevice(Device):
         # CuPy keeps freed memory for the stream that asked for it, so all threads ask through one.
         # Few sizes make it likely that a kept block fits.
         step = 1 << max(size.bit_length() - 3, 0)
-        with self._lender:
+        self._lender.use()  # leaving a `with` would put the thread on the default stream, not back on its own
+        try:
             memory = cupy.cuda.alloc(-(-size // step) * step)
+        finally:
+            self._thread.stream.use()
         try:
             unowned = cupy.cuda.UnownedMemory(memory.ptr, size, None, self._card.id)
             yield cupy.ndarray(size, np.uint8, cupy.cuda.MemoryPointer(unowned, 0))
@@ -119,7 +122,8 @@ class CudaDevice(Device):
 
     def _enter_thread(self) -> None:
         self._card.use()
-        cupy.cuda.Stream(non_blocking=True).use()
+        self._thread.stream = cupy.cuda.Stream(non_blocking=True)
+        self._thread.stream.use()
         # Waiting on a stream spins, and takes a core from the threads that read.
         self._thread.done = cupy.cuda.Event(block=True, disable_timing=True)
         self._thread.sources = []  # host arrays that the stream may still be copying from

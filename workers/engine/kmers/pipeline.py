@@ -40,13 +40,14 @@ class KmersPipeline(Pipeline[KmersParams]):
         device, params = self.device, self.params
         kernels: Kernels = device.kernels(__package__)
         with PackedReads(device, kernels.SEGMENT_ROWS, self.job.scratch) as reads:
-            for file in self.job.inputs["reads"]:
-                qualities = OffsetCheck(params.quality_offset) if params.min_quality else None
-                reader = self.reader(file, Alphabet.NUCLEOTIDE, qualities)
+            for reader in self.readers("reads", Alphabet.NUCLEOTIDE):
+                reader.qualities = OffsetCheck(params.quality_offset) if params.min_quality else None
                 for rows in device.map(partial(self._pack, kernels), self.read(reader)):
                     reads.add(rows)
-                if qualities and reader.records and reader.format != Format.FASTQ:
-                    self.warnings.append(f"{file.name}: has no qualities, so min_quality skips none of its bases")
+                if reader.qualities and reader.records and reader.format != Format.FASTQ:
+                    self.warnings.append(
+                        f"{reader.file.name}: has no qualities, so min_quality skips none of its bases"
+                    )
                 yield totals(records=reader.records, bases=reader.bases)
             reads.flush()
 

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from workers.engine.errors import InputError
-from workers.engine.job import Input
 from workers.engine.match.rows import Found, in_groups, match_rows
 from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
@@ -17,19 +16,19 @@ from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import concatenate
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
+from workers.engine.sequences.reader import Reader
 
 
 class MatchPipeline(Pipeline[MatchParams]):
     rehearsals = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1))
 
     def run(self, shard: range) -> Iterator[Rows]:
-        for file in self.job.inputs["samples"]:
-            yield from self._scan(file)
+        self.warnings += self._signatures.warnings
+        for reader in self.readers("samples", Alphabet.NUCLEOTIDE):
+            yield from self._scan(reader)
 
-    def _scan(self, file: Input) -> Iterator[Rows]:
-        signatures = self._signatures
-        self.warnings += signatures.warnings
-        reader = self.reader(file, Alphabet.NUCLEOTIDE, OffsetCheck(self.params.quality_offset))
+    def _scan(self, reader: Reader) -> Iterator[Rows]:
+        signatures, file, reader.qualities = self._signatures, reader.file, OffsetCheck(self.params.quality_offset)
         matches = Scanner(self.device, signatures, self.params).scan(self.read(reader))
         if self.params.report == "first":
             matches = _without_repeats(matches)

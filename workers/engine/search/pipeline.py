@@ -34,6 +34,7 @@ _FORBIDDING_GAP = 1 << 23
 """Above any score, which makes the aligner gapless."""
 _SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
 """As multiples of the aligner's."""
+_PROTEIN_LETTERS = 400
 _CUT_OFF = "cut off"
 
 
@@ -49,8 +50,9 @@ class SearchPipeline(Pipeline[SearchParams]):
     reading_share = 0
 
     def seconds(self) -> float:
-        speed = self.device.cells_per_second * _SCAN_SPEEDS[self.params.mode]
-        return self.letters("queries") * self.letters("targets") / speed
+        params, targets = self.params, self.letters("targets")
+        rescored = min(targets, candidates_per_query(params) * _PROTEIN_LETTERS) if params.mode == "fast" else 0
+        return self.letters("queries") * (targets / _SCAN_SPEEDS[params.mode] + rescored) / self.device.cells_per_second
 
     def plan(self, count: int) -> list[range]:
         return even_shards((batch.lengths for batch in self._batches("queries")), count)

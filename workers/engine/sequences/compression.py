@@ -7,11 +7,12 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, cast
 
+import numpy as np
 from isal import igzip, igzip_lib
 
 from workers.engine.errors import InputError
@@ -28,7 +29,7 @@ PARALLEL_BYTES = 4 << 20
 
 _GzipError = cast(type[Exception], igzip_lib.IsalError)  # its stub calls it an instance
 _READ_BYTES = 256 << 10
-_LIKELY_RATIO = 3
+_LIKELY_RATIO, _MOST_SMALL_RATIO = 3, 12
 _GZIP = b"\x1f\x8b"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     _GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
@@ -82,6 +83,35 @@ def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
     parallel = magic == _GZIP and not padded and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
     with closing(_ParallelGzip(file, size, threads) if parallel else _Members(file, magic)) as stream:
         yield stream
+
+
+def inflate_small(path: Path) -> "Inflated | None":
+    """All the text of a compressed file that is too small for threads to share. None for any other, or a bad one."""
+    with suppress(InputError), path.open("rb") as file:
+        if (size := os.fstat(file.fileno()).st_size) < PARALLEL_BYTES:
+            with inflate(file, 1) as stream:
+                text = np.empty(_MOST_SMALL_RATIO * size, np.uint8).data
+                if stream and (filled := stream.fill(text)) < len(text):
+                    return Inflated(text[:filled], size)
+    return None
+
+
+class Inflated:
+    """A stream of text that is already in memory."""
+
+    def __init__(self, text: memoryview, file_size: int) -> None:
+        self.text, self._file_size, self._at = text, file_size, 0
+
+    def fill(self, buffer: memoryview) -> int:
+        part = self.text[self._at :][: len(buffer)]
+        buffer[: len(part)], self._at = part, self._at + len(part)
+        return len(part)
+
+    def position(self) -> int:
+        return self._file_size * self._at // len(self.text) if self.text else self._file_size
+
+    def close(self) -> None:
+        pass
 
 
 class _Members:

@@ -6,7 +6,7 @@ The guesses are checked in file order, and a wrong one is parsed again.
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
@@ -20,7 +20,7 @@ from workers.engine.job import Input, Limits
 from workers.engine.sequences import chunks
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.compression import inflate
+from workers.engine.sequences.compression import Inflated, inflate
 from workers.engine.sequences.grammar import Format
 from workers.engine.sequences.parser import BETWEEN_RECORDS, Fragment, Parser
 from workers.engine.sequences.qualities import OffsetCheck
@@ -45,6 +45,8 @@ class Reader:
     """Given, batches carry their qualities."""
     chunk_bytes: int | None = None
     """By default, as large as keeps all threads busy."""
+    inflated: Inflated | None = None
+    """The file's text, if that has been inflated ahead."""
 
     format: Format = field(default=Format.BARE, init=False)
     records: int = field(default=0, init=False)
@@ -80,7 +82,8 @@ class Reader:
     def _fragments(self) -> Generator[tuple[Fragment, int]]:
         """Each chunk, rightly parsed, with the number of its first line."""
         device, buffers = self.device, self.device.buffers["text"]
-        with self.file.path.open("rb") as file, inflate(file, device.threads) as stream:
+        with self.file.path.open("rb") as file, ExitStack() as stack:
+            stream = self.inflated or stack.enter_context(inflate(file, device.threads))
             size = os.fstat(file.fileno()).st_size
             if stream is None:
                 self._check_inflated(size)
@@ -88,7 +91,8 @@ class Reader:
             self.format = text.format
             keep_qualities = self.qualities is not None and self.format == Format.FASTQ
             parser = Parser(self.format, self.alphabet, keep_qualities, self.limits, device)
-            chunk_bytes = self.chunk_bytes or chunks.chunk_bytes_for(size, self.format, device.threads)
+            text_size = len(self.inflated.text) if self.inflated else size
+            chunk_bytes = self.chunk_bytes or chunks.chunk_bytes_for(text_size, self.format, device.threads)
 
             state, line, inflated = BETWEEN_RECORDS, 1, 0
             with closing(device.map(parser.guess, text.chunks(chunk_bytes))) as guesses:

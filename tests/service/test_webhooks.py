@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.service.harness import expect
+from tests.service.harness import PATIENCE, eventually, expect
 from tests.service.lims import receiver
 from workers.runtime import targets, webhooks
 from workers.runtime.targets import Guard, is_public
@@ -80,6 +80,24 @@ def test_a_receiver_that_never_answers_is_given_up_on(attempt, monkeypatch):
     assert (record.status, record.attempts[0].error) == ("pending", "no answer in 0.05 seconds")
 
 
+def test_one_projects_mute_receiver_does_not_hold_up_anothers_callback(settings, monkeypatch):
+    monkeypatch.setattr(webhooks, "_MAX_IN_FLIGHT", 2)
+    monkeypatch.setattr(webhooks, "ANSWER_SECONDS", PATIENCE)
+    monkeypatch.setattr(webhooks, "_LEASE_SECONDS", PATIENCE)
+    store = Store(settings)
+
+    async def run_until(check):
+        async with webhooks.Courier(store, Guard(["127.0.0.1"])).running():
+            await asyncio.to_thread(eventually, check)
+
+    with socket.create_server(("127.0.0.1", 0)) as mute, receiver() as lims:
+        stuck = [delivery(f"http://127.0.0.1:{mute.getsockname()[1]}/") for _ in range(3)]
+        other = delivery(lims.url).model_copy(update={"project": "other"})
+        store.transact(lambda tx: [store.deliveries.save(tx, each) for each in (*stuck, other)])
+        asyncio.run(run_until(lambda: lims.calls))
+    assert store.deliveries.take_due(lambda _: 5, 0) == stuck[2:]
+
+
 def test_the_log_forgets_only_what_has_ended(attempt, monkeypatch):
     monkeypatch.setattr(deliveries, "LOG_LIFE", timedelta(0))
     with receiver(500) as lims:
@@ -102,7 +120,7 @@ def test_retries_back_off_and_last_three_days():
 def test_a_callback_whose_courier_died_falls_due_again(settings):
     store, record = Store(settings), delivery("unused")
     store.transact(lambda tx: store.deliveries.save(tx, record))
-    assert [store.deliveries.take_due(5, lease) for lease in (0, 600, 600)] == [[record], [record], []]
+    assert [store.deliveries.take_due(lambda _: 5, lease) for lease in (0, 600, 600)] == [[record], [record], []]
 
 
 def test_a_url_that_could_never_be_called_is_refused_at_once(server):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import ssl
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
@@ -26,7 +27,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 _CONNECT_SECONDS = 5
 _LEASE_SECONDS = ANSWER_SECONDS + 5
 _POLL_SECONDS = 0.1
-_MAX_IN_FLIGHT = 128
+_MAX_IN_FLIGHT = 64
+"""For each project, so that one's silent receiver does not hold up another's callbacks."""
 
 log = logging.getLogger(__name__)
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, and a callback's may hold a token
@@ -60,12 +62,13 @@ class Courier:
             await asyncio.wait([task])
 
     async def _run(self) -> None:
-        in_flight: set[asyncio.Task[None]] = set()
+        in_flight: dict[asyncio.Task[None], str] = {}
         async with asyncio.TaskGroup() as tasks:
             while True:
-                for delivery in await self._take_due(_MAX_IN_FLIGHT - len(in_flight)):
-                    in_flight.add(task := tasks.create_task(self.deliver(delivery)))
-                    task.add_done_callback(in_flight.remove)
+                for delivery in await self._take_due(Counter(in_flight.values())):
+                    task = tasks.create_task(self.deliver(delivery))
+                    in_flight[task] = delivery.project
+                    task.add_done_callback(in_flight.pop)
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def deliver(self, delivery: DeliveryRecord) -> None:
@@ -77,9 +80,12 @@ class Courier:
         except Exception:
             log.exception("callback %s could not be attempted", delivery.id)
 
-    async def _take_due(self, most: int) -> list[DeliveryRecord]:
+    async def _take_due(self, in_flight: Counter[str]) -> list[DeliveryRecord]:
+        def room(project: str) -> int:
+            return _MAX_IN_FLIGHT - in_flight[project]
+
         try:
-            return await asyncio.to_thread(self._store.deliveries.take_due, most, _LEASE_SECONDS)
+            return await asyncio.to_thread(self._store.deliveries.take_due, room, _LEASE_SECONDS)
         except redis.RedisError:
             return []
 

@@ -1,6 +1,7 @@
 """Callbacks that wait to be sent, and the log of those that were."""
 
 import time
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
@@ -14,7 +15,8 @@ LOG_LIFE = timedelta(days=30)
 _record = partial(key, "delivery")  # id: JSON
 _index = partial(key, "deliveries")  # project: index of ids
 _index_about = partial(key, "deliveries-about")  # project, subject: index of ids
-_DUE = key("deliveries-due")  # ids, scored by the time of their next attempt
+_due = partial(key, "deliveries-due")  # project: ids, scored by the time of their next attempt
+_PENDING = key("deliveries-pending")  # set of the projects that may have any due
 _LOGGED = key("deliveries-logged")  # ids of those that have ended, scored by when to forget them
 _FORGET_AT_ONCE = 100
 
@@ -28,25 +30,33 @@ class Deliveries:
         for index in _indexes(delivery):
             tx.writes.zadd(index, {delivery.id: 0})
         if delivery.next_attempt_at:
-            tx.writes.zadd(_DUE, {delivery.id: delivery.next_attempt_at.timestamp()})
+            tx.writes.zadd(_due(delivery.project), {delivery.id: delivery.next_attempt_at.timestamp()})
+            tx.writes.sadd(_PENDING, delivery.project)
         else:
-            tx.writes.zrem(_DUE, delivery.id)
+            tx.writes.zrem(_due(delivery.project), delivery.id)
             tx.writes.zadd(_LOGGED, {delivery.id: time.time() + LOG_LIFE.total_seconds()})
 
-    def take_due(self, most: int, lease: float) -> list[DeliveryRecord]:
-        """No one else is given these for `lease` seconds, after which any that was not saved is due again."""
+    def take_due(self, room: Callable[[str], int], lease: float) -> list[DeliveryRecord]:
+        """Of each project, as many as there is room for.
 
-        def steps(tx: Transaction) -> list[DeliveryRecord]:
-            due = self._overdue(tx.watch(_DUE), _DUE, most)
+        No one else is given these for `lease` seconds, after which any that was not saved is due again.
+        """
+
+        def steps(project: str, tx: Transaction) -> list[DeliveryRecord]:
+            schedule = _due(project)
+            if not tx.watch(schedule).exists(schedule):
+                tx.writes.srem(_PENDING, project)
+            due = self._overdue(schedule, room(project))
             for delivery in due:
-                tx.writes.zadd(_DUE, {delivery.id: time.time() + lease})
+                tx.writes.zadd(schedule, {delivery.id: time.time() + lease})
             return due
 
-        return transact(self._redis, steps) if self._redis.zcount(_DUE, 0, time.time()) else []
+        projects = texts(self._redis.smembers(_PENDING))
+        return [delivery for project in projects for delivery in transact(self._redis, partial(steps, project))]
 
     def forget_old(self) -> None:
         def steps(tx: Transaction) -> bool:
-            old = self._overdue(self._redis, _LOGGED, _FORGET_AT_ONCE)
+            old = self._overdue(_LOGGED, _FORGET_AT_ONCE)
             for delivery in old:
                 tx.writes.delete(_record(delivery.id))
                 for index in (_LOGGED, *_indexes(delivery)):
@@ -61,8 +71,8 @@ class Deliveries:
         ids, following = page(self._redis, [index], cursor, limit)
         return Page(self._find_all(ids), following)
 
-    def _overdue(self, client: redis.Redis, schedule: str, most: int) -> list[DeliveryRecord]:
-        return self._find_all(texts(client.zrangebyscore(schedule, 0, time.time(), 0, most)))
+    def _overdue(self, schedule: str, most: int) -> list[DeliveryRecord]:
+        return self._find_all(texts(self._redis.zrangebyscore(schedule, 0, time.time(), 0, most)))
 
     def _find_all(self, ids: list[str]) -> list[DeliveryRecord]:
         return load_all(self._redis, DeliveryRecord, [*map(_record, ids)])

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from app.api.context import Service, authenticate
+from app.api.context import Project, Service
 from app.api.pool import shown_workers
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.queues import HARDWARE
 from workers.store.records import now
+from workers.store.records.keys import FIRST_PROJECT
 
 router = APIRouter(tags=["service"])
 
@@ -27,23 +28,29 @@ def _metric(name: str, meaning: str, labels: str, samples: Mapping[tuple[str, ..
 
 
 class _Metrics(Collector):
-    def __init__(self, service: Lifecycle) -> None:
-        self._service, self._store = service, service.store
+    def __init__(self, service: Lifecycle, project: str) -> None:
+        self._service, self._store, self._project = service, service.store, project
 
     def collect(self) -> Iterator[Metric]:
         yield from (*self._jobs(), *self._workers(), *REGISTRY.collect())
+        if self._project == FIRST_PROJECT:
+            yield from self._tallies()
         memory = self._store.results.redis_memory()
         yield _metric("redis_memory_bytes", "Redis's memory", "part", {(part,): size for part, size in memory})
         yield _metric("disk_free_bytes", "Room in the data directory", "", {(): self._store.blobs.free_bytes()})
 
     def _jobs(self) -> Iterator[Metric]:
-        queues, tallies = self._service.queues, self._store.jobs.tallies()
+        queues = self._service.queues
         lengths = queues.lengths()
         yield _metric("jobs_queued", "Jobs waiting for a worker", "queue", {(q,): lengths[q] for q in HARDWARE})
         firsts = self._store.jobs.find_all(job_id for queue in HARDWARE for job_id in queues.waiting(queue, 1))
         ages = {job.queue: (now() - job.created_at).total_seconds() for job in firsts}
         yield _metric("queue_age_seconds", "Age of the next job", "queue", {(q,): ages.get(q, 0) for q in HARDWARE})
         yield _metric("jobs_running", "Jobs that a worker has", "", {(): len(queues.running())})
+
+    def _tallies(self) -> Iterator[Metric]:
+        """They tell what every project runs."""
+        tallies = self._store.jobs.tallies()
         yield _metric("jobs_ended_total", "Jobs that have ended", "kind status", tallies.ended)
         yield _metric("job_seconds_total", "Time that ended jobs spent in each stage", "kind stage", tallies.seconds)
         yield _metric("job_crashes_total", "Attempts that died", "kind", tallies.crashes)
@@ -66,7 +73,7 @@ class _Metrics(Collector):
         )
 
 
-@router.get("/metrics", dependencies=[Depends(authenticate)], response_class=PlainTextResponse)
-def get_metrics(service: Service) -> Response:
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(service: Service, project: Project) -> Response:
     """For Prometheus."""
-    return Response(generate_latest(_Metrics(service)), media_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(_Metrics(service, project)), media_type=CONTENT_TYPE_LATEST)

@@ -5,6 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.service.harness import PATIENCE, expect
+from tests.service.lims import operator
 from workers.engine.kinds import KINDS
 
 
@@ -85,7 +86,7 @@ def test_openapi_describes_each_kind_and_resolves(server):
 
 def test_metrics_count_jobs_and_workers(server):
     def read():
-        families = text_string_to_metric_families(server.get("/metrics").text)
+        families = text_string_to_metric_families(server.get("/metrics", headers=operator(server)).text)
         return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
     succeeded = ("seqwarp_jobs_ended_total", "kmers", "succeeded")
@@ -96,3 +97,5 @@ def test_metrics_count_jobs_and_workers(server):
         assert read()["seqwarp_jobs_queued", queue] == read()["seqwarp_workers", queue, "busy"] == 1
     server.job(last, wait=PATIENCE)
     assert read()[succeeded] == before + 2
+    seen_by_a_project = server.get("/metrics").text
+    assert "seqwarp_workers" in seen_by_a_project and "kmers" not in seen_by_a_project

@@ -86,7 +86,7 @@ def test_only_an_operator_drains(server):
 
 def test_metrics_follow_a_job(server):
     def read():
-        families = text_string_to_metric_families(server.get("/metrics").text)
+        families = text_string_to_metric_families(server.get("/metrics", headers=operator(server)).text)
         totals = {family.name: sum(sample.value for sample in family.samples) for family in families}
         return [totals[f"seqwarp_{name}"] for name in ("jobs_queued", "jobs_running", "worker_busy", "jobs_ended")]
 

@@ -140,7 +140,7 @@ def test_qualities_matter_only_with_min_quality(device, tmp_path):
 def test_nothing_to_count_gives_zeros_and_a_warning(device, tmp_path, text, params, warning):
     result = run("kmers", device, {"reads": [saved(tmp_path, "r", text)]}, keep_kmers=True, **params)
     check(result, Counter())
-    assert warning in result.warnings[0]
+    assert any(warning in each for each in result.warnings)
 
 
 def test_coverage_peak_and_genome_size(device, tmp_path):

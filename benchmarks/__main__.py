@@ -3,7 +3,7 @@
 import signal
 import sys
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from importlib.util import find_spec
@@ -13,18 +13,16 @@ from app.cli.console import CommandError
 from benchmarks import host, parasail_peer, report
 from benchmarks.constructed import Answers, Figures
 from benchmarks.inputs import Inputs, add_input_flags
-from benchmarks.measure import Bench, Repeat, hit_figures, score_figures
-from benchmarks.peers import PARASAIL, run_peer
-from benchmarks.rows import PEERS, SELECTIONS, JobRow, Row, UploadRow
-from benchmarks.service import connect
+from benchmarks.measure import START_SECONDS, Bench, Repeat, hit_figures, score_figures
+from benchmarks.peers import PARASAIL, PeerRun, run_peer
+from benchmarks.rows import PEERS, SELECTIONS, TINY, JobRow, Row, UploadRow
+from benchmarks.service import WARM_UP_SECONDS, connect
 from workers import __version__
 from workers.engine.align.spec import ALIGN, AlignParams
 from workers.engine.device.gpus import find_gpus
 from workers.engine.errors import DeviceError, InputError
+from workers.engine.kinds import KINDS
 from workers.engine.search.spec import SearchParams
-
-WARM_UP_SECONDS = 600
-"""A worker's first start compiles its kernels."""
 
 
 def parse_flags() -> Namespace:
@@ -32,6 +30,9 @@ def parse_flags() -> Namespace:
     add = parser.add_argument
     add("--rows", nargs="+", choices=SELECTIONS, default=["standard"], metavar="NAME", help="of %(choices)s")
     add_input_flags(parser)
+    add("--via", nargs="+", choices=["http", "run", "submit"], default=["http"], help="`submit` leaves its jobs stored")
+    add("--gzip", action="store_true", help="compress every input first")
+    add("--downloads", action="store_true", help="also time each format of each result")
     add("--repeats", type=int, default=5, help="jobs for each row")
     add("--device", choices=["gpu", "cpu"], help="unless given, a GPU if this host has one")
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="those to time, if they are installed")
@@ -55,41 +56,74 @@ def sample_hits(row: JobRow, inputs: Inputs, repeat: Repeat) -> Figures:
 
 
 def sides(row: JobRow, inputs: Inputs) -> tuple[Path, Path]:
-    return inputs.path(row.files["queries"]), inputs.path(row.files["targets"])
+    queries, targets = (inputs.path(row.files[role].removesuffix(".gz")) for role in ("queries", "targets"))
+    return queries, targets
+
+
+def over_http(row: JobRow, bench: Bench, inputs: Inputs, count: int) -> tuple[list[Repeat], dict[str, Figures]]:
+    """The repeats, and what else they must agree with."""
+    sample = sample_scores(row, inputs)
+    if row.resident:
+        bench.repeat(row)
+    repeats = [bench.repeat(row, sample) for _ in range(count)]
+    known = {f"{PARASAIL} on a sample": score_figures(sample) | sample_hits(row, inputs, repeats[0])}
+    if row.agrees_with:
+        other = replace(row, params=row.params | {"mode": row.agrees_with})
+        known[f"`{row.agrees_with}`"] = bench.repeat(other).figures
+    return repeats, known
+
+
+def target(row: JobRow, via: str, peer: PeerRun | None, inputs: Inputs, device: str) -> float | None:
+    """On a CPU, twice the peer's time. A command may also take the time to start, and to upload."""
+    if row in TINY or (device == "gpu" and inputs.is_standard):
+        seconds = row.target
+    else:
+        seconds = 2 * peer.seconds if peer and device == "cpu" else None
+    if not seconds or via == "http":
+        return seconds
+    size = sum(inputs.path(file).stat().st_size for file in row.files.values())
+    return seconds + START_SECONDS + (size / report.UPLOAD_RATE if via == "submit" else 0)
 
 
 def measure(
     row: Row, bench: Bench, inputs: Inputs, made: Mapping[str, Future[Answers]], args: Namespace
-) -> report.Line:
+) -> Iterator[report.Line]:
     answers = {name: figures for workload in row.workloads for name, figures in made[workload].result().items()}
     if isinstance(row, UploadRow):
-        return report.upload_line(row, bench.upload(row.file))
+        yield report.upload_line(row, bench.upload(row.file))
+        return
 
-    sample = sample_scores(row, inputs)
-    if row.resident:
-        bench.repeat(row)
-    repeats = [bench.repeat(row, sample) for _ in range(args.repeats)]
-    known = {
-        "published": row.answer if inputs.is_standard else {},
-        "by construction": answers.get(row.name, {}),
-        f"{PARASAIL} on a sample": score_figures(sample) | sample_hits(row, inputs, repeats[0]),
-    }
-    if row.agrees_with:
-        known[f"`{row.agrees_with}`"] = bench.repeat(
-            replace(row, params=row.params | {"mode": row.agrees_with})
-        ).figures
+    if args.gzip:
+        files = {role: inputs.gzipped(file) for role, file in row.files.items()}
+        row = replace(row, work=f"{row.work}, gzip", files=files, target=None, peer=None)
+    known = {"published": row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
     peer = None
     if row.peer and row.peer.program in args.peers and row.peer.is_installed:
         peer = run_peer(row.peer, inputs.path(""), args.peer_timeout)
-        known[peer.program] = peer.figures
-    return report.job_line(row, repeats, known, peer, show_target=inputs.is_standard and args.device == "gpu")
+    by_peer = {peer.program: peer.figures} if peer else {}
+    first: dict[str, Figures] = {}
+    for via in args.via:
+        if via == "http":
+            work, (repeats, others) = row.work, over_http(row, bench, inputs, args.repeats)
+            sources = known | others | by_peer
+        else:
+            work, repeats = f"{row.work}; `{via}`", [bench.command(via, row) for _ in range(args.repeats)]
+            sources = {source: in_summary(row, figures) for source, figures in (known | by_peer).items()}
+        yield report.job_line(work, repeats, sources | first, peer, target(row, via, peer, inputs, args.device))
+        first = first or {via: in_summary(row, repeats[0].figures)}
+    if args.downloads:
+        yield from (report.download_line(row.work, download) for download in bench.downloads(row))
+
+
+def in_summary(row: JobRow, figures: Figures) -> Figures:
+    return {name: value for name, value in figures.items() if name in KINDS[row.kind].summary.model_fields}
 
 
 def main(args: Namespace) -> int:
     rows = {row.name: row for name in args.rows for row in SELECTIONS[name]}.values()
     inputs = Inputs(args.inputs, args.scale, args.seed)
     args.device = args.device or ("gpu" if find_gpus() else "cpu")
-    bad = False
+    lines = []
     with connect(args.device) as service, Bench(service, inputs, args.timeout) as bench:
         print(f"Making any missing inputs in {inputs.path('')}", file=sys.stderr)
         made = inputs.make(workload for row in rows for workload in row.workloads)  # as the worker warms up
@@ -98,12 +132,14 @@ def main(args: Namespace) -> int:
         print(f"Scale {args.scale:g}, seed {args.seed}, {args.repeats} jobs a row.\n\n{report.heading()}", flush=True)
         for row in rows:
             try:
-                line = measure(row, bench, inputs, made, args)
+                for line in measure(row, bench, inputs, made, args):
+                    lines.append(line)
+                    print(line, flush=True)
             except Exception as error:  # whatever it is, the other rows may still work
-                line = report.failed_line(row.work, error)
-            print(line, flush=True)
-            bad |= line.is_bad
-    return int(bad)
+                lines.append(report.failed_line(row.work, error))
+                print(lines[-1], flush=True)
+    print(f"\n{report.ranking(lines)}")
+    return int(any(line.is_bad for line in lines))
 
 
 if __name__ == "__main__":

@@ -41,6 +41,16 @@ def tiny(out: Path, seed: int, scale: float) -> Answers:
     return {"tiny": {"total": windows, "unique": windows}}
 
 
+def tiny_sequences(out: Path, seed: int, scale: float) -> Answers:
+    """Ten unrelated sequences of each alphabet, and one of them alone, at any scale."""
+    rng = default_rng([seed, 30])
+    for name, letters in ("dna", DNA), ("protein", PROTEIN):
+        records = draw(rng, letters, 10 * READ_LENGTH).reshape(-1, READ_LENGTH)
+        (out / f"{name}-10.fa").write_bytes(fasta("t", records))
+        (out / f"{name}-1.fa").write_bytes(fasta("q", records[:1]))
+    return {"tiny-match": {"matches": 1}, "tiny-search": {"hits": 1}, "tiny-compare": {"alignments": 1}}
+
+
 def poly_a(out: Path, seed: int, scale: float) -> Answers:
     """2M reads of A alone. One signature matches everywhere, and 30 miss everywhere by one base."""
     count = max(int(2e6 * scale), 1)

@@ -3,15 +3,17 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from threading import Event, Thread
 from typing import Self
 
 import psutil
+import pynvml
 
-SAMPLE_SECONDS = 0.02
+from workers.engine.device.gpus import find_gpus
 
 
 def cores() -> int:
@@ -29,12 +31,24 @@ def listeners(port: int) -> list[psutil.Process]:
     return [psutil.Process(each.pid) for each in sockets if each.pid and each.laddr and each.laddr.port == port]
 
 
-class PeakMemory:
-    """While entered, samples the resident bytes of each family of processes, and keeps the most."""
+def device_memory() -> int:
+    """Bytes in use on the fullest GPU, by anyone."""
+    return max((pynvml.nvmlDeviceGetMemoryInfo(card).used for card in _cards()), default=0)
 
-    def __init__(self, families: Iterable[list[psutil.Process]]) -> None:
+
+@cache
+def _cards() -> list[object]:
+    if gpus := find_gpus():
+        pynvml.nvmlInit()
+    return [pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid) for gpu in gpus]
+
+
+class Peak:
+    """While entered, and once more as it is left, samples a number of bytes, and keeps the most."""
+
+    def __init__(self, read: Callable[[], int], seconds: float) -> None:
         self.bytes = 0
-        self._families = list(families)
+        self._read, self._seconds = read, seconds
         self._done = Event()
         self._sampler = Thread(target=self._sample)
 
@@ -47,9 +61,23 @@ class PeakMemory:
         self._sampler.join()
 
     def _sample(self) -> None:
-        while True:
-            for family in self._families:
-                with suppress(psutil.NoSuchProcess):
-                    self.bytes = max(self.bytes, sum(process.memory_info().rss for process in family))
-            if self._done.wait(SAMPLE_SECONDS):
-                return
+        done = False
+        while not done:
+            done = self._done.wait(self._seconds)
+            with suppress(psutil.NoSuchProcess):
+                self.bytes = max(self.bytes, self._read())
+
+
+class PeakMemory(Peak):
+    """The resident bytes of the largest family of processes."""
+
+    def __init__(self, families: Iterable[list[psutil.Process]]) -> None:
+        every = list(families)
+        super().__init__(lambda: max((sum(each.memory_info().rss for each in own) for own in every), default=0), 0.02)
+
+
+class PeakDeviceMemory(Peak):
+    """Sampled seldom, so as not to hold up the driver."""
+
+    def __init__(self) -> None:
+        super().__init__(device_memory, 0.1)

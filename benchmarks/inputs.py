@@ -11,7 +11,9 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import constructed, genomes, pairs, workloads
+from isal import igzip_threaded
+
+from benchmarks import constructed, genomes, pairs, real, workloads
 from benchmarks.constructed import Answers
 
 STANDARD_SCALE, STANDARD_SEED = 1.0, 1
@@ -40,7 +42,10 @@ WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
     "large-genome": genomes.large_genome,
     "bacteria": genomes.bacteria,
     "repeats": genomes.repeats,
+    "nanopore": real.nanopore,
+    "uniprot": real.uniprot,
     "tiny": constructed.tiny,
+    "tiny-sequences": constructed.tiny_sequences,
     "poly-a": constructed.poly_a,
     "all-n": constructed.all_n,
     "chromosome": constructed.chromosome,
@@ -61,6 +66,18 @@ class Inputs:
     def path(self, name: str) -> Path:
         """Of a workload's folder, or of `workload/file`."""
         return self.root / f"scale-{self.scale:g}-seed-{self.seed}" / name
+
+    def gzipped(self, name: str) -> str:
+        """The name of a file's compressed copy, which is made if it is missing."""
+        if name.endswith(".gz"):
+            return name
+        if not (packed := self.path(f"{name}.gz")).exists():
+            part = packed.with_suffix(".part")
+            file = igzip_threaded.open(part, "wb", threads=-1)  # type: ignore[no-untyped-call]
+            with self.path(name).open("rb") as plain, file:
+                shutil.copyfileobj(plain, file, 2**20)
+            part.rename(packed)
+        return f"{name}.gz"
 
     def make(self, names: Iterable[str]) -> dict[str, Future[Answers]]:
         """Make the missing workloads side by side, and wait. Each future holds answers or a failure."""

@@ -15,13 +15,9 @@ _NCU = "ncu --metrics gpu__time_duration.sum --clock-control none --cache-contro
 
 
 def kernel_nanoseconds(row: JobRow, inputs: Inputs) -> Counter[str]:
-    flags = [f"--{role}={inputs.path(file)}" for role, file in row.files.items()]
-    for name, value in row.params.items():
-        flag = name.replace("_", "-")
-        flags.append(f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag}={value}")
     with TemporaryDirectory() as folder:
         log = Path(folder, "kernels.csv")
-        command = [sys.executable, "-m", "app", "run", row.kind, *flags, "--device=cuda:0"]
+        command = [sys.executable, "-m", "app", "run", row.kind, *row.flags(inputs.path), "--device=cuda:0"]
         subprocess.run([*_NCU.split(), f"--log-file={log}", *command], stdout=subprocess.DEVNULL, check=True)
         launches = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
     nanoseconds = Counter[str]()

@@ -1,13 +1,18 @@
 """Timing one row against the service."""
 
-import io
+import json
+import os
 import secrets
+import subprocess
+import sys
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -15,12 +20,18 @@ import pyarrow.parquet as pq
 from app.cli.client import check_succeeded
 from app.cli.console import CommandError
 from benchmarks.constructed import Figures
-from benchmarks.host import PeakMemory
+from benchmarks.host import PeakDeviceMemory, PeakMemory, device_memory
 from benchmarks.inputs import Inputs
 from benchmarks.rows import JobRow
 from benchmarks.service import Service
+from workers.engine.formats import find_format, format_names
+from workers.engine.kinds import KINDS
 from workers.engine.search.spec import HITS, SEARCH
 from workers.store.records.jobs import Job
+
+SEQWARP = sys.executable, "-m", "app"
+START_SECONDS = 0.3
+"""What a command may take before it does anything."""
 
 HitScores = dict[tuple[str, str], int]
 """By the names of query and target."""
@@ -38,8 +49,16 @@ class Upload:
 class Repeat:
     seconds: float
     peak_memory: int
+    peak_device_memory: int
     figures: Figures
     hits: HitScores
+
+
+@dataclass(frozen=True)
+class Download:
+    format: str
+    size: int
+    seconds: float
 
 
 def score_figures(scores: dict[int, int]) -> Figures:
@@ -48,6 +67,10 @@ def score_figures(scores: dict[int, int]) -> Figures:
 
 def hit_figures(hits: HitScores) -> Figures:
     return {f"the score of {query} with {target}": score for (query, target), score in hits.items()}
+
+
+def _counts(summary: Mapping[str, object]) -> Figures:
+    return {name: value for name, value in summary.items() if isinstance(value, int)}
 
 
 class Bench(ExitStack):
@@ -72,33 +95,94 @@ class Bench(ExitStack):
 
     def repeat(self, row: JobRow, sampled: Iterable[int] = ()) -> Repeat:
         """Time one job, from its submission to its stored result. `sampled` rows add their scores."""
-        files = {
-            role: [self._upload_afresh(self._inputs.path(name)) if role == row.fresh_role else self.upload(name).id]
-            for role, name in row.files.items()
-        }
-        with PeakMemory(self._service.worker_processes()) as memory:
+        files = self._files(row)
+        with PeakMemory(self._service.worker_processes()) as memory, PeakDeviceMemory() as on_device:
             start = time.perf_counter()
             job = self._client.submit(row.kind, files, row.params, self._service.device, wait=self._timeout)
             seconds = time.perf_counter() - start
+        with self._succeeded(job):
+            scores = score_figures({number: self._score(job, number) for number in sampled})
+            hits = self._hits(job) if row.kind == SEARCH.name else {}
+            figures = self._figures(row, job) | scores | hit_figures(hits)
+            return Repeat(seconds, memory.bytes, on_device.bytes, figures, hits)
+
+    def command(self, name: str, row: JobRow) -> Repeat:
+        """Time `run` or `submit` as a whole process that writes a file. The memory is that process's alone."""
+        settings, device = self._service.settings, self._service.device
+        with TemporaryDirectory() as temporary:
+            folder, environment = Path(temporary), dict(os.environ)
+            if name == "submit":  # with no notes of earlier uploads, it sends the files again
+                environment |= {"SEQWARP_URL": settings.url, "XDG_CACHE_HOME": temporary}
+                environment |= {"SEQWARP_API_KEY": settings.api_key} if settings.api_key else {}
+            elif device == "gpu":
+                device = "cuda:0"
+            fresh = row.files.get(row.fresh_role or "")
+            flags = row.flags(lambda file: self._afresh(file, folder) if file == fresh else self._inputs.path(file))
+            flags += [f"--device={device}", f"--output={folder}/result.tsv", f"--summary={folder}/summary.json"]
+            others, start = device_memory(), time.perf_counter()
+            with (
+                subprocess.Popen(
+                    [*SEQWARP, name, row.kind, *flags], env=environment, stderr=subprocess.PIPE
+                ) as process,
+                PeakMemory([[psutil.Process(process.pid)]]) as memory,
+                PeakDeviceMemory() as on_device,
+            ):
+                try:
+                    _, errors = process.communicate(timeout=self._timeout)
+                    seconds = time.perf_counter() - start
+                finally:
+                    process.terminate()
+            if process.returncode:
+                raise CommandError(errors[-200:].decode(errors="replace"))
+            figures = _counts(json.loads((folder / "summary.json").read_bytes()))
+        return Repeat(seconds, memory.bytes, max(on_device.bytes - others, 0) if name == "run" else 0, figures, {})
+
+    def downloads(self, row: JobRow) -> Iterator[Download]:
+        """The job's result in each format that its parameters allow, once each."""
+        kind = KINDS[row.kind]
+        formats = [find_format(kind, None, name) for name in format_names(kind)]
+        formats = [each for each in formats if all(row.params.get(name, True) for name in each.wants)]
+        params = row.params | {name: True for each in formats for name in each.wants}
+        job = self._client.submit(row.kind, self._files(row), params, self._service.device, wait=self._timeout)
+        with self._succeeded(job):
+            for each in formats:
+                start = time.perf_counter()
+                size = sum(map(len, self._client.download(job, each.table.name, each.name)))
+                yield Download(each.name, size, time.perf_counter() - start)
+
+    @contextmanager
+    def _succeeded(self, job: Job) -> Iterator[None]:
         try:
             if not job.ended:
                 raise TimeoutError(f"still {job.status} after {self._timeout:g} s")
             check_succeeded(job)
-            scores = score_figures({number: self._score(job, number) for number in sampled})
-            hits = self._hits(job) if row.kind == SEARCH.name else {}
-            return Repeat(seconds, memory.bytes, self._figures(row, job) | scores | hit_figures(hits), hits)
+            yield
         finally:
             self._delete(f"/v1/jobs/{job.id}")  # which also stops it
 
-    def _upload_afresh(self, fasta: Path) -> str:
-        """The same names and sequences under a digest that no worker has seen."""
-        text = fasta.read_bytes().replace(b"\n", f" {secrets.token_hex(8)}\n".encode(), 1)
-        file_id = self._client.upload(fasta.name, io.BytesIO(text), len(text))
+    def _files(self, row: JobRow) -> dict[str, list[str]]:
+        return {
+            role: [self._upload_afresh(name) if role == row.fresh_role else self.upload(name).id]
+            for role, name in row.files.items()
+        }
+
+    def _upload_afresh(self, name: str) -> str:
+        with TemporaryDirectory() as folder, (path := self._afresh(name, Path(folder))).open("rb") as file:
+            file_id = self._client.upload(path.name, file, path.stat().st_size)
         self.callback(self._delete, f"/v1/files/{file_id}")
         return file_id
 
+    def _afresh(self, name: str, folder: Path) -> Path:
+        """A FASTA file's names and sequences, under a digest that no worker has seen."""
+        content, copy = self._inputs.path(name).read_bytes(), folder / Path(name).name
+        if copy.suffix == ".gz":
+            copy.write_bytes(content[:4] + secrets.token_bytes(4) + content[8:])  # the header's time
+        else:
+            copy.write_bytes(content.replace(b"\n", f" {secrets.token_hex(8)}\n".encode(), 1))
+        return copy
+
     def _figures(self, row: JobRow, job: Job) -> Figures:
-        figures = {name: value for name, value in (job.summary or {}).items() if isinstance(value, int)}
+        figures = _counts(job.summary or {})
         for name in row.answer.keys() - figures.keys():
             table, column = name.split(".")
             figures[name] = pc.sum(self._read(job, table, column)[column], min_count=0).as_py()

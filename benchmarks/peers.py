@@ -40,8 +40,8 @@ class PeerRun:
     program: str
     seconds: float
     figures: Figures
-    """Empty if it failed, or was stopped at its time-out."""
     error: str = ""
+    timed_out: bool = False
 
 
 def kmc(reads: str, k: int, *, keep: bool = False) -> Peer:
@@ -81,6 +81,12 @@ def lastz(queries: str, targets: str, *, gapped: bool) -> Peer:
     return Peer("lastz", flags, lambda _: {}, "benchmarks.lastz")
 
 
+def mmseqs(queries: str, targets: str) -> Peer:
+    """At its most sensitive. It still finds less than `search`: `python -m benchmarks.recall` says how much."""
+    files = f"{{inputs}}/{queries}", f"{{inputs}}/{targets}", "hits", "scratch"
+    return Peer("mmseqs", ("easy-search", *files, "-s", "7.5", "--threads", "{cores}"), lambda _: {})
+
+
 def _printed(folder: Path) -> Any:
     return json.loads((folder / "stdout").read_bytes())
 
@@ -103,7 +109,7 @@ def run_peer(peer: Peer, inputs: Path, timeout: float) -> PeerRun:
                 check=True,
             )
         except subprocess.TimeoutExpired:
-            return PeerRun(peer.program, timeout, {})
+            return PeerRun(peer.program, timeout, {}, timed_out=True)
         except subprocess.CalledProcessError as error:
             return PeerRun(
                 peer.program, 0, {}, f"status {error.returncode} {error.stderr[-200:].decode(errors='replace')}"

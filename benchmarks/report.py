@@ -5,11 +5,15 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.constructed import Figures
-from benchmarks.measure import Repeat, Upload
+from benchmarks.measure import Download, Repeat, Upload
 from benchmarks.peers import PeerRun
-from benchmarks.rows import JobRow, UploadRow
+from benchmarks.rows import UploadRow
 
 WRONG, FAILED = "**WRONG**", "**FAILED**"
+
+TINY_SECONDS = 0.03
+UPLOAD_RATE, DISK_RATE = 500e6, 1.2e9
+"""Bytes a second: the target for uploads, and what the H100's host can write."""
 
 
 class Line(NamedTuple):
@@ -20,10 +24,13 @@ class Line(NamedTuple):
     peer: str = ""
     speed_up: str = ""
     peak_memory: str = ""
+    peak_device_memory: str = ""
     answer: str = ""
+    distance: float | None = None
+    """The time over the target."""
 
     def __str__(self) -> str:
-        return markdown_row(self)
+        return markdown_row(self[:-1])
 
     @property
     def is_bad(self) -> bool:
@@ -31,7 +38,14 @@ class Line(NamedTuple):
 
 
 def heading() -> str:
-    return markdown_heading(["Work", "Median", "Range", "Target", "Peer", "Speed-up", "Peak host memory", "Answer"])
+    memories = "Peak host memory", "Peak device memory"
+    return markdown_heading(["Work", "Median", "Range", "Target", "Peer", "Speed-up", *memories, "Answer"])
+
+
+def ranking(lines: Iterable[Line]) -> str:
+    """Those that have a target, the furthest from it first."""
+    ranked = sorted(((line.distance, line.work) for line in lines if line.distance), reverse=True)
+    return "\n".join(f"{place}. {work}: {times:.2f} of its target" for place, (times, work) in enumerate(ranked, 1))
 
 
 def failed_line(work: str, error: Exception) -> Line:
@@ -40,26 +54,40 @@ def failed_line(work: str, error: Exception) -> Line:
 
 def upload_line(row: UploadRow, upload: Upload) -> Line:
     speed = f"{upload.size / upload.seconds / 1e6:,.0f} MB/s"
-    return Line(row.work, speed, target=row.target, peak_memory=_megabytes(upload.peak_memory))
+    return Line(
+        row.work,
+        speed,
+        target=row.target,
+        peak_memory=_megabytes(upload.peak_memory),
+        distance=upload.seconds * UPLOAD_RATE / upload.size,
+    )
+
+
+def timed_line(work: str, times: list[float], target: float | None = None) -> Line:
+    line = Line(work, _seconds(median(times)), f"{_seconds(min(times))} to {_seconds(max(times))}")
+    return line._replace(target=_seconds(target), distance=median(times) / target) if target else line
+
+
+def download_line(work: str, download: Download) -> Line:
+    """Its target is a tiny job's time, and then the disk's speed."""
+    work = f"{work}; download of {download.size / 1e6:,.1f} MB as `{download.format}`"
+    return timed_line(work, [download.seconds], TINY_SECONDS + download.size / DISK_RATE)
 
 
 def job_line(
-    row: JobRow, repeats: list[Repeat], known: Mapping[str, Figures], peer: PeerRun | None, *, show_target: bool
+    work: str, repeats: list[Repeat], known: Mapping[str, Figures], peer: PeerRun | None, target: float | None
 ) -> Line:
     times = [repeat.seconds for repeat in repeats]
-    line = Line(
-        row.work,
-        _seconds(median(times)),
-        f"{_seconds(min(times))} to {_seconds(max(times))}",
-        _seconds(row.target) if row.target and show_target else "",
+    line = timed_line(work, times, target)._replace(
         peak_memory=_megabytes(max(repeat.peak_memory for repeat in repeats)),
+        peak_device_memory=_megabytes(max(repeat.peak_device_memory for repeat in repeats)),
         answer=verdict([repeat.figures for repeat in repeats], known),
     )
     if peer is None:
         return line
     if peer.error:
         return line._replace(peer=f"{peer.program} failed: {peer.error}")
-    bound = "" if peer.figures else "over "
+    bound = "over " if peer.timed_out else ""
     return line._replace(
         peer=f"{peer.program}: {bound}{_seconds(peer.seconds)}", speed_up=f"{bound}{peer.seconds / median(times):.1f}"
     )

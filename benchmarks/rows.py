@@ -1,10 +1,11 @@
 """What is timed. Targets and published answers hold for the standard scale and seed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from benchmarks.constructed import Figures
-from benchmarks.peers import Peer, kmc, lastz, parasail, seqkit
+from benchmarks.peers import Peer, kmc, lastz, mmseqs, parasail, seqkit
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class JobRow:
     @property
     def workloads(self) -> list[str]:
         return [*(file.partition("/")[0] for file in self.files.values()), *filter(None, [self.solved_by])]
+
+    def flags(self, locate: Callable[[str], Path]) -> list[str]:
+        """As `run` and `submit` take the job."""
+        flags = [f"--{role}={locate(file)}" for role, file in self.files.items()]
+        for name, value in self.params.items():
+            flag = name.replace("_", "-")
+            flags.append(f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag}={value}")
+        return flags
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,15 @@ _SHORT_QUERIES = {"queries": "search-queries/short.fa"} | _DATABASE
 _TOP_10: dict[str, object] = {"max_hits": 10}
 _TEN_EACH = {"hits": 200}
 _SEQKIT = seqkit(**_PRIMERS)
+_NANOPORE = {"samples": "nanopore/reads.fq", "signatures": "nanopore/primers.fa"}
+_UNIPROT = {"queries": "uniprot/queries.fa", "targets": "uniprot/targets.fa"}
+_PROTEOME = dict.fromkeys(_UNIPROT, _UNIPROT["queries"])
+_ALL_PROTEINS: dict[str, object] = {"pairing": "all", "matrix": "BLOSUM62", "cigar": False}
+
+
+def _tiny(kind: str, alphabet: str, one: str = "targets", ten: str = "queries", **params: object) -> JobRow:
+    files = {one: f"tiny-sequences/{alphabet}-1.fa", ten: f"tiny-sequences/{alphabet}-10.fa"}
+    return JobRow(f"tiny-{kind}", f"A tiny `{kind}`", kind, files, params, target=0.03)
 
 
 def _align(
@@ -111,9 +129,27 @@ def _pair(workload: str) -> tuple[str, str]:
 _SCORE_150, _GLOBAL_1K, _GLOBAL_10K = 1_389_053_740, 805_273_448, 71_574_840
 
 # fmt: off
+TINY = [
+    JobRow("tiny", "A tiny `kmers`", "kmers", {"reads": "tiny/reads.fq"}, target=0.03),
+    _tiny("match", "dna", one="signatures", ten="samples"),
+    _tiny("align", "dna", pairing="all"),
+    _tiny("search", "protein"),
+    _tiny("compare", "dna"),
+]
+
+REAL: list[Row] = [
+    JobRow("real-kmers", "`kmers`, 5,000 nanopore reads, k=31", "kmers", {"reads": _NANOPORE["samples"]},
+           peer=kmc(_NANOPORE["samples"], 31)),
+    JobRow("real-match", "`match`, their primers in those reads", "match", _NANOPORE,
+           answer={"counts.matches_without_unknown": 3_997}, peer=seqkit(**_NANOPORE)),
+    JobRow("real-align", "`align`, 500 x 500 UniProt proteins, local, no CIGAR", "align", _PROTEOME, _ALL_PROTEINS,
+           peer=parasail(**_PROTEOME, params=_ALL_PROTEINS)),
+    JobRow("real-search", "`search`, 500 in 20,000 UniProt proteins", "search", _UNIPROT, peer=mmseqs(**_UNIPROT)),
+]
+
 STANDARD: list[Row] = [
     UploadRow("upload", "Upload of reads.fq, one stream", _READS, "500 MB/s, under 250 MB"),
-    JobRow("tiny", "A tiny job, submit to answer", "kmers", {"reads": "tiny/reads.fq"}, target=0.03),
+    TINY[0],
     JobRow("kmers", "`kmers`, reads.fq, k=31", "kmers", {"reads": _READS},
            target=0.65, answer=_COUNTS, peer=kmc(_READS, 31), solved_by="reads-key"),
     JobRow("kmers-gz", "`kmers`, reads.fq.gz, k=31", "kmers", {"reads": _GZIPPED},
@@ -227,7 +263,9 @@ COMPARE_LARGE: list[Row] = [
 ]
 # fmt: on
 
-_GROUPS = {
+_GROUPS: dict[str, Sequence[Row]] = {
+    "tiny-jobs": TINY,
+    "real": REAL,
     "standard": STANDARD,
     "hard": HARD,
     "align": ALIGN,
@@ -238,12 +276,12 @@ _GROUPS = {
     "compare-more": COMPARE_MORE,
     "compare-large": COMPARE_LARGE,
 }
-_ROWS = [row for group in _GROUPS.values() for row in group]
+_ROWS = list({row.name: row for group in _GROUPS.values() for row in group}.values())
 _JOBS = [row for row in _ROWS if isinstance(row, JobRow)]
 
 SELECTIONS: dict[str, Sequence[Row]] = {
     **_GROUPS,
-    **{f"every-{job.kind}": [row for row in _JOBS if row.kind == job.kind] for job in _JOBS},
+    **{f"every-{job.kind}": [row for row in _JOBS if row.kind == job.kind and row not in REAL] for job in _JOBS},
     **{row.name: [row] for row in _ROWS},
 }
 PEERS = sorted({row.peer.program for row in _JOBS if row.peer})

@@ -19,6 +19,9 @@ from app.cli.console import CommandError
 from benchmarks.host import listeners
 from workers.settings import Settings
 
+WARM_UP_SECONDS = 600
+"""A worker's first start compiles its kernels."""
+
 
 @contextmanager
 def private_service(cpu_workers: int | None) -> Iterator[Settings]:
@@ -45,6 +48,7 @@ class Service:
     client: Client
     device: str
     """`gpu` or `cpu`."""
+    settings: Settings
 
     def workers(self) -> list[dict[str, Any]]:
         pool = self.client.request("GET", "/v1/workers").json()["items"]
@@ -80,4 +84,4 @@ def connect(device: str) -> Iterator[Service]:
         settings = Settings()
         if "url" not in settings.model_fields_set:
             settings = stack.enter_context(private_service(1 if device == "cpu" else None))
-        yield Service(stack.enter_context(closing(Client(settings))), device)
+        yield Service(stack.enter_context(closing(Client(settings))), device, settings)

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.inputs import Inputs
 from benchmarks.report import WRONG, verdict
-from benchmarks.rows import ALIGN, ALIGN_MORE, HARD, STANDARD
+from benchmarks.rows import ALIGN, ALIGN_MORE, HARD, STANDARD, TINY
 
 SCALE = 0.001
 # The published answers hold for these bytes alone.
@@ -59,9 +59,18 @@ def test_the_kmers_and_match_rows_run_and_are_right(inputs):
 
 
 def test_the_align_rows_agree_with_parasail(inputs):
-    status, answers = benchmark(inputs, "--rows", "every-align", "--repeats=1", "--no-peers")
+    status, answers = benchmark(inputs, "--rows", "align", "align-more", "--repeats=1", "--no-peers")
     assert answers == {row.work: "right (parasail on a sample)" for row in ALIGN + ALIGN_MORE}
     assert status == 0
+
+
+def test_the_commands_agree_with_http_on_gzip_and_every_format_downloads(inputs):
+    flags = "--via", "http", "run", "submit", "--gzip", "--downloads", "--repeats=1"
+    status, answers = benchmark(inputs, "--rows", "tiny-match", *flags)
+    http, run, submit, *downloads = answers.items()
+    assert (status, http) == (0, (f"{TINY[1].work}, gzip", "right (by construction)"))
+    assert run[1] == submit[1] == "right (by construction, http)"
+    assert [work.split("`")[-2] for work, _ in downloads] == ["tsv", "csv", "json", "ndjson", "parquet", "bed"]
 
 
 def test_parasail_as_a_peer_finds_the_same_total(inputs):

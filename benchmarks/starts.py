@@ -1,0 +1,69 @@
+"""Time how the commands start, with their kernels cached and with none, and print a Markdown table."""
+
+import os
+import subprocess
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from app.cli.client import Client
+from benchmarks import host, report
+from benchmarks.inputs import Inputs, add_input_flags
+from benchmarks.measure import SEQWARP, START_SECONDS
+from benchmarks.rows import TINY
+from benchmarks.service import WARM_UP_SECONDS, Service, private_service
+from workers.engine.device.gpus import find_gpus
+from workers.engine.kinds import KINDS
+
+READY_SECONDS = 5
+_CACHES = "NUMBA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH"
+
+
+def command(*words: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([*SEQWARP, *words], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def serve() -> float:
+    """Until a worker is warm."""
+    device, start = "gpu" if find_gpus() else "cpu", time.perf_counter()
+    with private_service(None) as settings, closing(Client(settings)) as client:
+        Service(client, device, settings).await_worker(WARM_UP_SECONDS)
+        return time.perf_counter() - start
+
+
+def first_ever(start: Callable[[], float]) -> float:
+    with TemporaryDirectory() as empty, patch.dict(os.environ, dict.fromkeys(_CACHES, empty)):
+        return start()
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m benchmarks.starts", description=__doc__)
+    parser.add_argument("--first", nargs="+", choices=["serve", *KINDS], default=[], help="also with empty caches")
+    parser.add_argument("--repeats", type=int, default=3)
+    add_input_flags(parser)
+    args = parser.parse_args()
+    inputs = Inputs(args.inputs, args.scale, args.seed)
+    inputs.make(workload for row in TINY for workload in row.workloads)
+
+    print(f"Host: {host.describe()}.\n\n{report.heading()}", flush=True)
+    cached: list[tuple[str, Callable[[], float], float]] = [
+        ("`seqwarp --help`", partial(command, "--help"), START_SECONDS),
+        ("`seqwarp run align --help`", partial(command, "run", "align", "--help"), START_SECONDS),
+        ("`serve`, kernels cached", serve, READY_SECONDS),
+    ]
+    for work, start, target in cached:
+        print(report.timed_line(work, [start() for _ in range(args.repeats)], target), flush=True)
+    runs = {row.kind: partial(command, "run", row.kind, *row.flags(inputs.path)) for row in TINY}
+    for name in args.first:
+        work, start = ("`serve`", serve) if name == "serve" else (f"`run {name}`, tiny", runs[name])
+        print(report.timed_line(f"{work}, first ever", [first_ever(start)]), flush=True)
+
+
+if __name__ == "__main__":
+    main()

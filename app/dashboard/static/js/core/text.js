@@ -4,10 +4,12 @@ import { h } from "./dom.js";
 
 export const NOTHING = "–";
 
-const spell = (options) => new Intl.NumberFormat("en", options).format;
+export const number = new Intl.NumberFormat("en", { maximumFractionDigits: 2 }).format;
 
-export const number = spell({ maximumFractionDigits: 2 });
-export const percent = spell({ style: "percent", maximumFractionDigits: 1, roundingMode: "trunc" });
+/** Rounded to so many decimals, but never up to 1: an identity of 100% must mean identical. */
+export const roundShare = (share, digits) => (share < 1 ? Math.min(share, 1 - 10 ** -digits) : share).toFixed(digits);
+
+export const percent = (share) => `${number(100 * roundShare(share, 3))}%`;
 
 export const count = (n, thing, things = `${thing}s`) => `${number(n)} ${n === 1 ? thing : things}`;
 

@@ -4,7 +4,7 @@ import { remember } from "../core/address.js";
 import { get, url } from "../core/api.js";
 import { fill, h, settle } from "../core/dom.js";
 import { latest } from "../core/live.js";
-import { NOTHING, count, label, number, prose } from "../core/text.js";
+import { NOTHING, count, label, number, prose, roundShare } from "../core/text.js";
 import { button, empty, failure, iconButton, table, toolsColumn } from "../widgets/basics.js";
 import { reporting } from "../widgets/dialog.js";
 import { showAlignment } from "./alignment.js";
@@ -70,15 +70,11 @@ function textCell(value) {
   return h("span.clipped", { title: shown }, shown);
 }
 
-/** One notation for all the values, so that they line up. Cut short, 0.99999 does not pass for 1. */
+/** One notation for all the values, so that they line up. */
 function decimalsFor(values) {
   if (values.some((value) => value && value < 0.001)) return (value) => (value ? value.toExponential(2) : "0");
-  const digits = values.every((value) => value <= 1) ? 4 : 2;
-  return new Intl.NumberFormat("en", {
-    minimumFractionDigits: digits,
-    maximumFractionDigits: digits,
-    roundingMode: "trunc",
-  }).format;
+  if (values.every((value) => value <= 1)) return (value) => roundShare(value, 4);
+  return (value) => value.toFixed(2);
 }
 
 /** For a row of the main table: its alignment, and its place in the picture. */

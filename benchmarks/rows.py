@@ -237,7 +237,7 @@ SEARCH_MORE: list[Row] = [
     JobRow("search-one", "`search`, one query of 300 letters, resident", "search", _ONE_QUERY,
            target=0.04, resident=True, agrees_with="exhaustive"),
     JobRow("search-short", "`search`, 5,000 queries of 40 to 100 letters, resident", "search", _SHORT_QUERIES,
-           resident=True),
+           {"max_evalue": 0.01}, resident=True),
     JobRow("search-first", "`search`, one query of 300 letters, new database", "search", _ONE_QUERY),
 ]
 

@@ -211,17 +211,18 @@ def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
     rng = random.Random(5)
     query = dna(rng, 80, AMINO_ACIDS)
     targets = [dna(rng, 60, AMINO_ACIDS) for _ in range(700)] * 2
-    kept = [row[1] for row in ranked([query], targets, filter_score)[:21]]
-    with patch.multiple(searcher, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0):
-        hits = search(device, tmp_path, [query], targets, **EVERYTHING).hits
-    assert sorted(row[1] for row in hits) == sorted(kept)
+    by_filter = [row[1] for row in ranked([query], targets, filter_score)]
+    for deeper, kept in (1, 21), (3, 63):
+        with patch.multiple(searcher, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=deeper):
+            hits = search(device, tmp_path, ["", query], targets, **EVERYTHING).hits
+        assert sorted(row[1] for row in hits) == sorted(by_filter[:kept])
 
 
 def test_the_filter_ranks_targets_beyond_its_ceiling(device, tmp_path):
     rng = random.Random(7)
     query = dna(rng, 700, AMINO_ACIDS)
     targets = [*(query[: 600 + i] for i in range(8)), query]
-    with patch.multiple(searcher, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0):
+    with patch.multiple(searcher, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
         hits = search(device, tmp_path, [query], targets).hits
     assert [row[:3] for row in hits] == ranked([query], targets, gapped_score)[:4]
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workers.engine.arrays import DeviceArray, Ints
@@ -12,6 +14,7 @@ from workers.engine.ordering import sort_order
 
 # A sort key is a query's row, then its score downwards, then its target.
 QUERY_BITS, SCORE_BITS, TARGET_BITS = 9, 26, 28
+_DATABASE_BITS = 40
 _SAMPLED_TARGETS = 16
 
 
@@ -32,7 +35,17 @@ class Candidates(NamedTuple):
     def best(self, device: Device, most: int) -> "Candidates":
         """Each query's `most`: the highest score first, and then the first target."""
         ranked = self.take(sort_order(device, self.queries, -self.scores, self.targets))
-        return ranked.take(np.arange(len(ranked.queries)) - ranked.queries.searchsorted(ranked.queries) < most)
+        return ranked.take(ranked.ranks() < most)
+
+    def ranks(self) -> Ints:
+        """Of ranked candidates, each one's place among its query's, from 0."""
+        counts = np.bincount(self.queries)
+        places: Ints = np.arange(len(self.queries)) - (counts.cumsum() - counts).repeat(counts)
+        return places
+
+    def are_among(self, others: "Candidates") -> NDArray[np.bool_]:
+        own, theirs = (pa.array(each.queries << _DATABASE_BITS | each.targets) for each in (self, others))
+        return np.asarray(pc.is_in(own, theirs), np.bool_)
 
     def nth_scores(self, n: int, queries: int) -> Ints:
         """Of ranked candidates, each query's n-th score, or 0 where it has fewer."""

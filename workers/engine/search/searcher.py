@@ -27,6 +27,7 @@ STRICT_EVALUE = 0.1
 """Up to here, few enough pairs come near a hit's score by chance that a bound on it can rule out the rest."""
 LEAST_CANDIDATES = 1000
 CANDIDATES_PER_HIT = 4
+DEEPER_SEARCH = 4
 
 MAX_SCORES = 1 << 25
 """Pairs in one scan."""
@@ -75,24 +76,38 @@ class Searcher:
 
     def hits(self) -> Candidates:
         """Each query's best, with one more than `max_hits` where there are more."""
-        found, most, done = Candidates.join([]), candidates_per_query(self.params), 0.0
+        most = candidates_per_query(self.params)
+        found = self._candidates(np.arange(len(self.batch)), most, self.progress)
+        hits = self._hits_among(found)
+        if self.params.mode != "fast":
+            return hits
+        # Where hits still come from far down the filter's list, as in a diverse family, more lie beyond its end.
+        is_full = found.nth_scores(most, len(self.batch)) > 0
+        far_down = found.take(is_full[found.queries] & (found.ranks() >= most // 2))
+        if not len(again := np.unique(far_down.queries[far_down.are_among(hits)])):
+            return hits
+        deeper = self._hits_among(self._candidates(again, DEEPER_SEARCH * most, lambda _: None))
+        joined = Candidates.join([hits.take(~np.isin(hits.queries, again)), deeper])
+        return joined.take(np.argsort(joined.queries, kind="stable"))
+
+    def _candidates(self, queries: Ints, most: int, progress: Progress) -> Candidates:
+        found, done = Candidates.join([]), 0.0
         cells = max(self.batch.bases * self.statistics.target_letters, 1)
         for block in self.blocks():
             parts = [found]
-            for queries in self._scan_batches(block):
-                before, done = done, done + int(self.batch.lengths[queries].sum()) * block.letters / cells
-                own = self._scan(block, queries, most, part_of(self.progress, before, done))
-                parts.append(_in_database(own, block))
-                self.progress(done)
+            for own in self._scan_batches(block, queries):
+                before, done = done, done + int(self.batch.lengths[own].sum()) * block.letters / cells
+                parts.append(_in_database(self._scan(block, own, most, part_of(progress, before, done)), block))
+                progress(done)
             found = Candidates.join(parts)
             if block.first_record:  # a block's own are the best of it already
                 found = found.best(self.scorer.device, most)
+        return found
+
+    def _hits_among(self, found: Candidates) -> Candidates:
         if self.params.mode == "fast":
-            parts = [
-                _in_database(self._passing(block, self._rescored(block, own)), block)
-                for block, own, _ in self.by_block(found)
-            ]
-            found = Candidates.join(parts)
+            rescored = ((block, self._rescored(block, own)) for block, own, _ in self.by_block(found))
+            found = Candidates.join([_in_database(self._passing(block, own), block) for block, own in rescored])
         return found.best(self.scorer.device, self.params.max_hits + 1)
 
     def by_block(self, found: Candidates) -> Iterator[tuple[Block, Candidates, Ints]]:
@@ -141,10 +156,10 @@ class Searcher:
         least: Ints = passes.min(axis=1)[places] - _FLOOR_MARGIN
         return least.clip(max(self.params.min_score or 1, 1))
 
-    def _scan_batches(self, block: Block) -> Iterator[Ints]:
+    def _scan_batches(self, block: Block, queries: Ints) -> Iterator[Ints]:
         scores = min(MAX_SCORES, self.scorer.device.working_memory // _BYTES_PER_SCORE)
         size = min(max(scores // len(block), 1), 1 << QUERY_BITS)
-        return iter(np.array_split(np.arange(len(self.batch)), -(-len(self.batch) // size)))
+        return iter(np.array_split(queries, -(-len(queries) // size)))
 
     def _scan(self, block: Block, queries: Ints, most: int, progress: Progress) -> Candidates:
         """The filter's best candidates; or in the other modes, whose scans never score too low, the best hits."""

@@ -11,7 +11,7 @@ from benchmarks.cases import Answer, Case, divisible
 from benchmarks.cluster import Cluster
 from benchmarks.report import WRONG, markdown_heading, markdown_row
 
-RECORDS = {"align": 600, "search": 100, "compare": 160}
+RECORDS = {"align": 600, "search": 45, "compare": 160}
 
 
 def measure(cluster: Cluster, case: Case, repeats: int) -> tuple[float, int, Answer]:

@@ -1,13 +1,16 @@
 """Orders of events that real workers cannot be made to repeat, played against a real Redis."""
 
+import asyncio
 import os
 import random
 import time
 from types import SimpleNamespace
 
 import pytest
+from fastapi import Request
 from rq import Queue
 
+from app.api.watching import Watcher
 from workers.engine.kinds import KINDS
 from workers.runtime import janitor, queues, recovery
 from workers.runtime.lifecycle import Lifecycle, Result
@@ -291,3 +294,13 @@ def test_an_upload_that_a_killed_api_left_goes_after_a_day(lifecycle, settings):
     os.utime(settings.data_dir / "uploads" / left.id, (0, time.time() - 25 * 3600))
     janitor.sweep(lifecycle)
     assert ([path.name for path in settings.data_dir.glob("uploads/*")], on_disk(settings)) == ([arriving.id], [])
+
+
+def test_a_wait_ends_when_its_client_leaves(lifecycle):
+    messages = iter([{"type": "http.request"}, {"type": "http.disconnect"}])
+
+    async def receive():
+        return next(messages)
+
+    waiting = Watcher(lifecycle.store.jobs).wait(accept(lifecycle), 86_400, Request({"type": "http"}, receive))
+    assert asyncio.run(asyncio.wait_for(waiting, 60)).status == "queued"

@@ -219,3 +219,10 @@ def test_a_short_fault_run(cluster, workers):
     ends, kills = faults.run_under_faults(cluster, mixture() * 2, Random(1), 0.2, faults.FAULTS)
     assert faults.is_sound(ends), ends
     assert kills.total() > 1, kills
+
+
+def test_schemathesis_finds_no_server_error(cluster, workers):
+    pytest.importorskip("schemathesis")
+    from benchmarks.schema import fuzz
+
+    assert fuzz(cluster, "--phases=fuzzing", "--max-examples=2") == 0

@@ -13,10 +13,11 @@ import pyarrow as pa
 
 from workers.engine.device import open_device
 from workers.engine.errors import InputError
-from workers.engine.formats import Batches, Result, find_format
+from workers.engine.formats import Batches, Result
 from workers.engine.job import Input, Job
 from workers.engine.kinds import KINDS
 from workers.engine.pipeline import execute
+from workers.engine.renderings import find_format
 from workers.engine.synthetic import Files, Synthetic, fasta
 
 

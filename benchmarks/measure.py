@@ -24,8 +24,8 @@ from benchmarks.host import PeakDeviceMemory, PeakMemory, device_memory
 from benchmarks.inputs import Inputs
 from benchmarks.rows import JobRow
 from benchmarks.service import Service
-from workers.engine.formats import find_format, format_names
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import find_format, format_names
 from workers.engine.search.spec import HITS, SEARCH
 from workers.store.records.jobs import Job
 

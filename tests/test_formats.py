@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from workers.engine import formats
 from workers.engine.errors import InputError
-from workers.engine.formats import Result, find_format, format_names
+from workers.engine.formats import Result
 from workers.engine.kmers.spec import HISTOGRAM, KEPT, KMERS, KmersParams
 from workers.engine.match.spec import MATCH, MATCHES
+from workers.engine.renderings import find_format, format_names
 
 ROW = {
     "sample": "chr1",

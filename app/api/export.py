@@ -13,8 +13,9 @@ from pydantic import JsonValue
 
 from app.api.jobs import stored_result
 from workers.engine.errors import InputError
-from workers.engine.formats import COMMON
+from workers.engine.formats import WRITERS
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import COMMON
 from workers.engine.spec import Breakdown
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.records.batches import BatchRecord
@@ -34,8 +35,7 @@ def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> Expo
     rows, name = _rows(service, batch), f"{batch.kind}-{batch.id}"
     if format == "multiqc":
         return Export(f"{name}_mqc.json", "application/json", iter([_multiqc(batch, rows)]))
-    media_type, write = COMMON[format]
-    return Export(f"{name}.{format}", media_type, write(rows.schema, [rows]))
+    return Export(f"{name}.{format}", COMMON[format], WRITERS[format](rows.schema, [rows]))
 
 
 def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:

@@ -14,8 +14,9 @@ from pydantic import StringConstraints
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
 from app.api.problems import FailedJobError
 from app.api.schemas import Job, Page
-from workers.engine.formats import Batches, Result, find_format
+from workers.engine.formats import Batches, Result
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import find_format
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError, NotFoundError

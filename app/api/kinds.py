@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends
 
 from app.api.context import authenticate
 from app.api.schemas import Page
-from workers.engine.formats import format_names
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import format_names
 from workers.engine.spec import Kind, Role, Table
 from workers.store.errors import NotFoundError
 from workers.store.records import Model

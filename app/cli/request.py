@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -15,11 +15,9 @@ from app.cli.validation import refusal
 from workers.engine.errors import InputError
 from workers.engine.job import Outcome
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import COMMON, Rendering, find_format, format_names
 from workers.engine.spec import Kind, Params, Role
 from workers.engine.views import View
-
-if TYPE_CHECKING:
-    from workers.engine.formats import Rendering
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Request:
     inputs: dict[str, list[Path]]
     names: dict[Path, str]
     params: Params
-    rendering: "Rendering"
+    rendering: Rendering
     output: Path
     summary: Path | None
     plot: Path | None
@@ -57,8 +55,6 @@ def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
 
 
 def read_request(args: Namespace) -> Request:
-    from workers.engine.formats import find_format, format_names  # loads Arrow, which `--help` can do without
-
     kind: Kind = args.kind
     suffix = args.output.suffix.removeprefix(".")
     name = args.format or (suffix if suffix in format_names(kind) else "tsv")
@@ -112,7 +108,7 @@ def _add_outputs(command: ArgumentParser, kind: Kind) -> None:
     add = command.add_argument_group("outputs").add_argument
     add("-o", "--output", type=output_path, default=STDOUT, metavar="FILE", help="Default: standard output")
     add("--table", metavar="NAME", help=f"{tables}. Default: the first")
-    add("--format", help=f"tsv, csv, json, ndjson, parquet{formats}. Default: the suffix of -o, or else tsv")
+    add("--format", help=f"{', '.join(COMMON)}{formats}. Default: the suffix of -o, or else tsv")
     add("--summary", type=output_path, metavar="FILE", help="Where to write the job's summary, as JSON")
     add("--plot", type=Path, metavar="FILE", help=f"{kind.plot.description}, as .svg or .png")
     add("--plot-theme", choices=["light", "dark"], default="light", help="Default: light")

@@ -8,7 +8,8 @@ import pytest
 
 from workers.engine.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
 from workers.engine.errors import InputError
-from workers.engine.formats import Result, find_format
+from workers.engine.formats import Result
+from workers.engine.renderings import find_format
 
 ROW = {
     "query": "q",

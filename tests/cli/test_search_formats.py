@@ -3,7 +3,8 @@
 import pyarrow as pa
 import pytest
 
-from workers.engine.formats import Result, find_format
+from workers.engine.formats import Result
+from workers.engine.renderings import find_format
 from workers.engine.search.spec import HITS, SEARCH, SearchParams
 
 ROW = {

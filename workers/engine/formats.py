@@ -7,15 +7,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pkgutil import resolve_name
 from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.errors import InputError
-from workers.engine.spec import Kind, Params, Summary, Table
+from workers.engine.spec import Params, Summary
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -45,57 +43,6 @@ class Result:
     whole: TableReader
     offset: int = 0
     """Rows before the page."""
-
-
-@dataclass(frozen=True)
-class Rendering:
-    name: str
-    table: Table
-    media_type: str
-    writer: Callable[[Result], Iterator[bytes]]
-    needs: tuple[str, ...] = ()
-    extras: tuple[Table, ...] = ()
-
-    @property
-    def tables(self) -> tuple[Table, ...]:
-        return self.table, *self.extras
-
-    @property
-    def wants(self) -> list[str]:
-        """The boolean parameters that give the fullest output."""
-        return [*self.needs, *(name for table in self.tables for name in table.needs)]
-
-    def check(self, params: Params) -> None:
-        for what, needs in (f"the {self.table.name} table", self.table.needs), (self.name, self.needs):
-            if unset := [name for name in needs if not getattr(params, name)]:
-                raise InputError(f"{what} needs a job with {unset[0]}=true")
-
-    def write(self, result: Result) -> Iterator[bytes]:
-        """The bytes depend on the rows alone, not on their batches. A refusal comes before the first."""
-        self.check(result.params)
-        return self.writer(result)
-
-
-def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
-    """With no table named, take the format's own, or else the kind's main one."""
-    tables = {each.name: each for each in kind.tables}
-    if table is not None and table not in tables:
-        raise InputError(f"{kind.name} has no table {table!r}; choose from {', '.join(tables)}")
-    if name in COMMON:
-        chosen = tables[table] if table else kind.tables[0]
-        media_type, write = COMMON[name]
-        return Rendering(name, chosen, media_type, lambda result: write(chosen.schema, result.page(chosen.name)))
-    own = next((each for each in kind.formats if each.name == name), None)
-    if own is None:
-        raise InputError(f"{kind.name} has no format {name!r}; choose from {', '.join(format_names(kind))}")
-    if table not in (None, own.table):
-        raise InputError(f"{name} is for the {own.table} table; for {table}, choose from {', '.join(COMMON)}")
-    writer, extras = resolve_name(own.writer), tuple(tables[extra] for extra in own.extras)
-    return Rendering(name, tables[own.table], "text/plain; charset=utf-8", writer, own.needs, extras)
-
-
-def format_names(kind: Kind) -> list[str]:
-    return [*COMMON, *(own.name for own in kind.formats)]
 
 
 def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
@@ -154,12 +101,12 @@ def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     yield sink.getvalue()
 
 
-COMMON: dict[str, tuple[str, Callable[[pa.Schema, Batches], Iterator[bytes]]]] = {
-    "tsv": ("text/tab-separated-values; charset=utf-8", _tsv),
-    "csv": ("text/csv; charset=utf-8", _csv),
-    "json": ("application/json", _json),
-    "ndjson": ("application/x-ndjson", _ndjson),
-    "parquet": ("application/vnd.apache.parquet", _parquet),
+WRITERS: dict[str, Callable[[pa.Schema, Batches], Iterator[bytes]]] = {
+    "tsv": _tsv,
+    "csv": _csv,
+    "json": _json,
+    "ndjson": _ndjson,
+    "parquet": _parquet,
 }
 
 

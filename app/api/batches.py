@@ -21,10 +21,10 @@ from workers.engine.kinds import KINDS
 from workers.runtime import batches
 from workers.runtime.batch_files import UnclearFilesError, Whereabouts
 from workers.runtime.sequels import settle_batch
-from workers.store import Store
 from workers.store.errors import NotFoundError
 from workers.store.records.batches import Batch, BatchRecord, ShownBatch
 from workers.store.records.jobs import JobRecord
+from workers.store.whole import Store
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 

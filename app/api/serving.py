@@ -10,6 +10,7 @@ from workers.runtime.logs import configure_logging
 from workers.runtime.private_redis import private_redis
 from workers.runtime.supervisor import plan_workers, supervise, until_signalled
 from workers.settings import Settings
+from workers.startup import importing
 from workers.store import directory
 from workers.store.database import why_not_durable
 from workers.store.errors import SetupError
@@ -41,7 +42,8 @@ def run_api(settings: Settings, host: str, port: int) -> None:
 
 
 def _answer(lifecycle: Lifecycle, listener: socket.socket) -> None:
-    from app.api.server import Server  # slow to import, and workers can be starting meanwhile
+    with importing():
+        from app.api.server import Server  # slow to import, and workers can be starting meanwhile
 
     if cause := why_not_durable(lifecycle.store.redis):
         log.warning(cause)

@@ -1,5 +1,6 @@
 """The `seqwarp` command. Each subcommand is a module with `configure(parser)` and `main(args)`."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from typing import NoReturn
 from app.cli.console import CommandError
 from workers import __version__
 from workers.engine.errors import DeviceError, InputError
+from workers.startup import importing
 
 COMMANDS = {
     "serve": "Start the API, a private Redis and a worker for each GPU",
@@ -25,11 +27,13 @@ COMMANDS = {
 
 
 def main() -> None:
-    args = _parse(sys.argv[1:])
+    with importing():
+        args = _parse(sys.argv[1:])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that temporary files go
     try:
         args.main(args)
         sys.stdout.flush()
+        gc.freeze()  # or else Python goes through every object as it exits
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         sys.exit(1)

@@ -40,6 +40,7 @@ class Client:
             base_url=self.url,
             headers={"Authorization": f"Bearer {settings.api_key or self._first_key(settings)}"},
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            verify=self.url.scheme == "https",  # the authorities are slow to load, and no redirect is followed
             trust_env=not self.is_local,  # a proxy could not reach this host's loopback
         )
 

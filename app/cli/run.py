@@ -13,6 +13,7 @@ from app.cli.validation import load_settings
 from workers.engine.job import Job
 from workers.engine.spec import Kind
 from workers.engine.views import View
+from workers.startup import importing
 
 if TYPE_CHECKING:
     from workers.engine.formats import Result
@@ -25,11 +26,12 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     request, settings = read_request(args), load_settings()
 
-    from app.cli.spool import Spool
-    from workers.engine.device import open_device
-    from workers.engine.device.gpus import find_gpus
-    from workers.engine.formats import Result
-    from workers.engine.pipeline import execute
+    with importing():
+        from app.cli.spool import Spool
+        from workers.engine.device import open_device
+        from workers.engine.device.gpus import find_gpus
+        from workers.engine.formats import Result
+        from workers.engine.pipeline import execute
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")
     device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from app.cli import service
+from workers.startup import importing
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,7 +13,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from app.api.serving import serve
+    with importing():
+        from app.api.serving import serve
 
     with service.service_settings(args) as settings:
         serve(settings, args.host, args.port, args.cpu_workers)

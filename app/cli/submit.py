@@ -10,6 +10,7 @@ from app.cli.console import CommandError, progress_bar, warn
 from app.cli.request import Request, add_kinds, read_request
 from app.cli.validation import load_settings
 from workers.engine.job import Outcome
+from workers.startup import importing
 
 if TYPE_CHECKING:
     from app.cli.client import Client
@@ -28,7 +29,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from app.cli.client import Client, check_succeeded  # too slow to import for `--help`
+    with importing():
+        from app.cli.client import Client, check_succeeded  # too slow to import for `--help`
 
     request = read_request(args)
     with closing(Client(load_settings())) as client:

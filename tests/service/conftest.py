@@ -7,8 +7,8 @@ from tests.service.harness import Server
 from workers.engine.device.gpus import find_gpus
 from workers.runtime.private_redis import private_redis
 from workers.settings import Settings
-from workers.store import Store
 from workers.store.records.keys import Key
+from workers.store.whole import Store
 
 
 @pytest.fixture(scope="session")

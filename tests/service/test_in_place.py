@@ -6,8 +6,8 @@ import pytest
 from tests.service.harness import PATIENCE, READS, expect
 from tests.service.lims import allow_imports, operator, rewrite_with_the_same_size_and_time
 from workers.engine.errors import InputError
-from workers.store import Store
 from workers.store.inputs import open_inputs
+from workers.store.whole import Store
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 
 from tests.service.harness import eventually, expect
 from tests.service.lims import bearer, make_key, operator
-from workers.store import Store
 from workers.store.errors import SetupError
 from workers.store.sessions import LINK_LIFE
+from workers.store.whole import Store
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from tests.service.harness import PATIENCE, READS, eventually, expect, refusal, 
 from tests.service.lims import operator
 from workers.engine.device.gpus import Gpu, find_gpus
 from workers.runtime import doctor, supervisor
-from workers.store import Store, blobs, directory
+from workers.store import blobs, directory
+from workers.store.whole import Store
 
 
 def shared(settings):

@@ -12,9 +12,10 @@ from workers.engine.device.gpus import Gpu
 from workers.engine.errors import DeviceError
 from workers.runtime import janitor, queues, supervisor
 from workers.runtime.lifecycle import Lifecycle
-from workers.store import Store, directory
+from workers.store import directory
 from workers.store.errors import NotReadyError, SetupError
 from workers.store.records.workers import WorkerRecord
+from workers.store.whole import Store
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])

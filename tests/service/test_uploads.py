@@ -8,7 +8,7 @@ import pytest
 
 from tests.service.harness import eventually, expect
 from tests.service.lims import assert_stored, uploader
-from workers.store import Store
+from workers.store.whole import Store
 
 TUS = {"Tus-Resumable": "1.0.0"}
 PATCH = TUS | {"Content-Type": "application/offset+octet-stream"}

@@ -14,8 +14,9 @@ from tests.service.harness import PATIENCE, eventually, expect
 from tests.service.lims import receiver
 from workers.runtime import targets, webhooks
 from workers.runtime.targets import Guard, is_public
-from workers.store import Store, deliveries
+from workers.store import deliveries
 from workers.store.records.deliveries import Attempt, DeliveryRecord
+from workers.store.whole import Store
 
 BODY = '{"type": "job.succeeded", "data": {"note": "é"}}'
 

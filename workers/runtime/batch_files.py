@@ -11,11 +11,11 @@ from typing import BinaryIO
 from workers.engine.samples.reads import assign_files, assign_in_folder
 from workers.engine.samples.sheet import MAX_SHEET_BYTES, Sheet, read_sheet
 from workers.runtime.submission import Source, stored_file
-from workers.store import Store
 from workers.store.errors import InvalidRequestError
 from workers.store.imports import InPlace, open_without_links
 from workers.store.records.files import FileRecord
 from workers.store.uploads import Upload
+from workers.store.whole import Store
 
 _SHEET_NAME = "SampleSheet.csv"
 

@@ -18,11 +18,12 @@ from workers.engine.errors import DeviceError
 from workers.runtime.engine_process import Crash, EngineProcess
 from workers.runtime.private_redis import find_server
 from workers.settings import Settings
-from workers.store import connect, directory
+from workers.store import directory
 from workers.store.blobs import RESERVED_BYTES
 from workers.store.database import why_not_durable
 from workers.store.errors import SetupError, StoreFullError
 from workers.store.results import check_redis_room, redis_memory
+from workers.store.whole import connect
 
 _OLDEST_REDIS = 7
 _MAX_CLOCK_SKEW = 2

@@ -58,6 +58,7 @@ class _Engine:
                 self._device.release()
                 self._report(0)
             task: Task = self._pipe.recv()
+            self._reported = time.monotonic()  # so that a short job never stops to report
             job_log = logging.LoggerAdapter(log, {"job": task.attempt.job.id, "worker": task.attempt.step.worker})
             try:
                 self._pipe.send(self._device.within_memory(partial(self._run, task), job_log.warning))

@@ -9,10 +9,11 @@ from threading import Event, Thread
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.recovery import Rescuer
 from workers.runtime.sequels import settle_batch
-from workers.store import Store, directory
+from workers.store import directory
 from workers.store.database import OUTAGES, Transaction
 from workers.store.errors import ConflictError
 from workers.store.records import id_bound
+from workers.store.whole import Store
 
 _DAY = 24 * 3600
 _SWEEP_SECONDS = 30

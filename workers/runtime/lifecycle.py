@@ -15,7 +15,6 @@ from workers import __version__
 from workers.runtime.queues import Queues
 from workers.runtime.sequels import follow_up
 from workers.settings import Settings
-from workers.store import Store
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError
 from workers.store.records import Hardware, now
@@ -23,6 +22,7 @@ from workers.store.records.files import FileRecord
 from workers.store.records.jobs import Attempt, Failure, JobRecord, Shards, Step
 from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
+from workers.store.whole import Store
 
 MAX_CRASHES = 3
 

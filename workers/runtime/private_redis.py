@@ -10,9 +10,10 @@ import redis
 
 from workers.runtime.supervisor import Program, supervise
 from workers.settings import Settings
-from workers.store import connect, directory
+from workers.store import directory
 from workers.store.database import DURABLE
 from workers.store.errors import SetupError
+from workers.store.whole import connect
 
 _START_SECONDS = 20
 

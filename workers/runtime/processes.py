@@ -10,6 +10,7 @@ from multiprocessing.process import BaseProcess
 from pkgutil import resolve_name
 
 from workers.runtime.logs import configure_logging
+from workers.startup import importing
 
 _PR_SET_PDEATHSIG = 1
 
@@ -28,7 +29,9 @@ def _enter(parent: int, orphaned: signal.Signals, log_level: int, target: str, a
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(orphaned))
     if os.getppid() == parent:
         configure_logging(log_level)
-        resolve_name(target)(*args)
+        with importing():
+            function = resolve_name(target)
+        function(*args)
 
 
 def describe_exit(process: BaseProcess) -> str:

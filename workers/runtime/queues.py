@@ -130,7 +130,10 @@ class Queues:
         return Execution(str(attempt.step.claim), attempt.job.id, self._redis)
 
     def lengths(self) -> dict[Hardware, int]:
-        return {name: queue.count for name, queue in self._queues.items()}
+        with self._redis.pipeline(transaction=False) as reads:
+            for queue in self._queues.values():
+                reads.llen(queue.key)
+            return dict(zip(self._queues, reads.execute(), strict=True))
 
     def waiting(self, name: Hardware, most: int = -1) -> list[str]:
         return self[name].get_job_ids(0, most)

@@ -9,13 +9,13 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from workers.store import Store
 from workers.store.database import Transaction
 from workers.store.errors import NotFoundError
 from workers.store.records import now
 from workers.store.records.batches import Batch, BatchRecord
 from workers.store.records.deliveries import DeliveryRecord
 from workers.store.records.jobs import Job, JobRecord, Status
+from workers.store.whole import Store
 
 
 def follow_up(store: Store, tx: Transaction, before: JobRecord, job: JobRecord | None) -> None:

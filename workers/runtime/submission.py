@@ -11,7 +11,6 @@ from pydantic import JsonValue
 from workers.engine.spec import Kind, Params
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.targets import Guard
-from workers.store import Store
 from workers.store.database import Transaction, digest
 from workers.store.errors import ConflictError, InvalidRequestError, NotFoundError, NotReadyError, QueueFullError
 from workers.store.imports import InPlace
@@ -22,6 +21,7 @@ from workers.store.records.jobs import DeviceChoice, Idempotency, JobRecord
 from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerRecord
 from workers.store.uploads import Upload
+from workers.store.whole import Store
 
 Source = str | Upload | InPlace
 """The id of a stored file, or a file that comes with the request."""

@@ -17,8 +17,8 @@ from workers.engine.errors import DeviceError
 from workers.runtime.logs import configure_logging
 from workers.runtime.processes import describe_exit, spawn
 from workers.settings import Settings
-from workers.store import Store
 from workers.store.errors import SetupError
+from workers.store.whole import Store
 
 _RESTART_SECONDS = 1
 _GRACE_SECONDS = 10

@@ -15,10 +15,10 @@ from standardwebhooks import Webhook
 
 from workers import __version__
 from workers.runtime.targets import Guard
-from workers.store import Store
 from workers.store.errors import InvalidRequestError
 from workers.store.records import now
 from workers.store.records.deliveries import Attempt, DeliveryRecord
+from workers.store.whole import Store
 
 RETRY_FOR = timedelta(days=3)
 ANSWER_SECONDS = 15

@@ -28,11 +28,13 @@ class Pool:
         self._redis.delete(_record(worker_id))
 
     def workers(self) -> list[WorkerRecord]:
-        ids = sorted(texts(self._redis.smembers(_IDS)))
+        with self._redis.pipeline(transaction=False) as reads:
+            reads.smembers(_IDS)
+            reads.smembers(_DRAINED)
+            ids, drained = (sorted(texts(members)) for members in reads.execute())
         workers = load_all(self._redis, WorkerRecord, [*map(_record, ids)])
         if gone := set(ids) - {worker.id for worker in workers}:
             self._redis.srem(_IDS, *gone)
-        drained = texts(self._redis.smembers(_DRAINED))
         return [
             worker.model_copy(update={"state": "drained"}) if worker.id in drained else worker for worker in workers
         ]

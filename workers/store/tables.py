@@ -50,12 +50,16 @@ class TableWriter:
             self._pieces.append(piece)
             self._piece_bytes += piece.nbytes
             if self._piece_bytes > BATCH_BYTES // 2:
-                self._flush(leaving=_MAX_COMPRESSING)
+                self._compressing.append(self._threads.submit(_compress, self._pieces))
+                self._pieces, self._piece_bytes = [], 0
+                self._collect(leaving=_MAX_COMPRESSING)
 
     def finish(self) -> WrittenTable:
         if not (self._pieces or self._compressing or self._rows):
             return WrittenTable(TableRecord(rows=0, index_start=0, size=0, blob=None), b"")
-        self._flush(leaving=0)
+        self._collect(leaving=0)
+        if self._pieces:  # here, since a small table takes less time than waking a thread
+            self._add(*_compress(self._pieces))
         index_start = self._size
         self._append(bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size))
         blob = None if self._held else self._blob
@@ -64,15 +68,14 @@ class TableWriter:
         record = TableRecord(rows=self._rows, index_start=index_start, size=self._size, blob=blob)
         return WrittenTable(record, b"".join(self._held))
 
-    def _flush(self, leaving: int) -> None:
-        if self._pieces:
-            self._compressing.append(self._threads.submit(_compress, self._pieces))
-            self._pieces, self._piece_bytes = [], 0
+    def _collect(self, leaving: int) -> None:
         while len(self._compressing) > leaving:
-            rows, content = self._compressing.popleft().result()
-            self._index += _INDEX_ENTRY.pack(self._rows, self._size)
-            self._rows += rows
-            self._append(content)
+            self._add(*self._compressing.popleft().result())
+
+    def _add(self, rows: int, content: bytes) -> None:
+        self._index += _INDEX_ENTRY.pack(self._rows, self._size)
+        self._rows += rows
+        self._append(content)
 
     def _append(self, content: bytes) -> None:
         self._held.append(content)

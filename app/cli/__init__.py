@@ -27,6 +27,7 @@ COMMANDS = {
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we use no BLAS, whose threads spin as NumPy loads
     with importing():
         args = _parse(sys.argv[1:])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that temporary files go

@@ -13,6 +13,13 @@ def test_help_loads_nothing_heavy(seqwarp, line):
     assert not imported & {"numpy", "pyarrow", "httpx", "fastapi", "redis", "rich", "pydantic_settings"}
 
 
+def test_submit_loads_nothing_of_the_engine_or_the_store(seqwarp):
+    seqwarp.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    said = seqwarp("submit kmers --reads genome.fa", status=2).stderr
+    assert "error: no API key" in said
+    assert not {row.split("|")[-1].strip() for row in said.splitlines()} & {"numpy", "pyarrow", "redis"}
+
+
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_every_role_and_parameter_has_a_flag(seqwarp, kind):
     words = seqwarp(f"run {kind.name} --help").stdout.decode().replace(",", " ").split()

@@ -7,6 +7,7 @@ from tests.engine.helpers import dna, read, saved
 from workers.engine.errors import InputError
 from workers.engine.job import Limits
 from workers.engine.sequences import reader
+from workers.engine.sequences.compression import zstd
 
 RUN = gzip.compress(b"N" * 10**7)
 
@@ -31,3 +32,13 @@ def test_repetitive_text_passes_if_it_is_small_or_allowed_or_among_other_text(cp
     file = record(tmp_path, RUN + gzip.compress(dna(random.Random(1), bases).encode(), 1) + RUN * (runs - 1))
     [(_, letters, _)] = read(cpu, file, Limits(max_inflation=limit))
     assert len(letters) == runs * 10**7 + bases
+
+
+def test_a_collection_of_related_genomes_is_no_bomb(cpu, tmp_path):
+    genome = dna(random.Random(1), 30_000).encode()
+    text = b"".join(b">%d\n%sN%s\n" % (i, genome[:i], genome[i + 1 :]) for i in range(1000))
+    content = zstd.compress(text, 12)
+    assert len(text) / len(content) > Limits().max_inflation
+    assert len(read(cpu, saved(tmp_path, "genomes", content))) == 1000
+    with pytest.raises(InputError, match="SEQWARP_MAX_INFLATION"):
+        read(cpu, saved(tmp_path, "bomb", zstd.compress(b">r\n" + b"N" * len(text))))

@@ -30,10 +30,10 @@ PARALLEL_BYTES = 4 << 20
 _GzipError = cast(type[Exception], igzip_lib.IsalError)  # its stub calls it an instance
 _READ_BYTES = 256 << 10
 _LIKELY_RATIO, _MOST_SMALL_RATIO = 3, 12
-_GZIP = b"\x1f\x8b"
+_GZIP, _BZIP2 = b"\x1f\x8b", b"BZh"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     _GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
-    b"BZh": bz2.BZ2Decompressor,
+    _BZIP2: bz2.BZ2Decompressor,
     b"\xfd7zXZ\0": partial(lzma.LZMADecompressor, lzma.FORMAT_XZ),
     # The second magic is the skippable frame that pzstd starts with; `zstd --long` needs the window.
     **dict.fromkeys(
@@ -61,6 +61,11 @@ class Stream(Protocol):
 def likely_text_bytes(path: Path) -> int:
     with path.open("rb") as file:
         return path.stat().st_size * (_LIKELY_RATIO if file.read(16).startswith((*_DECOMPRESSORS,)) else 1)
+
+
+def finds_distant_repeats(file: BinaryIO) -> bool:
+    """Of a compressed file: xz and zstd store each of many related genomes as its few differences."""
+    return not os.pread(file.fileno(), 16, 0).startswith((_GZIP, _BZIP2))
 
 
 @contextmanager

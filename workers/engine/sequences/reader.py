@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ from workers.engine.job import Input, Limits
 from workers.engine.sequences import chunks
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.compression import Inflated, inflate
+from workers.engine.sequences.compression import Inflated, finds_distant_repeats, inflate
 from workers.engine.sequences.grammar import Format
 from workers.engine.sequences.parser import BETWEEN_RECORDS, Fragment, Parser
 from workers.engine.sequences.qualities import OffsetCheck
@@ -29,6 +30,8 @@ HARMLESS_BYTES = 1_200_000_000
 """Text of this size may be as repetitive as it likes. It holds a record of a billion N."""
 TELLING_BYTES = 256 << 20
 """A file is judged by this much of its text: far more than the run of N that opens a chromosome."""
+_DISTANT_REPEATS = 10
+"""How much more xz and zstd may inflate. Related genomes reach 1,000 times or so, and one letter repeated 6,000."""
 _WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 _LEAST_WRAP_WIDTH = 40
 
@@ -99,7 +102,7 @@ class Reader:
                 for chunk, guess in guesses:
                     self.position = max(self.position, chunk.position)
                     self._check_inflated(inflated := inflated + chunk.size)
-                    self._check_inflation(inflated, size)
+                    self._check_inflation(inflated, file, size)
                     fragment = guess if guess and guess.before == state else parser.parse(chunk, state)
                     if fragment.fault:
                         raise InputError(fragment.fault, line=line + fragment.lines)
@@ -136,11 +139,13 @@ class Reader:
         if size > self.limits.max_inflated_bytes:
             raise InputError(f"the text has more bytes than the limit of {self.limits.name('max_inflated_bytes')}")
 
-    def _check_inflation(self, inflated: int, file_size: int) -> None:
-        factor = inflated / max(self.position, 1)
-        if inflated > TELLING_BYTES and factor > self.limits.max_inflation and factor * file_size > HARMLESS_BYTES:
-            limit = self.limits.name("max_inflation")
-            raise InputError(f"the file inflates like a compression bomb, by more than the factor of {limit}")
+    def _check_inflation(self, inflated: int, file: BinaryIO, file_size: int) -> None:
+        factor, most = inflated / max(self.position, 1), self.limits.max_inflation
+        if inflated > TELLING_BYTES and factor > most and factor * file_size > HARMLESS_BYTES:
+            times = _DISTANT_REPEATS if finds_distant_repeats(file) else 1
+            if factor > times * most:
+                limit = f"{f'{times} times ' if times > 1 else ''}the factor of {self.limits.name('max_inflation')}"
+                raise InputError(f"the file inflates like a compression bomb, by more than {limit}")
 
     def _check_record(self, bases: int) -> None:
         if bases > self.limits.max_record_bases:

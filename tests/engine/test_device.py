@@ -2,6 +2,7 @@ import threading
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -13,7 +14,7 @@ from workers.engine.device.buffers import BufferPool
 from workers.engine.device.gpus import Gpu, visible
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
 from workers.engine.device.resident import ResidentCache
-from workers.engine.errors import DeviceError
+from workers.engine.errors import DeviceError, OverBudgetError
 from workers.engine.rehearsal import rehearse
 
 SOURCES = sorted(Path(workers.engine.__file__).parent.rglob("*.cu"))
@@ -126,6 +127,16 @@ def test_a_job_that_runs_out_of_memory_is_tried_with_less(device):
     with pytest.raises(DeviceError, match="too little free memory"):
         device.within_memory(lambda: needing(0), warnings.append)
     assert (device.memory_budget, device.threads) == whole
+
+
+def test_input_that_only_a_retry_finds_too_large_is_not_at_fault(device):
+    def job(*errors):
+        return device.within_memory(Mock(side_effect=errors), print)
+
+    with pytest.raises(DeviceError, match=r"too little free memory.*too large"):
+        job(MemoryError, OverBudgetError("too large"))
+    with pytest.raises(OverBudgetError):
+        job(OverBudgetError("too large"))
 
 
 def test_a_thread_keeps_its_stream_through_a_workspace(device):

@@ -15,5 +15,9 @@ class InputError(Exception):
         return f"{place}: {self.cause}"
 
 
+class OverBudgetError(InputError):
+    """Some of the input cannot be cut small enough for the memory budget."""
+
+
 class DeviceError(Exception):
     """The device that was asked for cannot be used."""

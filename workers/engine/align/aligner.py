@@ -12,7 +12,7 @@ from workers.engine.align.kernels import GLOBAL, LOCAL, UNREACHED, Kernels, Resu
 from workers.engine.align.scoring import Scoring
 from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device import Device
-from workers.engine.errors import InputError
+from workers.engine.errors import InputError, OverBudgetError
 from workers.engine.jit import compiled
 
 _RUN_BYTES = 11
@@ -88,13 +88,15 @@ class Aligner:
         room = self.device.workspace_bytes
         pair, fits_cells = _begin(scheme, queries[1:], targets[1:], room, pairs, results)
         if pair >= 0:
-            why = (
-                f"it needs more than the {room:,} bytes of workspace that SEQWARP_MEMORY_BUDGET allows"
-                if fits_cells
-                else f"its scores could span {shapes.WIDE_VALUES:,} points, or a side has {layout.NO_BAND:,} letters"
+            fault = f"a pair of {queries.lengths[pair]:,} by {targets.lengths[pair]:,} letters is too large"
+            if fits_cells:
+                raise OverBudgetError(
+                    f"{fault}: it needs more than the {room:,} bytes of workspace that SEQWARP_MEMORY_BUDGET allows"
+                )
+            raise InputError(
+                f"{fault}: its scores could span {shapes.WIDE_VALUES:,} points, "
+                f"or a side has {layout.NO_BAND:,} letters"
             )
-            sizes = f"{queries.lengths[pair]:,} by {targets.lengths[pair]:,}"
-            raise InputError(f"a pair of {sizes} letters is too large: {why}")
         results, text = self.kernels.align(
             self.device, scheme, self.tables, queries.codes, targets.codes, pairs, results
         )

@@ -17,7 +17,7 @@ from workers.engine.compare.rows import COVERED, alignment_rows, unite
 from workers.engine.compare.seeds import Index
 from workers.engine.compare.segments import SegmentFinder
 from workers.engine.compare.spec import SEQUENCES, CompareParams, CompareSummary
-from workers.engine.errors import InputError
+from workers.engine.errors import InputError, OverBudgetError
 from workers.engine.job import Input
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.progress import Progress, part_of
@@ -164,7 +164,7 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     def _check_fit(self, codes: int, subject: str) -> None:
         if (needed := int(codes * DEVICE_BYTES_PER_CODE / _GENOME_SHARE)) > self.device.memory_budget:
-            raise InputError(
+            raise OverBudgetError(
                 f"{subject} at least {needed:,} bytes of device memory, but the budget is "
                 f"{self.device.memory_budget:,} (SEQWARP_MEMORY_BUDGET)"
             )

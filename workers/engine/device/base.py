@@ -18,7 +18,7 @@ from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device import host
 from workers.engine.device.buffers import BufferPool, keep_freed_memory, return_freed_memory
 from workers.engine.device.resident import Ref, ResidentCache
-from workers.engine.errors import DeviceError
+from workers.engine.errors import DeviceError, OverBudgetError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -128,6 +128,12 @@ class Device(ABC):
             while True:
                 try:
                     return job()
+                except OverBudgetError as error:
+                    if self.memory_budget == whole[0]:
+                        raise
+                    raise DeviceError(
+                        f"{self.description} has too little free memory, and with its budget cut, {error}"
+                    ) from error
                 except Exception as error:
                     if not self._is_out_of_memory(error):
                         raise

@@ -1,4 +1,4 @@
-# echo "REDIS_PASSWORD=$(openssl rand -hex 32)" > .env
+# echo "REDIS_PASSWORD=$(openssl rand -hex 32)" > .env && chmod 600 .env
 # docker compose --profile gpu up --build      (or --profile cpu)
 name: seqwarp
 

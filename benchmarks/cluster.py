@@ -50,6 +50,7 @@ class Cluster(ExitStack):
             "data_dir": self.root / "data",
             "redis_url": f"unix://{self.root}/redis",
             "api_key": secrets.token_hex(),
+            "share_gpus": True,
         }
         self.settings = Settings.model_validate(shared)
         self.redis = self.enter_context(redis.Redis.from_url(str(shared["redis_url"])))

@@ -33,6 +33,7 @@ def private_service(cpu_workers: int | None) -> Iterator[Settings]:
         command = [sys.executable, "-m", "app", "serve", f"--port={port}", f"--data-dir={data_dir}"]
         command += [] if cpu_workers is None else [f"--cpu-workers={cpu_workers}"]
         environment = os.environ | {"SEQWARP_API_KEY": key, "SEQWARP_REDIS_URL": "", "SEQWARP_LOG_LEVEL": "warning"}
+        environment["SEQWARP_SHARE_GPUS"] = "true"
         with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
             try:
                 while not listeners(port):

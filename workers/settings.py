@@ -66,11 +66,13 @@ class Settings(BaseSettings, Limits):
     """Seconds that an unfinished resumable upload is kept after its last byte."""
 
     threads: int | None = Field(None, gt=0)
-    """Threads of one worker; by default one for each core."""
+    """Threads of one worker; by default one for each core, which a host's CPU workers divide."""
     memory_budget: Annotated[ByteSize, AfterValidator(_check_budget)] | None = None
     """Device memory that one worker may use; by default most of it."""
+    share_gpus: bool = False
+    """Use cards that other services' workers are on, and let those use ours."""
     job_timeout: float = Field(24 * 3600, gt=0)
-    """Seconds that a job may run."""
+    """Seconds that a job may run on any one worker."""
     shard_seconds: float = Field(1, gt=0)
     """The least computing that is worth giving to another worker."""
     idle_seconds: float = Field(60, gt=0, le=10**6)

@@ -1,5 +1,6 @@
 """Every error, as an RFC 9457 problem document."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -9,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.faults import cause
 from workers.engine.errors import InputError
@@ -86,7 +88,29 @@ async def _apologise(request: Request, error: Exception) -> Response:
     return problem(500, "the server failed; its log has the cause")
 
 
+def _explain_stop(app: ASGIApp) -> ASGIApp:
+    """A server that stops cancels the requests that outlast its grace."""
+
+    async def explained(scope: Scope, receive: Receive, send: Send) -> None:
+        answering = scope["type"] != "http"
+
+        async def noting(message: Message) -> None:
+            nonlocal answering
+            answering = True
+            await send(message)
+
+        try:
+            await app(scope, receive, noting)
+        except asyncio.CancelledError:
+            if answering:
+                raise
+            await problem(503, "the server is stopping", {"Retry-After": "10"})(scope, receive, send)
+
+    return explained
+
+
 def explain_errors(app: FastAPI) -> None:
+    app.add_middleware(_explain_stop)
     expected = (HTTPException, RequestValidationError, ClientDisconnect, OSError, redis.RedisError, *_STATUSES)
     for error in expected:
         app.add_exception_handler(error, _explain)

@@ -46,10 +46,10 @@ class Job(ShownJob):
 
     @classmethod
     def of_all(cls, jobs: Sequence[JobRecord], service: Lifecycle) -> list[Self]:
-        workers = service.store.pool.workers() if any(job.status == "queued" for job in jobs) else []
+        workers = service.store.pool.workers() if any(job.waiting for job in jobs) else []
         shown = []
         for job, position in zip(jobs, service.queues.positions(jobs), strict=True):
-            stuck = why_stuck(job, workers) if job.status == "queued" else None
+            stuck = why_stuck(job, workers) if job.waiting else None
             shown.append(cls.model_validate(job.model_dump() | {"queue_position": position, "stuck": stuck}))
         return shown
 

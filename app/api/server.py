@@ -1,6 +1,7 @@
 """The HTTP server around the application."""
 
 import socket
+import sys
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -39,9 +40,10 @@ class _Protocol(HttpToolsProtocol):
 
 
 class Server(uvicorn.Server):
-    def __init__(self, lifecycle: Lifecycle) -> None:
+    def __init__(self, lifecycle: Lifecycle, offer_link: bool) -> None:
         self._settings, self._watcher = lifecycle.settings, Watcher(lifecycle.store.jobs)
-        self._link = lifecycle.store.sessions.link(lifecycle.store.keys.install_first(lifecycle.settings))
+        first_key = lifecycle.store.keys.install_first(lifecycle.settings)
+        self._link = lifecycle.store.sessions.link(first_key) if offer_link else None
         recycle_chunk_memory()
         config = uvicorn.Config(
             create_app(lifecycle, self._watcher),
@@ -62,7 +64,9 @@ class Server(uvicorn.Server):
         key_place = "SEQWARP_API_KEY" if self._settings.api_key else self._settings.api_key_path
         print(f"seqwarp is listening on {address} (API reference: {address}/docs)")
         print(f"The API key is in {key_place}")
-        print(f"To sign in once, within {LINK_LIFE.seconds // 60} minutes: {address}/#sign-in={self._link}", flush=True)
+        if self._link:
+            print(f"To sign in once, within {LINK_LIFE.seconds // 60} minutes: {address}/#sign-in={self._link}")
+        sys.stdout.flush()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._watcher.close()

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from contextlib import ExitStack
 
 from workers.runtime.janitor import drop_uploads, housekeeping
@@ -31,24 +32,25 @@ def serve(settings: Settings, host: str, port: int, cpu_workers: int | None) -> 
         lifecycle = Lifecycle(settings)
         drop_uploads(lifecycle.store, abandoned)
         with supervise(workers):
-            _answer(lifecycle, listener)
+            _answer(lifecycle, listener, offer_link=True)
 
 
 def run_api(settings: Settings, host: str, port: int) -> None:
     """The API alone, until SIGINT or SIGTERM."""
     configure_logging(settings.log_level)
     with until_signalled(), _listen(host, port) as listener:
-        _answer(Lifecycle(settings), listener)
+        # The link signs in as an admin, so it stays out of a container's log.
+        _answer(Lifecycle(settings), listener, offer_link=sys.stdout.isatty())
 
 
-def _answer(lifecycle: Lifecycle, listener: socket.socket) -> None:
+def _answer(lifecycle: Lifecycle, listener: socket.socket, offer_link: bool) -> None:
     with importing():
         from app.api.server import Server  # slow to import, and workers can be starting meanwhile
 
     if cause := why_not_durable(lifecycle.store.redis):
         log.warning(cause)
     with housekeeping(lifecycle):
-        Server(lifecycle).run([listener])
+        Server(lifecycle, offer_link).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -48,7 +48,7 @@ def expect(status, response):
 
 def start(*command, data_dir, environment=None, **options):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
-    variables = inherited | {"SEQWARP_DATA_DIR": str(data_dir)} | (environment or {})
+    variables = inherited | {"SEQWARP_DATA_DIR": str(data_dir), "SEQWARP_SHARE_GPUS": "true"} | (environment or {})
     return subprocess.Popen([sys.executable, "-m", "app", *command], cwd=ROOT, env=variables, text=True, **options)
 
 

@@ -4,26 +4,30 @@ import asyncio
 import os
 import random
 import time
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 from fastapi import Request
 from rq import Queue
 
+from app.api.schemas import Job
 from app.api.watching import Watcher
 from workers.engine.kinds import KINDS
 from workers.runtime import janitor, queues, recovery
 from workers.runtime.lifecycle import Lifecycle, Result
 from workers.runtime.recovery import Rescuer
 from workers.runtime.submission import Submission, submit, why_stuck
-from workers.store import database
+from workers.store import database, records
 from workers.store.blobs import Blobs
 from workers.store.errors import ConflictError, NotReadyError
-from workers.store.records import new_id
+from workers.store.records import id_bound, new_id
+from workers.store.records.batches import BatchContents, BatchRecord, BatchSources
 from workers.store.records.jobs import JobRecord, TableRecord
 from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerRecord
 from workers.store.results import WrittenTable
+from workers.store.uploads import Upload
 
 
 @pytest.fixture
@@ -136,6 +140,15 @@ def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
         accept(lifecycle)
 
 
+def test_a_gpu_that_comes_back_takes_back_its_jobs(lifecycle):
+    join(lifecycle, "cpu")
+    auto, insistent = accept(lifecycle), accept(lifecycle, "cpu")
+    join(lifecycle, "gpu", "gpu")
+    for own in ("gpu", "cpu"):
+        Rescuer(lifecycle).adopt(own)
+        assert [lifecycle.queues.waiting(name) for name in ("gpu", "cpu")] == [[auto.id], [insistent.id]]
+
+
 def test_a_job_is_stuck_only_if_no_worker_that_it_allows_is_sound(lifecycle):
     auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
     cpu, gpu = join(lifecycle, "cpu"), join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
@@ -224,6 +237,25 @@ def test_a_spread_job_keeps_one_worker_and_takes_its_turn_for_more(lifecycle):
     assert lifecycle.claim(job.id, worker).step.shard is None
 
 
+def test_a_spread_job_that_has_lost_its_pool_says_so_and_its_clock_stops(lifecycle, monkeypatch):
+    def let_pass(hours):
+        later = records.now() + timedelta(hours=hours)
+        monkeypatch.setattr(records, "datetime", SimpleNamespace(now=lambda _: later))
+
+    worker, other = join(lifecycle, "worker"), join(lifecycle, "other")
+    job = spread(lifecycle, worker)
+    shards = [lifecycle.claim(job.id, each) for each in (worker, other)]
+    let_pass(2)
+    for attempt in shards:
+        lifecycle.finish_shard(attempt)
+        lifecycle.store.pool.leave(attempt.step.worker)
+    assert "the pool is empty" in str(Job.of(lifecycle.store.jobs.find(job.id), lifecycle).stuck)
+    let_pass(48)
+    last = lifecycle.claim(job.id, worker)
+    let_pass(1)
+    assert round(last.seconds / 3600) == 3
+
+
 def test_each_shard_has_three_attempts_and_the_last_crash_stops_the_rest(lifecycle, settings):
     worker = join(lifecycle, "worker")
     job = spread(lifecycle, worker)
@@ -263,6 +295,37 @@ def test_a_commit_whose_answer_was_lost_may_be_repeated(lifecycle):
         lifecycle.succeed(attempt, result)
     assert lifecycle.store.results.read(lifecycle.store.jobs.find(attempt.job.id), "kmers", 0, 1) == b"\1"
     assert lifecycle.store.jobs.tallies().ended == {("kmers", "succeeded"): 1}
+
+
+def test_retention_keeps_a_batch_whole_until_it_is_old(lifecycle, settings, monkeypatch):
+    def samples_left(ended_before):
+        monkeypatch.setattr(janitor, "time", SimpleNamespace(time=lambda: ended_before + 86_400))
+        janitor.sweep(lifecycle)
+        return len(store.jobs.find_all([early.id, late.id]))
+
+    store, worker = lifecycle.store, join(lifecycle, "worker")
+    monkeypatch.setattr(lifecycle, "settings", settings.model_copy(update={"keep_jobs_days": 1}))
+    blank = {"params": {}, "metadata": {}, "warnings": [], "callback_url": None, "idempotency": None}
+    batch = BatchRecord(id="b", project="lab", kind="kmers", samples=2, requested_device="cpu", **blank)
+    sources = BatchSources(sample_sheet="sheet", run_folder=None, files=[], inputs={})
+    store.transact(lambda tx: store.batches.add(tx, batch, BatchContents(sources=sources, samples=[], own_files=[])))
+    early, late = queued(lifecycle, batch.id), queued(lifecycle, batch.id)
+    lifecycle.succeed(lifecycle.claim(early.id, worker), Result({}, [], {}, {}))
+    assert samples_left(time.time()) == 2
+    midway = time.time()
+    lifecycle.succeed(lifecycle.claim(late.id, worker), Result({}, [], {}, {}))
+    assert (samples_left(midway), store.batches.find(batch.id).status) == (2, "succeeded")
+    assert (samples_left(time.time()), store.batches.find(batch.id)) == (0, None)
+
+
+def test_a_file_ages_from_the_end_of_its_upload(lifecycle, settings, monkeypatch):
+    store = lifecycle.store
+    upload = Upload(store.blobs, "slow.fa", id_bound(time.time() - 3 * 86_400))
+    upload.append([memoryview(b"ACGT")])
+    [file] = store.transact(lambda tx: store.files.add(tx, "lab", [upload]))
+    monkeypatch.setattr(lifecycle, "settings", settings.model_copy(update={"keep_files_days": 2}))
+    janitor.sweep(lifecycle)
+    assert store.files.page("lab", None, 9).items == [file]
 
 
 def test_retention_takes_only_what_is_old_and_not_needed(lifecycle, settings, monkeypatch):

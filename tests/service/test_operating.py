@@ -4,16 +4,22 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from uuid import uuid4
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.service.harness import PATIENCE, READS, eventually, expect, refusal, start
 from tests.service.lims import operator
+from workers.engine.device import open_device
 from workers.engine.device.gpus import Gpu, find_gpus
 from workers.runtime import doctor, supervisor
+from workers.runtime.leases import lease_gpu
+from workers.settings import Settings
 from workers.store import blobs, directory
 from workers.store.whole import Store
+
+GONE = Gpu(f"GPU-{uuid4()}", "H100", 2**30)
 
 
 def shared(settings):
@@ -30,12 +36,12 @@ def test_the_doctor_passes_a_sound_host_and_leaves_no_trace(tmp_path):
 
 def test_the_doctor_explains_each_fault(settings, monkeypatch):
     Store(settings).redis.config_set("appendfsync", "everysec")
-    monkeypatch.setattr(doctor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
+    monkeypatch.setattr(doctor, "find_gpus", lambda: [GONE])
     monkeypatch.setattr(doctor, "RESERVED_BYTES", sys.maxsize)
     findings = doctor.examine(settings.model_copy(update={"redis_url": shared(settings)["SEQWARP_REDIS_URL"]}))
     found = {each.subject: each.detail for each in findings if each.verdict == "FAULT"}
     assert "is full" in found["Data directory"]
-    assert "`appendfsync always`" in found["Redis"] and "cuda:0" in found["GPU-that-is-gone"]
+    assert "`appendfsync always`" in found["Redis"] and "cuda:0" in found[GONE.uuid]
 
 
 def test_a_worker_with_another_data_directory_is_refused(settings, tmp_path_factory):
@@ -45,7 +51,7 @@ def test_a_worker_with_another_data_directory_is_refused(settings, tmp_path_fact
 
 
 def test_a_card_has_one_worker_and_the_next_supervisor_takes_over(settings, monkeypatch, capfd):
-    monkeypatch.setattr(supervisor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
+    monkeypatch.setattr(supervisor, "find_gpus", lambda: [GONE])
     pool, programs = Store(settings).pool, supervisor.plan_workers(settings, None)
     with ExitStack() as first, ExitStack() as second:
         first.enter_context(supervisor.supervise(programs))
@@ -56,6 +62,28 @@ def test_a_card_has_one_worker_and_the_next_supervisor_takes_over(settings, monk
         first.close()
         [heir] = eventually(pool.workers)
         assert (heir.id, heir.pid != holder.pid) == (holder.id, True)
+
+
+def test_two_services_share_a_card_only_if_told_to(tmp_path):
+    one, other = (Settings(data_dir=tmp_path / name, share_gpus=False) for name in "ab")
+    for each in (one, other):
+        directory.prepare(each.data_dir)
+    with lease_gpu(one, GONE):
+        assert lease_gpu(other, GONE) is None
+        assert lease_gpu(one.model_copy(update={"share_gpus": True}), GONE) is None
+        lease_gpu(other.model_copy(update={"share_gpus": True}), GONE).close()
+    lease_gpu(other, GONE).close()
+
+
+def test_cpu_workers_divide_what_a_lone_one_would_use():
+    def shares(workers, **told):
+        programs = supervisor.plan_workers(Settings(**told), workers).values()
+        return [(own.threads, own.memory_budget) for own, gpu in (each.args for each in programs) if not gpu]
+
+    lone = open_device("cpu")
+    assert shares(1, threads=None, memory_budget=None) == [(lone.threads, lone.memory_budget)]
+    assert shares(2, threads=None, memory_budget=None) == [((lone.threads + 1) // 2, lone.memory_budget // 2)] * 2
+    assert shares(2, threads=3, memory_budget=2**30) == [(3, 2**30)] * 2
 
 
 def test_a_full_redis_refuses_new_jobs_while_old_ones_can_be_deleted(server):

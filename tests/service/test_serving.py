@@ -1,21 +1,30 @@
 """Starting, stopping and setting up: each test has servers of its own."""
 
+import asyncio
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import chain, repeat
+from unittest.mock import Mock
+from uuid import uuid4
 
 import pytest
+from fastapi import FastAPI
 
+from app.api.problems import explain_errors
 from tests.service.harness import PATIENCE, READS, Server, eventually, expect, is_dead, refusal, start
 from workers.engine.device.gpus import Gpu
 from workers.engine.errors import DeviceError
-from workers.runtime import janitor, queues, supervisor
+from workers.runtime import janitor, processes, queues, supervisor
 from workers.runtime.lifecycle import Lifecycle
+from workers.settings import Settings
 from workers.store import directory
 from workers.store.errors import NotReadyError, SetupError
 from workers.store.records.workers import WorkerRecord
-from workers.store.whole import Store
+from workers.store.whole import Store, connect
+
+GONE = Gpu(f"GPU-{uuid4()}", "H100", 2**30)
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
@@ -63,11 +72,13 @@ def test_a_restart_deletes_only_the_uploads_that_were_never_committed(tmp_path):
         assert {blob.name for blob in server.blobs()} == {unsettled.id, "of-another-redis"}
 
 
-def test_an_upload_that_a_restart_cleared_is_not_stored_in_part(settings):
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_an_upload_that_a_restart_cleared_is_not_stored_in_part(settings, goes_on):
     store = Store(settings)
     upload = receive(store, b"AAAA")
     janitor.drop_uploads(store, directory.abandoned_uploads(settings.data_dir, 0))
-    upload.append([memoryview(b"CCCC")])
+    if goes_on:
+        upload.append([memoryview(b"CCCC")])
     with pytest.raises(NotReadyError, match="send the file again"):
         store.transact(lambda tx: store.files.add(tx, "default", [upload]))
 
@@ -99,6 +110,28 @@ def test_a_busy_port_is_named(tmp_path):
 
 def test_a_worker_needs_a_redis(tmp_path):
     assert "SEQWARP_REDIS_URL" in refusal("worker", data_dir=tmp_path)
+
+
+def test_a_redis_url_that_cannot_be_read_is_not_quoted():
+    with pytest.raises(SetupError, match="percent-encoded") as refused:
+        connect(Settings(redis_url="redis://:secret/in+base64@127.0.0.1:1"))
+    assert "secret" not in str(refused.value)
+
+
+def test_a_request_that_outlasts_the_server_is_told_to_come_again():
+    app, sent = FastAPI(), []
+    explain_errors(app)
+
+    @app.get("/")
+    async def cut_off():
+        asyncio.current_task().cancel()
+        await asyncio.sleep(PATIENCE)
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(app({"type": "http", "method": "GET", "path": "/", "query_string": b"", "headers": []}, None, send))
+    assert (sent[0]["status"], b"is stopping" in sent[1]["body"]) == (503, True)
 
 
 def test_a_newer_format_is_refused(settings):
@@ -140,10 +173,13 @@ def test_the_roles_run_apart_and_keep_to_their_limits(settings, one_worker):
             finally:
                 worker.terminate()
         assert (worker.returncode, api.workers()) == (0, [])
+        api.process.terminate()
+        assert "sign-in" not in api.process.stdout.read()
+        api.process.wait(PATIENCE)
 
 
 def test_a_gpu_that_cannot_be_used_says_why_and_nothing_runs_instead(settings, monkeypatch):
-    monkeypatch.setattr(supervisor, "find_gpus", lambda: [Gpu("GPU-that-is-gone", "H100", 2**30)])
+    monkeypatch.setattr(supervisor, "find_gpus", lambda: [GONE])
     with Server(settings.data_dir, command="api") as api, ExitStack() as stack:
         early, orphaned = api.submit(wait=0), api.submit(wait=0)
         assert "the pool is empty" in early["stuck"]
@@ -153,7 +189,7 @@ def test_a_gpu_that_cannot_be_used_says_why_and_nothing_runs_instead(settings, m
 
         stack.enter_context(supervisor.supervise(supervisor.plan_workers(settings, None)))
         [worker] = eventually(lambda: [each for each in api.workers() if each["state"] == "failed"])
-        assert api.workers()[0]["gpu"] == "GPU-that-is-gone"
+        assert api.workers()[0]["gpu"] == GONE.uuid
         assert worker["error"] in expect(503, api.get("/readyz"))["detail"]
         assert worker["error"] in expect(503, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
         assert worker["error"] in api.job(early)["stuck"]
@@ -168,3 +204,12 @@ def test_a_broken_driver_stops_a_host_unless_cpu_workers_are_asked_for(settings,
     with pytest.raises(SetupError, match="version mismatch"):
         supervisor.plan_workers(settings, None)
     assert len(supervisor.plan_workers(settings, 2)) == 2
+
+
+def test_a_supervisor_outlasts_a_shortage_of_processes(monkeypatch):
+    short_lived = [processes.spawn("builtins:int") for _ in range(2)]
+    spawn = Mock(side_effect=chain([short_lived[0], BlockingIOError], repeat(short_lived[1])))
+    monkeypatch.setattr(supervisor, "spawn", spawn)
+    monkeypatch.setattr(supervisor, "_RESTART_SECONDS", 0.01)
+    with supervisor.supervise({"a worker": supervisor.Program("builtins:int", ())}):
+        eventually(lambda: spawn.call_count > 2)

@@ -76,3 +76,16 @@ def test_the_service_outlives_its_redis(server):
     eventually(lambda: server.get("/readyz").is_success)
     assert server.job(done) == done
     assert server.submit()["status"] == "succeeded"
+
+
+def test_a_host_that_loses_the_data_directory_leaves_the_pool_and_fails_no_job(server):
+    [worker], scratch = server.workers(), server.settings.data_dir / "scratch"
+    unmounted = scratch.rename(scratch.with_name("unmounted"))
+    try:
+        job = server.submit(wait=0)
+        job = eventually(lambda: ((now := server.job(job))["stuck"] or now["error"]) and now)
+    finally:
+        unmounted.rename(scratch)
+        psutil.Process(worker["pid"]).kill()  # rather than wait a minute for its next try
+    assert (job["status"], job["attempts"], "data directory" in str(job["stuck"])) == ("queued", 1, True)
+    assert server.job(job, wait=PATIENCE)["status"] == "succeeded"

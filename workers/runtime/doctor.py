@@ -16,6 +16,7 @@ from workers.engine.device import host
 from workers.engine.device.gpus import Gpu, find_gpus
 from workers.engine.errors import DeviceError
 from workers.runtime.engine_process import Crash, EngineProcess
+from workers.runtime.leases import lease_gpu
 from workers.runtime.private_redis import find_server
 from workers.settings import Settings
 from workers.store import directory
@@ -107,10 +108,10 @@ def _why_no_gpu() -> str:
 def _self_test(settings: Settings, gpu: Gpu | None) -> str:
     """In the very process that a worker would start."""
     with ExitStack() as stack:
-        if gpu and (settings.data_dir / directory.LOCKS).exists():
-            if not (lock := directory.lease(settings.data_dir, gpu.uuid)):
-                return f"{gpu.model} has a worker, whose state is in /v1/workers"
-            stack.enter_context(lock)
+        if gpu:
+            if not (lease := lease_gpu(settings, gpu)):
+                return f"{gpu.model} has a worker, whose state is in its service's /v1/workers"
+            stack.enter_context(lease)
         engine = EngineProcess(settings, gpu.uuid if gpu else None)
         stack.callback(engine.kill)
         while not engine.report:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from threading import Event, Thread
 
 from workers.runtime.lifecycle import Lifecycle
@@ -12,7 +13,7 @@ from workers.runtime.sequels import settle_batch
 from workers.store import directory
 from workers.store.database import OUTAGES, Transaction
 from workers.store.errors import ConflictError
-from workers.store.records import id_bound
+from workers.store.records import now
 from workers.store.whole import Store
 
 _DAY = 24 * 3600
@@ -59,7 +60,7 @@ def sweep(lifecycle: Lifecycle) -> None:
     if settings.keep_jobs_days:
         _expire_jobs(lifecycle, time.time() - settings.keep_jobs_days * _DAY)
     if settings.keep_files_days:
-        store.files.discard(store.files.ids_before(id_bound(time.time() - settings.keep_files_days * _DAY)))
+        store.files.discard(store.files.stored_before(time.time() - settings.keep_files_days * _DAY))
 
 
 def drop_uploads(store: Store, ids: list[str]) -> None:
@@ -70,11 +71,18 @@ def drop_uploads(store: Store, ids: list[str]) -> None:
 
 
 def _expire_jobs(lifecycle: Lifecycle, timestamp: float) -> None:
-    for job_id in lifecycle.store.jobs.ended_before(timestamp):
+    store = lifecycle.store
 
-        def steps(tx: Transaction, job_id: str = job_id) -> None:
-            if job := lifecycle.store.jobs.find(job_id, tx):
-                lifecycle.delete_in(tx, job)
+    def steps(job_id: str, tx: Transaction) -> None:
+        if not (job := store.jobs.find(job_id, tx)):
+            return
+        # A batch's outcome and tables are made from all its jobs.
+        batch = store.batches.find(job.batch) if job.batch else None
+        if batch and (end := (batch.finished_at or now()).timestamp()) > timestamp:
+            store.jobs.age_from(tx, job, end)
+        else:
+            lifecycle.delete_in(tx, job)
 
+    for job_id in store.jobs.ended_before(timestamp):
         with suppress(ConflictError):  # an unfinished job reads a file that came with it
-            lifecycle.store.transact(steps)
+            store.transact(partial(steps, job_id))

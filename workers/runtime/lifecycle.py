@@ -84,8 +84,8 @@ class Lifecycle:
                 return None
             if self.store.pool.is_drained(worker.id, tx):
                 return None
-            numbers = {"claim": job.claims + 1, "attempts": step.attempts + 1}
-            mine = step.model_copy(update=numbers | {"status": "running", "worker": worker.id, "device": worker.device})
+            start = {"claim": job.claims + 1, "attempts": step.attempts + 1, "started_at": now()}
+            mine = step.model_copy(update=start | {"status": "running", "worker": worker.id, "device": worker.device})
             steps = [mine if each is step else each for each in job.steps]
             job = self._change(
                 tx,
@@ -94,7 +94,7 @@ class Lifecycle:
                 status="running",
                 claims=mine.claim,
                 attempts=max(job.attempts, mine.attempts),
-                started_at=job.started_at if job.status == "running" else now(),
+                started_at=job.started_at if job.status == "running" else mine.started_at,
                 worker=worker.id,
                 device="; ".join(sorted({each.device for each in steps if each.device})),
                 version=__version__,
@@ -120,9 +120,10 @@ class Lifecycle:
         self._end(attempt, lambda tx, job, _: self._change(tx, job, steps=steps))
 
     def finish_shard(self, attempt: Attempt) -> None:
-        self._end(
-            attempt, lambda tx, job, step: self._change(tx, job, steps=_with(job, step, status="done", progress=1))
-        )
+        def change(tx: Transaction, job: JobRecord, step: Step) -> None:
+            self._change(tx, job, steps=_with(job, step, status="done", progress=1, finished_at=now()))
+
+        self._end(attempt, change)
 
     def succeed(self, attempt: Attempt, result: Result) -> None:
         def change(tx: Transaction, job: JobRecord, _: Step) -> None:

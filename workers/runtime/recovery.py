@@ -44,14 +44,20 @@ class Rescuer:
                     self._lifecycle.crash(attempt, DEATH)
 
     def adopt(self, own: Hardware) -> None:
-        """Take over the jobs that wait for a sort of worker that the pool lacks, if they allow it."""
+        """Take over the other queue's `auto` jobs, which are for a GPU whenever the pool has one."""
         staffed = {worker.queue for worker in self._store.pool.workers() if worker.takes_jobs}
-        for queue in self._unstaffed.confirmed(set(HARDWARE) - staffed - {own}):
-            waiting = self._queues.waiting(queue)
-            self._insistent.intersection_update(waiting)
-            unseen = [job_id for job_id in waiting if job_id not in self._insistent]
-            for job in self._store.jobs.find_all(unseen[:_ADOPTED_AT_ONCE]):
-                if job.requested_device == "auto":
-                    self._lifecycle.reroute(job.id, own)
-                else:
-                    self._insistent.add(job.id)
+        [other] = set(HARDWARE) - {own}
+        if self._unstaffed.confirmed({other} - staffed):
+            self._reroute(self._queues.waiting(other), own)
+        elif own == "gpu":
+            # That queue moves, so its front is enough to look at.
+            self._reroute(self._queues.waiting(other, _ADOPTED_AT_ONCE), own)
+
+    def _reroute(self, waiting: list[str], queue: Hardware) -> None:
+        self._insistent.intersection_update(waiting)
+        unseen = [job_id for job_id in waiting if job_id not in self._insistent]
+        for job in self._store.jobs.find_all(unseen[:_ADOPTED_AT_ONCE]):
+            if job.requested_device == "auto":
+                self._lifecycle.reroute(job.id, queue)
+            else:
+                self._insistent.add(job.id)

@@ -70,7 +70,7 @@ def why_not_ready(workers: Sequence[WorkerRecord]) -> str:
 
 
 def why_stuck(job: JobRecord, workers: Sequence[WorkerRecord]) -> str | None:
-    """Why a queued job cannot start, even in its turn."""
+    """Why a waiting job cannot start, even in its turn."""
     suitable = [worker for worker in workers if job.requested_device in ("auto", worker.queue)]
     if any(worker.takes_jobs for worker in suitable):
         return None

@@ -1,6 +1,7 @@
 """Keeps processes alive: a worker for each GPU, and the private Redis."""
 
 import logging
+import math
 import signal
 import socket
 import time
@@ -12,11 +13,13 @@ from multiprocessing.process import BaseProcess
 from threading import Thread
 from typing import NamedTuple
 
+from workers.engine.device import host
+from workers.engine.device.cpu import BUDGET_SHARE
 from workers.engine.device.gpus import Gpu, find_gpus
 from workers.engine.errors import DeviceError
 from workers.runtime.logs import configure_logging
 from workers.runtime.processes import describe_exit, spawn
-from workers.settings import Settings
+from workers.settings import MIN_MEMORY_BUDGET, Settings
 from workers.store.errors import SetupError
 from workers.store.whole import Store
 
@@ -43,12 +46,19 @@ def plan_workers(settings: Settings, cpu_workers: int | None) -> dict[str, Progr
         gpus = []
     if cpu_workers is None:
         cpu_workers = 0 if gpus else 1
-    devices: dict[str, Gpu | None] = {f"the worker on {gpu.uuid}": gpu for gpu in gpus}
-    devices |= {f"CPU worker {number + 1}": None for number in range(cpu_workers)}
+    workers: dict[str, tuple[Settings, Gpu | None]] = {f"the worker on {gpu.uuid}": (settings, gpu) for gpu in gpus}
+    workers |= {f"CPU worker {i + 1}": (_cpu_share(settings, cpu_workers), None) for i in range(cpu_workers)}
     # One whose supervisor is killed can still hand its job back, and leave the pool.
-    return {
-        name: Program("workers.runtime.worker:main", (settings, gpu), signal.SIGTERM) for name, gpu in devices.items()
-    }
+    return {name: Program("workers.runtime.worker:main", args, signal.SIGTERM) for name, args in workers.items()}
+
+
+def _cpu_share(settings: Settings, workers: int) -> Settings:
+    """Unless they are told what to use, CPU workers divide what a lone one would."""
+    threads = math.ceil(host.cores() / workers)
+    budget = max(int(host.memory() * BUDGET_SHARE) // workers, MIN_MEMORY_BUDGET)
+    return settings.model_copy(
+        update={"threads": settings.threads or threads, "memory_budget": settings.memory_budget or budget}
+    )
 
 
 @contextmanager
@@ -75,7 +85,10 @@ def _keep_alive(programs: Mapping[str, Program], stop: Connection) -> None:
             if process.sentinel in ended:
                 process.join()
                 log.warning("%s %s; starting it again", name, describe_exit(process))
-                processes[name] = start(name)
+                try:
+                    processes[name] = start(name)
+                except OSError as error:  # the end of this thread would be the end of all the others
+                    log.error("cannot start %s yet: %s", name, error)
         stop.poll(_RESTART_SECONDS)
     for process in processes.values():
         process.terminate()

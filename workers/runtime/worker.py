@@ -6,15 +6,15 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import count
-from typing import IO, TypeVar
+from typing import TypeVar
 
 import redis
 
 from workers.engine.device.gpus import Gpu
 from workers.runtime.engine_process import Crash, Ending, EngineProcess, ShardDone, Spread, Task
+from workers.runtime.leases import lease_cpu_slot, lease_gpu
 from workers.runtime.lifecycle import MAX_CRASHES, Lifecycle, Result
 from workers.runtime.queues import QueueWorker
 from workers.runtime.recovery import DEATH, Rescuer
@@ -22,7 +22,6 @@ from workers.settings import Settings
 from workers.store import directory
 from workers.store.database import OUTAGES, Transaction
 from workers.store.errors import SetupError
-from workers.store.records import now
 from workers.store.records.jobs import Attempt, Failure
 from workers.store.records.workers import WorkerRecord
 
@@ -31,34 +30,29 @@ T = TypeVar("T")
 _TICK_SECONDS = 0.25
 """How soon a running job's progress shows, and its cancellation is noticed."""
 _HEARTBEAT_SECONDS = 1
-_DEVICE_RETRY_SECONDS = 60
+_RETRY_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
 
 def main(settings: Settings, gpu: Gpu | None) -> None:
     try:
-        name, lock = _lease_gpu(settings, gpu) if gpu else _lease_cpu_slot(settings)
-        with lock:
+        name, lease = _await_gpu(settings, gpu) if gpu else lease_cpu_slot(settings)
+        with lease:
             Worker(settings, name, gpu).serve()
     except (SetupError, redis.RedisError) as error:
         log.error("the worker cannot go on: %s", error)
         sys.exit(1)
 
 
-def _lease_gpu(settings: Settings, gpu: Gpu) -> tuple[str, IO[str]]:
-    """The worker's id, and the lock that makes it the card's only one."""
-    if not (lock := directory.lease(settings.data_dir, gpu.uuid)):
-        log.warning("%s already has a worker; standing by until that ends", gpu.uuid)
-    while not lock:
+def _await_gpu(settings: Settings, gpu: Gpu) -> tuple[str, ExitStack]:
+    """The worker's id, and its lease."""
+    if not (lease := lease_gpu(settings, gpu)):
+        log.warning("%s already has a worker, of this service or another; standing by until that ends", gpu.uuid)
+    while not lease:
         time.sleep(_HEARTBEAT_SECONDS)
-        lock = directory.lease(settings.data_dir, gpu.uuid)
-    return f"{socket.gethostname()}-{gpu.uuid[:12]}", lock
-
-
-def _lease_cpu_slot(settings: Settings) -> tuple[str, IO[str]]:
-    names = (f"{socket.gethostname()}-cpu{number}" for number in count())
-    return next((name, lock) for name in names if (lock := directory.lease(settings.data_dir, name)))
+        lease = lease_gpu(settings, gpu)
+    return f"{socket.gethostname()}-{gpu.uuid[:12]}", lease
 
 
 class Worker:
@@ -98,6 +92,9 @@ class Worker:
         failed_starts = 0
         while True:
             if not self._engine.alive:
+                # Or a host that has lost its mount would crash each job in the queue three times.
+                while cause := directory.why_unwritable(self._settings.data_dir):
+                    self._sit_out(cause)
                 self._engine = EngineProcess(self._settings, self._record.gpu)
             if self._engine.report:
                 if self._engine.wait(0) is None:
@@ -118,8 +115,8 @@ class Worker:
         return None
 
     def _sit_out(self, cause: str) -> None:
-        self._log.error("cannot use its %s: %s", self._record.device, cause)
-        for _ in range(_DEVICE_RETRY_SECONDS // _HEARTBEAT_SECONDS):
+        self._log.error("cannot run jobs on its %s: %s", self._record.device, cause)
+        for _ in range(_RETRY_SECONDS // _HEARTBEAT_SECONDS):
             self._heartbeat(state="failed", error=cause)
             time.sleep(_HEARTBEAT_SECONDS)
 
@@ -177,7 +174,7 @@ class Worker:
             if self._rq.stopping or not self._renew(attempt):
                 self._engine.kill()
                 break
-            if (now() - (attempt.job.started_at or now())).total_seconds() > self._settings.job_timeout:
+            if attempt.seconds > self._settings.job_timeout:
                 self._engine.kill()
                 limit = f"{self._settings.job_timeout:g} seconds (SEQWARP_JOB_TIMEOUT)"
                 return Failure(cause=f"the job ran for longer than the limit of {limit}")

@@ -67,6 +67,14 @@ def prepare(root: Path) -> None:
     fsync(root)
 
 
+def why_unwritable(root: Path) -> str | None:
+    try:
+        tempfile.TemporaryFile(dir=root / SCRATCH).close()
+    except OSError as error:
+        return f"cannot write to the data directory {root}: {error.strerror}"
+    return None
+
+
 def check_redis(client: redis.Redis, settings: Settings) -> None:
     """Redis's records name this directory's files, so the first to use a Redis pairs the two for good."""
     ours = {_FORMAT: str(FORMAT), _PAIRED: write_once(settings.data_dir / "id", secrets.token_hex(8))}

@@ -14,6 +14,7 @@ from workers.store.blobs import Blobs
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts, transact
 from workers.store.errors import ConflictError, NotFoundError
 from workers.store.imports import InPlace
+from workers.store.records import id_bound
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 from workers.store.uploads import Upload
@@ -99,10 +100,11 @@ class Files:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
         return Page(load_all(self._redis, FileRecord, [*map(_record, ids)]), following)
 
-    def ids_before(self, bound: str) -> list[str]:
-        """Of all projects."""
-        indexes = self._redis.scan_iter(_index("*"), 10_000)
-        return [id_ for index in indexes for id_ in texts(self._redis.zrangebylex(index, "-", f"({bound}"))]
+    def stored_before(self, timestamp: float) -> list[str]:
+        """Of all projects. An id dates from the start of its upload, which can be days earlier."""
+        indexes, bound = self._redis.scan_iter(_index("*"), 10_000), f"({id_bound(timestamp)}"
+        names = [_record(id_) for index in indexes for id_ in texts(self._redis.zrangebylex(index, "-", bound))]
+        return [file.id for file in load_all(self._redis, FileRecord, names) if file.created_at.timestamp() < timestamp]
 
     def hold(self, tx: Transaction, job: JobRecord) -> None:
         """Keep the job's inputs from being deleted."""

@@ -104,12 +104,16 @@ class Jobs:
         """Of all projects, oldest first."""
         return texts(self._redis.zrangebyscore(_BY_END, "-inf", timestamp))
 
+    def age_from(self, tx: Transaction, job: JobRecord, timestamp: float) -> None:
+        """Have `ended_before` take this as its end."""
+        tx.writes.zadd(_BY_END, {job.id: timestamp})
+
     def save(self, tx: Transaction, before: JobRecord | None, job: JobRecord) -> None:
         tx.writes.set(_record(job.id), job.model_dump_json())
         if before is None and job.idempotency:
             tx.writes.set(_by_idempotency_key(job.project, job.idempotency.key), job.id)
         if job.finished_at:
-            tx.writes.zadd(_BY_END, {job.id: job.finished_at.timestamp()})
+            self.age_from(tx, job, job.finished_at.timestamp())
             tx.writes.hincrby(_ENDED, f"{job.kind}:{job.status}")
             start = job.started_at or job.finished_at
             for stage, spent in (("queued", start - job.created_at), ("running", job.finished_at - start)):

@@ -43,8 +43,9 @@ class Upload:
     def keep(self) -> str:
         """Make the content durable, and name its blob. Until `end`, the draft marks it as in doubt."""
         if not self.kept:
-            if self._blobs.path(self._draft).stat().st_size != self.size:
-                raise NotReadyError("the server restarted during the upload; send the file again")
+            draft = self._blobs.path(self._draft)
+            if not draft.exists() or draft.stat().st_size != self.size:
+                raise NotReadyError("the upload was cleared away, by a restart or as abandoned; send the file again")
             self._blobs.link(self._draft, self.blob)
             self.kept = True
             self._blobs.seal(self.blob)

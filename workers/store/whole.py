@@ -35,8 +35,11 @@ def connect(settings: Settings) -> redis.Redis:
         return redis.Redis.from_url(
             url, socket_timeout=_SOCKET_TIMEOUT, socket_connect_timeout=5, max_connections=_MAX_CONNECTIONS
         )
-    except ValueError as error:
-        raise SetupError(f"SEQWARP_REDIS_URL: {error}") from error
+    except ValueError:  # whose message may quote the password
+        raise SetupError(
+            "SEQWARP_REDIS_URL must be like redis://:PASSWORD@HOST:PORT (or rediss://, or unix://PATH), "
+            "with the password percent-encoded"
+        ) from None
 
 
 class Store:

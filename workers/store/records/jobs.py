@@ -76,7 +76,7 @@ class ShownJob(Job):
     queue_position: int | None
     """While it is queued, the number of jobs ahead of it."""
     stuck: str | None
-    """While it is queued, why no worker could take it even in its turn."""
+    """While no worker has it, why none could take it even in its turn."""
     inputs: dict[str, list[File]]
     tables: dict[str, TableSize]
     """Once it has succeeded, the size of each table."""
@@ -99,8 +99,15 @@ class Step(Model):
     crashes: int = 0
     """Attempts that died. One that a stopping worker handed back is no crash."""
     progress: float = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
     worker: str | None = None
     device: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        """Of its latest attempt, so far."""
+        return ((self.finished_at or now()) - self.started_at).total_seconds() if self.started_at else 0
 
 
 class JobRecord(Job):
@@ -122,6 +129,11 @@ class JobRecord(Job):
         return [step for step in self.steps if step.status == "running"]
 
     @property
+    def waiting(self) -> bool:
+        """A spread job may be, between shards, although its status is `running`."""
+        return not (self.ended or self.running_steps)
+
+    @property
     def next_step(self) -> Step | None:
         """The one that a worker could start now."""
         to_do = [step for step in self.steps[:-1] if step.status != "done"] or self.steps[-1:]
@@ -138,3 +150,9 @@ class Attempt(NamedTuple):
     def name(self) -> str:
         """Each writes to disk under its own, so one that has lost its step cannot touch the result."""
         return f"{self.job.id}.{self.step.claim}"
+
+    @property
+    def seconds(self) -> float:
+        """That the job has held this worker, in this step and in the shards that it finished. Waiting is not in it."""
+        done = (step for step in self.job.steps if step.status == "done" and step.worker == self.step.worker)
+        return self.step.seconds + sum(step.seconds for step in done)

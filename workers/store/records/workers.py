@@ -21,7 +21,7 @@ class WorkerInfo(Model):
     """The card's UUID."""
     device: str
     error: str | None = None
-    """Why the device cannot be used."""
+    """Why the device or the data directory cannot be used."""
     memory: Memory | None = None
     """The device's, in bytes."""
 

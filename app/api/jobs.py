@@ -77,13 +77,22 @@ def list_jobs(
     ] = (),
     batch: Annotated[str | None, Query(description="The id of their batch")] = None,
     file: Annotated[str | None, Query(description="The id of one of their inputs")] = None,
+    oldest_first: bool = False,
     cursor: Cursor = None,
     limit: PageSize = 100,
 ) -> Page[Job]:
-    """Newest first."""
+    """Newest first, by default."""
     pairs = [pair.partition("=")[::2] for pair in metadata]
     jobs, following = service.store.jobs.page(
-        project, cursor, limit, status=status, kind=kind, metadata=pairs, batch=batch, file=file
+        project,
+        cursor,
+        limit,
+        status=status,
+        kind=kind,
+        metadata=pairs,
+        batch=batch,
+        file=file,
+        oldest_first=oldest_first,
     )
     return Page[Job](items=Job.of_all(jobs, service), next=following)
 

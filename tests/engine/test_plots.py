@@ -128,7 +128,7 @@ def test_a_histogram_is_exact_however_its_values_arrive(batches):
 def test_distributions_count_every_alignment():
     rows = [{"score": -3, "identity": 0.29}] * 9 + [{"score": 12, "identity": 1.0}] * 4
     scores, identities = panels("align", result("align", {"alignments": rows}))
-    for axes, low, high in (scores, -2.5, 12.5), (identities, 250, 950):
+    for axes, low, high in (scores, -3, 12), (identities, 250, 950):
         assert {round(bar.get_center()[0], 1): bar.get_height() for bar in axes.patches} == {low: 9, high: 4}
     assert len(panels("align", result("align", {"alignments": [{"score": 1}]}))) == 1
 

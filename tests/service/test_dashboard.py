@@ -90,9 +90,20 @@ def test_a_key_signs_in_to_the_page_that_was_shared(stranger, server, new_key):
     assert reaches(stranger, "Succeeded") == job["id"]
     expect(stranger.get_by_role("button", name="Delete")).to_have_count(0)
     assert reader not in "".join([*addresses, stranger.evaluate("JSON.stringify(localStorage) + document.cookie")])
+    stranger.goto("/#/new/kmers")
+    expect(stranger.get_by_role("heading", name="This key may only read")).to_be_visible()
     press(stranger, "Sign out")
     expect(stranger.get_by_label("API key")).to_be_visible()
     assert stranger.request.get("/v1/jobs").status == 401
+
+
+def test_a_session_that_has_ended_can_be_left(page):
+    page.goto("/#/new")
+    expect(page.get_by_role("heading", name="New job")).to_be_visible()
+    page.context.clear_cookies()
+    press(page, "Sign out")
+    expect(page.get_by_label("API key")).to_be_focused()
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
@@ -109,16 +120,24 @@ def test_each_kind_runs_from_upload_to_download(page, server, kind):
     assert Image.open(io.BytesIO(download(page, "PNG"))).width == 1920
 
 
+def test_an_example_is_stored_once(page):
+    for _ in range(2):
+        page.goto("/#/new/compare?example=1")
+        expect(page.locator(".files .stored")).to_have_count(2)
+        page.goto("/#/files")
+        expect(rows(page)).to_have_count(2)
+
+
 def test_files_are_dropped_pasted_and_reused_and_curl_does_the_same(page, server, tmp_path):
     name, text = "it's; a,b.fa", ">a\nTTACGTTT\n"
     (tmp_path / name).write_text(text)
     server.upload(b">b\nACGA\n", "stored.fa")
     page.goto("/#/new/match")
     drop(page, name, text)
-    page.get_by_role("button", name="Reuse").first.click()
+    press(page, "Reuse samples")
     page.get_by_label("stored.fa").check()
     press(page, "Add")
-    page.get_by_role("button", name="Paste").last.click()
+    press(page, "Paste signatures")
     page.keyboard.insert_text(">probe\nACGT\n")
     press(page, "Add")
     page.get_by_label("Mismatches").fill("1")
@@ -177,6 +196,32 @@ def test_a_job_is_cancelled_run_again_filtered_and_deleted(page, server):
     assert server.get(f"/v1/jobs/{running['id']}").status_code == 404
 
 
+def test_jobs_are_found_by_a_part_of_a_name_or_by_a_label(page, server):
+    server.submit(metadata=json.dumps({"name": "Soil, plate 7", "well": "A1"})), server.submit()
+    page.goto("/")
+    for text, names in ("PLATE", ["Soil, plate 7"]), ("s.fq", ["reads.fq", "Soil, plate 7"]), ("well=A", []):
+        page.get_by_role("searchbox").fill(text)
+        page.keyboard.press("Enter")
+        expect(rows(page).locator(".named a")).to_have_text(names)
+
+
+def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page):
+    held = []
+    page.route("**/v1/uploads/*", lambda route: held.append(route))
+    page.goto("/#/new/match")
+    add_files(page, "samples", {"a.fa": "ACGT"})
+    press(page, "Run job")
+    expect(page.get_by_label("Browse for signatures")).to_be_focused()
+    add_files(page, "signatures", {"b.fa": "ACGT"})
+    page.get_by_label("Mismatches").fill("many")
+    press(page, "Run job")
+    press(page, "Pool", "link")
+    eventually(lambda: page.wait_for_timeout(20) or len(held) == 2)
+    for route in held:
+        route.continue_()
+    expect(page.get_by_role("dialog", name="Your job did not start")).to_contain_text("mismatches")
+
+
 def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tmp_path):
     content, offsets = READS * 100, []
     (tmp_path / "reads.fq").write_bytes(content)
@@ -228,7 +273,7 @@ def test_a_batch_names_what_is_missing_and_then_runs(page):
     first = reaches(page, "Failed")
     exported = [line.split(",")[:2] for line in download(page, "CSV").decode().splitlines()[1:]]
     assert exported == [["well", "succeeded"], ["spoilt", "failed"]]
-    expect(rows(page).locator(".named a")).to_have_text(["spoilt", "well"])
+    expect(rows(page).locator(".named a")).to_have_text(["well", "spoilt"])
     press(page.locator(".page-head"), "Run again", "link")
     press(page, "Run batch")
     assert reaches(page, "Failed") != first
@@ -253,6 +298,16 @@ def test_a_table_pages_and_its_place_can_be_shared(page, server):
     page.keyboard.press("Enter")
     page.reload()
     expect(rows(page)).to_contain_text(kmers[500:525])
+
+
+def test_small_numbers_are_not_shown_as_zero(page, server):
+    job = open_job(page, server, "search", dict.fromkeys(["queries", "targets"], Synthetic(1).protein(80)))
+    [hit] = server.result(job, format="json").json()
+    page.route("**/result?*", lambda route: route.fulfill(json=[hit | {"evalue": each} for each in (0.0023, 4.5)]))
+    page.reload()
+    expect(rows(page)).to_contain_text(["2.30e-3", "4.50e+0"])
+    percents = "import('/static/js/core/text.js').then(({ percent }) => [0, 0.0003, 0.9999, 1].map(percent))"
+    assert page.evaluate(percents) == ["0%", "<0.1%", "99.9%", "100%"]
 
 
 def test_an_alignment_reads_letter_by_letter(page, server):
@@ -284,6 +339,10 @@ def test_the_dot_plot_zooms(page, server):
     assert region(page) is None
     press(page, "Plot")
     assert region(page) == "t:0-2000 q:0-2000"
+    page.get_by_label("Region").fill("t nobody")
+    page.keyboard.press("Enter")
+    press(page.get_by_role("alert").filter(has_text="no query called 'nobody'"), "Start over")
+    assert region(page) is None
 
 
 def test_names_stay_text_everywhere(page, server):

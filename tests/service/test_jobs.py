@@ -164,6 +164,8 @@ def test_lists_filter_and_page(server):
 
     assert listed() == listed(kind="kmers") == [c, b, a]
     assert listed(status="succeeded") == [c, a]
+    assert listed(oldest_first=True) == [a, b, c]
+    assert listed(oldest_first=True, metadata="lane=2") == [b, c]
     assert listed(metadata="run=x=1") == [b, a]
     assert listed(metadata=["run=x=1", "lane=2"]) == listed(status="failed", kind="kmers") == [b]
     assert listed(metadata="lane=2", status="succeeded") == [c]

@@ -39,7 +39,7 @@ class Palette(NamedTuple):
 # The dashboard's colours. Teal and orange stay apart under colour blindness.
 PALETTES = {
     "light": Palette(
-        "#ffffff", "#16232b", "#566772", "#e2e8ec", "#0b7a75", "#d2601a", ("#c4e8df", "#3aa79d", "#0a4552")
+        "#ffffff", "#16232b", "#566772", "#e2e8ec", "#0b7a75", "#bd5310", ("#c4e8df", "#3aa79d", "#0a4552")
     ),
     "dark": Palette(
         "#151d23", "#e4ebef", "#96a7b2", "#29353e", "#45c4b8", "#f2a05a", ("#1c4a50", "#2a9c94", "#b7f2df")

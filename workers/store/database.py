@@ -94,13 +94,16 @@ class Page(NamedTuple, Generic[T]):
     next: str | None
 
 
-def page(client: redis.Redis, indexes: Sequence[str], cursor: str | None, limit: int) -> Page[str]:
-    """The ids that are in all the indexes, newest first. An index is a sorted set with every score 0."""
+def page(
+    client: redis.Redis, indexes: Sequence[str], cursor: str | None, limit: int, *, oldest_first: bool = False
+) -> Page[str]:
+    """The ids that are in all the indexes, by default newest first. An index is a sorted set with every score 0."""
+    scan, first, last = (client.zrangebylex, "-", "+") if oldest_first else (client.zrevrangebylex, "+", "-")
     smallest, *others = sorted(indexes, key=client.zcard)
     step = _SCAN_STEP if others else limit + 1
     found: list[str] = []
     while len(found) <= limit:
-        ids = texts(client.zrevrangebylex(smallest, f"({cursor}" if cursor else "+", "-", 0, step))
+        ids = texts(scan(smallest, f"({cursor}" if cursor else first, last, 0, step))
         if not ids:
             return Page(found, None)
         cursor = ids[-1]

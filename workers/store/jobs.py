@@ -87,10 +87,11 @@ class Jobs:
         metadata: Iterable[tuple[str, str]],
         batch: str | None = None,
         file: str | None = None,
+        oldest_first: bool = False,
     ) -> Page[JobRecord]:
         indexes = [_index(project, status, kind), *(_metadata_index(project, *pair) for pair in metadata)]
         indexes += [index(project, id_) for index, id_ in ((_batch_index, batch), (_file_index, file)) if id_]
-        ids, following = page(self._redis, indexes, cursor, limit)
+        ids, following = page(self._redis, indexes, cursor, limit, oldest_first=oldest_first)
         return Page([job for job in self.find_all(ids) if status in (None, job.status)], following)
 
     def count_reading(self, project: str, file_ids: Iterable[str]) -> list[int]:

@@ -60,19 +60,19 @@ def _draw(scores: Histogram, thousandths: Histogram, canvas: Canvas) -> None:
         canvas.say("No pair was aligned")
         return
     panels = canvas.panels(2 if thousandths.bars else 1, 320)
-    _draw_bars(panels[0], scores, canvas)
+    _draw_bars(panels[0], scores, -0.5, canvas)  # a score is whole, so its bar stands on its tick
     panels[0].set(title="Scores", xlabel="Score")
     panels[0].xaxis.set_major_formatter("{x:,.0f}")
     if thousandths.bars:
-        _draw_bars(panels[1], thousandths, canvas)
+        _draw_bars(panels[1], thousandths, 0, canvas)
         panels[1].set(title="Identities", xlabel="Identical columns")
         panels[1].set_xlim(np.clip(panels[1].get_xlim(), 0, 1000).tolist())
         panels[1].xaxis.set_major_formatter(lambda place, _: f"{place / 10:g}%")
 
 
-def _draw_bars(axes: Axes, histogram: Histogram, canvas: Canvas) -> None:
+def _draw_bars(axes: Axes, histogram: Histogram, shift: float, canvas: Canvas) -> None:
     width, (bars, counts) = histogram.width, np.array([*(+histogram.bars).items()]).T
-    axes.bar((bars + 0.5) * width, counts, 0.86 * width, color=canvas.palette.accent, linewidth=0)
+    axes.bar((bars + 0.5) * width + shift, counts, 0.86 * width, color=canvas.palette.accent, linewidth=0)
     margin = max(1, (20 - np.ptp(bars)) // 2)
     axes.set(xlim=((bars.min() - margin) * width, (bars.max() + 1 + margin) * width), ylabel="Alignments")
     for axis in axes.xaxis, axes.yaxis:

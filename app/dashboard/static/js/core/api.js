@@ -30,7 +30,7 @@ export async function request(method, path, { json, headers, signal } = {}) {
     signal?.throwIfAborted();
     throw new Problem(0);
   });
-  if (response.status === 401 && path !== "/v1/session") dispatchEvent(new Event("signedout"));
+  if (response.status === 401) dispatchEvent(new Event("signedout"));
   if (!response.ok) throw new Problem(response.status, await response.text());
   return response;
 }

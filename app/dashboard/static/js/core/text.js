@@ -9,7 +9,8 @@ export const number = new Intl.NumberFormat("en", { maximumFractionDigits: 2 }).
 /** Rounded to so many decimals, but never up to 1: an identity of 100% must mean identical. */
 export const roundShare = (share, digits) => (share < 1 ? Math.min(share, 1 - 10 ** -digits) : share).toFixed(digits);
 
-export const percent = (share) => `${number(100 * roundShare(share, 3))}%`;
+/** 0% must mean none, though a gene covers next to nothing of a genome. */
+export const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${number(100 * roundShare(share, 3))}%`);
 
 export const count = (n, thing, things = `${thing}s`) => `${number(n)} ${n === 1 ? thing : things}`;
 

@@ -15,19 +15,24 @@ const sending = new Set();
 
 addEventListener("beforeunload", (event) => uploads.size && event.preventDefault());
 
-/** Fires `change` as `state` and `sent` move. `done` never rejects: it leaves an `id` or an `error`. */
+/**
+ * Fires `change` as `state` and `sent` move. `done` never rejects: it leaves an `id` or an `error`.
+ * A file that is sent `once` is remembered even when it is whole, so that adding it again finds it there.
+ */
 export class Upload extends EventTarget {
   state = "waiting";
   sent = 0;
   #file;
+  #once;
   #location;
   #memo;
   #cancelled = new AbortController();
 
-  constructor(file) {
+  constructor(file, { once = false } = {}) {
     super();
     Object.assign(this, { name: file.name, size: file.size });
     this.#file = file;
+    this.#once = once;
     uploads.add(this);
     this.done = this.#run();
   }
@@ -36,7 +41,7 @@ export class Upload extends EventTarget {
   async cancel() {
     this.#cancelled.abort();
     await this.done;
-    if (this.id || !this.#location) return;
+    if (this.id || this.#once || !this.#location) return;
     localStorage.removeItem(this.#memo);
     await request("DELETE", this.#location, { headers: TUS }).catch(() => {}); // it expires in any case
   }
@@ -47,7 +52,7 @@ export class Upload extends EventTarget {
     try {
       while (!(await this.#attempt())) await sleep(RETRY_SECONDS);
       this.#change({ state: "stored", id: this.#location.split("/").pop() });
-      localStorage.removeItem(this.#memo);
+      if (!this.#once) localStorage.removeItem(this.#memo);
     } catch (error) {
       this.#change({ state: "failed", error });
     } finally {

@@ -14,6 +14,7 @@ const MOST_STORED = 1000;
 
 /** It fires `input` whenever its files change. */
 export function fileField(name, about, { single = false, suffix = "fa" } = {}) {
+  const noun = label(name).toLowerCase();
   const files = new Set();
   const list = h("ul.files");
   const changed = () => list.dispatchEvent(new Event("input", { bubbles: true }));
@@ -33,14 +34,12 @@ export function fileField(name, about, { single = false, suffix = "fa" } = {}) {
     fill(list);
   }
 
-  const addText = (fileName, text) => add(new Upload(new File([text], fileName)));
-
   const ids = () => [...files].map(({ id }) => id);
 
   async function paste() {
     const text = h("textarea", { rows: 12, spellcheck: "false", autofocus: true, "aria-label": label(name) });
-    const accepted = await dialog(`Paste the ${label(name).toLowerCase()}`, text, { accept: "Add" });
-    if (accepted && text.value.trim()) addText(`pasted-${name}.${suffix}`, text.value);
+    const accepted = await dialog(`Paste the ${noun}`, text, { accept: "Add" });
+    if (accepted && text.value.trim()) add(new Upload(new File([text.value], `pasted-${name}.${suffix}`)));
   }
 
   const zone = dropZone({
@@ -48,16 +47,17 @@ export function fileField(name, about, { single = false, suffix = "fa" } = {}) {
     single,
     add: (file) => add(Object.assign(new Upload(file), { isLocal: true })),
     others: [
-      button("Paste", paste),
+      button("Paste", paste, { "aria-label": `Paste ${noun}` }),
       button(
         "Reuse",
         reporting(async () => (await chooseStored(single)).forEach(add)),
+        { "aria-label": `Reuse ${noun}` },
       ),
     ],
   });
   const browse = zone.querySelector("button");
-  browse.ariaLabel = `Browse for ${label(name).toLowerCase()}`;
-  return { ...field(label(name), about, browse, [zone, list]), files, ids, add, addText };
+  browse.ariaLabel = `Browse for ${noun}`;
+  return { ...field(label(name), about, browse, [zone, list]), files, ids, add };
 }
 
 async function chooseStored(single) {

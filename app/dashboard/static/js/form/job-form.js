@@ -1,5 +1,6 @@
 import { link, remember } from "../core/address.js";
 import { get } from "../core/api.js";
+import { Upload } from "../core/upload.js";
 import { linkButton } from "../widgets/basics.js";
 import { JOB } from "../widgets/work.js";
 import { curlLine } from "./curl.js";
@@ -25,9 +26,10 @@ export async function jobForm(page, kind, earlier) {
 
 async function addExample(page, kind, roles) {
   const { description, params, files } = await get(`/v1/kinds/${kind.name}/example`, {}, page.signal);
-  remember({ example: null }); // or going back to the form would upload the files again
+  remember({ example: null }); // so that going back finds a blank form
   for (const [role, texts] of Object.entries(files)) {
-    for (const [name, text] of Object.entries(texts)) roles.byRole[role].addText(name, text);
+    for (const [name, text] of Object.entries(texts))
+      roles.byRole[role].add(new Upload(new File([text], name, { lastModified: 0 }), { once: true }));
   }
   return { params, metadata: { name: description } };
 }

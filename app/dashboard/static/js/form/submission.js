@@ -5,6 +5,7 @@ import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plain } from "../core/text.js";
 import { card, copyable, failure, fold, select } from "../widgets/basics.js";
+import { dialog } from "../widgets/dialog.js";
 import { field } from "./field.js";
 import { changedParams, paramField } from "./params.js";
 
@@ -36,6 +37,8 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
   }
 
   function complain(error) {
+    // The user need not stay on the form while its files arrive.
+    if (page.signal.aborted) return dialog(`Your ${sort.noun} did not start`, failure(error));
     const owner = (place) => [...fields.keys()].find((key) => `${place}.`.startsWith(`${key}.`));
     const faults = Map.groupBy(error?.errors ?? [], (fault) => owner(fault.field));
     for (const [key, each] of fields) each.complain((faults.get(key) ?? []).map(({ detail }) => detail));
@@ -48,18 +51,18 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
   }
 
   async function send() {
-    const uploads = () => Object.values(inputs).flatMap(({ files = [] }) => [...files]);
-    const unfinished = () => uploads().filter(({ id, error }) => !id && !error);
-    while (unfinished().length) {
+    const filesOf = ({ files = [] }) => [...files];
+    const unfinished = () => Object.values(inputs).flatMap((input) => filesOf(input).filter(({ id }) => !id));
+    const broken = () => Object.keys(inputs).filter((key) => filesOf(inputs[key]).some(({ error }) => error));
+    const faults = () => [
+      ...missing().map((key) => ({ field: key, detail: "Add a file." })),
+      ...broken().map((key) => ({ field: key, detail: "Remove the file that failed." })),
+    ];
+    while (!faults().length && unfinished().length) {
       fill(run, "Runs once uploaded…");
       await Promise.race(unfinished().map(({ done }) => done));
     }
-    const broken = Object.keys(inputs).filter((key) => [...(inputs[key].files ?? [])].some(({ error }) => error));
-    const errors = [
-      ...missing().map((key) => ({ field: key, detail: "Add a file." })),
-      ...broken.map((key) => ({ field: key, detail: "Remove the file that failed." })),
-    ];
-    if (errors.length) return complain({ errors });
+    if (faults().length) return complain({ message: "a file did not arrive", errors: faults() });
     const { id } = await post(path, { ...body(), ...settings.read() }, { "Idempotency-Key": attempt });
     if (!page.signal.aborted) go(`${sort.path}/${id}`);
   }
@@ -70,6 +73,7 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     run.disabled = true;
     await send().catch(complain);
     fill(run, `Run ${sort.noun}`).disabled = false;
+    if (document.activeElement === document.body) run.focus();
   }
 
   const form = h(

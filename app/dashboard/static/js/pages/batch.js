@@ -15,7 +15,7 @@ export async function batchPage(page) {
     patch(state, heading(BATCH, batch, ["Batches", "/batches"], took), standing(batch));
   });
   const whenEmpty = () => empty("job", "No jobs are left", "Those of this batch have been deleted.");
-  return [state, await jobList(page, { within: { batch: page.id }, whenEmpty })];
+  return [state, await jobList(page, { within: { batch: page.id, oldest_first: true }, whenEmpty })];
 }
 
 const standing = (batch) =>

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { batchForm } from "../form/batch-form.js";
 import { jobForm } from "../form/job-form.js";
-import { emblem, linkButton, pageHead } from "../widgets/basics.js";
+import { emblem, empty, linkButton, pageHead } from "../widgets/basics.js";
 import { BATCH, JOB } from "../widgets/work.js";
 
 export const newJobPage = (page) => newPage(page, JOB, jobForm);
@@ -15,6 +15,10 @@ export const newBatchPage = (page) => newPage(page, BATCH, batchForm);
 
 async function newPage(page, sort, form) {
   const [title, kind] = [`New ${sort.noun}`, session.kinds.get(page.id)];
+  if (!session.mayChange) {
+    const refusal = empty("alert", "This key may only read", `Sign in with another to run a ${sort.noun}.`);
+    return [pageHead({ title }), h("section.card", refusal)];
+  }
   if (!kind) {
     const head = pageHead({ title, about: "What do you want to find out?", actions: sortSwitch(sort, "") });
     return [

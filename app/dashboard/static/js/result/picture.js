@@ -5,7 +5,7 @@ import { request, url } from "../core/api.js";
 import { fill, h, settle } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { theme } from "../core/theme.js";
-import { card, failure } from "../widgets/basics.js";
+import { button, card, failure } from "../widgets/basics.js";
 import { downloadLinks } from "./downloads.js";
 import { Zoom } from "./zoom.js";
 
@@ -44,9 +44,9 @@ export function pictureCard(page, job, kind) {
   }
 
   const draw = latest(page.signal, load, (error) => {
-    region = undefined;
-    remember({ region });
-    settle(figure, failure(error));
+    if (!error.passing) remember({ region: (region = undefined) });
+    const wayOut = button(error.passing ? "Try again" : "Start over", () => draw());
+    settle(figure, failure(error, wayOut));
   });
 
   watchWidth(figure, page.signal, (fitting) => {

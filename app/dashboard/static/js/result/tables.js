@@ -38,7 +38,8 @@ export function tablesCard(page, job, kind, plot) {
     settle(body, total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table."));
   }
 
-  const turn = latest(page.signal, load, (error) => settle(body, failure(error)));
+  const again = button("Try again", pager.repeat);
+  const turn = latest(page.signal, load, (error) => settle(body, failure(error, again)));
 
   function open(chosen, offset) {
     spec = chosen;
@@ -72,9 +73,10 @@ function textCell(value) {
 
 /** One notation for all the values, so that they line up. */
 function decimalsFor(values) {
-  if (values.some((value) => value && value < 0.001)) return (value) => (value ? value.toExponential(2) : "0");
-  if (values.every((value) => value <= 1)) return (value) => roundShare(value, 4);
-  return (value) => value.toFixed(2);
+  const areWithin = (least, most) => values.every((value) => !value || (least <= value && value <= most));
+  if (areWithin(0.01, 1)) return (value) => roundShare(value, 4);
+  if (areWithin(1, Infinity)) return (value) => value.toFixed(2);
+  return (value) => (value ? value.toExponential(2) : "0");
 }
 
 /** For a row of the main table: its alignment, and its place in the picture. */
@@ -123,5 +125,5 @@ function rowPager(turn) {
     return offset;
   }
 
-  return { element, set };
+  return { element, set, repeat: () => turn(offset) };
 }

@@ -28,7 +28,7 @@ export const fold = (title, ...content) =>
 export const notice = (tone, title, ...content) =>
   h(`div.notice.${tone}`, { role: "alert" }, icon("alert"), h("div", h("strong", title), content));
 
-export const failure = (error) => notice("error", capital(error.message));
+export const failure = (error, wayOut) => notice("error", capital(error.message), h("div.actions", wayOut));
 
 export const empty = (symbol, title, about, ...actions) =>
   h("div.empty", emblem(symbol), h("h2", title), h("p.muted", about), h("div.actions", actions));

@@ -35,5 +35,8 @@ export function dialog(title, content, { accept, look = "primary", wide } = {}) 
 export const confirmLoss = (title, consequence, accept) =>
   dialog(title, h("p", consequence), { accept, look: "danger" });
 
-/** A listener that tells the user if `action` fails. */
-export const reporting = (action) => () => action().catch((error) => dialog("That did not work", failure(error)));
+/** A listener that tells the user if `action` fails, unless they have left its page or must sign in first. */
+export const reporting = (action) => () =>
+  action().catch(
+    (error) => error.name === "AbortError" || error.status === 401 || dialog("That did not work", failure(error)),
+  );

@@ -6,21 +6,28 @@ import { session } from "../core/session.js";
 import { NOTHING, ago, between, capital, figure, label, plain } from "../core/text.js";
 import { empty, select, toolsColumn } from "./basics.js";
 import { liveList } from "./list.js";
-import { JOB, STATUSES, actions, isActive, nameCell, placeInQueue, progressCell, statusColumn } from "./work.js";
+import {
+  JOB,
+  STATUSES,
+  actions,
+  isActive,
+  nameCell,
+  nameOf,
+  placeInQueue,
+  progressCell,
+  statusColumn,
+} from "./work.js";
 
-/** `within` is a filter that the user cannot change. */
+/** `within` is the part of the query that the user cannot change. */
 export async function jobList(page, { within = {}, whenEmpty }) {
   const filters = { status: page.query.status, kind: page.query.kind, find: page.query.find };
-  const prefix = within.batch ? "sample=" : "name=";
-  const metadata = () => filters.find && (filters.find.includes("=") ? filters.find : prefix + filters.find);
+  const metadata = () => (filters.find?.includes("=") ? filters.find : null);
   const list = await liveList(page, {
     path: "/v1/jobs",
     query: () => ({ ...within, status: filters.status, kind: filters.kind, metadata: metadata() }),
+    sieve: () => filters.find && !metadata() && ((job) => mentions(job, filters.find)),
     isBusy: isActive,
-    whenEmpty: () =>
-      Object.values(filters).some(Boolean)
-        ? empty("job", "No job fits", "Type the whole of a name that a job was given, or a label like sample=A1.")
-        : whenEmpty(),
+    whenEmpty: (hasMore) => (Object.values(filters).some(Boolean) ? noneFits(hasMore) : whenEmpty()),
     columns: [
       { name: "Job", look: "lead", cell: (job) => nameCell(JOB, job, subtitle(job)) },
       statusColumn,
@@ -39,7 +46,7 @@ export async function jobList(page, { within = {}, whenEmpty }) {
 
   const choice = (name, any, options) =>
     select([["", any], ...options], filters[name], { name, "aria-label": capital(name) });
-  const placeholder = within.batch ? "Sample, or column=value" : "Name, or label=value";
+  const placeholder = within.batch ? "Sample, or column=value" : "Name, file, or label=value";
   const tools = h(
     "header.filters",
     { onchange },
@@ -58,6 +65,16 @@ export async function jobList(page, { within = {}, whenEmpty }) {
   );
   return h("section.card", tools, list.element);
 }
+
+function mentions(job, text) {
+  const files = Object.values(job.inputs).flatMap((role) => role.map(({ name }) => name));
+  return [nameOf(job), subtitle(job), ...files].some((name) => name.toLowerCase().includes(text.toLowerCase()));
+}
+
+const noneFits = (hasMore) =>
+  hasMore
+    ? empty("job", "No job on this page fits", "The next page has more jobs to look through.")
+    : empty("job", "No job fits", "Type a part of a job's name or a file's, or a whole label like sample=A1.");
 
 /** Its kind, and its batch's name or else what its samples were held against. */
 function subtitle({ kind, inputs, metadata }) {

@@ -7,11 +7,15 @@ import { iconButton, table } from "./basics.js";
 import { reporting } from "./dialog.js";
 
 const PAGE_SIZE = 50;
+const SIFTED_PAGE_SIZE = 500;
 const BUSY_SECONDS = 1;
 const IDLE_SECONDS = 3;
 
-/** `query()` gives the filters, and `whenEmpty()` what to show for no items. Call `restart` when the filters change. */
-export async function liveList(page, { path, query = () => ({}), columns, whenEmpty, isBusy = () => false }) {
+/**
+ * `query()` gives the API's filters, and `sieve()` a test of each item, if they are not enough. Call `restart` when
+ * either changes. `whenEmpty(hasMore)` is what to show for no items.
+ */
+export async function liveList(page, { path, query, sieve, columns, whenEmpty, isBusy = () => false }) {
   const element = h("div");
   let cursors = [];
   let following = null;
@@ -19,10 +23,13 @@ export async function liveList(page, { path, query = () => ({}), columns, whenEm
 
   async function refresh() {
     const turn = ++asked;
-    const { items, next } = await get(path, { ...query(), cursor: cursors.at(-1), limit: PAGE_SIZE }, page.signal);
+    const fits = sieve?.();
+    const place = { cursor: cursors.at(-1), limit: fits ? SIFTED_PAGE_SIZE : PAGE_SIZE };
+    const { items: all, next } = await get(path, { ...query?.(), ...place }, page.signal);
+    const items = fits ? all.filter(fits) : all;
     if (turn === asked) {
       following = next;
-      patch(element, items.length ? table(columns, items) : whenEmpty(), (next || cursors.length > 0) && pager());
+      patch(element, items.length ? table(columns, items) : whenEmpty(next), (next || cursors.length > 0) && pager());
     }
     return items.some(isBusy) ? BUSY_SECONDS : IDLE_SECONDS;
   }
@@ -39,13 +46,13 @@ export async function liveList(page, { path, query = () => ({}), columns, whenEm
       h("span.muted", `Page ${cursors.length + 1}`),
       iconButton(
         "previous",
-        "Newer",
+        "Previous page",
         turnTo(() => cursors.slice(0, -1)),
         { disabled: !cursors.length },
       ),
       iconButton(
         "next",
-        "Older",
+        "Next page",
         turnTo(() => [...new Set([...cursors, following])]),
         { disabled: !following },
       ),

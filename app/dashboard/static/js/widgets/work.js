@@ -24,7 +24,7 @@ export const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"
 export const isActive = ({ status }) => status === "queued" || status === "running";
 
 /** The name that it was given, or else one from what went in. */
-function nameOf({ metadata, kind, inputs, samples }) {
+export function nameOf({ metadata, kind, inputs, samples }) {
   const given = metadata.sample ?? metadata.name;
   if (given) return plain(given);
   if (samples !== undefined) return `${kind} of ${count(samples, "sample")}`;

@@ -129,7 +129,7 @@ def test_an_example_is_stored_once(page):
 
 
 def test_files_are_dropped_pasted_and_reused_and_curl_does_the_same(page, server, tmp_path):
-    name, text = "it's; a,b.fa", ">a\nTTACGTTT\n"
+    name, text = 'it\'s; "a,b".fa', ">a\nTTACGTTT\n"
     (tmp_path / name).write_text(text)
     server.upload(b">b\nACGA\n", "stored.fa")
     page.goto("/#/new/match")
@@ -151,6 +151,7 @@ def test_files_are_dropped_pasted_and_reused_and_curl_does_the_same(page, server
     shell = f"KEY={key_in(server.headers)}; {command} --noproxy '*'"
     twin = json.loads(subprocess.run(shell, shell=True, cwd=tmp_path, capture_output=True, check=True).stdout)
     assert (twin["params"], twin["metadata"]) == (job["params"], {"name": "@Ann's $HOME"})
+    assert twin["inputs"]["samples"][0]["name"] == name
     assert server.result(server.job(twin, PATIENCE)).text == server.result(job).text
 
 
@@ -301,10 +302,12 @@ def test_a_table_pages_and_its_place_can_be_shared(page, server):
 
 
 def test_small_numbers_are_not_shown_as_zero(page, server):
-    job = open_job(page, server, "search", dict.fromkeys(["queries", "targets"], Synthetic(1).protein(80)))
-    [hit] = server.result(job, format="json").json()
-    page.route("**/result?*", lambda route: route.fulfill(json=[hit | {"evalue": each} for each in (0.0023, 4.5)]))
-    page.reload()
+    def with_evalues(route):
+        [hit] = route.fetch().json()
+        route.fulfill(json=[hit | {"evalue": evalue} for evalue in (0.0023, 4.5)])
+
+    page.route("**/result?*", with_evalues)
+    open_job(page, server, "search", dict.fromkeys(["queries", "targets"], Synthetic(1).protein(80)))
     expect(rows(page)).to_contain_text(["2.30e-3", "4.50e+0"])
     percents = "import('/static/js/core/text.js').then(({ percent }) => [0, 0.0003, 0.9999, 1].map(percent))"
     assert page.evaluate(percents) == ["0%", "<0.1%", "99.9%", "100%"]

@@ -8,7 +8,8 @@ const text = (name, value) => `${/^[\w./+-]*$/.test(value) ? "-F" : "--form-stri
 function file(role, { name, id, isLocal }) {
   if (id && !isLocal) return text(role, id);
   const path = /^\w[\w.+-]*$/.test(name) ? name : `"./${name.replace(/["\\]/g, "\\$&")}"`;
-  return `-F ${quote(`${role}=@${path}`)}`;
+  const escaping = name.includes('"') ? "--form-escape " : ""; // or curl would rename it, with %22
+  return `${escaping}-F ${quote(`${role}=@${path}`)}`;
 }
 
 /** A file from the user's computer goes by its name, and any other by its id. */

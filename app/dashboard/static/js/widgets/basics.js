@@ -82,7 +82,8 @@ export function table(columns, items) {
       { "data-key": item.id },
       columns.map(({ cell, look }) => h("td", { class: look }, cell(item, place))),
     );
-  return h("div.scroller", h("table", h("thead", h("tr", columns.map(head))), h("tbody", items.map(row))));
+  const content = h("table", h("thead", h("tr", columns.map(head))), h("tbody", items.map(row)));
+  return h("div.scroller", { tabindex: 0 }, content);
 }
 
 export const toolsColumn = (cell) => ({ name: h("span.unseen", "Actions"), look: "tools", cell });

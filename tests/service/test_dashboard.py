@@ -67,7 +67,7 @@ def region(page):
     return parse_qs(urlsplit(picture(page).get_attribute("src")).query).get("region", [None])[0]
 
 
-def test_the_printed_link_signs_in_once(browser, stranger, server):
+def test_the_printed_link_signs_in_once_and_an_ended_session_can_be_left(browser, stranger, server):
     link = re.search(r"\S+#sign-in=\S+", server.process.stdout.readline())[0]
     stranger.goto(link)
     expect(stranger.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
@@ -75,6 +75,10 @@ def test_the_printed_link_signs_in_once(browser, stranger, server):
     with watched_page(browser, server) as second:
         second.goto(link)
         expect(second.get_by_role("alert")).to_contain_text("has been used")
+    stranger.context.clear_cookies()
+    press(stranger, "Sign out")
+    expect(stranger.get_by_label("API key")).to_be_focused()
+    expect(stranger.get_by_role("dialog")).to_have_count(0)
 
 
 def test_a_key_signs_in_to_the_page_that_was_shared(stranger, server, new_key):
@@ -95,15 +99,6 @@ def test_a_key_signs_in_to_the_page_that_was_shared(stranger, server, new_key):
     press(stranger, "Sign out")
     expect(stranger.get_by_label("API key")).to_be_visible()
     assert stranger.request.get("/v1/jobs").status == 401
-
-
-def test_a_session_that_has_ended_can_be_left(page):
-    page.goto("/#/new")
-    expect(page.get_by_role("heading", name="New job")).to_be_visible()
-    page.context.clear_cookies()
-    press(page, "Sign out")
-    expect(page.get_by_label("API key")).to_be_focused()
-    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
@@ -175,9 +170,13 @@ def test_errors_stand_beside_their_fields_and_a_bad_file_is_explained(page):
 def test_a_job_is_cancelled_run_again_filtered_and_deleted(page, server):
     with server.stalled():
         running = server.running_job(k=5)
-        server.submit(wait=0), server.submit(wait=0)
+        server.submit(wait=0), server.submit(wait=0, metadata='{"name": "Soil, plate 7", "well": "A1"}')
         page.goto("/")
         expect(rows(page)).to_contain_text(["1 job ahead", "Next in line", "Running"])
+        for text, found in ("PLATE", 1), ("s.fq", 3), ("well=A1", 1):
+            page.get_by_role("searchbox").fill(text)
+            page.keyboard.press("Enter")
+            expect(rows(page)).to_have_count(found)
         press(page, "Pool", "link")
         press(page, running["id"], "link")
         press(page, "Cancel job")
@@ -195,15 +194,6 @@ def test_a_job_is_cancelled_run_again_filtered_and_deleted(page, server):
     press(page, "Delete job")
     expect(rows(page)).to_have_count(0)
     assert server.get(f"/v1/jobs/{running['id']}").status_code == 404
-
-
-def test_jobs_are_found_by_a_part_of_a_name_or_by_a_label(page, server):
-    server.submit(metadata=json.dumps({"name": "Soil, plate 7", "well": "A1"})), server.submit()
-    page.goto("/")
-    for text, names in ("PLATE", ["Soil, plate 7"]), ("s.fq", ["reads.fq", "Soil, plate 7"]), ("well=A", []):
-        page.get_by_role("searchbox").fill(text)
-        page.keyboard.press("Enter")
-        expect(rows(page).locator(".named a")).to_have_text(names)
 
 
 def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page):

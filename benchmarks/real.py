@@ -11,17 +11,20 @@ _CDNA_PRIMERS = ">SSP\nTTTCTGTTGGTGCTGATATTGCTGGG\n>VNP\nACTTGCCTGTCGCTCTATCTTC\
 
 def nanopore(out: Path, seed: int, scale: float) -> None:
     """5,000 cDNA reads, and the primers at their ends."""
-    _unpack("seqkit-examples", "seqkit-examples/tests/pcs109_5k.fq.gz", out / "reads.fq")
+    (out / "reads.fq").write_bytes(_unpack("seqkit-examples", "seqkit-examples/tests/pcs109_5k.fq.gz"))
     (out / "primers.fa").write_text(_CDNA_PRIMERS)
 
 
 def uniprot(out: Path, seed: int, scale: float) -> None:
-    """500 queries and 20,000 targets."""
-    _unpack("mmseqs2-examples", "mmseqs2/example-data/QUERY.fasta.gz", out / "queries.fa")
-    _unpack("mmseqs2-examples", "mmseqs2/example-data/DB.fasta.gz", out / "targets.fa")
+    """500 queries and 20,000 targets, numbered like those of other workloads. A scale under 1 takes fewer queries."""
+    for role, name, share in ("queries", "QUERY", scale), ("targets", "DB", 1):
+        records = _unpack("mmseqs2-examples", f"mmseqs2/example-data/{name}.fasta.gz")[1:].split(b"\n>")
+        kept = enumerate(records[:: max(round(1 / share), 1)])
+        lines = (b">%s%d %s\n" % (role[0].encode(), number, record.rstrip()) for number, record in kept)
+        (out / f"{role}.fa").write_bytes(b"".join(lines))
 
 
-def _unpack(package: str, name: str, to: Path) -> None:
+def _unpack(package: str, name: str) -> bytes:
     if not (DOCS / name).exists():
         raise FileNotFoundError(f"{DOCS} lacks {name}: install {package}, or set DEBIAN_DOCS")
-    to.write_bytes(gzip.decompress((DOCS / name).read_bytes()))
+    return gzip.decompress((DOCS / name).read_bytes())

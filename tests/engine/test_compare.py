@@ -311,7 +311,8 @@ def test_a_weak_alignment_beside_a_deep_repeat_is_kept(device, tmp_path, is_gapp
     assert [row[9] for row in result.alignments if row[0] == "t1"] == ["90="]
 
 
-def test_positions_past_32_bits(device):
+def test_positions_past_32_bits(device, monkeypatch):
+    monkeypatch.setattr(device, "memory_budget", max(device.memory_budget, 2**35))  # for a few large blocks
     rng, params = random.Random(5), CompareParams()
     half = dna(rng, 4000)
     sequence, found = half + diverged(rng, half, 0.1, 0.01) + "CAG" * 60, []

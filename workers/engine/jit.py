@@ -13,10 +13,14 @@ from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_SHARED = "jit.py", "align/kernels.py", "align/lanes.py", "align/scoring.py"
+"""Besides the reader, what one kind compiles in from outside its folder."""
+
 
 @cache
 def _digest(folder: Path) -> bytes:
-    sources = sorted([*folder.glob("*.py"), *Path(__file__).with_name("sequences").glob("*.py")])
+    engine = Path(__file__).parent
+    sources = sorted({*folder.glob("*.py"), *engine.glob("sequences/*.py"), *map(engine.joinpath, _SHARED)})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
 
 

@@ -57,7 +57,7 @@ class SegmentFinder:
         for block in query_blocks:
             # In order of their buckets, neighbouring seeds meet the same stretches of the target.
             first, _, positions = build_table(device, *block, seed)
-            for table in self.index.tables(device):
+            for table in self.index.tables(device) if len(positions) else ():
                 variants = 1 + seed.weight * self.params.transitions
                 hits_each = 1 + variants * len(table.positions) / len(table.bounds)
                 size = max(int(kernels.TASK_HITS / hits_each), 1)

@@ -12,6 +12,7 @@ from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
 from workers.engine.errors import InputError
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import COMMON
 from workers.engine.samples.folders import files_under
 from workers.engine.samples.reads import Assignment, assign_files, assign_in_folder
 from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from app.cli.client import Client
     from workers.store.records.batches import Batch
 
-_FORMATS = ("tsv", "csv", "json", "ndjson", "parquet", "multiqc")
+_FORMATS = (*COMMON, "multiqc")
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 120
 """For a server to come back, counted from the last byte that it took."""
 _STALL_SECONDS = 120
 _TIDYING_SECONDS = 10
-_PASSING = (409, 500, 502, 503, 504)  # a server that is told to stop ends a long request with 500
+_PASSING = (409, 500, 502, 503, 504)
 
 
 class Uploader:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 
@@ -86,12 +87,13 @@ class Pipeline(ABC, Generic[P]):
     def reader(self, file: Input, alphabet: Alphabet, qualities: OffsetCheck | None = None) -> Reader:
         return Reader(file, alphabet, self.job.limits, self.device, qualities)
 
-    def readers(self, role: str, alphabet: Alphabet) -> Iterator[Reader]:
+    def readers(self, role: str, alphabet: Alphabet, qualities: Callable[[], OffsetCheck | None]) -> Iterator[Reader]:
         """For each of a role's files. Small compressed ones, such as lanes and mates, are inflated side by side."""
-        return self.device.map(
-            lambda file: Reader(file, alphabet, self.job.limits, self.device, inflated=inflate_small(file.path)),
-            self.job.inputs[role],
-        )
+
+        def prepare(file: Input) -> Reader:
+            return replace(self.reader(file, alphabet, qualities()), inflated=inflate_small(file.path))
+
+        return self.device.map(prepare, self.job.inputs[role])
 
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""

@@ -15,6 +15,9 @@ QualityOffset = Annotated[
     Field(description="ASCII code of Phred 0. Unset, it is 33, and a file that looks like 64 is refused."),
 ]
 
+ANY_CASE = BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name)
+"""For a parameter whose choices are in upper case."""
+
 Share = Annotated[float, Field(ge=0, le=1)]
 """The dashboard shows a figure with these bounds as a percentage."""
 

@@ -2,13 +2,26 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, QualityOffset, Role, Share, Summary, Table
+from workers.engine.spec import (
+    ANY_CASE,
+    Column,
+    Example,
+    Format,
+    Kind,
+    Params,
+    Plot,
+    QualityOffset,
+    Role,
+    Share,
+    Summary,
+    Table,
+)
 
 Matrix = Annotated[
     Literal["BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM250"],
-    BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name),
+    ANY_CASE,
 ]
 
 _SCORES = ("match", "mismatch", "matrix", "gap_open", "gap_extend")

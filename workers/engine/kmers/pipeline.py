@@ -40,8 +40,7 @@ class KmersPipeline(Pipeline[KmersParams]):
         device, params = self.device, self.params
         kernels: Kernels = device.kernels(__package__)
         with PackedReads(device, kernels.SEGMENT_ROWS, self.job.scratch) as reads:
-            for reader in self.readers("reads", Alphabet.NUCLEOTIDE):
-                reader.qualities = OffsetCheck(params.quality_offset) if params.min_quality else None
+            for reader in self.readers("reads", Alphabet.NUCLEOTIDE, self._qualities):
                 for rows in device.map(partial(self._pack, kernels), self.read(reader)):
                     reads.add(rows)
                 if reader.qualities and reader.records and reader.format != Format.FASTQ:
@@ -60,6 +59,9 @@ class KmersPipeline(Pipeline[KmersParams]):
                 counted += part.windows
                 self.progress(self.reading_share + (1 - self.reading_share) * counted / counter.total)
                 del part  # the next pass needs its device memory
+
+    def _qualities(self) -> OffsetCheck | None:
+        return OffsetCheck(self.params.quality_offset) if self.params.min_quality else None
 
     def _pack(self, kernels: Kernels, batch: Batch) -> DeviceArray:
         if batch.qualities is not None:

@@ -24,11 +24,11 @@ class MatchPipeline(Pipeline[MatchParams]):
 
     def run(self, shard: range) -> Iterator[Rows]:
         self.warnings += self._signatures.warnings
-        for reader in self.readers("samples", Alphabet.NUCLEOTIDE):
+        for reader in self.readers("samples", Alphabet.NUCLEOTIDE, partial(OffsetCheck, self.params.quality_offset)):
             yield from self._scan(reader)
 
     def _scan(self, reader: Reader) -> Iterator[Rows]:
-        signatures, file, reader.qualities = self._signatures, reader.file, OffsetCheck(self.params.quality_offset)
+        signatures, file = self._signatures, reader.file
         matches = Scanner(self.device, signatures, self.params).scan(self.read(reader))
         if self.params.report == "first":
             matches = _without_repeats(matches)

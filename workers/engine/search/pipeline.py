@@ -122,9 +122,9 @@ class SearchPipeline(Pipeline[SearchParams]):
         return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=traceback)
 
     def _batches(self, role: str) -> Generator[Batch]:
+        # Reads would otherwise be refused only once they had all been searched.
+        is_slow = role == "queries" and self.letters(role) > GROUP_LETTERS
         for file in self.job.inputs[role]:
-            # Reads would otherwise be refused only once they had all been searched.
-            is_slow = role == "queries" and self.letters(role) > GROUP_LETTERS
             if is_slow and opening_composition([file], self.job.limits, self.device).looks_like_dna:
                 deque(self._proteins(file, self.reader(file, Alphabet.PROTEIN)), maxlen=0)
             yield from self._proteins(file, self.read(self.reader(file, Alphabet.PROTEIN)))

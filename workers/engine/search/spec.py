@@ -2,14 +2,14 @@
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, Role, Summary, Table
+from workers.engine.spec import ANY_CASE, Column, Example, Format, Kind, Params, Plot, Role, Summary, Table
 
 # No BLOSUM80: the library's is in thirds of a bit, and NCBI's statistics are for one in halves.
 Matrix = Annotated[
     Literal["BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM90", "PAM30", "PAM70", "PAM250"],
-    BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name),
+    ANY_CASE,
 ]
 
 

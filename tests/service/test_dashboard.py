@@ -67,7 +67,7 @@ def region(page):
     return parse_qs(urlsplit(picture(page).get_attribute("src")).query).get("region", [None])[0]
 
 
-def test_the_printed_link_signs_in_once_and_an_ended_session_can_be_left(browser, stranger, server):
+def test_the_printed_link_signs_in_once(browser, stranger, server):
     link = re.search(r"\S+#sign-in=\S+", server.process.stdout.readline())[0]
     stranger.goto(link)
     expect(stranger.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
@@ -75,10 +75,22 @@ def test_the_printed_link_signs_in_once_and_an_ended_session_can_be_left(browser
     with watched_page(browser, server) as second:
         second.goto(link)
         expect(second.get_by_role("alert")).to_contain_text("has been used")
-    stranger.context.clear_cookies()
-    press(stranger, "Sign out")
-    expect(stranger.get_by_label("API key")).to_be_focused()
-    expect(stranger.get_by_role("dialog")).to_have_count(0)
+
+
+def test_a_live_page_notices_that_its_session_has_ended(page):
+    page.goto("/#/jobs")
+    expect(page.get_by_text("No jobs yet")).to_be_visible()
+    page.context.clear_cookies()
+    expect(page.get_by_label("API key")).to_be_focused()
+
+
+def test_an_ended_session_can_be_left(page):
+    page.goto("/#/new")  # A live page would leave by itself, and might do so before the click.
+    expect(page.get_by_role("heading", name="New job")).to_be_visible()
+    page.context.clear_cookies()
+    press(page, "Sign out")
+    expect(page.get_by_label("API key")).to_be_focused()
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_a_key_signs_in_to_the_page_that_was_shared(stranger, server, new_key):

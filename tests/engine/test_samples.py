@@ -147,6 +147,12 @@ def test_samples_that_share_a_name_are_told_apart_or_refused():
     assert assign(header + rows[2], in_folders["a"] + in_folders["c"]).files == {"c": in_folders["c"]}
 
 
+@pytest.mark.parametrize("cell", ["1-2", "2-1", "1+2", "2 1"])
+def test_a_sample_is_limited_to_its_lanes_however_they_are_written(cell):
+    assignment = assign(f"[Data]\nLane,Sample_ID\n{cell},a\n", illumina("a_S1", (1, 2, 3)))
+    assert assignment.files == {"a": illumina("a_S1", (1, 2))}
+
+
 def test_every_missing_or_ambiguous_file_is_named():
     sheet = "[Reads]\n50\n50\n[Data]\nLane,Sample_ID\n1,ok\n1,gone\n1,half\n1-2,lane\n1,twice\n1,mixed\nx,typo\n"
     files = [*illumina("ok_S1"), *illumina("half_S3", reads=["R1"]), *illumina("lane_S4"), *illumina("typo_S7")]

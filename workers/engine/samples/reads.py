@@ -245,5 +245,6 @@ class _Illumina:
             for piece in re.split(r"[\s,;+]+", cell):
                 if not (span := re.fullmatch(r"0*([1-9]\d?)(?:\.0|-([1-9]\d?))?", piece, re.ASCII)):
                     raise _UnclearError(f"{cell!r} is not a lane")
-                lanes.update(range(int(span[1]), int(span[2] or span[1]) + 1))
+                first, last = sorted(map(int, span.groups(span[1])))
+                lanes.update(range(first, last + 1))
         return lanes

@@ -7,7 +7,7 @@ from functools import partial
 
 import redis
 
-from workers.store.database import Page, Transaction, key, load, page, texts
+from workers.store.database import Page, Transaction, key, load, load_all, page, texts
 from workers.store.errors import NotFoundError
 from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, SampleStatus
 
@@ -29,10 +29,17 @@ class Batches:
 
     def find(self, batch_id: str, tx: Transaction | None = None) -> BatchRecord | None:
         name = _record(batch_id)
-        if (batch := load(tx.watch(name) if tx else self._redis, BatchRecord, name)) is None:
-            return None
-        counts = self._redis.hmget(_counts(batch_id), SAMPLE_STATUSES)
-        return batch.counted({status: int(n or 0) for status, n in zip(SAMPLE_STATUSES, counts, strict=True)})
+        batch = load(tx.watch(name) if tx else self._redis, BatchRecord, name)
+        return self._counted([batch])[0] if batch else None
+
+    def _counted(self, batches: list[BatchRecord]) -> list[BatchRecord]:
+        with self._redis.pipeline(transaction=False) as reads:
+            for batch in batches:
+                reads.hmget(_counts(batch.id), SAMPLE_STATUSES)
+            return [
+                batch.counted({status: int(n or 0) for status, n in zip(SAMPLE_STATUSES, counts, strict=True)})
+                for batch, counts in zip(batches, reads.execute(), strict=True)
+            ]
 
     def get(self, project: str, batch_id: str, tx: Transaction | None = None) -> BatchRecord:
         batch = self.find(batch_id, tx)
@@ -55,7 +62,7 @@ class Batches:
 
     def page(self, project: str, cursor: str | None, limit: int) -> Page[BatchRecord]:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
-        return Page([*filter(None, map(self.find, ids))], following)
+        return Page(self._counted(load_all(self._redis, BatchRecord, [*map(_record, ids)])), following)
 
     def add(self, tx: Transaction, batch: BatchRecord, contents: BatchContents) -> None:
         self.save(tx, batch)

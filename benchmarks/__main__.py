@@ -16,7 +16,7 @@ from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS, Bench, Repeat, hit_figures, score_figures
 from benchmarks.peers import PARASAIL, PeerRun, run_peer
 from benchmarks.rows import PEERS, SELECTIONS, TINY, JobRow, Row, UploadRow
-from benchmarks.service import WARM_UP_SECONDS, connect
+from benchmarks.service import PATIENCE, connect
 from workers import __version__
 from workers.engine.align.spec import ALIGN, AlignParams
 from workers.engine.device.gpus import find_gpus
@@ -127,7 +127,7 @@ def main(args: Namespace) -> int:
     with connect(args.device) as service, Bench(service, inputs, args.timeout) as bench:
         print(f"Making any missing inputs in {inputs.path('')}", file=sys.stderr)
         made = inputs.make(workload for row in rows for workload in row.workloads)  # as the worker warms up
-        device = service.await_worker(WARM_UP_SECONDS)
+        device = service.await_worker(PATIENCE)
         print(f"seqwarp {__version__} on {device}; host: {host.describe()}.")
         print(f"Scale {args.scale:g}, seed {args.seed}, {args.repeats} jobs a row.\n\n{report.heading()}", flush=True)
         for row in rows:

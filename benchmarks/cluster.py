@@ -5,7 +5,6 @@ import os
 import re
 import secrets
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,16 +17,13 @@ import psutil
 import redis
 
 from benchmarks.cases import Answer, Case
+from benchmarks.service import PATIENCE, SEQWARP
 from workers.runtime.private_redis import find_server
 from workers.settings import Settings
 from workers.store.database import DURABLE
 
 T = TypeVar("T")
 Json = dict[str, Any]
-
-PATIENCE = 600
-"""Seconds. A worker's first start compiles its kernels."""
-SEQWARP = (sys.executable, "-m", "app")
 
 
 def until(check: Callable[[], T | None], seconds: float = PATIENCE) -> T:

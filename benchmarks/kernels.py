@@ -2,7 +2,6 @@
 
 import csv
 import subprocess
-import sys
 from argparse import ArgumentParser
 from collections import Counter
 from pathlib import Path
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.rows import SELECTIONS, JobRow
+from benchmarks.service import SEQWARP
 
 _NCU = "ncu --metrics gpu__time_duration.sum --clock-control none --cache-control none --csv --print-units base"
 
@@ -17,7 +17,7 @@ _NCU = "ncu --metrics gpu__time_duration.sum --clock-control none --cache-contro
 def kernel_nanoseconds(row: JobRow, inputs: Inputs) -> Counter[str]:
     with TemporaryDirectory() as folder:
         log = Path(folder, "kernels.csv")
-        command = [sys.executable, "-m", "app", "run", row.kind, *row.flags(inputs.path), "--device=cuda:0"]
+        command = [*SEQWARP, "run", row.kind, *row.flags(inputs.path), "--device=cuda:0"]
         subprocess.run([*_NCU.split(), f"--log-file={log}", *command], stdout=subprocess.DEVNULL, check=True)
         launches = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
     nanoseconds = Counter[str]()

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import time
 from argparse import ArgumentParser, BooleanOptionalAction
 from collections import defaultdict
@@ -13,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.host import cores
+from benchmarks.service import SEQWARP
 
 Row = tuple[str, ...]
 
@@ -34,7 +34,7 @@ def lastz_rows(queries: Path, targets: Path, gapped: bool) -> list[Row]:
 
 def seqwarp_rows(queries: Path, targets: Path, gapped: bool) -> list[Row]:
     flags = [f"--queries={queries}", f"--targets={targets}", "--gapped" if gapped else "--no-gapped"]
-    return _rows([sys.executable, "-m", "app", "run", "compare", *flags])[1:]
+    return _rows([*SEQWARP, "run", "compare", *flags])[1:]
 
 
 def _rows(command: list[str]) -> list[Row]:

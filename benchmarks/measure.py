@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import subprocess
-import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,13 +22,12 @@ from benchmarks.constructed import Figures
 from benchmarks.host import PeakDeviceMemory, PeakMemory, device_memory
 from benchmarks.inputs import Inputs
 from benchmarks.rows import JobRow
-from benchmarks.service import Service
+from benchmarks.service import SEQWARP, Service
 from workers.engine.kinds import KINDS
 from workers.engine.renderings import find_format, format_names
 from workers.engine.search.spec import HITS, SEARCH
 from workers.store.records.jobs import Job
 
-SEQWARP = sys.executable, "-m", "app"
 START_SECONDS = 0.3
 """What a command may take before it does anything."""
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from benchmarks.constructed import Figures
 from benchmarks.measure import Download, Repeat, Upload
 from benchmarks.peers import PeerRun
-from benchmarks.rows import UploadRow
+from benchmarks.rows import TINY_SECONDS, UploadRow
 
 WRONG, FAILED = "**WRONG**", "**FAILED**"
 
-TINY_SECONDS = 0.03
 UPLOAD_RATE, DISK_RATE = 500e6, 1.2e9
 """Bytes a second: the target for uploads, and what the H100's host can write."""
 

@@ -62,6 +62,8 @@ class UploadRow:
 
 Row = JobRow | UploadRow
 
+TINY_SECONDS = 0.03
+
 _REFERENCE_ROLES = {"match": "signatures", "search": "targets", "compare": "targets"}
 
 _READS, _GZIPPED, _POLY_A = "reads/reads.fq", "reads-gz/reads.fq.gz", "poly-a/reads.fq"
@@ -88,7 +90,7 @@ _ALL_PROTEINS: dict[str, object] = {"pairing": "all", "matrix": "BLOSUM62", "cig
 
 def _tiny(kind: str, alphabet: str, one: str = "targets", ten: str = "queries", **params: object) -> JobRow:
     files = {one: f"tiny-sequences/{alphabet}-1.fa", ten: f"tiny-sequences/{alphabet}-10.fa"}
-    return JobRow(f"tiny-{kind}", f"A tiny `{kind}`", kind, files, params, target=0.03)
+    return JobRow(f"tiny-{kind}", f"A tiny `{kind}`", kind, files, params, target=TINY_SECONDS)
 
 
 def _align(
@@ -130,7 +132,7 @@ _SCORE_150, _GLOBAL_1K, _GLOBAL_10K = 1_389_053_740, 805_273_448, 71_574_840
 
 # fmt: off
 TINY = [
-    JobRow("tiny", "A tiny `kmers`", "kmers", {"reads": "tiny/reads.fq"}, target=0.03),
+    JobRow("tiny", "A tiny `kmers`", "kmers", {"reads": "tiny/reads.fq"}, target=TINY_SECONDS),
     _tiny("match", "dna", one="signatures", ten="samples"),
     _tiny("align", "dna", pairing="all"),
     _tiny("search", "protein"),

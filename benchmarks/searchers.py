@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.host import cores
+from benchmarks.service import SEQWARP
 
 PEER_MAX_HITS = 5000
 """Well above seqwarp's, so that a peer loses no hit by ranking it otherwise."""
@@ -41,7 +42,7 @@ def mmseqs(*flags: str) -> Searcher:
 
 def _seqwarp(flags: tuple[str, ...], queries: Path, targets: Path, max_evalue: float) -> Hits:
     job = "search", "--queries", queries, "--targets", targets, "--max-evalue", max_evalue, "--format=blast6"
-    return _parse(_run(sys.executable, "-m", "app", "run", *job, *flags))
+    return _parse(_run(*SEQWARP, "run", *job, *flags))
 
 
 def _blastp(flags: tuple[str, ...], queries: Path, targets: Path, max_evalue: float) -> Hits:

@@ -19,8 +19,9 @@ from app.cli.console import CommandError
 from benchmarks.host import listeners
 from workers.settings import Settings
 
-WARM_UP_SECONDS = 600
-"""A worker's first start compiles its kernels."""
+SEQWARP = sys.executable, "-m", "app"
+PATIENCE = 600
+"""Seconds to wait for anything. A worker's first start compiles its kernels."""
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def private_service(cpu_workers: int | None) -> Iterator[Settings]:
         port = probe.getsockname()[1]
     key = secrets.token_hex()
     with TemporaryDirectory(prefix="seqwarp-") as data_dir:
-        command = [sys.executable, "-m", "app", "serve", f"--port={port}", f"--data-dir={data_dir}"]
+        command = [*SEQWARP, "serve", f"--port={port}", f"--data-dir={data_dir}"]
         command += [] if cpu_workers is None else [f"--cpu-workers={cpu_workers}"]
         environment = os.environ | {"SEQWARP_API_KEY": key, "SEQWARP_REDIS_URL": "", "SEQWARP_LOG_LEVEL": "warning"}
         environment["SEQWARP_SHARE_GPUS"] = "true"

@@ -13,9 +13,9 @@ from unittest.mock import patch
 from app.cli.client import Client
 from benchmarks import host, report
 from benchmarks.inputs import Inputs, add_input_flags
-from benchmarks.measure import SEQWARP, START_SECONDS
+from benchmarks.measure import START_SECONDS
 from benchmarks.rows import TINY
-from benchmarks.service import WARM_UP_SECONDS, Service, private_service
+from benchmarks.service import PATIENCE, SEQWARP, Service, private_service
 from workers.engine.device.gpus import find_gpus
 from workers.engine.kinds import KINDS
 
@@ -33,7 +33,7 @@ def serve() -> float:
     """Until a worker is warm."""
     device, start = "gpu" if find_gpus() else "cpu", time.perf_counter()
     with private_service(None) as settings, closing(Client(settings)) as client:
-        Service(client, device, settings).await_worker(WARM_UP_SECONDS)
+        Service(client, device, settings).await_worker(PATIENCE)
         return time.perf_counter() - start
 
 

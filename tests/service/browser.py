@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.harness import PATIENCE
+from benchmarks.service import PATIENCE
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

@@ -4,30 +4,19 @@ import os
 import re
 import signal
 import subprocess
-import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE, SEQWARP
 from workers.settings import Settings
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 600
-"""Seconds before a test gives up. The first worker on a machine compiles every kernel."""
 
 READS = b"@r1\nACGTACGTAC\n+\nIIIIIIIIII\n@r2\nAAAAACCCCC\n+\nIIIIIIIIII\n"
-
-
-def eventually(check):
-    """The first truthy value that `check` gives."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := check()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return value
 
 
 def is_dead(process):
@@ -49,7 +38,7 @@ def expect(status, response):
 def start(*command, data_dir, environment=None, **options):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
     variables = inherited | {"SEQWARP_DATA_DIR": str(data_dir), "SEQWARP_SHARE_GPUS": "true"} | (environment or {})
-    return subprocess.Popen([sys.executable, "-m", "app", *command], cwd=ROOT, env=variables, text=True, **options)
+    return subprocess.Popen([*SEQWARP, *command], cwd=ROOT, env=variables, text=True, **options)
 
 
 def refusal(*command, **options):
@@ -95,7 +84,7 @@ class Server(httpx.Client):
             self.process.send_signal(how)
             self.process.wait(PATIENCE)
             self.process.stdout.close()
-            eventually(lambda: all(map(is_dead, family)))
+            until(lambda: all(map(is_dead, family)))
         return self.process.returncode
 
     def upload(self, content=READS, name="reads.fq"):
@@ -130,7 +119,7 @@ class Server(httpx.Client):
             ready = (each["state"] == "idle" and psutil.pid_exists(each["engine_pid"]) for each in workers)
             return all(ready) and workers
 
-        return eventually(check)
+        return until(check)
 
     def blobs(self):
         folders = (self.settings.data_dir / name for name in ("files", "uploads", "tables", "scratch"))
@@ -152,4 +141,4 @@ class Server(httpx.Client):
     def running_job(self, content=READS, **fields):
         """Only while stalled."""
         job = self.submit(content, wait=0, **fields)
-        return eventually(lambda: (now := self.job(job))["status"] == "running" and now)
+        return until(lambda: (now := self.job(job))["status"] == "running" and now)

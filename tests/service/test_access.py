@@ -4,7 +4,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.harness import PATIENCE, expect
+from benchmarks.service import PATIENCE
+from tests.service.harness import expect
 from tests.service.lims import operator
 from workers.engine.kinds import KINDS
 

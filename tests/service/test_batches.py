@@ -7,7 +7,9 @@ from functools import partial
 
 import pytest
 
-from tests.service.harness import PATIENCE, eventually, expect
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import expect
 from tests.service.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
 from workers.engine.kinds import KINDS
 from workers.runtime import janitor, sequels
@@ -199,7 +201,7 @@ def test_a_single_job_goes_ahead_of_a_batch_which_can_be_cancelled(server, tmp_p
     with server.stalled():
         batch = expect(202, submit(server, run, wait=0))
         path = f"/v1/batches/{batch['id']}"
-        eventually(lambda: server.get(path).json()["status"] == "running")
+        until(lambda: server.get(path).json()["status"] == "running")
         single = server.submit(wait=0)
         assert single["queue_position"] == 0
         assert expect(200, server.get(path, params={"wait": 0.05}))["counts"]["queued"] == 59

@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
 from tests.service.browser import (
     add_files,
     chromium,
@@ -23,7 +25,7 @@ from tests.service.browser import (
     rows,
     watched_page,
 )
-from tests.service.harness import PATIENCE, READS, eventually
+from tests.service.harness import READS
 from workers.engine.kinds import KINDS
 from workers.engine.synthetic import Synthetic, fasta, reverse_complement
 
@@ -219,7 +221,7 @@ def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page):
     page.get_by_label("Mismatches").fill("many")
     press(page, "Run job")
     press(page, "Pool", "link")
-    eventually(lambda: page.wait_for_timeout(20) or len(held) == 2)
+    until(lambda: page.wait_for_timeout(20) or len(held) == 2)
     for route in held:
         route.continue_()
     expect(page.get_by_role("dialog", name="Your job did not start")).to_contain_text("mismatches")
@@ -242,7 +244,7 @@ def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tm
     page.route("**/v1/uploads/*", unreliable)
     page.goto("/#/files")
     page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
-    eventually(lambda: page.wait_for_timeout(20) or len(offsets) == 3)
+    until(lambda: page.wait_for_timeout(20) or len(offsets) == 3)
     page.reload()
     page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
     expect(rows(page)).to_have_count(1)

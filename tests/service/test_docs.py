@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.harness import PATIENCE, ROOT, Server, expect
+from benchmarks.service import PATIENCE
+from tests.service.harness import ROOT, Server, expect
 from tests.service.lims import write_run
 
 NOT_RUN = (

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.harness import PATIENCE, READS, eventually, expect
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, expect
 
 FORM = {"Content-Type": "multipart/form-data; boundary=cut"}
 PART = b'--cut\r\nContent-Disposition: form-data; name="reads"; filename="a.fq"\r\n\r\n'
@@ -57,7 +59,7 @@ def test_uploading_content_while_it_is_deleted_loses_nothing(server):
     before = server.blobs()
     with ThreadPoolExecutor(3) as threads:
         assert set(threads.map(use_and_delete, range(45))) == {"succeeded"}
-    eventually(lambda: server.blobs() <= before)
+    until(lambda: server.blobs() <= before)
 
 
 def test_a_submit_that_races_a_delete_is_refused_or_keeps_its_file(server):
@@ -125,6 +127,6 @@ def test_a_broken_off_request_leaves_nothing(server, path, headers):
     head = f"POST {path} HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     with socket.create_connection((server.base_url.host, server.base_url.port)) as connection:
         connection.sendall(head.encode() + b"\r\n" + PART + bytes(10**7))
-        eventually(lambda: server.blobs() - before)
-    eventually(lambda: server.blobs() <= before)
+        until(lambda: server.blobs() - before)
+    until(lambda: server.blobs() <= before)
     assert server.get("/v1/files").json()["items"] == server.get("/v1/jobs").json()["items"] == []

@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from tests.service.harness import PATIENCE, READS, expect
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, expect
 from tests.service.lims import allow_imports, operator, rewrite_with_the_same_size_and_time
 from workers.engine.errors import InputError
 from workers.store.inputs import open_inputs

@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.harness import PATIENCE, READS, eventually, expect
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, expect
 from workers import __version__
 
 
@@ -189,7 +191,7 @@ def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
     expect(404, server.get(f"/v1/jobs/{job['id']}"))
     assert server.get("/v1/files").json()["items"] == [kept | {"jobs": 0}]
-    eventually(lambda: server.blobs() <= before)
+    until(lambda: server.blobs() <= before)
 
 
 def test_a_job_cannot_be_deleted_while_another_needs_its_file(server):

@@ -3,7 +3,8 @@
 import httpx
 import pytest
 
-from tests.service.harness import eventually, expect
+from benchmarks.cluster import until
+from tests.service.harness import expect
 from tests.service.lims import bearer, make_key, operator
 from workers.store.errors import SetupError
 from workers.store.sessions import LINK_LIFE
@@ -62,7 +63,7 @@ def test_what_shows_a_result_is_audited(server):
     job = server.submit()
     for part, action in [("result", "job.download"), ("plot", "job.plot")]:
         server.get(f"/v1/jobs/{job['id']}/{part}").raise_for_status()
-        eventually(lambda action=action: server.get("/v1/audit").json()["items"][0]["action"] == action)
+        until(lambda action=action: server.get("/v1/audit").json()["items"][0]["action"] == action)
 
 
 def test_the_audit_log_says_which_key_did_what(server):

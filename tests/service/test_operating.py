@@ -9,7 +9,9 @@ from uuid import uuid4
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.harness import PATIENCE, READS, eventually, expect, refusal, start
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, expect, refusal, start
 from tests.service.lims import operator
 from workers.engine.device import open_device
 from workers.engine.device.gpus import Gpu, find_gpus
@@ -55,12 +57,12 @@ def test_a_card_has_one_worker_and_the_next_supervisor_takes_over(settings, monk
     pool, programs = Store(settings).pool, supervisor.plan_workers(settings, None)
     with ExitStack() as first, ExitStack() as second:
         first.enter_context(supervisor.supervise(programs))
-        [holder] = eventually(pool.workers)
+        [holder] = until(pool.workers)
         second.enter_context(supervisor.supervise(programs))
-        eventually(lambda: "standing by" in capfd.readouterr().err)
+        until(lambda: "standing by" in capfd.readouterr().err)
         assert [worker.pid for worker in pool.workers()] == [holder.pid]
         first.close()
-        [heir] = eventually(pool.workers)
+        [heir] = until(pool.workers)
         assert (heir.id, heir.pid != holder.pid) == (holder.id, True)
 
 
@@ -91,7 +93,7 @@ def test_a_full_redis_refuses_new_jobs_while_old_ones_can_be_deleted(server):
     client.set("ballast", os.urandom(40 << 20))
     try:
         client.config_set("maxmemory", int(client.info("memory")["used_memory"] * 1.07))
-        refused = eventually(lambda: (sent := server.post("/v1/jobs/kmers", files={"reads": READS})).is_error and sent)
+        refused = until(lambda: (sent := server.post("/v1/jobs/kmers", files={"reads": READS})).is_error and sent)
         assert "Redis is full" in expect(507, refused)["detail"]
         expect(204, server.delete(f"/v1/jobs/{job['id']}"))
     finally:

@@ -13,7 +13,8 @@ import pytest
 
 from benchmarks import faults, load
 from benchmarks.cases import SPREADING_KINDS, TINY, Case, divisible, mixture
-from benchmarks.cluster import SEQWARP, Cluster, drained, is_running, until
+from benchmarks.cluster import Cluster, drained, is_running, until
+from benchmarks.service import SEQWARP
 from workers.engine.device.gpus import find_gpus
 from workers.engine.synthetic import fasta
 

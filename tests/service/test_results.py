@@ -10,7 +10,8 @@ import pytest
 
 from app.api.application import create_app
 from app.api.watching import Watcher
-from tests.service.harness import PATIENCE, expect
+from benchmarks.service import PATIENCE
+from tests.service.harness import expect
 from workers.runtime.lifecycle import Lifecycle
 
 

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 
 from standardwebhooks import Webhook
 
-from tests.service.harness import ROOT, Server, eventually, expect
+from benchmarks.cluster import until
+from tests.service.harness import ROOT, Server, expect
 from tests.service.lims import assert_stored, receiver, uploader, write_run
 
 SAMPLES = 96
@@ -50,7 +51,7 @@ def test_a_run_folder_becomes_one_callback_and_a_row_a_sample(tmp_path, one_work
         receiver(*[503] * 9) as busy,
     ):
         job = server.submit(callback_url=busy.url, metadata='{"tube": "A1"}')
-        eventually(lambda: deliveries(server, job)[0]["attempts"])
+        until(lambda: deliveries(server, job)[0]["attempts"])
         upload = uploader(server, content, chunk_size=1000)
         upload.upload(stop_at=1000)
         with server.stalled() as [engine]:
@@ -70,7 +71,7 @@ def test_a_run_folder_becomes_one_callback_and_a_row_a_sample(tmp_path, one_work
             resumed.upload()
             assert_stored(server, upload.url, content)
 
-            eventually(lambda: [each for each in deliveries(server, batch) if each["status"] == "delivered"])
+            until(lambda: [each for each in deliveries(server, batch) if each["status"] == "delivered"])
             [delivery] = deliveries(server, batch)
             assert (delivery["type"], len(delivery["attempts"])) == ("batch.succeeded", 1)
             with (tmp_path / f"{batch['id']}.csv").open() as table:
@@ -79,7 +80,7 @@ def test_a_run_folder_becomes_one_callback_and_a_row_a_sample(tmp_path, one_work
             assert all(each in succeeded(server) for each in early)
             assert f'kind="kmers",status="succeeded"}} {SAMPLES + 1}.0' in server.get("/metrics").text
 
-            eventually(lambda: deliveries(server, job)[0]["status"] == "delivered")
+            until(lambda: deliveries(server, job)[0]["status"] == "delivered")
             secret = expect(200, server.get("/v1/webhook-secret"))["secret"]
             event = Webhook(secret).verify(busy.calls[-1].body, busy.calls[-1].headers)
             assert (event["type"], event["data"]["metadata"]) == ("job.succeeded", {"tube": "A1"})

@@ -13,7 +13,9 @@ import pytest
 from fastapi import FastAPI
 
 from app.api.problems import explain_errors
-from tests.service.harness import PATIENCE, READS, Server, eventually, expect, is_dead, refusal, start
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, Server, expect, is_dead, refusal, start
 from workers.engine.device.gpus import Gpu
 from workers.engine.errors import DeviceError
 from workers.runtime import janitor, processes, queues, supervisor
@@ -37,7 +39,7 @@ def test_a_restart_keeps_everything_and_finishes_the_work(tmp_path, one_worker, 
         with server.stalled():
             running = server.running_job()
             waiting = client.submit(server.submit)
-            [queued] = eventually(lambda: server.get("/v1/jobs?status=queued").json()["items"])
+            [queued] = until(lambda: server.get("/v1/jobs?status=queued").json()["items"])
             (data_dir / "uploads" / "cut-short").touch()
             assert server.stop(how) == status
         if how != signal.SIGKILL:
@@ -188,12 +190,12 @@ def test_a_gpu_that_cannot_be_used_says_why_and_nothing_runs_instead(settings, m
         assert Lifecycle(settings).claim(orphaned["id"], dead)
 
         stack.enter_context(supervisor.supervise(supervisor.plan_workers(settings, None)))
-        [worker] = eventually(lambda: [each for each in api.workers() if each["state"] == "failed"])
+        [worker] = until(lambda: [each for each in api.workers() if each["state"] == "failed"])
         assert api.workers()[0]["gpu"] == GONE.uuid
         assert worker["error"] in expect(503, api.get("/readyz"))["detail"]
         assert worker["error"] in expect(503, api.post("/v1/jobs/kmers", files={"reads": READS}))["detail"]
         assert worker["error"] in api.job(early)["stuck"]
-        assert worker["error"] in eventually(lambda: api.job(orphaned)["stuck"])
+        assert worker["error"] in until(lambda: api.job(orphaned)["stuck"])
 
 
 def test_a_broken_driver_stops_a_host_unless_cpu_workers_are_asked_for(settings, monkeypatch):
@@ -212,4 +214,4 @@ def test_a_supervisor_outlasts_a_shortage_of_processes(monkeypatch):
     monkeypatch.setattr(supervisor, "spawn", spawn)
     monkeypatch.setattr(supervisor, "_RESTART_SECONDS", 0.01)
     with supervisor.supervise({"a worker": supervisor.Program("builtins:int", ())}):
-        eventually(lambda: spawn.call_count > 2)
+        until(lambda: spawn.call_count > 2)

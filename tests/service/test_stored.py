@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from standardwebhooks import Webhook
 
-from tests.service.harness import PATIENCE, Server, eventually, expect
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import Server, expect
 from tests.service.lims import bearer, receiver
 from workers import __version__
 
@@ -49,6 +51,6 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
             assert (job["id"], job["status"]) == (queued["job"], "succeeded")
             assert as_far_as(queued["summary"], job["summary"]) == queued["summary"]
 
-            call = eventually(lambda: lims.calls)[0]
+            call = until(lambda: lims.calls)[0]
             event = Webhook(answers["/v1/webhook-secret"]["secret"]).verify(call.body, call.headers)
             assert (event["type"], event["data"]["id"]) == ("job.succeeded", known["callback"]["job"])

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.service.harness import eventually, expect
+from benchmarks.cluster import until
+from tests.service.harness import expect
 from tests.service.lims import assert_stored, uploader
 from workers.store.whole import Store
 
@@ -36,7 +37,7 @@ def half_sent(server, path, content, sent):
     head = "\r\n".join([*lines, *(f"{name}: {value}" for name, value in headers.items()), "", ""])
     with socket.create_connection((server.base_url.host, server.base_url.port)) as connection:
         connection.sendall(head.encode() + content[:sent])
-        eventually(lambda: (server.settings.data_dir / "partial" / path.rpartition("/")[2]).stat().st_size)
+        until(lambda: (server.settings.data_dir / "partial" / path.rpartition("/")[2]).stat().st_size)
         yield connection
 
 
@@ -54,7 +55,7 @@ def test_a_tus_client_resumes_after_a_killed_connection(server):
     path = create(server, len(content))
     with half_sent(server, path, content, sent):
         pass
-    eventually(lambda: offset(server, path) >= 4 * 2**20)
+    until(lambda: offset(server, path) >= 4 * 2**20)
     upload = uploader(server, content, url=str(server.base_url.join(path)), retries=3, retry_delay=0)
     assert 4 * 2**20 <= upload.offset <= sent
     upload.upload()
@@ -65,7 +66,7 @@ def test_a_request_that_was_taken_over_can_write_no_more(server):
     content = os.urandom(6 * 2**20)
     path = create(server, len(content))
     with half_sent(server, path, content, 5 * 2**20) as stale:
-        eventually(lambda: patch(server, path, at := offset(server, path), content[at:-1]).status_code == 204)
+        until(lambda: patch(server, path, at := offset(server, path), content[at:-1]).status_code == 204)
         stale.sendall(bytes(2**20))
         assert stale.recv(1000).startswith(b"HTTP/1.1 409")
     expect(204, patch(server, path, len(content) - 1, content[-1:]))

@@ -10,7 +10,9 @@ from itertools import pairwise
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.service.harness import PATIENCE, eventually, expect
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import expect
 from tests.service.lims import receiver
 from workers.runtime import targets, webhooks
 from workers.runtime.targets import Guard, is_public
@@ -89,7 +91,7 @@ def test_one_projects_mute_receiver_does_not_hold_up_anothers_callback(settings,
 
     async def run_until(check):
         async with webhooks.Courier(store, Guard(["127.0.0.1"])).running():
-            await asyncio.to_thread(eventually, check)
+            await asyncio.to_thread(until, check)
 
     with socket.create_server(("127.0.0.1", 0)) as mute, receiver() as lims:
         stuck = [delivery(f"http://127.0.0.1:{mute.getsockname()[1]}/") for _ in range(3)]

@@ -3,7 +3,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.service.harness import PATIENCE, READS, eventually, expect, is_dead
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, expect, is_dead
 
 
 def test_only_the_engine_process_loads_the_kernels(server):
@@ -26,7 +28,7 @@ def test_a_job_that_is_no_longer_wanted_is_killed(server, action):
     with server.stalled() as [engine]:
         job = server.running_job()
         assert server.request(method, f"/v1/jobs/{job['id']}{suffix}").is_success
-        eventually(lambda: is_dead(engine))
+        until(lambda: is_dead(engine))
     assert server.submit()["attempts"] == 1
     expect(409 if method == "POST" else 404, server.result(job))
 
@@ -43,7 +45,7 @@ def test_a_job_outlives_its_worker(server):
     with server.stalled() as [engine]:
         job = server.running_job()
         psutil.Process(server.workers()[0]["pid"]).kill()
-        eventually(lambda: is_dead(engine))
+        until(lambda: is_dead(engine))
     job = server.job(job, wait=PATIENCE)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
 
@@ -51,7 +53,7 @@ def test_a_job_outlives_its_worker(server):
 def test_an_engine_that_dies_idle_or_starting_costs_no_attempt(server):
     engine = psutil.Process(server.workers()[0]["engine_pid"])
     engine.kill()
-    starting = eventually(lambda: (pid := server.workers()[0]["engine_pid"]) != engine.pid and pid)
+    starting = until(lambda: (pid := server.workers()[0]["engine_pid"]) != engine.pid and pid)
     psutil.Process(starting).kill()
     server.idle_workers()  # none has failed
     assert server.submit()["attempts"] == 1
@@ -65,15 +67,15 @@ def test_a_job_that_always_crashes_fails_after_three_attempts(server):
     job = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}}))
     assert (job["status"], job["attempts"], job["error"]["bad_input"]) == ("failed", 3, False)
     assert "FileNotFoundError" in job["error"]["cause"]
-    eventually(lambda: server.blobs() <= before)
+    until(lambda: server.blobs() <= before)
 
 
 def test_the_service_outlives_its_redis(server):
     done = server.submit()
     [redis] = [child for child in psutil.Process(server.process.pid).children() if "-server" in child.name()]
     redis.kill()
-    eventually(lambda: is_dead(redis))
-    eventually(lambda: server.get("/readyz").is_success)
+    until(lambda: is_dead(redis))
+    until(lambda: server.get("/readyz").is_success)
     assert server.job(done) == done
     assert server.submit()["status"] == "succeeded"
 
@@ -83,7 +85,7 @@ def test_a_host_that_loses_the_data_directory_leaves_the_pool_and_fails_no_job(s
     unmounted = scratch.rename(scratch.with_name("unmounted"))
     try:
         job = server.submit(wait=0)
-        job = eventually(lambda: ((now := server.job(job))["stuck"] or now["error"]) and now)
+        job = until(lambda: ((now := server.job(job))["stuck"] or now["error"]) and now)
     finally:
         unmounted.rename(scratch)
         psutil.Process(worker["pid"]).kill()  # rather than wait a minute for its next try

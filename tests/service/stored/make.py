@@ -10,7 +10,9 @@ import socket
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.service.harness import PATIENCE, READS, Server, eventually, expect
+from benchmarks.cluster import until
+from benchmarks.service import PATIENCE
+from tests.service.harness import READS, Server, expect
 from tests.service.lims import make_key, receiver
 from workers import __version__
 from workers.engine.kinds import KINDS
@@ -52,7 +54,7 @@ def fill(data_dir, environment):
         expect(204, server.delete(f"/v1/keys/{revoked['id']}"))
         failed = server.submit(b"@cut\nACGT\n+\n", metadata='{"well": "A1"}')
         called = server.submit(callback_url=busy.url)
-        eventually(lambda: busy.calls)
+        until(lambda: busy.calls)
         paths += [f"/v1/files/{file}", f"/v1/jobs/{failed['id']}", "/v1/jobs?status=failed&metadata=well=A1"]
         paths += ["/v1/keys", "/v1/webhook-secret", "/v1/audit?project=other"]
         answers = {path: expect(200, server.get(path)) for path in paths}
@@ -78,7 +80,7 @@ def rewrite_as_commands(redis):
         redis.delete(name)
     redis.config_set("aof-use-rdb-preamble", "no")
     redis.bgrewriteaof()
-    eventually(lambda: (info := redis.info("persistence"))["aof_rewrites"] and not info["aof_rewrite_in_progress"])
+    until(lambda: (info := redis.info("persistence"))["aof_rewrites"] and not info["aof_rewrite_in_progress"])
 
 
 def main():

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from app.cli.console import CommandError, warn
 from app.cli.files import STDOUT, check_paths, display_names, output_path, write_output
-from app.cli.request import add_params, add_roles, read_params
+from app.cli.request import add_params, add_roles, kind_commands, read_params
 from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
 from workers.engine.errors import InputError
-from workers.engine.kinds import KINDS
 from workers.engine.renderings import COMMON
 from workers.engine.samples.folders import files_under
 from workers.engine.samples.reads import Assignment, assign_files, assign_in_folder
@@ -25,12 +24,7 @@ _FORMATS = (*COMMON, "multiqc")
 
 
 def configure(parser: ArgumentParser) -> None:
-    kinds = parser.add_subparsers(title="kinds", metavar="KIND", required=True)
-    for kind in KINDS.values():
-        command = kinds.add_parser(kind.name, help=kind.purpose, description=kind.purpose, allow_abbrev=False)
-        command.set_defaults(kind=kind)
-        command.add_argument("--device", **DEVICE_FLAG)
-
+    for kind, command in kind_commands(parser, **DEVICE_FLAG):
         samples = command.add_argument_group("samples", f"Each sample's files are one job's {kind.roles[0].name}.")
         samples.add_argument("--sheet", type=Path, metavar="FILE", help="Default: the run folder's SampleSheet.csv")
         where = samples.add_mutually_exclusive_group().add_argument

@@ -1,7 +1,7 @@
 """The flags that `run` and `submit` derive from each kind's spec, and the job that they ask for."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,12 +43,17 @@ class Request:
             write_output(self.plot, [draw(self.view)])
 
 
-def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
+def kind_commands(parser: ArgumentParser, **device_flag: Any) -> Iterator[tuple[Kind, ArgumentParser]]:
     kinds = parser.add_subparsers(title="kinds", metavar="KIND", required=True)
     for kind in KINDS.values():
         command = kinds.add_parser(kind.name, help=kind.purpose, description=kind.purpose, allow_abbrev=False)
         command.set_defaults(kind=kind)
         command.add_argument("--device", **device_flag)
+        yield kind, command
+
+
+def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
+    for kind, command in kind_commands(parser, **device_flag):
         add_roles(command, kind.roles)
         add_params(command, kind)
         _add_outputs(command, kind)
@@ -90,8 +95,8 @@ def add_params(command: ArgumentParser, kind: Kind) -> None:
     """Values stay text here: pydantic converts and checks them, as it does for the API."""
     group = command.add_argument_group("parameters")
     for name, schema in kind.params.model_json_schema()["properties"].items():
-        default = "" if schema["default"] is None else f" Default: {schema['default']}."
-        meaning = (schema["description"] + default).replace("%", "%%")
+        default = "" if schema.get("default") is None else f" Default: {schema['default']}."
+        meaning = (schema.get("description", "") + default).replace("%", "%%")
         group.add_argument(_flag(name), default=SUPPRESS, help=meaning, **_value_style(schema))
 
 

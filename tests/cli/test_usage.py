@@ -1,8 +1,13 @@
 import socket
+from argparse import ArgumentParser
+from dataclasses import replace
 
 import pytest
 
+from app.cli.request import add_params, read_params
+from workers.engine.errors import InputError
 from workers.engine.kinds import KINDS
+from workers.engine.spec import Params
 
 
 @pytest.mark.parametrize("line", ["", "serve", "inspect", "run kmers", "submit match"])
@@ -25,6 +30,17 @@ def test_every_role_and_parameter_has_a_flag(seqwarp, kind):
     words = seqwarp(f"run {kind.name} --help").stdout.decode().replace(",", " ").split()
     for name in [*(role.name for role in kind.roles), *kind.params.model_fields]:
         assert f"--{name.replace('_', '-')}" in words
+
+
+def test_a_new_kinds_parameter_needs_no_description_or_default():
+    class Bare(Params):
+        window: int
+
+    kind, parser = replace(KINDS["kmers"], params=Bare), ArgumentParser()
+    add_params(parser, kind)
+    assert read_params(kind, parser.parse_args(["--window", "5"]), ()) == Bare(window=5)
+    with pytest.raises(InputError, match="--window: Field required"):
+        read_params(kind, parser.parse_args([]), ())
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 
@@ -13,11 +14,13 @@ from tests.service.harness import expect
 from tests.service.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
 from workers.engine.kinds import KINDS
 from workers.runtime import janitor, sequels
-from workers.runtime.batch_files import Whereabouts
+from workers.runtime.batch_files import BatchFiles, Whereabouts
 from workers.runtime.batches import submit_batch
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import Submission
+from workers.store import imports
 from workers.store.records.keys import Key
+from workers.store.whole import Store
 
 
 @pytest.fixture
@@ -96,6 +99,14 @@ def test_a_plain_sheet_in_place_leads_to_its_files(server, run):
     (run / "sheets/own.fq").write_bytes(fastq("ACGT"))
     batch = expect(202, submit(server, run, run_folder=None, sample_sheet=str(run / "sheets/plain.csv")))
     assert [row["records"] for row in export(server, batch).json()] == [2, 3]
+
+
+def test_a_file_that_a_plain_sheet_names_is_opened_once(server, run):
+    (run / "plain.csv").write_text("sample,fastq_1\na,Fastq/s1_S1_L001_R1_001.fastq.gz")
+    project, where = server.get("/v1/session").json()["project"], Whereabouts(str(run / "plain.csv"), None, [])
+    with patch.object(imports, "open_without_links", wraps=imports.open_without_links) as opening:
+        [file] = BatchFiles(Store(server.settings), project, where, {}).reads["a"]
+    assert [call.args[0] for call in opening.call_args_list].count(file.path) == 1
 
 
 def test_files_given_by_path_are_told_apart_by_their_folders(server, run):

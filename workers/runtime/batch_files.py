@@ -50,7 +50,7 @@ class BatchFiles:
             PurePosixPath(str(asked) if isinstance(source, InPlace) else self._describe(source).name)
             for asked, source in zip(where.files, given, strict=True)
         ]
-        self._given = dict(zip(names, given, strict=True))
+        self._known = dict(zip(names, given, strict=True))
         self.folder = where.run_folder
         if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file.path:
             self.folder = str(Path(sheet_file.path).parent)
@@ -99,8 +99,13 @@ class BatchFiles:
         """An absolute path is taken at its word, so that its refusal can give the cause."""
         if self.folder and not path.is_absolute():
             with suppress(InvalidRequestError):
-                return bool(self._imports.file(str(self._top / path), digest=False))
+                return bool(self._source_at(path))
         return path.is_absolute()
+
+    def _source_at(self, path: PurePosixPath) -> Source:
+        if path not in self._known:
+            self._known[path] = self._imports.file(str(self._top / path), digest=False)
+        return self._known[path]
 
     def _list_folder(self) -> Iterable[PurePosixPath]:
         return self._imports.walk(self.folder) if self.folder else ()
@@ -108,6 +113,6 @@ class BatchFiles:
     def _sources(self, sample: str, paths: Sequence[PurePosixPath]) -> Iterator[Source]:
         for path in paths:
             try:
-                yield self._given.get(path) or self._imports.file(str(self._top / path), digest=False)
+                yield self._source_at(path)
             except InvalidRequestError as error:
                 self._problems.append(f"sample {sample!r}: {error}")

@@ -11,10 +11,11 @@ from fastapi.responses import StreamingResponse
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
 from app.api.export import ExportFormat, export
+from app.api.job_requests import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest
 from app.api.jobs import as_attachment
 from app.api.openapi import BATCH_BODY
 from app.api.receiving import Receiver, Receiving, read_json, refusing_invalid
-from app.api.schemas import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest, Page
+from app.api.schemas import Page
 from app.api.submissions import IdempotencyKey, as_submission, form_as_json
 from app.api.watching import Watcher
 from workers.engine.kinds import KINDS

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+from app.api.job_requests import BATCH_MODELS, JOB_MODELS, JobOptions
 from app.api.problems import MEDIA_TYPE, Problem
-from app.api.schemas import BATCH_MODELS, JobOptions, request_model
 from workers.engine.kinds import KINDS
 from workers.engine.spec import Kind
 
@@ -51,7 +51,7 @@ def submission_body(kind: Kind) -> Schema:
         "required": [*roles, *params.get("required", ())],
         "additionalProperties": False,
     }
-    return request_body({"multipart/form-data": form, "application/json": _reference(request_model(kind))})
+    return request_body({"multipart/form-data": form, "application/json": _reference(JOB_MODELS[kind.name])})
 
 
 _BATCH_FORM = {
@@ -74,7 +74,7 @@ BATCH_BODY = request_body(
 def add_components(app: FastAPI) -> None:
     """Define the schemas that the references above point to. FastAPI caches the document."""
     components = app.openapi()["components"]["schemas"]
-    models: list[type[BaseModel]] = [Problem, *map(request_model, KINDS.values()), *BATCH_MODELS.values()]
+    models: list[type[BaseModel]] = [Problem, *JOB_MODELS.values(), *BATCH_MODELS.values()]
     for model in models:
         schema = model.model_json_schema(ref_template=_REFERENCE)
         components |= schema.pop("$defs", {}) | {model.__name__: schema}

@@ -3,15 +3,16 @@
 from collections.abc import Awaitable, Callable, Container, Iterable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic_core import from_json
 
-from app.api.context import Caller, Service, Wait, Watching, authenticate
+from app.api.context import Caller, Service, Wait, Watching
+from app.api.job_requests import JOB_MODELS, JobOptions, JobRequest
 from app.api.jobs import answer
 from app.api.openapi import submission_body
 from app.api.receiving import Receiver, Receiving, read_json, refusing_invalid
-from app.api.schemas import Job, JobOptions, JobRequest, job_model, request_model
+from app.api.schemas import Job, job_model
 from workers.engine.kinds import KINDS
 from workers.engine.spec import Kind
 from workers.runtime.submission import Submission, submit
@@ -54,7 +55,7 @@ def as_submission(body: JobRequest, kind: Kind, by: Key, receiver: Receiver, ide
 
 
 def _route(kind: Kind) -> Callable[..., Awaitable[Job]]:
-    model, roles = request_model(kind), {role.name for role in kind.roles}
+    model, roles = JOB_MODELS[kind.name], {role.name for role in kind.roles}
 
     async def submit_job(
         service: Service,
@@ -94,6 +95,6 @@ for _kind in KINDS.values():
     )
 
 
-@router.post("/{kind}", include_in_schema=False, dependencies=[Depends(authenticate)])
+@router.post("/{kind}", include_in_schema=False)
 async def refuse_unknown_kind(kind: str) -> None:
     raise NotFoundError(f"there is no kind of job called {kind[:64]!r}; choose from {', '.join(KINDS)}")

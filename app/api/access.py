@@ -14,7 +14,7 @@ from app.api.receiving import read_json
 from app.api.schemas import Body, Page
 from workers.settings import ImportDir
 from workers.store.database import Transaction
-from workers.store.errors import NotFoundError
+from workers.store.errors import no_such
 from workers.store.keys import new_secret
 from workers.store.records import Model, Project
 from workers.store.records.keys import AuditEntry, Key, Role
@@ -86,7 +86,7 @@ def revoke_key(service: Service, admin: Admin, key_id: str) -> None:
     """The key and its sessions stop working at once."""
     key = service.store.keys.find_by_id(key_id)
     if key is None or not (admin.is_operator or key.project == admin.project):
-        raise NotFoundError(f"there is no key with the id {key_id[:64]!r}")
+        raise no_such("key", key_id)
 
     def steps(tx: Transaction) -> None:
         service.store.keys.revoke(tx, key)

@@ -8,7 +8,7 @@ from functools import partial
 import redis
 
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts
-from workers.store.errors import NotFoundError
+from workers.store.errors import no_such
 from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, SampleStatus
 
 _record = partial(key, "batch")  # id: JSON
@@ -17,10 +17,6 @@ _counts = partial(key, "batch-counts")  # id: hash of status to a number of samp
 _UNENDED = key("batches-unended")  # set of ids
 _index = partial(key, "batches")  # project: index of ids
 _by_idempotency_key = partial(key, "batch-idempotency")  # project, digest of the key: id
-
-
-def _not_found(batch_id: str) -> NotFoundError:
-    return NotFoundError(f"there is no batch with the id {batch_id[:64]!r}")
 
 
 class Batches:
@@ -44,7 +40,7 @@ class Batches:
     def get(self, project: str, batch_id: str, tx: Transaction | None = None) -> BatchRecord:
         batch = self.find(batch_id, tx)
         if batch is None or batch.project != project:
-            raise _not_found(batch_id)
+            raise no_such("batch", batch_id)
         return batch
 
     def unended(self) -> list[str]:
@@ -53,7 +49,7 @@ class Batches:
     def contents(self, batch: BatchRecord) -> BatchContents:
         if contents := load(self._redis, BatchContents, _contents(batch.id)):
             return contents
-        raise _not_found(batch.id)
+        raise no_such("batch", batch.id)
 
     def find_submitted(self, tx: Transaction, project: str, idempotency_key: str) -> BatchRecord | None:
         name = _by_idempotency_key(project, idempotency_key)

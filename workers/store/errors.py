@@ -35,3 +35,7 @@ class StoreFullError(RefusalError):
 
 class NotReadyError(RefusalError):
     """The service cannot do it for now."""
+
+
+def no_such(thing: str, id_: str) -> NotFoundError:
+    return NotFoundError(f"there is no {thing} with the id {id_[:64]!r}")

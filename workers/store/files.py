@@ -12,7 +12,7 @@ import redis
 
 from workers.store.blobs import Blobs
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts, transact
-from workers.store.errors import ConflictError, NotFoundError
+from workers.store.errors import ConflictError, no_such
 from workers.store.imports import InPlace
 from workers.store.records import id_bound
 from workers.store.records.files import FileRecord
@@ -93,7 +93,7 @@ class Files:
         name = _record(file_id)
         file = load(tx.watch(name) if tx else self._redis, FileRecord, name)
         if file is None or file.project != project:
-            raise NotFoundError(f"there is no file with the id {file_id[:64]!r}")
+            raise no_such("file", file_id)
         return file
 
     def page(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:

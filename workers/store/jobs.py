@@ -10,7 +10,7 @@ from typing import NamedTuple
 import redis
 
 from workers.store.database import Page, Transaction, digest, key, load, load_all, page, texts
-from workers.store.errors import NotFoundError
+from workers.store.errors import no_such
 from workers.store.records.jobs import JobRecord, Status
 
 _record = partial(key, "job")  # id: JSON
@@ -73,7 +73,7 @@ class Jobs:
     def get(self, project: str, job_id: str, tx: Transaction | None = None) -> JobRecord:
         job = self.find(job_id, tx)
         if job is None or job.project != project:
-            raise NotFoundError(f"there is no job with the id {job_id[:64]!r}")
+            raise no_such("job", job_id)
         return job
 
     def page(

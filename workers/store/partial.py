@@ -14,7 +14,7 @@ from workers.store.audit import Audit
 from workers.store.blobs import Blobs
 from workers.store.database import Transaction, key, load, transact
 from workers.store.directory import FILES, PARTIAL
-from workers.store.errors import ConflictError, NotFoundError
+from workers.store.errors import ConflictError, NotFoundError, no_such
 from workers.store.files import Files
 from workers.store.records import new_id
 from workers.store.records.files import PartialFile, check_name
@@ -29,10 +29,6 @@ _record = partial(key, "partial")  # id: JSON
 
 def _draft(upload_id: str) -> str:
     return f"{PARTIAL}/{upload_id}"
-
-
-def _not_found(upload_id: str) -> NotFoundError:
-    return NotFoundError(f"there is no unfinished upload with the id {upload_id[:64]!r}")
 
 
 class PartialFiles:
@@ -114,11 +110,11 @@ class PartialFiles:
         try:
             draft = self._blobs.path(_draft(record.id)).open("r+b")
         except FileNotFoundError:
-            raise _not_found(record.id) from None
+            raise no_such("unfinished upload", record.id) from None
         with draft:
             fcntl.flock(draft, fcntl.LOCK_EX)
             if not (current := self.find(record.project, record.id)):
-                raise _not_found(record.id)
+                raise no_such("unfinished upload", record.id)
             yield current
 
     def _save(self, record: PartialFile) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 import redis
 
 from workers.store.database import Transaction, key, load_all, texts
-from workers.store.errors import NotFoundError
+from workers.store.errors import no_such
 from workers.store.records.workers import WorkerRecord
 
 LEASE_SECONDS = 8
@@ -41,7 +41,7 @@ class Pool:
 
     def set_drained(self, tx: Transaction, worker_id: str, drained: bool) -> None:
         if not tx.watch(_DRAINED).exists(_record(worker_id)):
-            raise NotFoundError(f"there is no worker with the id {worker_id[:64]!r}")
+            raise no_such("worker", worker_id)
         (tx.writes.sadd if drained else tx.writes.srem)(_DRAINED, worker_id)
 
     def is_drained(self, worker_id: str, tx: Transaction | None = None) -> bool:

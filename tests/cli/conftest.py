@@ -15,8 +15,8 @@ class Seqwarp:
 
     def __init__(self, directory):
         self.directory = directory
-        for example in ("genome.fa", "reads.fq.gz", "signatures.fa", "queries.fa", "targets.fa"):
-            shutil.copy(ROOT / "examples" / example, directory)
+        for example in ROOT.glob("examples/*.f[aq]*"):
+            shutil.copy(example, directory)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         self.env["SEQWARP_DATA_DIR"] = str(directory / "data")

@@ -1,16 +1,12 @@
-from pathlib import Path
-
 from Bio import Align, SeqIO
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 COMPARE = "run compare --queries assembly.fa --targets reference.fa"
 
 
 def test_biopython_reads_the_maf_and_each_format_has_its_own_minus_strand(seqwarp, tmp_path):
     records = {}
     for name in "assembly.fa", "reference.fa":
-        (tmp_path / name).symlink_to(EXAMPLES / name)
-        records |= SeqIO.to_dict(SeqIO.parse(EXAMPLES / name, "fasta"))
+        records |= SeqIO.to_dict(SeqIO.parse(tmp_path / name, "fasta"))
     seqwarp(f"{COMPARE} -o out.maf")
     lines = [line.split("\t") for line in seqwarp(f"{COMPARE} --format paf").stdout.decode().splitlines()]
     assert {line[4] for line in lines} == {"+", "-"}

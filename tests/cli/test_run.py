@@ -59,7 +59,7 @@ def test_a_job_that_fails_late_leaves_nothing(seqwarp, tmp_path):
 
 
 def test_a_missing_gpu_is_an_error(seqwarp):
-    assert seqwarp(f"{MATCH} --device cuda:99", status=1).stderr.startswith("error: ")
+    assert seqwarp(f"{MATCH} --device cuda:99", status=1).stderr.startswith("error: cuda:99 ")
 
 
 def test_a_closed_pipe_is_quiet(seqwarp):

@@ -10,12 +10,6 @@ EXAMPLES = "run search --queries proteins.fa --targets database.fa"
 RELATIVES = [("enzyme", "close"), ("enzyme", "fusion"), ("enzyme", "distant"), ("binder", "fusion")]
 
 
-@pytest.fixture(autouse=True)
-def examples(tmp_path):
-    for name in "proteins.fa", "database.fa":
-        (tmp_path / name).symlink_to(ROOT / "examples" / name)
-
-
 def table(done):
     names, *rows = (line.split("\t") for line in done.stdout.decode().splitlines())
     return [dict(zip(names, row, strict=True)) for row in rows]

@@ -87,9 +87,6 @@ def test_a_bad_setting_is_named(seqwarp, name, value, cause):
 @pytest.mark.parametrize("command", ["serve", "api"])
 def test_a_busy_port_is_explained(seqwarp, command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = seqwarp(f"{command} --port {taken.getsockname()[1]}", status=1)
-    assert done.stderr.startswith("error: cannot listen on 127.0.0.1")
-
-
-def test_a_worker_with_no_redis_says_so(seqwarp):
-    assert seqwarp("worker --cpu-workers 1", status=1).stderr.startswith("error: ")
+        port = taken.getsockname()[1]
+        done = seqwarp(f"{command} --port {port}", status=1)
+    assert done.stderr.startswith(f"error: cannot listen on 127.0.0.1, port {port}: ")

@@ -2,11 +2,8 @@ import re
 
 import httpx
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.service import PATIENCE
 from tests.service.harness import expect
-from tests.service.lims import operator
 from workers.engine.kinds import KINDS
 
 
@@ -70,6 +67,7 @@ def test_unknown_routes_and_methods_are_problems_too(server):
     expect(404, server.get("/v2/jobs"))
     expect(405, server.put("/v1/files"))
     assert "kmers" in expect(404, server.post("/v1/jobs/blast"))["detail"]
+    expect(401, server.post("/v1/jobs/blast", headers={"Authorization": "Bearer wrong"}))
 
 
 def test_openapi_describes_each_kind_and_resolves(server):
@@ -83,20 +81,3 @@ def test_openapi_describes_each_kind_and_resolves(server):
         assert set(form) >= {*kind.params.model_fields, *(role.name for role in kind.roles)}
         assert set(schemas[kind.summary.__name__]["properties"]) == set(kind.summary.model_fields)
     assert "HTTPValidationError" not in schemas
-
-
-def test_metrics_count_jobs_and_workers(server):
-    def read():
-        families = text_string_to_metric_families(server.get("/metrics", headers=operator(server)).text)
-        return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
-
-    succeeded = ("seqwarp_jobs_ended_total", "kmers", "succeeded")
-    before, queue = read().get(succeeded, 0), server.workers()[0]["queue"]
-    with server.stalled():
-        server.running_job()
-        last = server.submit(wait=0)
-        assert read()["seqwarp_jobs_queued", queue] == read()["seqwarp_workers", queue, "busy"] == 1
-    server.job(last, wait=PATIENCE)
-    assert read()[succeeded] == before + 2
-    seen_by_a_project = server.get("/metrics").text
-    assert "seqwarp_workers" in seen_by_a_project and "kmers" not in seen_by_a_project

@@ -115,16 +115,27 @@ def test_only_an_operator_drains(server):
     expect(404, server.post("/v1/workers/nobody/drain", headers=operator(server)))
 
 
-def test_metrics_follow_a_job(server):
+def test_metrics_follow_a_job_and_tell_only_the_first_project_of_kinds(server):
+    [worker] = server.workers()
+    wanted = [
+        ("seqwarp_jobs_queued", worker["queue"]),
+        ("seqwarp_jobs_running",),
+        ("seqwarp_workers", worker["queue"], "busy"),
+        ("seqwarp_worker_busy", worker["device"], worker["gpu"] or "", worker["id"]),
+        ("seqwarp_jobs_ended_total", "kmers", "succeeded"),
+    ]
+
     def read():
         families = text_string_to_metric_families(server.get("/metrics", headers=operator(server)).text)
-        totals = {family.name: sum(sample.value for sample in family.samples) for family in families}
-        return [totals[f"seqwarp_{name}"] for name in ("jobs_queued", "jobs_running", "worker_busy", "jobs_ended")]
+        found = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+        return [found.get(sample, 0) for sample in wanted]
 
     *_, ended = read()
     with server.stalled():
         jobs = server.running_job(), server.submit(wait=0)
-        assert read() == [1, 1, 1, ended]
+        assert read() == [1, 1, 1, 1, ended]
     for job in jobs:
         server.job(job, wait=PATIENCE)
-    assert read() == [0, 0, 0, ended + 2]
+    assert read() == [0, 0, 0, 0, ended + 2]
+    seen_by_a_project = server.get("/metrics").text
+    assert "seqwarp_workers" in seen_by_a_project and "kmers" not in seen_by_a_project

@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain, repeat
@@ -102,12 +101,6 @@ def test_stored_data_is_private_in_a_directory_that_is_not(tmp_path):
 def test_a_data_directory_has_one_server(server):
     assert "another `seqwarp serve`" in refusal("serve", "--port", "0", data_dir=server.settings.data_dir)
     assert server.submit()["status"] == "succeeded"
-
-
-def test_a_busy_port_is_named(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
-        assert f"port {port}" in refusal("serve", "--port", port, data_dir=tmp_path)
 
 
 def test_a_worker_needs_a_redis(tmp_path):

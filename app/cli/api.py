@@ -13,5 +13,4 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     from app.api.serving import run_api
 
-    with service.service_settings(args) as settings:
-        run_api(settings, args.host, args.port)
+    run_api(service.settings(args), args.host, args.port)

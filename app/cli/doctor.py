@@ -14,12 +14,11 @@ def main(args: Namespace) -> None:
     from workers.runtime.doctor import examine
     from workers.runtime.logs import configure_logging
 
-    faulty = []
-    with service.service_settings(args) as settings:
-        configure_logging(settings.log_level)  # which says when kernels are being compiled
-        for verdict, subject, detail in examine(settings):
-            print(f"{verdict:<8}{subject}: {detail}", flush=True)
-            if verdict == "FAULT":
-                faulty.append(subject)
+    settings, faulty = service.settings(args), []
+    configure_logging(settings.log_level)  # which says when kernels are being compiled
+    for verdict, subject, detail in examine(settings):
+        print(f"{verdict:<8}{subject}: {detail}", flush=True)
+        if verdict == "FAULT":
+            faulty.append(subject)
     if faulty:
         raise CommandError(f"this host has faults: {', '.join(faulty)}")

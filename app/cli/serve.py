@@ -16,5 +16,4 @@ def main(args: Namespace) -> None:
     with importing():
         from app.api.serving import serve
 
-    with service.service_settings(args) as settings:
-        serve(settings, args.host, args.port, args.cpu_workers)
+    serve(service.settings(args), args.host, args.port, args.cpu_workers)

@@ -1,12 +1,8 @@
-"""What `serve`, `api` and `worker` have in common."""
+"""What `serve`, `api`, `worker` and `doctor` have in common."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from app.cli.console import CommandError
 
 if TYPE_CHECKING:
     from workers.settings import Settings
@@ -27,16 +23,10 @@ def add_cpu_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--cpu-workers", type=_count, metavar="N", help="Default: 1 without a GPU, 0 with one")
 
 
-@contextmanager
-def service_settings(args: Namespace) -> Iterator["Settings"]:
-    """Yield the settings, and turn a set-up that the service refuses into a plain message."""
-    from app.cli.validation import load_settings
-    from workers.store.errors import SetupError
+def settings(args: Namespace) -> "Settings":
+    from app.cli.validation import load_settings  # `--help` can do without pydantic
 
-    try:
-        yield load_settings(data_dir=args.data_dir)
-    except SetupError as error:
-        raise CommandError(error) from error
+    return load_settings(data_dir=args.data_dir)
 
 
 def _count(word: str) -> int:

@@ -14,8 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     from workers.runtime.supervisor import check_workers, run_workers
 
-    with service.service_settings(args) as settings:
-        if args.check:
-            check_workers(settings)
-        else:
-            run_workers(settings, args.cpu_workers)
+    if args.check:
+        check_workers(service.settings(args))
+    else:
+        run_workers(service.settings(args), args.cpu_workers)

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from workers.engine.align.scoring import protein_scoring
 from workers.engine.search.masking import low_complexity
-from workers.engine.search.spec import PUBLISHED, Matrix, SearchParams
+from workers.engine.search.published import PUBLISHED
+from workers.engine.search.spec import Matrix, SearchParams
 from workers.engine.search.statistics import Statistics
 
 MATRICES = get_args(get_args(Matrix)[0])

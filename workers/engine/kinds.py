@@ -1,9 +1,9 @@
-"""The registry: a new job kind is a folder and a line here."""
+"""The registry: a new job kind is a folder, and its name here."""
 
-from workers.engine.align.spec import ALIGN
-from workers.engine.compare.spec import COMPARE
-from workers.engine.kmers.spec import KMERS
-from workers.engine.match.spec import MATCH
-from workers.engine.search.spec import SEARCH
+from pkgutil import resolve_name
 
-KINDS = {kind.name: kind for kind in (KMERS, MATCH, ALIGN, SEARCH, COMPARE)}
+from workers.engine.spec import Kind
+
+_FOLDERS = ("kmers", "match", "align", "search", "compare")
+
+KINDS: dict[str, Kind] = {name: resolve_name(f"{__package__}.{name}.spec:{name.upper()}") for name in _FOLDERS}

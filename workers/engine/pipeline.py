@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -142,14 +142,18 @@ def totals(**figures: int) -> Rows:
     return Rows(TOTALS, pa.record_batch({name: [figure] for name, figure in figures.items()}))
 
 
-def add_totals(rows: Iterable[Rows], others: Emit) -> dict[str, int]:
-    """Add up the `totals` among the rows, and pass the others on."""
+def add_totals(
+    rows: Iterable[Rows], emit: Emit, takers: Mapping[str, Callable[[pa.RecordBatch], object]] = {}
+) -> dict[str, int]:
+    """Add up the `totals` among the rows. The others go to their table's taker, or else to `emit`."""
     figures: Counter[str] = Counter()
     for table, batch in rows:
         if table == TOTALS:
             figures.update(batch.to_pylist()[0])
+        elif table in takers:
+            takers[table](batch)
         else:
-            others(table, batch)
+            emit(table, batch)
     return dict(figures)
 
 

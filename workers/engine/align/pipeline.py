@@ -1,6 +1,6 @@
 """`align`: read both roles in step, align their pairs in tasks, and keep the rows in input order."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import chain, product
@@ -16,7 +16,7 @@ from workers.engine.align.choices import ChosenAlphabet, build_aligner, choose_a
 from workers.engine.align.pairing import Records
 from workers.engine.align.rows import alignment_rows, letter_rows
 from workers.engine.align.sides import Side, load_queries, load_targets
-from workers.engine.align.spec import ALIGNMENTS, LETTERS, AlignParams, AlignSummary
+from workers.engine.align.spec import LETTERS, AlignParams, AlignSummary
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
@@ -161,7 +161,7 @@ class AlignPipeline(Pipeline[AlignParams]):
                 for pairs, share in pairing.cut(aligner, queries.lengths, targets.lengths, crossed, own):
                     yield _Task(queries, targets, crossed, pairs, before + (after - before) * share)
 
-    def _align(self, task: _Task) -> tuple[list[Rows], float]:
+    def _align(self, task: _Task) -> tuple[Iterable[Rows], float]:
         params, queries = self.params, np.arange(task.pairs.start, task.pairs.stop)
         queries, targets = np.divmod(queries, len(task.targets.lengths)) if task.crossed else (queries, queries)
         found, reverse = self._better_strand(task.queries, queries, task.targets.spans(targets))
@@ -173,14 +173,11 @@ class AlignPipeline(Pipeline[AlignParams]):
         sums = found.results.sum(axis=1, dtype=np.int64).tolist()
         matches, columns = (sums[layout.MATCHES], sums[layout.COLUMNS]) if params.cigar else (0, 0)
         figures = {"pairs": len(task.pairs), "alignments": len(queries), "total_score": sums[layout.SCORE]}
-        rows = [
-            totals(**figures, matches=matches, columns=columns),
-            Rows(ALIGNMENTS.name, alignment_rows(self._aligner.scheme.mode, *sides, found, reverse)),
-        ]
+        rows = [totals(**figures, matches=matches, columns=columns)]
         if params.keep_letters:
             offset = params.quality_offset or DEFAULT_OFFSET
             rows.append(Rows(LETTERS.name, letter_rows(*sides, found, reverse, offset)))
-        return rows, task.done
+        return chain(alignment_rows(self._aligner.scheme.mode, *sides, found, reverse), rows), task.done
 
     def _better_strand(self, side: Side, records: Ints, targets: Spans) -> tuple[Alignments, Ints]:
         """The alignments, and 1 for those of the reverse complement."""

@@ -1,5 +1,6 @@
 """Alignments as the rows of `align`'s tables."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,15 @@ from workers.engine.align.sides import Side
 from workers.engine.align.spec import ALIGNMENTS, LETTERS
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.jit import compiled
+from workers.engine.pipeline import Rows
+from workers.engine.rows import STRANDS, picked, strings, table_rows
 from workers.engine.sequences.alphabets import COMPLEMENTS, UPPER_CASE
 from workers.engine.sequences.qualities import DEFAULT_OFFSET
-
-_STRANDS = pa.array(["+", "-"])
 
 
 def alignment_rows(
     mode: int, queries: tuple[Side, Ints], targets: tuple[Side, Ints], found: Alignments, reverse: Ints
-) -> pa.RecordBatch:
+) -> Iterable[Rows]:
     results, size = found.results.astype(np.int64), len(reverse)
     (query_side, query), (target_side, target) = queries, targets
     query_lengths, unknown = query_side.lengths[query], pa.nulls(size, pa.int64())
@@ -40,10 +41,10 @@ def alignment_rows(
             for own, mirrored in ((query_start, query_end), (query_end, query_start))
         )
     columns = {
-        "query": query_side.names.take(query),
-        "target": target_side.names.take(target),
+        "query": picked(query_side.names, query),
+        "target": picked(target_side.names, target),
         "score": results[layout.SCORE],
-        "strand": _STRANDS.take(reverse),
+        "strand": STRANDS.take(reverse),
         "query_start": query_start,
         "query_end": query_end,
         "target_start": target_start,
@@ -53,7 +54,7 @@ def alignment_rows(
         "query_length": query_lengths,
         "target_length": target_side.lengths[target],
     }
-    return pa.record_batch(columns, schema=ALIGNMENTS.schema)
+    return table_rows(ALIGNMENTS, columns)
 
 
 def letter_rows(
@@ -84,8 +85,7 @@ def _strings(text: Bytes, starts: Ints, lengths: Ints, reverse: Ints, spellings:
     offsets = np.append(0, lengths.cumsum())
     joined = np.empty(offsets[-1], np.uint8)
     _copy(text, starts, offsets, reverse, spellings, joined)
-    strings = pa.LargeStringArray.from_buffers(len(starts), pa.py_buffer(offsets), pa.py_buffer(joined))
-    return strings.cast(pa.string())
+    return strings(joined, offsets)
 
 
 @compiled

@@ -68,20 +68,15 @@ class ComparePipeline(Pipeline[CompareParams]):
             yield from self._compare(index, query, part_of(self.progress, before, after))
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> CompareSummary:
-        covered, first_crowded = np.empty((2, 0), np.int64), []
+        covered, crowded = np.empty((2, 0), np.int64), list[pa.RecordBatch]()
 
-        def note_or_emit(table: str, batch: pa.RecordBatch) -> None:
+        def cover(batch: pa.RecordBatch) -> None:
             nonlocal covered
-            if table == COVERED:
-                covered = unite(*np.append(covered, batch.columns, axis=1))
-            elif table == _CROWDED:
-                first_crowded.extend(batch.to_pylist())
-            else:
-                emit(table, batch)
+            covered = unite(*np.append(covered, batch.columns, axis=1))
 
-        sums = Counter(add_totals(rows, note_or_emit))
-        if first_crowded:
-            first = first_crowded[0]
+        sums = Counter(add_totals(rows, emit, {COVERED: cover, _CROWDED: crowded.append}))
+        if crowded:
+            [first] = crowded[0].to_pylist()
             self.warnings.append(
                 f"skipped the weakest alignments in repeats deeper than max_depth={self.params.max_depth}: in "
                 f"{sums['crowded']:,} windows of {WINDOW_BASES:,} bases on the queries' two strands, the first "

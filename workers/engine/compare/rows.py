@@ -1,6 +1,6 @@
 """Alignments, spelt out, as the rows of `compare`'s tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 import numpy as np
@@ -18,6 +18,7 @@ from workers.engine.errors import InputError
 from workers.engine.jit import compiled, inlined
 from workers.engine.ordering import sort_order
 from workers.engine.pipeline import Rows, totals
+from workers.engine.rows import STRANDS, picked, strings, table_rows
 
 COVERED = "covered"
 """A shard's table of the stretches of the target genome that its alignments span."""
@@ -40,32 +41,32 @@ def alignment_rows(
     columns = (ends - starts).sum(axis=1) - np.diff(np.append(0, found.runs[:, LENGTH].cumsum()[run_ends - 1]))
     target_lengths, query_lengths = target.lengths, query.lengths
 
-    def spell(own: Ints) -> list[Rows]:
+    def spell(own: Ints) -> Iterable[Rows]:
         size = int(columns[own].sum())
         cigars, letters = np.empty(2 * size, np.uint8), np.empty((2, size if keep_letters else 0), np.uint8)
         cigar_ends, matches = np.empty((2, len(own)), np.int64)
         _spell(target.codes, query.codes, found.runs, run_starts[own], run_ends[own], cigars, cigar_ends, matches)
         fields = {
-            "target": target.names.take(on_target.records[own]),
+            "target": picked(target.names, on_target.records[own]),
             "target_start": on_target.starts[own],
             "target_end": on_target.ends[own],
-            "query": query.names.take(on_query.records[own]),
+            "query": picked(query.names, on_query.records[own]),
             "query_start": on_query.starts[own],
             "query_end": on_query.ends[own],
-            "strand": pa.array(["+", "-"]).take(on_query.reverse[own].astype(np.int8)),
+            "strand": STRANDS.take(on_query.reverse[own].astype(np.int8)),
             "score": found.scores[own],
             "identity": (matches / columns[own]).round(6),
             "cigar": _strings(cigars, cigar_ends, "use a shorter query"),
             "target_length": target_lengths[on_target.records[own]],
             "query_length": query_lengths[on_query.records[own]],
         }
-        rows = [Rows(ALIGNMENTS.name, pa.record_batch(fields, schema=ALIGNMENTS.schema))]
+        rows = [totals(alignments=len(own), matches=int(matches.sum()), columns=size)]
         if keep_letters:
             for side, codes in ((TARGET, target.codes), (QUERY, query.codes)):
                 _write_letters(codes, side, found.runs, run_starts[own], run_ends[own], letters[side])
             texts = [_strings(side, columns[own].cumsum(), "set keep_letters=false") for side in letters]
             rows.append(Rows(LETTERS.name, pa.record_batch(texts, schema=LETTERS.schema)))
-        return [*rows, totals(alignments=len(own), matches=int(matches.sum()), columns=size)]
+        return chain(table_rows(ALIGNMENTS, fields), rows)
 
     order = sort_order(device, on_query.records, on_query.starts, on_query.ends, on_query.reverse, starts[:, TARGET])
     yield from chain.from_iterable(device.map(spell, _batches(order, columns[order] + _ROW_COLUMNS)))
@@ -91,8 +92,7 @@ def _batches(order: Ints, weights: Ints) -> Iterator[Ints]:
 def _strings(text: Bytes, ends: Ints, advice: str) -> pa.StringArray:
     if ends[-1] > MAX_TEXT:
         raise InputError(f"an alignment is too long to store, with over {MAX_TEXT:,} characters: {advice}")
-    offsets = np.append(0, ends).astype(np.int32)
-    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(text[: ends[-1]]))
+    return strings(text[: ends[-1]], np.append(0, ends))
 
 
 @inlined

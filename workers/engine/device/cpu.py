@@ -22,7 +22,7 @@ class CpuDevice(Device):
 
     def __init__(self, threads: int | None, memory_budget: int | None) -> None:
         super().__init__(threads, memory_budget or int(host.memory() * BUDGET_SHARE))
-        self.description = f"CPU, {self.threads} threads"
+        self.description = f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
         self.cells_per_second = 4e9 * self.threads
 
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,5 @@
 """`kmers`: pack the reads onto the device, count them there, and keep only what the tables need."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -81,18 +80,11 @@ class KmersPipeline(Pipeline[KmersParams]):
         return _Part(histogram, top, windows, [(keys[:, batch], counts[batch]) for batch in batches])
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> KmersSummary:
-        held: dict[str, list[pa.RecordBatch]] = defaultdict(list)
-
-        def hold_or_emit(table: str, batch: pa.RecordBatch) -> None:
-            if table == KEPT.name:
-                emit(table, batch)
-            else:
-                held[table].append(batch)
-
-        read = add_totals(rows, hold_or_emit)
-        counts, kmers = tables.add_histograms(held[HISTOGRAM.name])
+        histograms, tops = list[pa.RecordBatch](), list[pa.RecordBatch]()
+        read = add_totals(rows, emit, {HISTOGRAM.name: histograms.append, TOP.name: tops.append})
+        counts, kmers = tables.add_histograms(histograms)
         emit(HISTOGRAM.name, pa.record_batch([counts, kmers], schema=HISTOGRAM.schema))
-        for batch in tables.most_frequent(held[TOP.name]):
+        for batch in tables.most_frequent(tops):
             emit(TOP.name, batch)
 
         coverage = find_coverage(counts, kmers)

@@ -11,7 +11,7 @@ from workers.engine.errors import InputError
 from workers.engine.match.rows import Found, in_groups, match_rows
 from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
-from workers.engine.match.spec import COUNTS, MATCHES, MatchParams, MatchSummary
+from workers.engine.match.spec import COUNTS, MatchParams, MatchSummary
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import concatenate
@@ -38,7 +38,7 @@ class MatchPipeline(Pipeline[MatchParams]):
         counts, certain = np.zeros((2, len(signatures.names)), np.int64)
         samples_matched, last_record = 0, -1
         for hits, rows in self.device.map(build, in_groups(matches)):
-            yield Rows(MATCHES.name, rows)
+            yield from rows
             counts += np.bincount(hits.signatures, minlength=len(counts))
             certain += np.bincount(hits.signatures[hits.unknown == 0], minlength=len(counts))
             samples_matched += int(np.count_nonzero(np.diff(hits.records, prepend=last_record)))

@@ -16,11 +16,12 @@ from workers.engine.arrays import Bytes, Ints
 from workers.engine.jit import compiled
 from workers.engine.match.hits import Hits
 from workers.engine.match.spec import MATCHES
+from workers.engine.pipeline import Rows
+from workers.engine.rows import STRANDS, picked, table_rows
 from workers.engine.sequences.batch import Batch, split_names
 
 BATCH_ROWS = 1 << 17
 _NO_QUALITIES = -1
-_STRANDS = pa.array(["+", "-"])
 
 
 class Found(NamedTuple):
@@ -59,14 +60,14 @@ def in_groups(matches: Iterable[Found]) -> Iterator[list[Found]]:
 
 def match_rows(
     group: list[Found], signature_names: pa.StringArray, file_name: str, quality_offset: int
-) -> tuple[Hits, pa.RecordBatch]:
+) -> tuple[Hits, Iterable[Rows]]:
     hit_parts, sum_parts, named_parts, name_lines = zip(*group, strict=True)
     hits, sums = Hits(*map(np.concatenate, zip(*hit_parts, strict=True))), np.concatenate(sum_parts)
     means = (sums / (hits.ends - hits.starts) - quality_offset).round(2)
     columns = {
-        "sample": split_names(b"".join(name_lines)).take(np.concatenate(named_parts).searchsorted(hits.records)),
-        "signature": signature_names.take(hits.signatures),
-        "strand": _STRANDS.take(hits.strands),
+        "sample": picked(split_names(b"".join(name_lines)), np.concatenate(named_parts).searchsorted(hits.records)),
+        "signature": picked(signature_names, hits.signatures),
+        "strand": STRANDS.take(hits.strands),
         "start": hits.starts,
         "end": hits.ends,
         "mismatches": hits.mismatches,
@@ -74,7 +75,7 @@ def match_rows(
         "mean_quality": pa.nulls(len(sums), pa.float64()) if sums[0] == _NO_QUALITIES else means,
         "file": pa.repeat(file_name, len(sums)),
     }
-    return hits, pa.record_batch(columns, schema=MATCHES.schema)
+    return hits, table_rows(MATCHES, columns)
 
 
 @compiled

@@ -87,14 +87,7 @@ class SearchPipeline(Pipeline[SearchParams]):
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
         cut_off: list[str] = []
-
-        def note_or_emit(table: str, batch: pa.RecordBatch) -> None:
-            if table == _CUT_OFF:
-                cut_off.extend(batch["query"].to_pylist())
-            else:
-                emit(table, batch)
-
-        figures = add_totals(rows, note_or_emit)
+        figures = add_totals(rows, emit, {_CUT_OFF: lambda batch: cut_off.extend(batch["query"].to_pylist())})
         if cut_off:
             limit = self.params.max_hits
             self.warnings.append(f"queries cut off at max_hits={limit}: {len(cut_off)}, the first {cut_off[0]!r}")

@@ -13,6 +13,7 @@ from workers.engine.align.scoring import PROTEIN_LETTERS
 from workers.engine.arrays import Ints
 from workers.engine.device import Device
 from workers.engine.pipeline import Rows
+from workers.engine.rows import picked, strings, table_rows
 from workers.engine.search.candidates import Candidates
 from workers.engine.search.database import Block
 from workers.engine.search.searcher import Searcher, align_all
@@ -30,8 +31,9 @@ def hit_rows(searcher: Searcher, tracer: Aligner, hits: Candidates) -> Iterator[
         places.append(own_places)
         for table, batch in _block_rows(searcher, tracer, block, own):
             parts[table].append(batch)
-    for table, batches in parts.items():
-        yield Rows(table, pa.concat_batches(batches).take(np.argsort(np.concatenate(places))))
+    for spec in HITS, LETTERS:
+        if batches := parts[spec.name]:
+            yield from table_rows(spec, pa.concat_batches(batches).take(np.argsort(np.concatenate(places))))
 
 
 def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates) -> Iterator[Rows]:
@@ -44,10 +46,11 @@ def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candida
     )
     matches, length, query_letters = results[layout.MATCHES], results[layout.COLUMNS], query_span[1] - query_span[0]
     paired = query_letters + target_span[1] - target_span[0] - length
-    names, descriptions = block.headers.split(hits.targets)
+    records, places = np.unique(hits.targets, return_inverse=True)
+    names, descriptions = block.headers.split(records)
     columns = {
-        "query": all_names([searcher.batch]).take(hits.queries),
-        "target": names,
+        "query": picked(all_names([searcher.batch]), hits.queries),
+        "target": picked(names, places),
         "score": hits.scores,
         "bits": statistics.bits(hits.scores),
         "evalue": statistics.evalues(hits.scores, queries.lengths, targets.lengths),
@@ -60,10 +63,10 @@ def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candida
         "target_start": target_span[0],
         "target_end": target_span[1],
         "query_coverage": (query_letters / queries.lengths).round(6),
-        "description": descriptions,
+        "description": picked(descriptions, places),
         "cigar": cigars,
     }
-    yield Rows(HITS.name, pa.record_batch(columns, schema=HITS.schema))
+    yield Rows(HITS.name, pa.record_batch(columns))
     if searcher.params.keep_letters:
         cuts = np.flatnonzero(np.diff(length.cumsum() // _SPELT_LETTERS)) + 1
         for own in np.split(np.arange(len(length)), cuts):
@@ -77,6 +80,4 @@ def _spell(device: Device, sequences: Spans, span: Ints) -> pa.StringArray:
     offsets = np.append(0, lengths.cumsum())
     places = np.arange(offsets[-1]) + (sequences.offsets + span[0] - offsets[:-1]).repeat(lengths)
     letters = PROTEIN_LETTERS[device.download(sequences.codes.take(device.upload(places)))]
-    return pa.LargeStringArray.from_buffers(len(lengths), pa.py_buffer(offsets), pa.py_buffer(letters)).cast(
-        pa.string()
-    )
+    return strings(letters, offsets)

@@ -143,6 +143,11 @@ class Searcher:
         return self.queries._replace(codes=self.scorer.encode([self._masked_letters])), most_lost
 
     @cached_property
+    def _scanned_codes(self) -> Bytes:
+        """What only a low-complexity stretch finds is no hit, so it must not crowd the filter of `fast`."""
+        return self.scoring.codes[self._masked_letters if self.params.mode == "fast" else self.batch.residues]
+
+    @cached_property
     def _floors(self) -> Ints:
         """For each query, a score that any hit reaches."""
         lengths, places = np.unique(self.batch.lengths, return_inverse=True)
@@ -165,9 +170,7 @@ class Searcher:
         """The filter's best candidates; or in the other modes, whose scans never score too low, the best hits."""
         device, scan, is_fast = self.scorer.device, scan_for(self.params), self.params.mode == "fast"
         kernels: Kernels = device.kernels(__package__)
-        # What only a low-complexity stretch finds is no hit, so it must not crowd the filter.
-        codes = self.scoring.codes[self._masked_letters if is_fast else self.batch.residues]
-        own = Queries(codes, self.batch.offsets[queries], self.batch.lengths[queries])
+        own = Queries(self._scanned_codes, self.batch.offsets[queries], self.batch.lengths[queries])
         scores = kernels.scan(self.scorer, scan, self.scoring, own, block.targets, block.layout)
         if scan == FILTER and not is_fast:
             scores += filter_shortfall(self.scoring, block.rare_letters)

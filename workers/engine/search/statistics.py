@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from workers.engine.arrays import Ints
 from workers.engine.formats import join
 from workers.engine.jit import compiled, inlined
-from workers.engine.search.spec import PUBLISHED
+from workers.engine.search.published import PUBLISHED
 
 Floats = NDArray[np.float64]
 

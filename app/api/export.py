@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,8 @@ from workers.store.records.batches import BatchRecord
 from workers.store.records.jobs import Failure, JobRecord
 
 ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
+
+_TYPES = {"integer": "int64", "number": "float64", "string": "string", "boolean": "bool"}
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,8 @@ def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
         "error": _texts(_describe(job.error) if job and job.error else None for job in jobs),
     }
     figures = {
-        name: pa.array(job.summary[name] if job and job.summary else None for job in jobs)
-        for name in kind.summary.model_fields
+        name: pa.array([job.summary[name] if job and job.summary else None for job in jobs], _type_of(schema))
+        for name, schema in kind.summary.model_json_schema()["properties"].items()
     }
     names = _Names([*fixed, *figures])
     columns = fixed | {
@@ -65,6 +67,11 @@ def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
             names.take(label, kind.breakdown.label): sums for label, sums in _spread(service, kind.breakdown, jobs)
         }
     return pa.record_batch(columns)
+
+
+def _type_of(schema: dict[str, Any]) -> str:
+    """Not from the values, so that a column is of one type in every batch, even where it is empty."""
+    return _TYPES[schema.get("anyOf", [schema])[0]["type"]]
 
 
 def _describe(failure: Failure) -> str:
@@ -109,10 +116,10 @@ def _spread(service: Lifecycle, breakdown: Breakdown, jobs: list[JobRecord | Non
 def _multiqc(batch: BatchRecord, rows: pa.RecordBatch) -> bytes:
     """Custom content. MultiQC puts texts into its page as they are, so they are escaped here."""
     kind = KINDS[batch.kind]
-    summary = kind.summary.model_fields
+    meanings = {name: field.description for name, field in kind.summary.model_fields.items()}
     shown = rows.drop_columns(["sample", "job"])
     headers = {
-        html.escape(field.name): {"description": summary[field.name].description if field.name in summary else ""}
+        html.escape(field.name): {"description": meanings.get(field.name) or ""}
         | ({"format": "{:,.0f}"} if pa.types.is_integer(field.type) else {})
         for field in shown.schema
     }

@@ -6,6 +6,8 @@ import subprocess
 from functools import partial
 from unittest.mock import patch
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.cluster import until
@@ -57,6 +59,9 @@ def test_a_failed_sample_does_not_stop_the_rest(server, run):
     for format, delimiter in [("csv", ","), ("tsv", "\t")]:
         table = csv.DictReader(export(server, batch, format).text.splitlines(), delimiter=delimiter)
         assert list(table) == [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
+
+    peaks = pq.read_table(pa.BufferReader(export(server, batch, "parquet").content))["coverage_peak"]
+    assert (peaks.null_count, peaks.type) == (3, pa.int64())
 
     [job] = listed(server, "jobs", batch=batch["id"], metadata="sample=s3")
     assert job["metadata"] == {"run": 7, "sample": "s3", "Sample_ID": "s3", "Lane": "1,2", "Description": "well 3"}

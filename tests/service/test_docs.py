@@ -23,6 +23,7 @@ NOT_RUN = (
     "scripts/test",
     "source .venv/bin/activate",
     "apt-get install ",
+    "pip install ",
     # They need Docker, or several hosts.
     'echo "REDIS_PASSWORD=',
     "docker compose ",
@@ -149,3 +150,16 @@ def test_every_job_that_the_pages_submit_succeeds(server, followed):
 def test_each_command_that_is_left_out_is_still_shown():
     lines = [line for page in EVERY_PAGE for lines, _ in blocks(page) for line in lines]
     assert [start for start in NOT_RUN if not any(line.startswith(start) for line in lines)] == []
+
+
+def test_every_link_between_pages_leads_somewhere():
+    def leads(page, name, anchor):
+        target = page.parent / name if name else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        return anchor in anchors if anchor else target.exists()
+
+    links = [
+        (page, *link) for page in EVERY_PAGE for link in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text())
+    ]
+    assert links and [link for link in links if not leads(*link)] == []

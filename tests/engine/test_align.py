@@ -199,6 +199,16 @@ def test_many_targets_without_cigars_end_where_the_traces_do(device, folder, see
     assert ends[0] == ends[1]
 
 
+@pytest.mark.parametrize(("match", "lengths"), [(1, range(200, 280)), (127, range(480, 560))], ids=["8 bits", "16"])
+def test_many_targets_on_either_side_of_what_a_cell_holds(device, tmp_path, match, lengths):
+    inputs = {
+        "queries": [saved(tmp_path, "queries", fasta(["C" + "A" * 600]))],
+        "targets": [saved(tmp_path, "targets", fasta("GG" + "A" * length + "G" for length in lengths))],
+    }
+    rows = run("align", device, inputs, pairing="all", cigar=False, match=match, mismatch=-match).alignments
+    assert [(row[2], row[5], row[7]) for row in rows] == [(match * n, n + 1, n + 2) for n in lengths]
+
+
 def biopython_score(query, target, params):
     opening, extend = gap_costs(params)
     aligner = PairwiseAligner(open_gap_score=-opening - extend, extend_gap_score=-extend)

@@ -104,6 +104,20 @@ def lane(_typing: Any, vector: Any, which: Any) -> Any:
 
 
 @instruction
+def look_up(_typing: Any, table: Any, places: Any) -> Any:
+    """Lane by lane, `table[place]`. LLVM knows this pattern, and makes byte shuffles of it."""
+
+    def emit(builder: Any, table: Any, places: Any) -> Any:
+        found = table
+        for which in map(_INDEX, range(STRIP_ROWS)):
+            entry = builder.extract_element(table, builder.extract_element(places, which))
+            found = builder.insert_element(found, entry, which)
+        return found
+
+    return _emitting(table(table, places), emit)
+
+
+@instruction
 def where_above(_typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if left > right else otherwise`."""
 

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from workers.engine.align.aligner import Aligner, Spans
 from workers.engine.align.kernels import STRIP_ROWS
-from workers.engine.align.lanes import load, maximum, splat, store
+from workers.engine.align.lanes import Vector, any_above, load, maximum, resize, splat, store
 from workers.engine.align.scoring import PAD, Scoring
+from workers.engine.align.sweep import Scores
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.device import Device
-from workers.engine.jit import compiled
+from workers.engine.jit import compiled, inlined
 from workers.engine.search.kernels import (
     FILTER,
     GAPLESS_CEILING,
@@ -23,9 +24,8 @@ from workers.engine.search.kernels import (
     filter_scores,
 )
 
-Cells = NDArray[np.int16]
-
 TASK_CELLS = 1 << 28
+_DIAGONALS = 2 * STRIP_ROWS
 
 
 def lay_out(device: Device, scan: int, scoring: Scoring, targets: Spans) -> tuple[Any, ...]:
@@ -42,14 +42,20 @@ def scan(
     scores, through = np.empty(shape, np.int32), targets.lengths.cumsum()
     table, codes = (filter_scores(scoring), layout[0]) if scan == FILTER else (scoring.scores, targets.codes)
 
+    step = 2 if scan == FILTER else 1
+
     def scan_some(task: tuple[int, int, int]) -> None:
         query, start, end = task
         letters = queries.codes[queries.offsets[query] :][: queries.lengths[query]]
-        rows = np.pad(letters, (1, STRIP_ROWS - len(letters) % STRIP_ROWS), constant_values=PAD)
-        profile = np.ascontiguousarray(table[rows].T, np.int16)
-        diagonals = np.empty(len(rows) + targets.lengths[start:end].max() + 2 * STRIP_ROWS, np.int16)
-        spans = targets.offsets[start:end], targets.lengths[start:end]
-        _scan(profile.ravel(), len(rows), scan == FILTER, codes, *spans, diagonals, scores[query, start:end])
+        profile = np.ascontiguousarray(table[np.pad(letters, _DIAGONALS + 1, constant_values=PAD)].T)
+        own, places = np.arange(start, end), np.empty(targets.lengths[start:end].max() + 1, np.int64)
+        for cell in (np.iinfo(np.int8), np.iinfo(np.int16)):
+            # Nothing wraps round until a cell has passed the ceiling. Such targets go again, in wider cells.
+            zero = cell.min - step * int(table.min())
+            ceiling = min(cell.max - step * int(table.max()), zero + GAPLESS_CEILING)
+            spans, found = (targets.offsets[own], targets.lengths[own]), np.empty(len(own), np.int32)
+            _scan(profile, step, codes, *spans, (zero, ceiling), places, np.empty(STRIP_ROWS, cell.dtype), found)
+            scores[query, own], own = found, own[found > ceiling - zero]
 
     def cuts(query: int) -> list[int]:
         letters = max(TASK_CELLS // (int(queries.lengths[query]) + STRIP_ROWS), 1)
@@ -62,40 +68,40 @@ def scan(
 
 @compiled
 def _scan(
-    profile: Cells,
-    width: int,
-    in_pairs: bool,
+    profile: Scores,
+    step: int,
     codes: Bytes,
     offsets: Ints,
     lengths: Ints,
-    diagonals: Cells,
+    limits: tuple[int, int],
+    places: Ints,
+    cells: NDArray[Any],
     scores: NDArray[np.int32],
 ) -> None:
-    """A diagonal keeps its place in `diagonals`, and the query slides along them.
+    """Each lane follows a diagonal, and two vectors go at once, as each step waits for the last.
 
-    `profile` has a row of `width` for each target code, which starts with a pad. A score may wrap
-    round, but only after the best has passed the ceiling.
+    `profile` has a row for each target code, with pads at both ends. `cells` sets the lanes' width.
     """
-    zero = splat(diagonals, 0)
-    for target in range(len(scores)):
-        letters, best = codes[offsets[target] :], zero
-        for at in range(0, width + lengths[target] + 1, STRIP_ROWS):
-            store(diagonals, at, zero)
-        for column in range(0, lengths[target], 2 if in_pairs else 1):
-            origin, row = lengths[target] - column, letters[column] * width
-            if in_pairs:  # the terminator is a last letter's partner
-                next_row = letters[column + 1] * width + 1
-                for i in range(0, width - 1, STRIP_ROWS):
-                    step = load(profile, row + i) + load(profile, next_row + i)
-                    cells = maximum(load(diagonals, origin + i) + step, zero)
-                    store(diagonals, origin + i, cells)
-                    best = maximum(best, cells)
-            else:
-                for i in range(0, width - 1, STRIP_ROWS):
-                    cells = maximum(load(diagonals, origin + i) + load(profile, row + 1 + i), zero)
-                    store(diagonals, origin + i, cells)
-                    best = maximum(best, cells)
-        store(diagonals, 0, best)
-        scores[target] = 0
-        for i in range(STRIP_ROWS):
-            scores[target] = max(scores[target], min(diagonals[i], GAPLESS_CEILING))
+    (zero, ceiling), width = limits, profile.shape[1]
+    floor = splat(cells, zero)
+    for target, length in enumerate(lengths):
+        for column, code in enumerate(codes[offsets[target] :][: length + 1]):  # the terminator completes a pair
+            places[column] = code * width + column
+        best = floor
+        for diagonal in range(_DIAGONALS - length, width - _DIAGONALS, _DIAGONALS):
+            upper = lower = floor
+            for column in range(max(1 - diagonal, 0) & -step, min(width - _DIAGONALS - diagonal, length), step):
+                upper, lower = _add(profile, diagonal + places[np.uint64(column)], cells, upper, lower)
+                if step == 2:
+                    upper, lower = _add(profile, diagonal + places[np.uint64(column + 1)], cells, upper, lower)
+                upper, lower = maximum(upper, floor), maximum(lower, floor)
+                best = maximum(best, maximum(upper, lower))
+            if any_above(best, splat(cells, ceiling)):
+                break
+        store(cells, 0, best)
+        scores[target] = min(max(cells) - zero, GAPLESS_CEILING)
+
+
+@inlined
+def _add(profile: Scores, at: int, like: NDArray[Any], upper: Vector, lower: Vector) -> tuple[Vector, Vector]:
+    return upper + resize(like, load(profile, at)), lower + resize(like, load(profile, at + STRIP_ROWS))

@@ -14,11 +14,12 @@ from benchmarks import host, parasail_peer, report
 from benchmarks.constructed import Answers, Figures
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS, Bench, Repeat, hit_figures, score_figures
-from benchmarks.peers import PARASAIL, PeerRun, run_peer
+from benchmarks.peers import LASTZ, NEAR_LASTZ, PARASAIL, PeerRun, run_peer
 from benchmarks.rows import PEERS, SELECTIONS, TINY, JobRow, Row, UploadRow
 from benchmarks.service import PATIENCE, connect
 from workers import __version__
 from workers.engine.align.spec import ALIGN, AlignParams
+from workers.engine.compare.spec import COMPARE
 from workers.engine.device.gpus import find_gpus
 from workers.engine.errors import DeviceError, InputError
 from workers.engine.kinds import KINDS
@@ -96,11 +97,12 @@ def measure(
     if args.gzip:
         files = {role: inputs.gzipped(file) for role, file in row.files.items()}
         row = replace(row, work=f"{row.work}, gzip", files=files, target=None, peer=None)
-    known = {"published": row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
+    published = NEAR_LASTZ if row.kind == COMPARE.name else "published"
+    known = {published: row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
     peer = None
     if row.peer and row.peer.program in args.peers and row.peer.is_installed:
         peer = run_peer(row.peer, inputs.path(""), args.peer_timeout)
-    by_peer = {peer.program: peer.figures} if peer else {}
+    by_peer = {NEAR_LASTZ if peer.program == LASTZ else peer.program: peer.figures} if peer and peer.figures else {}
     first: dict[str, Figures] = {}
     for via in args.via:
         if via == "http":

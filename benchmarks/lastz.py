@@ -61,6 +61,7 @@ def main() -> None:
     start = time.perf_counter()
     theirs = lastz_rows(args.queries, args.targets, args.gapped)
     figures: dict[str, object] = {"seconds": round(time.perf_counter() - start, 2)}
+    figures["answer"] = {"alignments": len(theirs), "covered": covered(theirs)}
     if args.agreement:
         ours = seqwarp_rows(args.queries, args.targets, args.gapped)
         figures["rows"] = {"lastz": len(theirs), "seqwarp": len(ours), "both": len(set(ours) & set(theirs))}

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import psutil
 import pyarrow as pa
@@ -67,8 +68,11 @@ def hit_figures(hits: HitScores) -> Figures:
     return {f"the score of {query} with {target}": score for (query, target), score in hits.items()}
 
 
-def _counts(summary: Mapping[str, object]) -> Figures:
-    return {name: value for name, value in summary.items() if isinstance(value, int)}
+def _counts(summary: Mapping[str, Any]) -> Figures:
+    counts = {name: value for name, value in summary.items() if isinstance(value, int)}
+    if "target_covered" in summary:
+        counts["covered"] = round(summary["target_covered"] * summary["target_bases"])
+    return counts
 
 
 class Bench(ExitStack):

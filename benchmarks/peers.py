@@ -17,7 +17,9 @@ from typing import Any
 from benchmarks.constructed import Figures
 from benchmarks.host import cores
 
-PARASAIL = "parasail"
+PARASAIL, LASTZ = "parasail", "lastz"
+NEAR_LASTZ = "LASTZ, within 2%"
+"""Its answers differ slightly by design: `python -m benchmarks.lastz --agreement` says how much."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,8 @@ def parasail(queries: str, targets: str, params: Mapping[str, object]) -> Peer:
 
 
 def lastz(queries: str, targets: str, *, gapped: bool) -> Peer:
-    """Its answers differ slightly by design: `python -m benchmarks.lastz --agreement` says how much."""
     flags = (f"{{inputs}}/{queries}", f"{{inputs}}/{targets}", "--gapped" if gapped else "--no-gapped")
-    return Peer("lastz", flags, lambda _: {}, "benchmarks.lastz")
+    return Peer(LASTZ, flags, lambda folder: _printed(folder)["answer"], "benchmarks.lastz")
 
 
 def mmseqs(queries: str, targets: str) -> Peer:

@@ -1,15 +1,18 @@
 """The Markdown table, and the verdict on each answer."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks.constructed import Figures
 from benchmarks.measure import Download, Repeat, Upload
-from benchmarks.peers import PeerRun
+from benchmarks.peers import NEAR_LASTZ, PeerRun
 from benchmarks.rows import TINY_SECONDS, UploadRow
 
 WRONG, FAILED = "**WRONG**", "**FAILED**"
+
+_TOLERANCES = {NEAR_LASTZ: 0.02}
 
 UPLOAD_RATE, DISK_RATE = 500e6, 1.2e9
 """Bytes a second: the target for uploads, and what the H100's host can write."""
@@ -101,7 +104,7 @@ def verdict(found: list[Figures], known: Mapping[str, Figures]) -> str:
         for name, right in known[source].items():
             if name not in first:
                 return f"{WRONG}: {name} is missing ({source})"
-            if first[name] != right:
+            if not math.isclose(first[name], right, rel_tol=_TOLERANCES.get(source, 0)):
                 return f"{WRONG}: {name} is {first[name]:,}, not {right:,} ({source})"
     return f"right ({', '.join(sources)})" if sources else "not checked"
 

@@ -116,12 +116,14 @@ def _compare(
     query: str,
     seconds: float | None = None,
     *,
+    gapped: bool = True,
     has_peer: bool = False,
-    **params: bool,
+    **by_lastz: int,
 ) -> JobRow:
+    """`covered` is the target bases within any alignment."""
     files = {"queries": query, "targets": target}
-    peer = lastz(**files, gapped=params.get("gapped", True)) if has_peer else None
-    return JobRow(name, f"`compare`, {work}", "compare", files, dict(params), seconds, peer=peer)
+    peer = lastz(**files, gapped=gapped) if has_peer else None
+    return JobRow(name, f"`compare`, {work}", "compare", files, {"gapped": gapped}, seconds, by_lastz, peer)
 
 
 def _pair(workload: str) -> tuple[str, str]:
@@ -141,7 +143,7 @@ TINY = [
 
 REAL: list[Row] = [
     JobRow("real-kmers", "`kmers`, 5,000 nanopore reads, k=31", "kmers", {"reads": _NANOPORE["samples"]},
-           peer=kmc(_NANOPORE["samples"], 31)),
+           answer={"total": 4_038_043, "distinct": 2_404_819, "unique": 2_178_319}, peer=kmc(_NANOPORE["samples"], 31)),
     JobRow("real-match", "`match`, their primers in those reads", "match", _NANOPORE,
            answer={"counts.matches_without_unknown": 3_997}, peer=seqkit(**_NANOPORE)),
     JobRow("real-align", "`align`, 500 x 500 UniProt proteins, local, no CIGAR", "align", _PROTEOME, _ALL_PROTEINS,
@@ -244,15 +246,20 @@ SEARCH_MORE: list[Row] = [
 ]
 
 COMPARE: list[Row] = [
-    _compare("genomes-gap-free", "10 Mb genomes, gap-free", *_pair("genomes"), 0.4, has_peer=True, gapped=False),
-    _compare("genomes", "10 Mb genomes, gapped", *_pair("genomes"), 1.0, has_peer=True),
-    _compare("genomes-5-gap-free", "50 Mb genomes, gap-free", *_pair("genomes-5"), 3.0, gapped=False),
-    _compare("genomes-5", "50 Mb genomes, gapped", *_pair("genomes-5"), 5.0),
+    _compare("genomes-gap-free", "10 Mb genomes, gap-free", *_pair("genomes"), 0.4, has_peer=True, gapped=False,
+             alignments=30_786),
+    _compare("genomes", "10 Mb genomes, gapped", *_pair("genomes"), 1.0, has_peer=True,
+             alignments=601, covered=6_128_352),
+    _compare("genomes-5-gap-free", "50 Mb genomes, gap-free", *_pair("genomes-5"), 3.0, gapped=False,
+             alignments=145_731),
+    _compare("genomes-5", "50 Mb genomes, gapped", *_pair("genomes-5"), 5.0, alignments=2_858, covered=29_244_093),
 ]
 
 COMPARE_MORE: list[Row] = [
-    _compare("coli", "E. coli MG1655 and DH1", "bacteria/MG1655-K12.fa", "bacteria/DH1.fa", 2.0),
-    _compare("aureus", "S. aureus COL and N315", "bacteria/COL.fa", "bacteria/N315.fa", 2.0),
+    _compare("coli", "E. coli MG1655 and DH1", "bacteria/MG1655-K12.fa", "bacteria/DH1.fa", 2.0,
+             alignments=30_500, covered=4_615_881),
+    _compare("aureus", "S. aureus COL and N315", "bacteria/COL.fa", "bacteria/N315.fa", 2.0,
+             alignments=7_804, covered=2_702_222),
     _compare("coli-itself", "E. coli MG1655 and itself", "bacteria/MG1655-K12.fa", "bacteria/MG1655-K12.fa"),
     _compare("satellite", "a 1 Mb satellite and itself", "repeats/satellite.fa", "repeats/satellite.fa"),
     _compare("simple-repeats", "10 Mb of simple repeats and itself", "repeats/simple.fa", "repeats/simple.fa"),

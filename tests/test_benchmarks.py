@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.inputs import Inputs
+from benchmarks.peers import NEAR_LASTZ
 from benchmarks.report import WRONG, verdict
 from benchmarks.rows import ALIGN, ALIGN_MORE, HARD, STANDARD, TINY
 
@@ -99,3 +100,10 @@ def test_an_answer_is_right_only_if_every_repeat_agrees_with_every_source():
     assert verdict([one], {"published": {}}) == "not checked"
     assert verdict([one, two], {"published": one}).startswith(WRONG)
     assert verdict([one], {"published": one, "peer": two}).startswith(WRONG)
+
+
+def test_only_lastz_may_differ_a_little():
+    ours, near, far = ({"alignments": count} for count in (1000, 1010, 1030))
+    assert verdict([ours], {NEAR_LASTZ: near}) == f"right ({NEAR_LASTZ})"
+    assert verdict([ours], {NEAR_LASTZ: far}).startswith(WRONG)
+    assert verdict([ours], {"published": near}).startswith(WRONG)

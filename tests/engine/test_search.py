@@ -68,6 +68,18 @@ def gapped_score(query, target, matrix="BLOSUM62", gap_open=11, gap_extend=1):
     )
 
 
+def turning_score(query, target, gap_open=11, gap_extend=1):
+    """A gap may skip letters of both sequences, for one opening."""
+    rows, best, steps = table("BLOSUM62")[:, codes(query)], 0, gap_extend * np.arange(len(query))
+    cells, gaps = np.zeros(len(query) + 1, int), np.zeros(len(query), int)
+    for letter in codes(target):
+        paired = cells[:-1] + rows[letter]
+        gaps = np.maximum.accumulate(np.maximum(paired, gaps - gap_extend) + steps) - steps
+        cells[1:] = np.maximum(paired, gaps - gap_open).clip(0)
+        best = max(best, cells.max())
+    return int(best)
+
+
 def family(rng, query_lengths, target_lengths, letters=ODD_LETTERS):
     queries = [dna(rng, length, letters) for length in query_lengths]
     relatives = [mutated(rng, rng.choice(queries), letters, rng.choice([0, 0.1, 0.5])) for _ in range(5)]
@@ -129,8 +141,20 @@ def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
         scores = device.download(module.scan(aligner, scan, scoring, own, spans, layout))
     score, ceiling = (gapless_score, filter_score, gapped_score)[scan], kernels.CEILINGS[scan]
     expected = np.array([[score(query, target) for target in targets] for query in queries]).clip(max=ceiling)
-    highest = expected if scan != kernels.GAPPED else ceiling if device.backend == "cpu" else expected.clip(12) + 6
+    highest = expected
+    if scan == kernels.GAPPED:
+        turning = np.array([[turning_score(query, target) for target in targets] for query in queries])
+        highest = ceiling if device.backend == "cpu" else turning.clip(4) + 20
     assert ((expected <= scores) & (scores <= highest)).all()
+
+
+@pytest.mark.parametrize("mode", ["fast", "exhaustive", "gapless"])
+def test_many_queries_with_few_targets(device, tmp_path, mode):
+    """On a GPU they form several chains of tiles."""
+    rng = random.Random(4)
+    queries, targets = family(rng, rng.choices(EDGES[:-1], k=40), [513, 40])
+    hits = search(device, tmp_path, queries, targets, mode=mode, **EVERYTHING).hits
+    assert [row[:3] for row in hits] == ranked(queries, targets, gapless_score if mode == "gapless" else gapped_score)
 
 
 def test_gapless_scores_up_to_40000_letters(device, tmp_path):

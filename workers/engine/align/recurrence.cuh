@@ -43,7 +43,4 @@ template <int CELLS> struct Recurrence {
 
     // The gap that leaves a cell, from the one that entered it.
     __device__ u32 leaving(u32 gap, u32 cell) const { return W::add_max(gap, minus_extend, opened(cell)); }
-
-    // With the floor in one of the gaps, a cell is a single max3, if its diagonal comes by a plain addition.
-    __device__ u32 leaving_above_floor(u32 gap, u32 cell) const { return W::max3(gap - extend, opened(cell), floor); }
 };

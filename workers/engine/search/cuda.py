@@ -3,7 +3,8 @@
 Targets are sorted by length into groups of four, whose words of eight letters are interleaved.
 Queries are laid end to end, each from the start of a segment, and cut into tiles of eight segments.
 A 32-bit word holds two cells: in the filter, neighbouring rows; otherwise the same row of two such
-tracks of queries.
+tracks of queries. A tile must wait for the one before it, and that for its longest target. So where
+the targets are too few to keep the card busy meanwhile, the queries form several chains of tiles.
 """
 
 from pathlib import Path
@@ -43,6 +44,7 @@ _MODULES = {
         BLOCK_THREADS=_BLOCK_THREADS,
         TILE_LANES=TILE_LANES,
         SEGMENT_ROWS=SEGMENT_ROWS,
+        WORD_LETTERS=_WORD_LETTERS,
         GAPPED_ZERO=256,
     )
     for scan, has_pair_table in ((GAPLESS, False), (GAPPED, False), (FILTER, False), (FILTER, True))
@@ -73,22 +75,32 @@ def scan(
     device, has_pair_table, tracks = aligner.device, _has_pair_table(scan), 1 if scan == FILTER else 2
     table = filter_scores(scoring) if scan == FILTER else scoring.scores
     letters = FILTER_CODES * (FILTER_CODES if has_pair_table else 2) if scan == FILTER else table.shape[1]
-    rows, owners = _tracks(queries, tracks)
-    segments = (len(owners) - 1) // tracks
-    tickets = device.xp.zeros(segments // TILE_LANES, np.int32)
+    border_bytes = 16 * _BORDER_VECTORS[scan] * max(len(layout[0]), 1)
+    chains = _count_chains(queries, targets, tracks, device.workspace_bytes // border_bytes)
+    rows, owners = _tracks(queries, tracks * chains)
+    tiles, blocks = len(owners) // (tracks * chains * TILE_LANES), card_limits().multiprocessors // chains * chains
+    tickets = device.xp.zeros(chains * tiles, np.int32)
     results = device.xp.zeros((len(queries.lengths), len(targets.lengths)), np.int32)
-    with device.workspace(16 * _BORDER_VECTORS[scan] * max(len(layout[0]), 1)) as borders:
+    with device.workspace(chains * border_bytes) as borders:
         arguments = (
             device.upload(table), table.shape[1], aligner.scheme.gap_open, aligner.scheme.gap_extend,
-            device.upload(rows), device.upload(owners), segments,
+            device.upload(rows), device.upload(owners), chains, tiles,
             *layout, len(targets.lengths), borders.view(np.uint32), results,
         )  # fmt: skip
-        for tile in range(len(tickets)):
+        for tile in range(tiles):
             _MODULES[scan, has_pair_table].launch(
-                "scan", card_limits().multiprocessors * _BLOCK_THREADS, *arguments, tile, tickets,
-                shared_bytes=letters * tracks * TRACK_BYTES,
-            )  # fmt: skip
+                "scan", blocks * _BLOCK_THREADS, *arguments, tile, tickets, shared_bytes=letters * tracks * TRACK_BYTES
+            )
     return results
+
+
+def _count_chains(queries: Queries, targets: Spans, tracks: int, affordable: int) -> int:
+    """Enough that the longest target is no more than a lane group's share, if the queries can fill them."""
+    blocks = card_limits().multiprocessors
+    wanted = blocks * _BLOCK_THREADS // TILE_LANES * int(targets.lengths.max()) // max(int(targets.lengths.sum()), 1)
+    filled = int(queries.lengths.sum()) // (tracks * max(int(queries.lengths.max()), TILE_LANES * SEGMENT_ROWS))
+    most = max(min(wanted, filled, affordable), 1)
+    return blocks // -(-blocks // most)
 
 
 def _tracks(queries: Queries, tracks: int) -> tuple[Bytes, NDArray[np.int32]]:

@@ -6,7 +6,8 @@ A scan gives every query of a batch a score against every target of a block:
 - `FILTER`: the same, but only for alignments that start and end at an even target position, so
   that two letters go at a step. An alignment may overhang the query or the target by one letter.
   Its table is `filter_scores`.
-- `GAPPED`: Smith-Waterman's score or more; on a GPU, by up to six gap extensions.
+- `GAPPED`: Smith-Waterman's score or more. On a GPU, an insertion and a deletion may share one opening,
+  in any number of pieces, and some 20 gap extensions may be added.
 
 Cells are narrow, so a score of `CEILINGS[scan]` stands for one that may be anything.
 """

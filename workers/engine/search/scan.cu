@@ -1,5 +1,5 @@
-// Scans every target of a block against one tile of queries. kernels.py defines the scores, and
-// cuda.py gives the layouts.
+// Scans every target of a block against one tile of each chain of queries. kernels.py defines the
+// scores, and cuda.py gives the layouts.
 //
 // Eight lanes share a target, each with a segment of the tile in its registers. The tile's scores
 // against each target letter wait in shared memory, which the eight read side by side, 16 bytes
@@ -44,12 +44,13 @@ __device__ inline u32 add_halves(u32 a, u32 b) {
 }
 
 // A lane's profile word `word` against profile letter `letter`.
-__device__ inline u32 profile_word(const i8* scores, int target_codes, const u8* rows, i64 track_rows, int word,
-                                   int letter) {
+__device__ inline u32 profile_word(const i8* scores, int target_codes, int gap_extend, const u8* rows, i64 track_rows,
+                                   int word, int letter) {
     const auto score = [&](i64 row, int code) { return int(scores[rows[row] * target_codes + code]); };
     if (SCAN == GAPLESS) return to_halves(score(word, letter), score(track_rows + word, letter));
-    // Packed as a sum, so that a plain addition serves both cells.
-    if (SCAN == GAPPED) return score(word, letter) + score(track_rows + word, letter) * 0x10000;
+    // Packed as a sum, so that a plain addition serves both cells. A diagonal drifts by a row and a step.
+    if (SCAN == GAPPED)
+        return score(word, letter) + score(track_rows + word, letter) * 0x10000 + Word<2>::of(2 * gap_extend);
     // A word is two neighbouring rows. Without room for every pair of letters, there is a table for each of the two.
     const auto pair = [&](int row) {
         if (HAS_PAIR_TABLE) return score(row - 1, letter / FILTER_CODES) + score(row, letter % FILTER_CODES);
@@ -143,17 +144,24 @@ struct Lane {
     // A wavefront: each lane is a letter behind the lane above. The last hands its row on one step
     // later still, so that a word's borders leave together, during the next word.
     //
-    // An insertion carries a cell's score down the rows, less an extension for each. So only every
-    // few rows is it held above the floor, and looked at for the best, each time with that much to spare.
+    // One state serves both kinds of gap: the best cell above or to the left, less an extension for
+    // each step from it. So a gap may turn a corner without opening again, which seldom adds to a score.
+    //
+    // Values drift: each is stored with an extension added for every row of the segment and step of the
+    // word, so a gap grows longer for nothing. That leaves a cell three instructions.
+    //
+    // As gaps carry scores down and along, they are held above the floor, and looked at for the best,
+    // only between words and in every few rows, each time with as much to spare as they can lose on the way.
     __device__ u32 gapped(int gap_open, int gap_extend) const {
         constexpr u64 PADS = PAD * 0x0101010101010101ull;
-        const int spare = (SAMPLED_ROWS - 1) * gap_extend;
-        const Recurrence<2> recurrence(GAPPED_ZERO + spare, gap_open, gap_extend);
-        const u32 zero = Word<2>::of(GAPPED_ZERO), floor = recurrence.floor;
-        alignas(16) u32 cells[LANE_WORDS], deletions[LANE_WORDS], scores[LANE_WORDS];
+        constexpr int SPARE = WORD_LETTERS - 1 + SAMPLED_ROWS - 1;
+        const u32 extend = Word<2>::of(gap_extend), minus_open = Word<2>::of(-gap_open),
+                  zero = Word<2>::of(GAPPED_ZERO), fresh = zero + (WORD_LETTERS - 2) * extend,
+                  floor = zero + Word<2>::of(gap_open) + SPARE * extend;
+        alignas(16) u32 cells[LANE_WORDS], gaps[LANE_WORDS], scores[LANE_WORDS];
 #pragma unroll
-        for (int r = 0; r < LANE_WORDS; r++) cells[r] = deletions[r] = zero;
-        u32 best = floor, corner = zero, insertion = floor, sampled;
+        for (int r = 0; r < LANE_WORDS; r++) cells[r] = zero + r * extend, gaps[r] = floor + r * extend;
+        u32 best = zero, corner = zero;
         u64 earlier = PADS, next_letters = letters[0];
         uint4 next_border = *borders, *place = borders;
         int vectors_left = words * BORDER_VECTORS;
@@ -165,51 +173,55 @@ struct Lane {
             if (word % PREFETCH_WORDS == 0) prefetch_words(word + PREFETCH_WORDS);
 #pragma unroll 1
             for (int vector = 0; vector < BORDER_VECTORS; vector++, place += GROUP_TARGETS) {
-                // A vector has the cells and insertions of two steps.
+                // A vector has the cells and gaps of two steps.
                 u32 border[] = {next_border.x, next_border.y, next_border.z, next_border.w};
                 next_border = {zero, zero, zero, zero};
                 if (--vectors_left > 0 && number == 0) next_border = place[GROUP_TARGETS];
 #pragma unroll
                 for (int step = 0; step < 2; step++, own_letters >>= 8) {
                     read_scores(u8(own_letters), scores);
-                    const u32 over = from_above(cells[LANE_WORDS - 1], border[2 * step], zero);
-                    const u32 entering = from_above(insertion, border[2 * step + 1], floor);
-                    border[2 * step] = cells[LANE_WORDS - 1], border[2 * step + 1] = insertion;
-                    u32 by_diagonal = corner + scores[0];
-                    corner = over, insertion = entering;
+                    const u32 last_cell = cells[LANE_WORDS - 1] - (LANE_WORDS - 1) * extend,
+                              last_gap = gaps[LANE_WORDS - 1] - (LANE_WORDS - 1) * extend;
+                    u32 by_diagonal = corner + scores[0], gap = from_above(last_gap, border[2 * step + 1], 0);
+                    corner = from_above(last_cell, border[2 * step], fresh);
+                    border[2 * step] = last_cell, border[2 * step + 1] = last_gap;
 #pragma unroll
                     for (int r = 0; r < LANE_WORDS; r++) {
-                        const u32 cell = Word<2>::max3(by_diagonal, deletions[r], insertion);
+                        gaps[r] = gap = Word<2>::max3(by_diagonal, gaps[r], gap);
+                        const u32 cell = Word<2>::add_max(gap, minus_open, by_diagonal);
                         if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];
                         cells[r] = cell;
-                        deletions[r] = recurrence.leaving(deletions[r], cell);
-                        const bool is_sampled = (r + 1) % SAMPLED_ROWS == 0;
-                        insertion = is_sampled ? recurrence.leaving_above_floor(insertion, cell)
-                                               : recurrence.leaving(insertion, cell);
-                        if (is_sampled && r / SAMPLED_ROWS % 2) best = Word<2>::max3(best, sampled, insertion);
-                        else if (is_sampled) sampled = insertion;
                     }
                 }
                 if (word && number == TILE_LANES - 1)
                     place[-BORDER_VECTORS * GROUP_TARGETS] = {border[0], border[1], border[2], border[3]};
             }
+            corner -= WORD_LETTERS * extend;
+#pragma unroll
+            for (int r = 0; r < LANE_WORDS; r++) {
+                cells[r] -= WORD_LETTERS * extend, gaps[r] -= WORD_LETTERS * extend;
+                if (r % SAMPLED_ROWS == 0) gaps[r] = __vmaxu2(gaps[r], floor + r * extend);
+                if (r % SAMPLED_ROWS == SAMPLED_ROWS - 1) best = __vmaxu2(best, gaps[r] - r * extend);
+            }
         }
-        return best - zero + Word<2>::of(gap_open + gap_extend + spare);
+        return best - zero + (SPARE + 1) * extend;
     }
 };
 
-// Warps take groups of targets, the longest first, until none are left.
+// Each chain has its share of the blocks, whose warps take groups of targets, the longest first, until none are left.
 RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_extend,
-                        const u8* __restrict__ rows, const i32* __restrict__ owners, i64 track_segments,
+                        const u8* __restrict__ rows, const i32* __restrict__ owners, i32 chains, i64 chain_tiles,
                         const u64* __restrict__ letters, const i64* __restrict__ group_words,
                         const i32* __restrict__ order, i32 target_count, u32* borders, i32* results, i64 tile,
                         i32* tickets) {
     extern __shared__ uint4 profile[];
     const int profile_letters = SCAN != FILTER ? target_codes : FILTER_CODES * (HAS_PAIR_TABLE ? FILTER_CODES : 2);
-    rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES;
+    const int blocks = gridDim.x / chains, chain = blockIdx.x / blocks, block = blockIdx.x % blocks;
+    const i64 track_segments = chains * chain_tiles * TILE_LANES;
+    tile += chain * chain_tiles, rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES;
     for (int i = threadIdx.x; i < profile_letters * PROFILE_VECTORS * 4; i += BLOCK_THREADS) {
         const int vector = i / 4 % PROFILE_VECTORS;
-        ((u32*)profile)[i] = profile_word(scores, target_codes, rows + vector % TILE_LANES * SEGMENT_ROWS,
+        ((u32*)profile)[i] = profile_word(scores, target_codes, gap_extend, rows + vector % TILE_LANES * SEGMENT_ROWS,
                                           track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4,
                                           i / 4 / PROFILE_VECTORS);
     }
@@ -225,18 +237,19 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
     }
     const i64 groups = (target_count + GROUP_TARGETS - 1) / GROUP_TARGETS;
     const i64 warp = __shfl_sync(WHOLE_WARP, threadIdx.x / WARP_LANES, 0);  // so the compiler knows that lanes agree
-    if (blockIdx.x >= groups) return;
+    if (block >= groups) return;
+    borders += chain * group_words[groups] * BORDER_VECTORS * GROUP_TARGETS * 4;
 
     // A block's warps share its time evenly. Where the first has a very long target, some of the
     // others leave after one group, or that target would still be running when all else is done.
-    const i64 share = group_words[groups] / gridDim.x, longest = group_words[blockIdx.x + 1] - group_words[blockIdx.x];
+    const i64 share = group_words[groups] / blocks, longest = group_words[block + 1] - group_words[block];
     const bool stays = warp == 0 || 4 * (warp + 1) * longest <= 3 * share;
     const auto next_group = [&]() -> i64 {
         if (!stays) return groups;
-        return thread_count() / WARP_LANES +
+        return blocks * BLOCK_THREADS / WARP_LANES +
                __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets + tile, 1), 0);
     };
-    for (i64 group = warp * gridDim.x + blockIdx.x; group < groups; group = next_group()) {
+    for (i64 group = warp * blocks + block; group < groups; group = next_group()) {
         const i64 first = group_words[group], place = group * GROUP_TARGETS + slot;
         const int words = group_words[group + 1] - first, target = place < target_count ? order[place] : -1;
         if (words == 0) continue;
@@ -270,8 +283,8 @@ KERNEL interleave(const u8* __restrict__ codes, const i64* __restrict__ offsets,
     for (i64 word = lane_index() / GROUP_TARGETS; word < group_words[group + 1] - group_words[group];
          word += TILE_LANES) {
         u64 own = 0;
-        for (int i = 0; i < 8; i += 2) {
-            const u64 first = code(8 * word + i), second = code(8 * word + i + 1);
+        for (int i = 0; i < WORD_LETTERS; i += 2) {
+            const u64 first = code(WORD_LETTERS * word + i), second = code(WORD_LETTERS * word + i + 1);
             own |= (SCAN == FILTER ? filter_codes[first] * FILTER_CODES + filter_codes[second]
                                    : first | second << 8) << 8 * i;
         }

@@ -147,6 +147,18 @@ def test_a_thread_keeps_its_stream_through_a_workspace(device):
         assert device.xp.cuda.get_current_stream().ptr == before != 0
 
 
+def test_a_gpu_keeps_only_part_of_its_budget_between_jobs(device, monkeypatch):
+    if device.backend == "cpu":
+        pytest.skip("the CPU has no memory but the host's")
+    pool = device.xp.get_default_memory_pool()
+    device.release()
+    monkeypatch.setattr(device, "memory_budget", 1 << 30)
+    for size, is_kept in (1 << 28, True), (3 << 28, False):
+        device.xp.empty(size, "u1")
+        device.trim()
+        assert (pool.total_bytes() >= size) == is_kept
+
+
 def test_an_idle_device_gives_back_its_buffers(device):
     buffers = [pool.take(30 << 20) for pool in (device.buffers["text"], device.staging) for _ in range(4)]
     for buffer in buffers:

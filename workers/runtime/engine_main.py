@@ -53,6 +53,7 @@ class _Engine:
 
     def serve(self) -> None:
         while True:
+            self._device.trim()
             self._report(0)
             if not self._pipe.poll(self._settings.idle_seconds):
                 self._device.release()

@@ -114,8 +114,11 @@ class Device(ABC):
                 self._lent -= size
                 self._room.notify_all()
 
+    def trim(self) -> None:  # noqa: B027
+        """Between jobs, give back the device memory that was kept to make the next one fast, if it is much."""
+
     def release(self) -> None:
-        """Between jobs, give back the memory that was kept to make the next one fast. Resident references stay."""
+        """Between jobs, give back all the memory that was kept to make the next one fast. Resident references stay."""
         self.buffers.clear()
         self.staging = self._new_staging()
         gc.collect()

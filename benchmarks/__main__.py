@@ -20,8 +20,8 @@ from benchmarks.service import PATIENCE, connect
 from workers import __version__
 from workers.engine.align.spec import ALIGN, AlignParams
 from workers.engine.compare.spec import COMPARE
-from workers.engine.device.gpus import find_gpus
 from workers.engine.errors import DeviceError, InputError
+from workers.engine.gpus import find_gpus
 from workers.engine.kinds import KINDS
 from workers.engine.search.spec import SearchParams
 

@@ -29,8 +29,8 @@ def main(args: Namespace) -> None:
     with importing():
         from app.cli.spool import Spool
         from workers.engine.device import open_device
-        from workers.engine.device.gpus import find_gpus
         from workers.engine.formats import Result
+        from workers.engine.gpus import find_gpus
         from workers.engine.pipeline import execute
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")

@@ -9,12 +9,13 @@ import psutil
 import pytest
 
 import workers.engine
-from workers.engine.device import host, open_device
+from workers.engine import host
+from workers.engine.device import open_device
 from workers.engine.device.buffers import BufferPool
-from workers.engine.device.gpus import Gpu, visible
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
 from workers.engine.device.resident import ResidentCache
 from workers.engine.errors import DeviceError, OverBudgetError
+from workers.engine.gpus import Gpu, visible
 from workers.engine.rehearsal import rehearse
 
 SOURCES = sorted(Path(workers.engine.__file__).parent.rglob("*.cu"))

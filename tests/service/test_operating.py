@@ -14,7 +14,7 @@ from benchmarks.service import PATIENCE
 from tests.service.harness import READS, expect, refusal, start
 from tests.service.lims import operator
 from workers.engine.device import open_device
-from workers.engine.device.gpus import Gpu, find_gpus
+from workers.engine.gpus import Gpu, find_gpus
 from workers.runtime import doctor, supervisor
 from workers.runtime.leases import lease_gpu
 from workers.settings import Settings

@@ -15,11 +15,11 @@ from benchmarks import faults, load
 from benchmarks.cases import SPREADING_KINDS, TINY, Case, divisible, mixture
 from benchmarks.cluster import Cluster, drained, is_running, until
 from benchmarks.service import SEQWARP
-from workers.engine.device.gpus import find_gpus
+from workers.engine.gpus import find_gpus
 from workers.engine.synthetic import fasta
 
 UNLEASED_WORKER = """
-from workers.engine.device.gpus import find_gpus
+from workers.engine.gpus import find_gpus
 from workers.runtime.logs import configure_logging
 from workers.runtime.worker import Worker
 from workers.settings import Settings

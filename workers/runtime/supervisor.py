@@ -13,10 +13,9 @@ from multiprocessing.process import BaseProcess
 from threading import Thread
 from typing import NamedTuple
 
-from workers.engine.device import host
-from workers.engine.device.cpu import BUDGET_SHARE
-from workers.engine.device.gpus import Gpu, find_gpus
+from workers.engine import host
 from workers.engine.errors import DeviceError
+from workers.engine.gpus import Gpu, find_gpus
 from workers.runtime.logs import configure_logging
 from workers.runtime.processes import describe_exit, spawn
 from workers.settings import MIN_MEMORY_BUDGET, Settings
@@ -55,7 +54,7 @@ def plan_workers(settings: Settings, cpu_workers: int | None) -> dict[str, Progr
 def _cpu_share(settings: Settings, workers: int) -> Settings:
     """Unless they are told what to use, CPU workers divide what a lone one would."""
     threads = math.ceil(host.cores() / workers)
-    budget = max(int(host.memory() * BUDGET_SHARE) // workers, MIN_MEMORY_BUDGET)
+    budget = max(host.memory_budget() // workers, MIN_MEMORY_BUDGET)
     return settings.model_copy(
         update={"threads": settings.threads or threads, "memory_budget": settings.memory_budget or budget}
     )

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import redis
 
-from workers.engine.device.gpus import Gpu
+from workers.engine.gpus import Gpu
 from workers.runtime.engine_process import Crash, Ending, EngineProcess, ShardDone, Spread, Task
 from workers.runtime.leases import lease_cpu_slot, lease_gpu
 from workers.runtime.lifecycle import MAX_CRASHES, Lifecycle, Result

@@ -14,8 +14,8 @@ from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import NDArray
 
+from workers.engine import host
 from workers.engine.arrays import Bytes, DeviceArray
-from workers.engine.device import host
 from workers.engine.device.buffers import BufferPool, keep_freed_memory, return_freed_memory
 from workers.engine.device.resident import Ref, ResidentCache
 from workers.engine.errors import DeviceError, OverBudgetError

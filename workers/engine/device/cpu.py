@@ -7,13 +7,10 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from workers.engine import host
 from workers.engine.arrays import Bytes
-from workers.engine.device import host
 from workers.engine.device.base import Device
 from workers.engine.device.buffers import BufferPool
-
-BUDGET_SHARE = 0.25
-"""Of the host's memory, which the page cache and other programs need too."""
 
 
 class CpuDevice(Device):
@@ -21,7 +18,7 @@ class CpuDevice(Device):
     xp = np
 
     def __init__(self, threads: int | None, memory_budget: int | None) -> None:
-        super().__init__(threads, memory_budget or int(host.memory() * BUDGET_SHARE))
+        super().__init__(threads, memory_budget or host.memory_budget())
         self.description = f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
         self.cells_per_second = 4e9 * self.threads
 

@@ -25,6 +25,11 @@ def memory(root: Path = _ROOT) -> int:
     return min([psutil.virtual_memory().total, *(limit for [limit] in limits)])
 
 
+def memory_budget() -> int:
+    """For jobs on the CPU. The page cache and other programs need the rest."""
+    return memory() // 4
+
+
 def _limits(root: Path, controller: str, *files: str) -> Iterator[list[int]]:
     """The numbers in these files, for our cgroup and each above it that has a limit. Version 2 names no controller."""
     membership = root / "proc/self/cgroup"

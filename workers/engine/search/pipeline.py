@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -67,7 +68,7 @@ class SearchPipeline(Pipeline[SearchParams]):
             params.mode == "gapless",
             database.letters,
         )
-        scorer, tracer = self._aligner(traceback=False), self._aligner(traceback=True)
+        tracer = replace(self._scorer, scheme=self._scorer.scheme._replace(traceback=1))
         yield totals(queries=0, hits=0, queries_with_hits=0)
         if shard.start == 0:
             yield totals(targets=database.records, target_letters=database.letters)
@@ -76,7 +77,7 @@ class SearchPipeline(Pipeline[SearchParams]):
         for batch, before, after in self._groups(shard, most):
             blocks = partial(database.blocks, self._blocks)
             searcher = Searcher(
-                params, self._scoring, scorer, statistics, batch, blocks, part_of(self.progress, before, after)
+                params, self._scoring, self._scorer, statistics, batch, blocks, part_of(self.progress, before, after)
             )
             found = searcher.hits()
             counts = np.bincount(found.queries, minlength=len(batch))
@@ -109,10 +110,11 @@ class SearchPipeline(Pipeline[SearchParams]):
     def _scoring(self) -> Scoring:
         return protein_scoring(self.params.matrix, 0, 0)
 
-    def _aligner(self, traceback: bool) -> Aligner:
+    @cached_property
+    def _scorer(self) -> Aligner:
         params = self.params
         gaps = (_FORBIDDING_GAP, 1) if params.mode == "gapless" else (params.gap_open, params.gap_extend)
-        return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=traceback)
+        return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=False)
 
     def _batches(self, role: str) -> Generator[Batch]:
         # Reads would otherwise be refused only once they had all been searched.
@@ -142,7 +144,7 @@ class SearchPipeline(Pipeline[SearchParams]):
         return self.resident("targets", scan_for(self.params) == FILTER, survey)
 
     def _blocks(self) -> Iterator[Block]:
-        device, encoder = self.device, self._aligner(traceback=False)
+        device, encoder = self.device, self._scorer
         kernels: Kernels = device.kernels(__package__)
         targets, letters = (
             Records(self._batches("targets")),

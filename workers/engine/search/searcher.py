@@ -36,6 +36,8 @@ _TARGET_LENGTHS = 1 << np.arange(18)
 _FLOOR_MARGIN = 3
 """For the lengths between those."""
 _SURE_SCORE = 1 << 13
+_MASKED_LETTERS = 2048
+"""Fewer are not worth waking a thread for."""
 
 
 def scan_for(params: SearchParams) -> int:
@@ -132,7 +134,8 @@ class Searcher:
 
         if self.params.mask:
             device, spans = self.scorer.device, sliding_window_view(self.batch.offsets, 2)
-            list(device.map(mask, np.array_split(spans, min(len(spans), device.threads))))
+            tasks = min(len(spans), self.batch.bases // _MASKED_LETTERS + 1, device.threads)
+            list(device.map(mask, np.array_split(spans, tasks)))
         return letters
 
     @cached_property

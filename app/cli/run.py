@@ -1,6 +1,7 @@
 """`seqwarp run`: one job in this process."""
 
 import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
 from functools import partial
@@ -31,6 +32,7 @@ def main(args: Namespace) -> None:
         from workers.engine.device import open_device
         from workers.engine.formats import Result
         from workers.engine.gpus import find_gpus
+        from workers.engine.jit import on_compiling
         from workers.engine.pipeline import execute
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")
@@ -42,10 +44,15 @@ def main(args: Namespace) -> None:
             for role, paths in request.inputs.items()
         }
         job = Job(request.kind, inputs, request.params, settings.limits)
-        with progress_bar(f"Running on {name}") as progress:
+        with progress_bar(f"Running on {name}") as progress, on_compiling(_mention_compiling):
             outcome = execute(job, device, spool.keep, progress)
         result = Result(request.params, outcome.summary, page=spool.read, whole=spool.read)
         request.deliver(outcome, request.rendering.write(result), partial(_draw, request.kind, result))
+
+
+def _mention_compiling() -> None:
+    if sys.stderr.isatty():
+        print("Compiling kernels, which later runs will find cached", file=sys.stderr)
 
 
 def _draw(kind: Kind, result: "Result", view: View) -> bytes:

@@ -3,12 +3,13 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, event
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,6 +45,22 @@ class UserCache(_Stamp, caching.UserWideCacheLocator):  # type: ignore[misc]
 
 os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.ChosenFolder,{__name__}.UserCache"
 numba.config.reload_config()
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    def __init__(self, tell: Callable[[], object]) -> None:
+        self._tell = cache(tell)
+
+    def on_start(self, _: event.Event) -> None:
+        self._tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def on_compiling(tell: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within the block, call `tell` the first time that a function is not in the cache."""
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Compiling(tell)))
 
 
 def compiled(function: F) -> F:

@@ -4,31 +4,18 @@ import gzip
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from workers.engine.device import Device, open_device
 from workers.engine.errors import DeviceError
+from workers.engine.jit import on_compiling
 from workers.engine.job import Input, Job
 from workers.engine.kinds import KINDS
 from workers.engine.pipeline import execute, load_pipeline
-
-
-class _Compiling(event.Listener):  # type: ignore[misc]
-    """Numba calls it only for code that is not in its cache."""
-
-    def __init__(self, tell: Callable[[], object]) -> None:
-        self._tell = cache(tell)
-
-    def on_start(self, _: event.Event) -> None:
-        self._tell()
-
-    def on_end(self, _: event.Event) -> None:
-        pass
 
 
 def rehearse(device: Device, compiling: Callable[[str], object] = lambda _: None) -> None:
@@ -43,7 +30,7 @@ def rehearse(device: Device, compiling: Callable[[str], object] = lambda _: None
             pipeline, inputs = load_pipeline(kind), {role.name: [Input(path.name, path)] for role in kind.roles}
             # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
             path.write_bytes(gzip.compress(_reads(pipeline.rehearsal_letters)))
-            with event.install_listener("numba:compile", _Compiling(partial(compiling, kind.name))):
+            with on_compiling(partial(compiling, kind.name)):
                 for job in (Job(kind, inputs, params) for params in pipeline.rehearsals):
                     result = _result(job, device)
                     if cpu and result != _result(job, cpu):

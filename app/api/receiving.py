@@ -1,7 +1,6 @@
 """Request bodies, streamed. Files go straight to the store; nothing else may be large."""
 
 import asyncio
-import ctypes
 from collections.abc import AsyncIterator, Container, Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, TypeVar
@@ -29,14 +28,6 @@ MAX_TEXT_BYTES = 2**20
 _BATCH_BYTES = 4 * 2**20
 _BATCH_CHUNKS = 1024
 _MAX_PARTS = 2 * MAX_FILES
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def recycle_chunk_memory() -> None:
-    """Left alone, glibc returns each batch's pages and faults them in again, which slows uploads."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_TRIM_THRESHOLD, 8 * _BATCH_BYTES)
-        mallopt(_M_MMAP_THRESHOLD, _BATCH_BYTES)
 
 
 def check_size(settings: Settings, size: int) -> None:

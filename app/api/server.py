@@ -7,7 +7,6 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app.api.application import create_app
-from app.api.receiving import recycle_chunk_memory
 from app.api.watching import Watcher
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.sessions import LINK_LIFE
@@ -44,7 +43,6 @@ class Server(uvicorn.Server):
         self._settings, self._watcher = lifecycle.settings, Watcher(lifecycle.store.jobs)
         first_key = lifecycle.store.keys.install_first(lifecycle.settings)
         self._link = lifecycle.store.sessions.link(first_key) if offer_link else None
-        recycle_chunk_memory()
         config = uvicorn.Config(
             create_app(lifecycle, self._watcher),
             http=_Protocol,

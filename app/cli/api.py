@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from app.api.heap import share_heap
 from app.cli import service
 
 
@@ -11,6 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    share_heap()
     from app.api.serving import run_api
 
     run_api(service.settings(args), args.host, args.port)

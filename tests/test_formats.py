@@ -41,7 +41,7 @@ unhurried = settings(deadline=None, max_examples=50)
 
 def write(kind, table, name, batches):
     params = KmersParams(keep_kmers=True) if kind is KMERS else kind.params()
-    return find_format(kind, table, name).write(Result(params, None, lambda _: batches, None))
+    return find_format(kind, table, name).write(Result(params, None, lambda _, columns=(): batches, None))
 
 
 def render(name, rows, cuts=()):
@@ -99,6 +99,12 @@ def test_csv_changes_only_what_would_run_as_a_formula(rows):
 def test_csv_keeps_a_formula_as_text_and_a_strand_as_it_is():
     row = ROW | {"sample": "=1+1", "start": -5, "file": 'a;=b,"c"'}
     assert render("csv", [row]).splitlines()[1] == b'\'=1+1,blaTEM,-,-5,1099511627776,1,0,36.25,"a;=b,""c"""'
+
+
+@pytest.mark.parametrize("number", [-1, 0, 2**14 - 1, 2**14, None])
+def test_small_numbers_are_spelt_like_any_others(number):
+    rows = [ROW | {"start": start} for start in (7, number, 10)]
+    assert [row["start"] for row in read_tsv(render("tsv", rows))] == ["7", "" if number is None else str(number), "10"]
 
 
 def test_json_has_null_where_a_number_is_not_finite():

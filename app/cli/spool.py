@@ -29,5 +29,6 @@ class Spool(ExitStack):
     def read(self, table: str, *, columns: Collection[str] = ()) -> Batches:
         if writer := self._writers.pop(table, None):
             writer.close()
-        reader = pa.ipc.open_file(self._files[table])
+        fields = [*map(pa.ipc.open_file(self._files[table]).schema.get_field_index, columns)]
+        reader = pa.ipc.open_file(self._files[table], options=pa.ipc.IpcReadOptions(included_fields=fields))
         return map(reader.get_batch, range(reader.num_record_batches))

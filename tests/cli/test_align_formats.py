@@ -1,11 +1,13 @@
 """SAM and PAF from tables written by hand. `test_align.py` has them from real jobs."""
 
 import itertools
+from functools import partial
 from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
+from workers.engine.align import formats
 from workers.engine.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
 from workers.engine.errors import InputError
 from workers.engine.formats import Result
@@ -29,13 +31,14 @@ NO_HIT["cigar"] = ""
 
 
 def write(name, rows, letters=(), *, step=100, page=slice(0, None), alphabet="dna", **params):
-    def read(table, page=slice(None)):
+    def read(table, page=slice(None), columns=()):
         spec, content, size = (LETTERS, letters, step + 1) if table == "letters" else (ALIGNMENTS, rows, step)
         batch = pa.RecordBatch.from_pylist(content[page], spec.schema)
+        batch = batch.select([name for name in spec.schema.names if name in columns or not columns])
         return (batch[start : start + size] for start in range(0, len(batch), size))
 
     params, summary = AlignParams(keep_letters=bool(letters), **params), SimpleNamespace(alphabet=alphabet)
-    result = Result(params, summary, lambda table: read(table, page), read, page.start)
+    result = Result(params, summary, partial(read, page=page), read, page.start)
     return find_format(ALIGN, None, name).write(result)
 
 
@@ -64,6 +67,21 @@ def test_paf_keeps_forward_coordinates_and_counts_columns():
         "q 1017 0 0 * * 0 0 0 0 0 0 AS:i:0",
         "q 1017 1 1014 - t 2000 5 1019 1010 1016 255 NM:i:6 cg:Z:1002=1X2I3D8= AS:i:7",
     ]
+
+
+def test_edits_of_any_length_are_counted():
+    row = ROW | {"cigar": "12X7=345D9=10000I1X", "query_end": 10_030}
+    assert [line.split()[9:13] for line in lines("paf", [row, NO_HIT, row])[::2]] == [
+        ["16", "10374", "255", "NM:i:10358"]
+    ] * 2
+
+
+def test_the_header_has_each_target_once_in_order_of_first_use(monkeypatch):
+    monkeypatch.setattr(formats, "_LEAST_MERGED", 2)
+    rows = [ROW | {"target": name} for name in "cacbbacdaeecf"]
+    assert [line[7] for line in lines("sam", rows, step=2) if line.startswith("@SQ")] == list("cabdef")
+    with pytest.raises(InputError, match="'a' of 2,000 letters and 'a' of 9 letters"):
+        write("sam", [*rows, ROW | {"target": "a", "target_length": 9}], step=2)
 
 
 def test_a_result_with_no_rows_is_a_header_at_most():

@@ -69,7 +69,7 @@ def test_an_abandoned_download_frees_its_threads_without_the_collector(server, r
     begun = asyncio.Event()
 
     def rendering():
-        return any(thread.name.startswith("render") for thread in threading.enumerate())
+        return any(thread.name.startswith(("render", "inflate")) for thread in threading.enumerate())
 
     async def send(message):
         if message.get("body"):

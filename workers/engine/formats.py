@@ -2,17 +2,17 @@
 
 import io
 import json
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
+from workers.engine.ahead import map_ahead
 from workers.engine.spec import Params, Summary
 
 Batches = Iterable[pa.RecordBatch]
@@ -20,6 +20,7 @@ Batches = Iterable[pa.RecordBatch]
 TEXT_BLOCK_BYTES = 2**20
 ROW_GROUP_BYTES = 2**25
 MAX_THREADS = 8
+_SMALL_NUMBERS = 1 << 14
 
 _SEPARATORS_TO_BLANKS = dict.fromkeys("\t\n\r", " ")
 # The backslash goes first, as the other escapes bring their own.
@@ -38,8 +39,8 @@ class Result:
 
     params: Params
     summary: Summary
-    page: Callable[[str], Batches]
-    """The rows that are asked for, from the table of that name."""
+    page: TableReader
+    """The rows that are asked for."""
     whole: TableReader
     offset: int = 0
     """Rows before the page."""
@@ -47,7 +48,7 @@ class Result:
 
 def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
     """A line a row, with no header and no quoting. A tab or line end in a value becomes a blank."""
-    return render(batches, partial(_lines, separator, partial(_replace, _SEPARATORS_TO_BLANKS)))
+    return _in_blocks(batches, partial(_lines, separator, partial(replace, _SEPARATORS_TO_BLANKS)))
 
 
 def side_by_side(left: Batches, right: Batches) -> Iterator[pa.RecordBatch]:
@@ -68,13 +69,13 @@ def _header(schema: pa.Schema) -> pa.RecordBatch:
 
 
 def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
-    yield text_bytes(_lines("\t", partial(_replace, _SEPARATORS_TO_BLANKS), _header(schema)))
+    yield _lines("\t", partial(replace, _SEPARATORS_TO_BLANKS), _header(schema))
     yield from delimited(batches, "\t")
 
 
 def _csv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
-    yield text_bytes(_lines(",", _spreadsheet_text, _header(schema)))
-    yield from render(batches, partial(_lines, ",", _spreadsheet_text))
+    yield _lines(",", _spreadsheet_text, _header(schema))
+    yield from _in_blocks(batches, partial(_lines, ",", _spreadsheet_text))
 
 
 def _json(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
@@ -95,6 +96,7 @@ def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
         for group in regroup(batches, ROW_GROUP_BYTES):
             writer.write_batch(group, row_group_size=len(group))
+            del group  # before the next is gathered
             yield sink.getvalue()
             sink.seek(0)
             sink.truncate()
@@ -112,54 +114,67 @@ WRITERS: dict[str, Callable[[pa.Schema, Batches], Iterator[bytes]]] = {
 
 def regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
     """Cut the rows into batches of about `size` bytes, at places that the rows alone decide."""
+
+    def merge(group: list[pa.RecordBatch]) -> pa.RecordBatch:
+        # A large copy cannot reuse what small arrays have freed, so that goes back to the system.
+        pa.default_memory_pool().release_unused()
+        rows = pa.concat_batches(group)
+        group.clear()
+        pa.default_memory_pool().release_unused()
+        return rows
+
+    return map(merge, _groups(batches, size))
+
+
+def _groups(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
     held: list[pa.RecordBatch] = []
     room = size
     for batch in filter(len, batches):
-        widths = np.full(len(batch), 8 * batch.num_columns, np.int64)
+        ends = np.arange(len(batch) + 1) * (8 * batch.num_columns)
         for column in filter(_is_text, batch.columns):
-            widths += np.diff(text_offsets(column))
-        ends = np.concatenate([[0], widths.cumsum()])
+            ends += text_offsets(column)
         start = 0
         while (stop := int(ends.searchsorted(ends[start] + room))) <= len(batch):
-            yield pa.concat_batches([*held, batch[start:stop]])
+            held.append(batch[start:stop])
+            yield held
             held, room, start = [], size, stop
         if start < len(batch):
             held.append(batch[start:])
             room -= int(ends[-1] - ends[start])
     if held:
-        yield pa.concat_batches(held)
+        yield held
 
 
 def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Iterator[bytes]:
-    """Spell out a few blocks ahead of the reader, in threads: Arrow's kernels release the GIL."""
-    threads = min(pa.cpu_count(), MAX_THREADS)
-    ahead: deque[Future[bytes]] = deque()
-    with ThreadPoolExecutor(threads, "render") as pool:
-        for block in regroup(batches, TEXT_BLOCK_BYTES):
-            ahead.append(pool.submit(lambda rows: text_bytes(lines(rows)), block))
-            if len(ahead) > threads:
-                yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
+    return _in_blocks(batches, lambda rows: text_bytes(lines(rows)))
 
 
-def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> pa.Array:
-    fields = [escape(column) if _is_text(column) else column for column in rows.columns]
-    return join([*fields[:-1], join([fields[-1], "\n"])], separator)
+def _in_blocks(batches: Batches, spell: Callable[[pa.RecordBatch], bytes]) -> Iterator[bytes]:
+    groups = _groups(batches, TEXT_BLOCK_BYTES)
+    return map_ahead(lambda group: spell(pa.concat_batches(group)), groups, "render", MAX_THREADS)
+
+
+def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> bytes:
+    fields = [escape(column) if _is_text(column) else _as_text(column) for column in rows.columns]
+    if any(_holds(field, b'"') for field in fields):  # Arrow's writer is faster, but refuses quotes
+        return text_bytes(join([*fields[:-1], join([fields[-1], "\n"])], separator))
+    options = pa.csv.WriteOptions(include_header=False, batch_size=len(rows), delimiter=separator, quoting_style="none")
+    pa.csv.write_csv(pa.record_batch(fields, rows.schema.names), sink := pa.BufferOutputStream(), options)
+    return bytes(sink.getvalue())
 
 
 def _objects(opening: str, closing: str, rows: pa.RecordBatch) -> pa.Array:
     pieces: list[pa.Array | str] = []
     for name, column in zip(rows.schema.names, rows.columns, strict=True):
-        pieces += [f"{',' if pieces else opening}{json.dumps(name, ensure_ascii=False)}:", _json_value(column)]
+        pieces += [f"{',' if pieces else opening}{json.dumps(name, ensure_ascii=False)}:", *_json_value(column)]
     return join([*pieces, closing], null="null")
 
 
-def _json_value(column: pa.Array) -> pa.Array:
+def _json_value(column: pa.Array) -> list[pa.Array | str]:
     if _is_text(column):
-        return _quote(_replace(_JSON_ESCAPES, column))
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_finite(column), column, None)
-    return column
+        text = replace(_JSON_ESCAPES, column)
+        return [_quote(text)] if text.null_count else ['"', text, '"']
+    return [pc.if_else(pc.is_finite(column), column, None) if pa.types.is_floating(column.type) else column]
 
 
 def _spreadsheet_text(text: pa.Array) -> pa.Array:
@@ -171,21 +186,39 @@ def _spreadsheet_text(text: pa.Array) -> pa.Array:
     # Where the decimal mark is a comma, spreadsheets end a cell at a semicolon.
     if _holds(text, b'",;\t\r\n'):
         needs_quotes = pc.match_substring_regex(text, '[",;\t\r\n]')
-        text = pc.if_else(needs_quotes, _quote(_replace({'"': '""'}, text)), text)
+        text = pc.if_else(needs_quotes, _quote(replace({'"': '""'}, text)), text)
     return text
 
 
 def join(pieces: list[pa.Array | str], separator: str = "", null: str = "") -> pa.Array:
     """Each row's pieces as one text, with numbers spelt out."""
-    pieces = [piece if isinstance(piece, str) else piece.cast(pa.string()) for piece in pieces]
-    return pc.binary_join_element_wise(*pieces, separator, null_handling="replace", null_replacement=null)
+    texts: list[pa.Array | str] = []
+    for piece in pieces:
+        if isinstance(piece, str) and texts and isinstance(texts[-1], str):
+            texts[-1] += separator + piece  # each piece costs time in every row
+        else:
+            texts.append(piece if isinstance(piece, str) else _as_text(piece))
+    return pc.binary_join_element_wise(*texts, separator, null_handling="replace", null_replacement=null)
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    """Most numbers are small, and looking one up takes less than half the time of spelling it."""
+    is_whole = column.type == pa.int64() and not column.null_count
+    if is_whole and column.to_numpy().view(np.uint64).max(initial=0) < _SMALL_NUMBERS:
+        return pc.take(_small_numbers(), column, boundscheck=False)
+    return column if _is_text(column) else column.cast(pa.string())
+
+
+@cache
+def _small_numbers() -> pa.Array:
+    return pa.array(np.arange(_SMALL_NUMBERS)).cast(pa.string())
 
 
 def _quote(text: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise('"', text, '"', "")
 
 
-def _replace(replacements: Mapping[str, str], text: pa.Array) -> pa.Array:
+def replace(replacements: Mapping[str, str], text: pa.Array) -> pa.Array:
     whole = text_bytes(text)
     for old, new in replacements.items():
         if ord(old) in whole:

@@ -12,6 +12,7 @@ from struct import Struct
 
 import pyarrow as pa
 
+from workers.engine.ahead import map_ahead
 from workers.store.blobs import Blobs
 from workers.store.records.jobs import TableRecord
 from workers.store.results import WrittenTable
@@ -19,6 +20,7 @@ from workers.store.results import WrittenTable
 BATCH_BYTES = 2 * 2**20
 """Before compression. A page costs about a millisecond for each MiB."""
 _MAX_COMPRESSING = 32
+_MAX_INFLATING = 4
 _INDEX_ENTRY = Struct("<qq")
 
 
@@ -92,7 +94,7 @@ def read_rows(
     limit: int | None = None,
     columns: Sequence[int] = (),
 ) -> Iterator[pa.RecordBatch]:
-    """`read` gives a range of the table's bytes. The index is read at once, and batches on demand.
+    """`read` gives a range of the table's bytes. The index is read at once, and batches a few ahead.
 
     Given the numbers of some `columns`, it inflates no others.
     """
@@ -100,10 +102,11 @@ def read_rows(
     if offset >= stop:
         return iter(())
     rows, places = zip(*_INDEX_ENTRY.iter_unpack(read(table.index_start, table.size)), strict=True)
-    options = pa.ipc.IpcReadOptions(included_fields=list(columns))
+    options = pa.ipc.IpcReadOptions(included_fields=list(columns), use_threads=False)
 
     def load(i: int) -> pa.RecordBatch:
         batch = pa.ipc.open_stream(read(places[i], places[i + 1]), options=options).read_next_batch()
         return batch[max(0, offset - rows[i]) : stop - rows[i]]
 
-    return map(load, range(bisect_right(rows, offset) - 1, bisect_left(rows, stop)))
+    wanted = range(bisect_right(rows, offset) - 1, bisect_left(rows, stop))
+    return map(load, wanted) if len(wanted) == 1 else map_ahead(load, wanted, "inflate", _MAX_INFLATING)

@@ -1,7 +1,9 @@
 """The output formats of `align`."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
+from string import ascii_letters, digits
 from typing import cast
 
 import numpy as np
@@ -12,7 +14,7 @@ from workers import __version__
 from workers.engine.align.spec import ALIGNMENTS, LETTERS, AlignParams, AlignSummary
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
-from workers.engine.formats import Batches, Result, join, render, side_by_side, text_bytes, text_offsets
+from workers.engine.formats import Batches, Result, join, render, replace, side_by_side, text_bytes, text_offsets
 
 UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
 NO_MAPPING_QUALITY = "255"
@@ -21,6 +23,12 @@ MAX_TARGET_LENGTH = 2**31 - 1
 
 _NOT_IN_QUERY_NAME = r"[^!-?A-~]"
 _NOT_IN_TARGET_NAME = r"^[*=]|[^0-9A-Za-z!#$%&*+./:;=?@^_|~-]"
+_IN_ANY_NAME = f"{ascii_letters}{digits}!#$%&+./:;?^_|~-".encode()
+
+_LEAST_MERGED = 1 << 18
+_TARGET = ["target", "target_length"]
+_MERIT = ["query", "score", "query_start", "query_end", "target_start", "target_end"]
+_LETTERS = ["query", "qualities"]
 
 
 def paf(result: Result) -> Iterator[bytes]:
@@ -29,128 +37,134 @@ def paf(result: Result) -> Iterator[bytes]:
 
 def sam(result: Result) -> Iterator[bytes]:
     params, summary = cast(AlignParams, result.params), cast(AlignSummary, result.summary)
-    targets = _distinct_targets(result.page(ALIGNMENTS.name))
+    targets = _distinct_targets(result.page(ALIGNMENTS.name, columns=_TARGET))
     rows = result.page(ALIGNMENTS.name)
     if params.pairing == "all":
-        rows = _mark_secondaries(rows, _primaries(result.whole(ALIGNMENTS.name)), result.offset)
+        rows = _mark_secondaries(rows, _primaries(result.whole(ALIGNMENTS.name, columns=_MERIT)), result.offset)
     if params.keep_letters:
-        letters = result.page(LETTERS.name)
-        rows = side_by_side(rows, (_sam_letters(batch, summary.alphabet) for batch in letters))
+        letters = result.page(LETTERS.name, columns=_LETTERS)
+        rows = side_by_side(rows, (batch.select(_LETTERS).rename_columns(["SEQ", "QUAL"]) for batch in letters))
     return chain(
         [b"@HD\tVN:1.6\tSO:unsorted\n"],
         render([targets], lambda rows: join(["@SQ\tSN:", rows["name"], "\tLN:", rows["length"], "\n"])),
         [f"@PG\tID:seqwarp\tPN:seqwarp\tVN:{__version__}\n".encode()],
-        render(rows, _sam_lines),
+        render(rows, partial(_sam_lines, summary.alphabet)),
     )
 
 
 def _paf_lines(rows: pa.RecordBatch) -> pa.Array:
-    equal, columns = _count_columns(rows["cigar"])
+    edits, deleted = _count_edits(rows["cigar"])
+    columns = pc.add(pc.subtract(rows["query_end"], rows["query_start"]), deleted)
     place = "query_start", "query_end", "strand", "target", "target_length", "target_start", "target_end"
-    tags = join([_edit_distance_tag(equal, columns), "\tcg:Z:", rows["cigar"]])
-    hit = join([*rows.select(place).columns, equal, columns, NO_MAPPING_QUALITY, tags], "\t")
+    tags = join([f"{NO_MAPPING_QUALITY}\tNM:i:", edits, "\tcg:Z:", rows["cigar"]])
+    hit = join([*rows.select(place).columns, pc.subtract(columns, edits), columns, tags], "\t")
     no_hit = "0\t0\t*\t*\t0\t0\t0\t0\t0\t0"  # as `minimap2 --paf-no-hit` has it
-    fields = [rows["query"], rows["query_length"], pc.if_else(_is_mapped(rows), hit, no_hit)]
-    return join([*fields, _score_tag(rows, "\n")], "\t")
+    hit = _unless(_is_unmapped(rows), no_hit, hit)
+    return join([rows["query"], "\t", rows["query_length"], "\t", hit, "\tAS:i:", rows["score"], "\n"])
 
 
-def _sam_lines(rows: pa.RecordBatch) -> pa.Array:
+def _sam_lines(alphabet: str, rows: pa.RecordBatch) -> pa.Array:
     optional = dict(zip(rows.schema.names, rows.columns, strict=True))
-    mapped, reverse = _is_mapped(rows), pc.equal(rows["strand"], "-")
-    flag = pc.add(pc.if_else(mapped, 0, UNMAPPED), pc.if_else(reverse, REVERSE, 0))
+    unmapped, reverse = _is_unmapped(rows), pc.equal(rows["strand"], "-")
+    flag = pc.add(pc.if_else(unmapped, UNMAPPED, 0), pc.if_else(reverse, REVERSE, 0))
     flag = pc.add(flag, pc.if_else(optional.get("secondary", False), SECONDARY, 0))
-    before, after = _clip(rows["query_start"]), _clip(pc.subtract(rows["query_length"], rows["query_end"]))
-    cigar = join([pc.if_else(reverse, after, before), rows["cigar"], pc.if_else(reverse, before, after)])
-    place = [_target_names(rows["target"]), pc.add(rows["target_start"], 1), NO_MAPPING_QUALITY, cigar]
-    distance = join(["\t", _edit_distance_tag(*_count_columns(rows["cigar"])), "\n"])
+    start, rest = rows["query_start"], pc.subtract(rows["query_length"], rows["query_end"])
+    cigar = _clip(pc.if_else(reverse, rest, start)), rows["cigar"], _clip(pc.if_else(reverse, start, rest))
+    target, position = _target_names(rows["target"]), pc.add(rows["target_start"], 1)
+    place = join([target, "\t", position, f"\t{NO_MAPPING_QUALITY}\t", *cigar])
+    distance = join(["\tNM:i:", _count_edits(rows["cigar"])[0], "\n"])
+    # BAM has no U, and SEQ no stop codon.
+    legal = {"U": "T"} if alphabet == "dna" else {"*": "X"}
+    letters = [_or(replace(legal, rows["SEQ"]), "*"), _or(rows["QUAL"], "*")] if "SEQ" in optional else ["*\t*"]
     fields = [
         _query_names(rows["query"]),
         flag,
-        pc.if_else(mapped, join(place, "\t"), "*\t0\t0\t*"),
+        _unless(unmapped, "*\t0\t0\t*", place),
         "*\t0\t0",  # no mate
-        optional.get("letters", "*\t*"),
-        _score_tag(rows, pc.if_else(mapped, distance, "\n")),
+        *letters,
+        join(["AS:i:", rows["score"], _unless(unmapped, "\n", distance)]),
     ]
     return join(fields, "\t")
 
 
-def _sam_letters(letters: pa.RecordBatch, alphabet: str) -> pa.RecordBatch:
-    """SEQ and QUAL. BAM has no U, and SEQ no stop codon."""
-    sequence = pc.replace_substring(letters["query"], *("UT" if alphabet == "dna" else "*X"))
-    return pa.record_batch({"letters": join([_or(sequence, "*"), _or(letters["qualities"], "*")], "\t")})
-
-
-def _is_mapped(rows: pa.RecordBatch) -> pa.Array:
-    return pc.and_(*(pc.less(rows[f"{side}_start"], rows[f"{side}_end"]) for side in ("query", "target")))
+def _is_unmapped(rows: pa.RecordBatch) -> pa.Array:
+    return pc.or_(*(pc.greater_equal(rows[f"{side}_start"], rows[f"{side}_end"]) for side in ("query", "target")))
 
 
 def _clip(length: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(length, 0), "", join([length, "S"]))
+    coded = length.dictionary_encode()
+    return pc.if_else(pc.equal(coded.dictionary, 0), "", join([coded.dictionary, "S"])).take(coded.indices)
 
 
-def _score_tag(rows: pa.RecordBatch, rest: pa.Array | str) -> pa.Array:
-    return join(["AS:i:", rows["score"], rest])
-
-
-def _edit_distance_tag(equal: pa.Array, columns: pa.Array) -> pa.Array:
-    return join(["NM:i:", pc.subtract(columns, equal)])
-
-
-def _count_columns(cigars: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Each CIGAR's `=` columns, and all its columns."""
+def _count_edits(cigars: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each CIGAR's columns other than `=`, and its `D` columns."""
     text, offsets = np.frombuffer(text_bytes(cigars), np.uint8), text_offsets(cigars)
-    operations = np.flatnonzero(text > ord("9"))
-    digits = np.diff(operations, prepend=-1) - 1
-    lengths = np.zeros(len(operations), np.int64)
-    for place in range(digits.max(initial=0)):
-        longer = np.flatnonzero(digits > place)
+    operations = np.flatnonzero(text > ord("="))  # digits come before it in ASCII, and letters after
+    lengths = (text[operations - 1] - ord("0")).astype(np.int64)
+    longer, place = np.flatnonzero(text[operations - 2] <= ord("9")), 1
+    while len(longer):
         lengths[longer] += (text[operations[longer] - 1 - place] - ord("0")) * np.int64(10**place)
+        longer, place = longer[text[operations[longer] - 2 - place] <= ord("9")], place + 1
     bounds = operations.searchsorted(offsets - offsets[0])
 
     def add_up(counted: Ints) -> pa.Array:
         return pa.array(np.diff(np.append(0, counted.cumsum())[bounds]))
 
-    return add_up(lengths * (text[operations] == ord("="))), add_up(lengths)
+    return add_up(lengths), add_up(lengths * (text[operations] == ord("D")))
+
+
+def _unless(is_exception: pa.Array, placeholder: str, text: pa.Array) -> pa.Array:
+    """Mostly there is none, and then nothing is copied."""
+    return pc.if_else(is_exception, placeholder, text) if is_exception.true_count else text
 
 
 def _or(text: pa.Array, placeholder: str) -> pa.Array:
-    return pc.if_else(pc.equal(text, ""), placeholder, text).fill_null(placeholder)
+    return _unless(pc.equal(text, "").fill_null(True), placeholder, text)
+
+
+def _legal(names: pa.Array, forbidden: str) -> pa.Array:
+    """One look at all the letters is far quicker than a search of each name."""
+    is_plain = not text_bytes(names).translate(None, _IN_ANY_NAME)
+    return names if is_plain else pc.replace_substring_regex(names, forbidden, "_")
 
 
 def _query_names(names: pa.Array) -> pa.Array:
-    legal = pc.replace_substring_regex(names, _NOT_IN_QUERY_NAME, "_")
-    return _or(pc.utf8_slice_codeunits(legal, 0, MAX_QUERY_NAME), "*")
+    return _or(pc.utf8_slice_codeunits(_legal(names, _NOT_IN_QUERY_NAME), 0, MAX_QUERY_NAME), "*")
 
 
 def _target_names(names: pa.Array) -> pa.Array:
-    return _or(pc.replace_substring_regex(names, _NOT_IN_TARGET_NAME, "_"), "_")
+    return _or(_legal(names, _NOT_IN_TARGET_NAME), "_")
 
 
 def _distinct_targets(alignments: Batches) -> pa.RecordBatch:
     """The `name` and `length` of each @SQ line, in order of first use. SAM has no empty references."""
-    seen = [pa.array([], pa.string())]
-    unmerged = 0
+    seen, unmerged = [pa.RecordBatch.from_pylist([], ALIGNMENTS.schema).select(_TARGET)], 0
     for batch in alignments:
-        keys = join([batch["target_length"], batch["target"]], " ")
-        seen.append(keys.filter(pc.greater(batch["target_length"], 0)))
+        seen.append(batch.select(_TARGET).filter(pc.greater(batch["target_length"], 0)))
         unmerged += len(seen[-1])
-        if unmerged > len(seen[0]):  # memory follows the targets, and time the rows
-            seen, unmerged = [pa.chunked_array(seen).unique()], 0
-    parts = pc.split_pattern(pa.chunked_array(seen).unique(), " ", max_splits=1)
-    lengths, given = pc.list_element(parts, 0).cast(pa.int64()), pc.list_element(parts, 1)
-    names = _target_names(given)
+        if unmerged > max(len(seen[0]), _LEAST_MERGED):  # memory follows the targets, and time the rows
+            pa.default_memory_pool().release_unused()  # to make room for the hash table
+            seen, unmerged = [_first_uses(pa.concat_batches(seen))], 0
+    targets = _first_uses(pa.concat_batches(seen))
+    if len(too_long := targets.filter(pc.greater(targets["target_length"], MAX_TARGET_LENGTH))):
+        raise InputError(f"the target {_describe(too_long, 0)} is too long for SAM; use paf")
+    return pa.record_batch({"name": _target_names(targets["target"]), "length": targets["target_length"]})
 
-    def describe(chosen: pa.Array) -> Iterator[str]:
-        for name, length in zip(given.filter(chosen), lengths.filter(chosen), strict=True):
-            yield f"{name.as_py()[:100]!r} of {length.as_py():,} letters"
 
-    if target := next(describe(pc.greater(lengths, MAX_TARGET_LENGTH)), None):
-        raise InputError(f"the target {target} is too long for SAM; use paf")
-    distinct, uses = names.value_counts().flatten()
-    if len(distinct) < len(names):
-        first, second, *_ = describe(pc.equal(names, distinct.filter(pc.greater(uses, 1))[0]))
-        raise InputError(f"the targets {first} and {second} would share a name in SAM; rename one, or use paf")
-    return pa.record_batch({"name": names, "length": lengths})
+def _first_uses(targets: pa.RecordBatch) -> pa.RecordBatch:
+    """Without the rows that repeat an earlier one. No others may share a name in SAM."""
+    numbers = _target_names(targets["target"]).dictionary_encode().indices.to_numpy()  # in order of first use
+    distinct = targets.filter(np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0)
+    if len(distinct) < len(targets) and not (firsts := distinct.take(numbers)).equals(targets):
+        row = pc.index(pc.and_(*map(pc.equal, firsts.columns, targets.columns)), False).as_py()
+        clash = f"{_describe(firsts, row)} and {_describe(targets, row)}"
+        raise InputError(f"the targets {clash} would share a name in SAM; rename one, or use paf")
+    return distinct
+
+
+def _describe(targets: pa.RecordBatch, row: int) -> str:
+    name, length = (column[row].as_py() for column in targets.columns)
+    return f"{name[:100]!r} of {length:,} letters"
 
 
 def _primaries(alignments: Batches) -> Ints:
@@ -159,7 +173,7 @@ def _primaries(alignments: Batches) -> Ints:
     carried = pa.RecordBatch.from_pylist([], pa.schema({"query": "string", "merit": "int64", "row": "int64"}))
     start = 0
     for batch in filter(len, alignments):
-        merit = pc.if_else(_is_mapped(batch), batch["score"], np.iinfo(np.int64).min)
+        merit = pc.if_else(_is_unmapped(batch), np.iinfo(np.int64).min, batch["score"])
         numbered = pa.record_batch([batch["query"], merit, np.arange(len(batch)) + start], carried.schema)
         rows = pa.concat_batches([carried, numbered])
         runs = pc.run_end_encode(rows["query"]).run_ends.to_numpy()

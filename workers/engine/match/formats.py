@@ -9,4 +9,4 @@ _BED6 = ["sample", "start", "end", "signature", "mismatches", "strand"]
 
 
 def bed(result: Result) -> Iterator[bytes]:
-    return delimited((batch.select(_BED6) for batch in result.page(MATCHES.name)), "\t")
+    return delimited((batch.select(_BED6) for batch in result.page(MATCHES.name, columns=_BED6)), "\t")

@@ -1,13 +1,14 @@
 """SAM and PAF from tables written by hand. `test_align.py` has them from real jobs."""
 
 import itertools
+import random
 from functools import partial
 from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
-from workers.engine.align import formats
+from workers.engine import formats
 from workers.engine.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
 from workers.engine.errors import InputError
 from workers.engine.formats import Result
@@ -76,12 +77,15 @@ def test_edits_of_any_length_are_counted():
     ] * 2
 
 
-def test_the_header_has_each_target_once_in_order_of_first_use(monkeypatch):
-    monkeypatch.setattr(formats, "_LEAST_MERGED", 2)
-    rows = [ROW | {"target": name} for name in "cacbbacdaeecf"]
-    assert [line[7] for line in lines("sam", rows, step=2) if line.startswith("@SQ")] == list("cabdef")
-    with pytest.raises(InputError, match="'a' of 2,000 letters and 'a' of 9 letters"):
-        write("sam", [*rows, ROW | {"target": "a", "target_length": 9}], step=2)
+@pytest.mark.parametrize("block_bytes", [300, 2**20])
+def test_the_header_has_each_target_once_in_order_of_first_use(monkeypatch, block_bytes):
+    monkeypatch.setattr(formats, "TEXT_BLOCK_BYTES", block_bytes)
+    rng = random.Random(1)
+    rows = [ROW | {"target": f"t({n})", "target_length": n} for n in rng.choices(range(150), k=300) + [1] * 50]
+    used = dict.fromkeys(row["target_length"] for row in rows if row["target_length"])
+    assert lines("sam", rows, step=7)[1 : -len(rows) - 1] == [f"@SQ SN:t_{n}_ LN:{n}" for n in used]
+    with pytest.raises(InputError, match=r"'t\[1\]' of 1 letters and 't\(1\)' of 1 letters"):
+        write("sam", [ROW | {"target": "t[1]", "target_length": 1}, *rows], step=7)
 
 
 def test_a_result_with_no_rows_is_a_header_at_most():

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ import pyarrow.csv
 from workers.engine.ahead import map_ahead
 from workers.engine.spec import Params, Summary
 
+T = TypeVar("T")
 Batches = Iterable[pa.RecordBatch]
 
 TEXT_BLOCK_BYTES = 2**20
@@ -48,7 +49,7 @@ class Result:
 
 def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
     """A line a row, with no header and no quoting. A tab or line end in a value becomes a blank."""
-    return _in_blocks(batches, partial(_lines, separator, partial(replace, _SEPARATORS_TO_BLANKS)))
+    return in_blocks(batches, partial(_lines, separator, partial(replace, _SEPARATORS_TO_BLANKS)))
 
 
 def side_by_side(left: Batches, right: Batches) -> Iterator[pa.RecordBatch]:
@@ -75,7 +76,7 @@ def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
 
 def _csv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     yield _lines(",", _spreadsheet_text, _header(schema))
-    yield from _in_blocks(batches, partial(_lines, ",", _spreadsheet_text))
+    yield from in_blocks(batches, partial(_lines, ",", _spreadsheet_text))
 
 
 def _json(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
@@ -146,12 +147,12 @@ def _groups(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
 
 
 def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Iterator[bytes]:
-    return _in_blocks(batches, lambda rows: text_bytes(lines(rows)))
+    return in_blocks(batches, lambda rows: text_bytes(lines(rows)))
 
 
-def _in_blocks(batches: Batches, spell: Callable[[pa.RecordBatch], bytes]) -> Iterator[bytes]:
+def in_blocks(batches: Batches, task: Callable[[pa.RecordBatch], T]) -> Iterator[T]:
     groups = _groups(batches, TEXT_BLOCK_BYTES)
-    return map_ahead(lambda group: spell(pa.concat_batches(group)), groups, "render", MAX_THREADS)
+    return map_ahead(lambda group: task(pa.concat_batches(group)), groups, "render", MAX_THREADS)
 
 
 def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> bytes:
@@ -212,6 +213,13 @@ def _as_text(column: pa.Array) -> pa.Array:
 @cache
 def _small_numbers() -> pa.Array:
     return pa.array(np.arange(_SMALL_NUMBERS)).cast(pa.string())
+
+
+def or_else(text: pa.Array, placeholder: str) -> pa.Array:
+    """With the placeholder for each empty or null value."""
+    if np.diff(text_offsets(text)).all() and not text.null_count:
+        return text
+    return pc.if_else(pc.equal(text, ""), placeholder, text).fill_null(placeholder)
 
 
 def _quote(text: pa.Array) -> pa.Array:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from string import ascii_letters, digits
 from typing import cast
 
 import numpy as np
@@ -11,22 +10,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers import __version__
+from workers.engine.align.references import references
+from workers.engine.align.sam_names import query_names, target_names
 from workers.engine.align.spec import ALIGNMENTS, LETTERS, AlignParams, AlignSummary
 from workers.engine.arrays import Ints
-from workers.engine.errors import InputError
-from workers.engine.formats import Batches, Result, join, render, replace, side_by_side, text_bytes, text_offsets
+from workers.engine.formats import (
+    Batches,
+    Result,
+    join,
+    or_else,
+    render,
+    replace,
+    side_by_side,
+    text_bytes,
+    text_offsets,
+)
 
 UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
 NO_MAPPING_QUALITY = "255"
-MAX_QUERY_NAME = 254
-MAX_TARGET_LENGTH = 2**31 - 1
 
-_NOT_IN_QUERY_NAME = r"[^!-?A-~]"
-_NOT_IN_TARGET_NAME = r"^[*=]|[^0-9A-Za-z!#$%&*+./:;=?@^_|~-]"
-_IN_ANY_NAME = f"{ascii_letters}{digits}!#$%&+./:;?^_|~-".encode()
-
-_LEAST_MERGED = 1 << 18
-_TARGET = ["target", "target_length"]
 _MERIT = ["query", "score", "query_start", "query_end", "target_start", "target_end"]
 _LETTERS = ["query", "qualities"]
 
@@ -37,7 +39,7 @@ def paf(result: Result) -> Iterator[bytes]:
 
 def sam(result: Result) -> Iterator[bytes]:
     params, summary = cast(AlignParams, result.params), cast(AlignSummary, result.summary)
-    targets = _distinct_targets(result.page(ALIGNMENTS.name, columns=_TARGET))
+    targets = references(result.page)
     rows = result.page(ALIGNMENTS.name)
     if params.pairing == "all":
         rows = _mark_secondaries(rows, _primaries(result.whole(ALIGNMENTS.name, columns=_MERIT)), result.offset)
@@ -46,7 +48,7 @@ def sam(result: Result) -> Iterator[bytes]:
         rows = side_by_side(rows, (batch.select(_LETTERS).rename_columns(["SEQ", "QUAL"]) for batch in letters))
     return chain(
         [b"@HD\tVN:1.6\tSO:unsorted\n"],
-        render([targets], lambda rows: join(["@SQ\tSN:", rows["name"], "\tLN:", rows["length"], "\n"])),
+        render(targets, _header_lines),
         [f"@PG\tID:seqwarp\tPN:seqwarp\tVN:{__version__}\n".encode()],
         render(rows, partial(_sam_lines, summary.alphabet)),
     )
@@ -63,6 +65,10 @@ def _paf_lines(rows: pa.RecordBatch) -> pa.Array:
     return join([rows["query"], "\t", rows["query_length"], "\t", hit, "\tAS:i:", rows["score"], "\n"])
 
 
+def _header_lines(targets: pa.RecordBatch) -> pa.Array:
+    return join(["@SQ\tSN:", target_names(targets["target"]), "\tLN:", targets["target_length"], "\n"])
+
+
 def _sam_lines(alphabet: str, rows: pa.RecordBatch) -> pa.Array:
     optional = dict(zip(rows.schema.names, rows.columns, strict=True))
     unmapped, reverse = _is_unmapped(rows), pc.equal(rows["strand"], "-")
@@ -70,14 +76,14 @@ def _sam_lines(alphabet: str, rows: pa.RecordBatch) -> pa.Array:
     flag = pc.add(flag, pc.if_else(optional.get("secondary", False), SECONDARY, 0))
     start, rest = rows["query_start"], pc.subtract(rows["query_length"], rows["query_end"])
     cigar = _clip(pc.if_else(reverse, rest, start)), rows["cigar"], _clip(pc.if_else(reverse, start, rest))
-    target, position = _target_names(rows["target"]), pc.add(rows["target_start"], 1)
+    target, position = target_names(rows["target"]), pc.add(rows["target_start"], 1)
     place = join([target, "\t", position, f"\t{NO_MAPPING_QUALITY}\t", *cigar])
     distance = join(["\tNM:i:", _count_edits(rows["cigar"])[0], "\n"])
     # BAM has no U, and SEQ no stop codon.
     legal = {"U": "T"} if alphabet == "dna" else {"*": "X"}
-    letters = [_or(replace(legal, rows["SEQ"]), "*"), _or(rows["QUAL"], "*")] if "SEQ" in optional else ["*\t*"]
+    letters = [or_else(replace(legal, rows["SEQ"]), "*"), or_else(rows["QUAL"], "*")] if "SEQ" in optional else ["*\t*"]
     fields = [
-        _query_names(rows["query"]),
+        query_names(rows["query"]),
         flag,
         _unless(unmapped, "*\t0\t0\t*", place),
         "*\t0\t0",  # no mate
@@ -116,55 +122,6 @@ def _count_edits(cigars: pa.Array) -> tuple[pa.Array, pa.Array]:
 def _unless(is_exception: pa.Array, placeholder: str, text: pa.Array) -> pa.Array:
     """Mostly there is none, and then nothing is copied."""
     return pc.if_else(is_exception, placeholder, text) if is_exception.true_count else text
-
-
-def _or(text: pa.Array, placeholder: str) -> pa.Array:
-    return _unless(pc.equal(text, "").fill_null(True), placeholder, text)
-
-
-def _legal(names: pa.Array, forbidden: str) -> pa.Array:
-    """One look at all the letters is far quicker than a search of each name."""
-    is_plain = not text_bytes(names).translate(None, _IN_ANY_NAME)
-    return names if is_plain else pc.replace_substring_regex(names, forbidden, "_")
-
-
-def _query_names(names: pa.Array) -> pa.Array:
-    return _or(pc.utf8_slice_codeunits(_legal(names, _NOT_IN_QUERY_NAME), 0, MAX_QUERY_NAME), "*")
-
-
-def _target_names(names: pa.Array) -> pa.Array:
-    return _or(_legal(names, _NOT_IN_TARGET_NAME), "_")
-
-
-def _distinct_targets(alignments: Batches) -> pa.RecordBatch:
-    """The `name` and `length` of each @SQ line, in order of first use. SAM has no empty references."""
-    seen, unmerged = [pa.RecordBatch.from_pylist([], ALIGNMENTS.schema).select(_TARGET)], 0
-    for batch in alignments:
-        seen.append(batch.select(_TARGET).filter(pc.greater(batch["target_length"], 0)))
-        unmerged += len(seen[-1])
-        if unmerged > max(len(seen[0]), _LEAST_MERGED):  # memory follows the targets, and time the rows
-            pa.default_memory_pool().release_unused()  # to make room for the hash table
-            seen, unmerged = [_first_uses(pa.concat_batches(seen))], 0
-    targets = _first_uses(pa.concat_batches(seen))
-    if len(too_long := targets.filter(pc.greater(targets["target_length"], MAX_TARGET_LENGTH))):
-        raise InputError(f"the target {_describe(too_long, 0)} is too long for SAM; use paf")
-    return pa.record_batch({"name": _target_names(targets["target"]), "length": targets["target_length"]})
-
-
-def _first_uses(targets: pa.RecordBatch) -> pa.RecordBatch:
-    """Without the rows that repeat an earlier one. No others may share a name in SAM."""
-    numbers = _target_names(targets["target"]).dictionary_encode().indices.to_numpy()  # in order of first use
-    distinct = targets.filter(np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0)
-    if len(distinct) < len(targets) and not (firsts := distinct.take(numbers)).equals(targets):
-        row = pc.index(pc.and_(*map(pc.equal, firsts.columns, targets.columns)), False).as_py()
-        clash = f"{_describe(firsts, row)} and {_describe(targets, row)}"
-        raise InputError(f"the targets {clash} would share a name in SAM; rename one, or use paf")
-    return distinct
-
-
-def _describe(targets: pa.RecordBatch, row: int) -> str:
-    name, length = (column[row].as_py() for column in targets.columns)
-    return f"{name[:100]!r} of {length:,} letters"
 
 
 def _primaries(alignments: Batches) -> Ints:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from app.api.heap import share_heap
 from app.cli import service
 from workers.startup import importing
 
@@ -14,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     with importing():
+        share_heap()
         from app.api.serving import serve
 
     serve(service.settings(args), args.host, args.port, args.cpu_workers)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Collection, Generator, Iterator
 from contextlib import ExitStack, aclosing, closing, suppress
 from functools import partial
+from traceback import clear_frames
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -134,7 +135,11 @@ def get_result(
     until_sent.callback(service.store.audit.record_now, caller, "job.download", job.id, table)
 
     def chunks() -> Generator[bytes]:
-        yield from written
+        try:
+            yield from written
+        except Exception as error:
+            clear_frames(error.__traceback__)  # which hold the readers of other tables, with their threads
+            raise
 
     # Starlette leaves an abandoned download, with its threads and buffers, to the garbage collector.
     body = until_sent.enter_context(closing(chunks()))

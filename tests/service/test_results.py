@@ -13,6 +13,8 @@ from app.api.watching import Watcher
 from benchmarks.service import PATIENCE
 from tests.service.harness import expect
 from workers.runtime.lifecycle import Lifecycle
+from workers.store.errors import NotFoundError
+from workers.store.results import Results
 
 
 def test_the_default_result_is_the_main_table_as_tsv(server):
@@ -55,21 +57,29 @@ def test_a_table_of_many_batches_pages_anywhere(server):
         assert response.headers["x-total-count"] == str(len(rows))
 
 
-def test_an_abandoned_download_frees_its_threads_without_the_collector(server, request):
-    job = server.submit("".join(random.Random(0).choices("ACGT", k=200_000)).encode(), k=64, keep_kmers=True)
+def download_here(server, request, job, query, receive, send):
+    """From an app in this process, with the garbage collector off."""
     lifecycle = Lifecycle(server.settings)
     app = create_app(lifecycle, Watcher(lifecycle.store.jobs))
     scope = {
         "type": "http",
         "method": "GET",
         "path": f"/v1/jobs/{job['id']}/result",
-        "query_string": b"table=kmers&format=ndjson",
+        "query_string": query,
         "headers": [(b"authorization", server.headers["authorization"].encode())],
     }
-    begun = asyncio.Event()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    return app(scope, receive, send)
 
-    def rendering():
-        return any(thread.name.startswith(("render", "inflate")) for thread in threading.enumerate())
+
+def rendering():
+    return any(thread.name.startswith(("render", "inflate")) for thread in threading.enumerate())
+
+
+def test_an_abandoned_download_frees_its_threads_without_the_collector(server, request):
+    job = server.submit("".join(random.Random(0).choices("ACGT", k=200_000)).encode(), k=64, keep_kmers=True)
+    begun = asyncio.Event()
 
     async def send(message):
         if message.get("body"):
@@ -82,12 +92,28 @@ def test_an_abandoned_download_frees_its_threads_without_the_collector(server, r
         return {"type": "http.disconnect"}
 
     async def download():
-        await app(scope, receive, send)
+        await download_here(server, request, job, b"table=kmers&format=ndjson", receive, send)
         return rendering()
 
-    gc.disable()
-    request.addfinalizer(gc.enable)
     assert not asyncio.run(download())
+
+
+def test_a_download_that_loses_one_table_breaks_off_and_stops_reading_the_other(server, request, monkeypatch):
+    job = expect(202, align(server, b">x\nACGT\n" * 30_000, pairing="all", keep_letters=True))
+    read = Results.read
+
+    def read_no_letters(results, job, table, start, stop):
+        if table == "letters" and start < job.tables[table].index_start:
+            raise NotFoundError("deleted")
+        return read(results, job, table, start, stop)
+
+    async def send(message):
+        assert message.get("more_body") or "status" in message
+
+    monkeypatch.setattr(Results, "read", read_no_letters)
+    with pytest.raises(RuntimeError, match="response already started"):
+        asyncio.run(download_here(server, request, job, b"format=sam", asyncio.Event().wait, send))
+    assert not rendering()
 
 
 def align(server, targets, **params):

@@ -6,7 +6,6 @@ into parts by name, in a temporary file, and the parts are rid of their repeats 
 
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
-from tempfile import SpooledTemporaryFile
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from workers.engine.ahead import map_ahead
 from workers.engine.align.sam_names import target_names
 from workers.engine.align.spec import ALIGNMENTS
+from workers.engine.batch_file import BatchFile
 from workers.engine.errors import InputError
 from workers.engine.formats import Batches, TableReader, in_blocks, text_bytes, text_offsets
 
@@ -67,13 +67,11 @@ def _describe(rows: pa.RecordBatch, row: int) -> str:
 
 def _first_of_all(blocks: Batches, schema: pa.Schema) -> NDArray[np.bool_]:
     """Whether each row is its target's first use, up to the last that is."""
-    with SpooledTemporaryFile(_FILE_IN_MEMORY_BYTES) as file:
-        with pa.ipc.new_file(file, schema) as writer:
-            for piece in chain.from_iterable(map_ahead(_deal, blocks, "render", _PARTS_AT_ONCE)):
-                writer.write_batch(piece)
-        reader, is_first = pa.ipc.open_file(file), np.zeros(0, np.bool_)
-        places = (range(part, reader.num_record_batches, _PARTS) for part in range(_PARTS))
-        parts = (pa.concat_batches(map(reader.get_batch, own)) for own in places)
+    is_first = np.zeros(0, np.bool_)
+    with BatchFile(schema, _FILE_IN_MEMORY_BYTES) as file:
+        for piece in chain.from_iterable(map_ahead(_deal, blocks, "render", _PARTS_AT_ONCE)):
+            file.append(piece)
+        parts = (pa.concat_batches(file.batches(part, _PARTS)) for part in range(_PARTS))
         for firsts in map_ahead(_first_uses, parts, "render", _PARTS_AT_ONCE):
             rows = firsts["row"].to_numpy()
             is_first.resize(rows.max(initial=len(is_first) - 1) + 1, refcheck=False)

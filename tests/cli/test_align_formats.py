@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from workers.engine import formats
+from workers.engine.align import references
 from workers.engine.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
 from workers.engine.errors import InputError
 from workers.engine.formats import Result
@@ -77,8 +78,9 @@ def test_edits_of_any_length_are_counted():
     ] * 2
 
 
-@pytest.mark.parametrize("block_bytes", [300, 2**20])
-def test_the_header_has_each_target_once_in_order_of_first_use(monkeypatch, block_bytes):
+@pytest.mark.parametrize(("block_bytes", "thinned"), [(300, 2), (300, 1000), (2**20, 1000)])
+def test_the_header_has_each_target_once_in_order_of_first_use(monkeypatch, block_bytes, thinned):
+    monkeypatch.setattr(references, "LEAST_THINNED", thinned)
     monkeypatch.setattr(formats, "TEXT_BLOCK_BYTES", block_bytes)
     rng = random.Random(1)
     rows = [ROW | {"target": f"t({n})", "target_length": n} for n in rng.choices(range(150), k=300) + [1] * 50]

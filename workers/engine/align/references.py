@@ -24,6 +24,7 @@ MAX_TARGET_LENGTH = 2**31 - 1
 _COLUMNS = ["target", "target_length"]
 _PARTS, _PARTS_AT_ONCE = 64, 3
 _FILE_IN_MEMORY_BYTES = 2**22
+LEAST_THINNED = 2**17
 
 
 def references(page: TableReader) -> Batches:
@@ -71,12 +72,23 @@ def _first_of_all(blocks: Batches, schema: pa.Schema) -> NDArray[np.bool_]:
     with BatchFile(schema, _FILE_IN_MEMORY_BYTES) as file:
         for piece in chain.from_iterable(map_ahead(_deal, blocks, "render", _PARTS_AT_ONCE)):
             file.append(piece)
-        parts = (pa.concat_batches(file.batches(part, _PARTS)) for part in range(_PARTS))
+        parts = (_gathered(file.batches(part, _PARTS)) for part in range(_PARTS))
         for firsts in map_ahead(_first_uses, parts, "render", _PARTS_AT_ONCE):
             rows = firsts["row"].to_numpy()
             is_first.resize(rows.max(initial=len(is_first) - 1) + 1, refcheck=False)
             is_first[rows] = True
     return is_first
+
+
+def _gathered(pieces: Batches) -> pa.RecordBatch:
+    """Joined, and rid of repeats whenever they have doubled, so that memory follows the targets and not the rows."""
+    held, count, most = [], 0, LEAST_THINNED
+    for piece in pieces:
+        held.append(piece)
+        if (count := count + len(piece)) > most:
+            held = [_first_uses(pa.concat_batches(held))]
+            count, most = len(held[0]), 2 * len(held[0]) + LEAST_THINNED
+    return pa.concat_batches(held)
 
 
 def _deal(rows: pa.RecordBatch) -> list[pa.RecordBatch]:

@@ -18,9 +18,10 @@ from workers.engine.spec import Params, Summary
 T = TypeVar("T")
 Batches = Iterable[pa.RecordBatch]
 
-TEXT_BLOCK_BYTES = 2**20
+TEXT_BLOCK_BYTES = 2**22
+"""Each block costs dozens of turns at the GIL, which is also why more threads gain nothing."""
 ROW_GROUP_BYTES = 2**25
-MAX_THREADS = 8
+MAX_THREADS = 3
 _SMALL_NUMBERS = 1 << 14
 
 _SEPARATORS_TO_BLANKS = dict.fromkeys("\t\n\r", " ")

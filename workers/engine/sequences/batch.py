@@ -77,17 +77,20 @@ class Headers(NamedTuple):
         """Each record's name, and the description after it."""
         lines = np.empty((self.offsets[records + 1] - self.offsets[records] + 1).sum(), np.uint8)
         _copy_lines(self.text, self.offsets, records, lines)
-        parts = pc.extract_regex(split_names(lines.tobytes()), _NAME_AND_DESCRIPTION)
+        parts = pc.extract_regex(split_names(lines.data), _NAME_AND_DESCRIPTION)
         return parts.field("name"), parts.field("description")
 
 
 def all_names(batches: Sequence[Batch]) -> pa.StringArray:
     records = np.arange(max(map(len, batches)))
-    return split_names(b"".join(batch.name_lines(records[: len(batch)]) for batch in batches))
+    lines, size = np.empty(sum(len(batch.headers) + len(batch) for batch in batches), np.uint8), 0
+    for batch in batches:
+        size += _copy_names(batch.headers, batch.header_offsets, records[: len(batch)], lines[size:])
+    return split_names(lines[:size].data)
 
 
-def split_names(lines: bytes) -> pa.StringArray:
-    return pc.split_pattern(pa.array([lines.decode(errors="backslashreplace")]), "\n").flatten()[:-1]
+def split_names(lines: bytes | memoryview) -> pa.StringArray:
+    return pc.split_pattern(pa.array([str(lines, errors="backslashreplace")], pa.string()), "\n").flatten()[:-1]
 
 
 def join_offsets(offsets: Sequence[Ints]) -> Ints:

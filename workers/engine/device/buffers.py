@@ -1,7 +1,5 @@
 """Host buffers that are allocated once: first touch is slow, and pinning slower still."""
 
-import ctypes
-import platform
 import weakref
 from bisect import bisect_left
 from collections.abc import Callable
@@ -12,24 +10,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workers.engine import malloc
 from workers.engine.arrays import Bytes
 
 BUFFER_SIZES = (2 << 20, 16 << 20, 32 << 20)
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
-_MALLOC_OPTIONS = {_M_TRIM_THRESHOLD: 256 << 20, _M_TOP_PAD: 64 << 20, _M_MMAP_THRESHOLD: 32 << 20}
 
 
 def keep_freed_memory() -> None:
     """Have glibc reuse arrays' memory. Handed back, it is faulted in again, and unmapping stalls every thread."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, size in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, size)
+    malloc.tune({malloc.TRIM_THRESHOLD: 256 << 20, malloc.TOP_PAD: 64 << 20, malloc.MMAP_THRESHOLD: 32 << 20})
 
 
 def return_freed_memory() -> None:
     pa.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    malloc.trim()
 
 
 def _pageable(size: int) -> memoryview:

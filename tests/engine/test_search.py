@@ -142,9 +142,10 @@ def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
     score, ceiling = (gapless_score, filter_score, gapped_score)[scan], kernels.CEILINGS[scan]
     expected = np.array([[score(query, target) for target in targets] for query in queries]).clip(max=ceiling)
     highest = expected
-    if scan == kernels.GAPPED:
-        turning = np.array([[turning_score(query, target) for target in targets] for query in queries])
-        highest = ceiling if device.backend == "cpu" else turning.clip(4) + 20
+    if scan == kernels.GAPPED and device.backend == "cpu":
+        highest = ceiling
+    elif scan == kernels.GAPPED:
+        highest = np.array([[turning_score(query, target) for target in targets] for query in queries]).clip(4) + 20
     assert ((expected <= scores) & (scores <= highest)).all()
 
 

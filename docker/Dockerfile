@@ -4,8 +4,10 @@ FROM python:3.11-slim AS build
 # cuda13 or cuda12, to suit the host's driver; or nothing.
 ARG CUDA=
 COPY pyproject.toml README.md LICENSE /source/
+COPY locks/${CUDA:-cuda13}.txt /source/lock.txt
 COPY app /source/app
 COPY workers /source/workers
+ENV PIP_CONSTRAINT=/source/lock.txt PIP_BUILD_CONSTRAINT=/source/lock.txt
 RUN python -m venv /opt/seqwarp && /opt/seqwarp/bin/pip install --no-cache-dir "/source${CUDA:+[$CUDA]}"
 
 FROM python:3.11-slim

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from app.api.jobs import stored_result
@@ -16,14 +17,16 @@ from workers.engine.errors import InputError
 from workers.engine.formats import WRITERS
 from workers.engine.kinds import KINDS
 from workers.engine.renderings import COMMON
-from workers.engine.spec import Breakdown
+from workers.engine.spec import Breakdown, Kind
+from workers.runtime.batch_outcome import Outcome, outcomes
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.records.batches import BatchRecord
-from workers.store.records.jobs import Failure, JobRecord
+from workers.store.records.jobs import Failure
 
 ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
 
 _TYPES = {"integer": "int64", "number": "float64", "string": "string", "boolean": "bool"}
+_UNTOLD = -1
 
 
 @dataclass(frozen=True)
@@ -41,32 +44,35 @@ def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> Expo
 
 
 def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
-    kind, samples = KINDS[batch.kind], service.store.batches.contents(batch).samples
-    stored = {job.id: job for job in service.store.jobs.find_all(sample.job for sample in samples)}
-    jobs = [stored.get(sample.job) for sample in samples]
-    metadata = [{**batch.metadata, **sample.columns} for sample in samples]
+    kind, contents = KINDS[batch.kind], service.store.batches.contents(batch)
+    rows = outcomes(service.store, contents.samples)
+    titles = contents.titles or [*dict.fromkeys(title for sample in contents.samples for title in sample.columns)]
+    labels = [sample.labels(batch.metadata, titles) for sample in contents.samples]
 
     fixed = {
-        "sample": _texts(sample.id for sample in samples),
-        "status": _texts(job.status if job else "deleted" for job in jobs),
-        "job": _texts(sample.job for sample in samples),
-        "error": _texts(_describe(job.error) if job and job.error else None for job in jobs),
+        "sample": _texts(row.sample.id for row in rows),
+        "status": _texts(row.status for row in rows),
+        "job": _texts(row.sample.job for row in rows),
+        "error": _texts(_describe(row.job.error) if row.job and row.job.error else None for row in rows),
+        "warnings": _texts(" | ".join(row.warnings) or None for row in rows),
     }
+    summaries = [_known_figures(kind, row) for row in rows]
     figures = {
-        name: pa.array([job.summary[name] if job and job.summary else None for job in jobs], _type_of(schema))
+        name: pa.array([summary.get(name) for summary in summaries], _type_of(schema))
         for name, schema in kind.summary.model_json_schema()["properties"].items()
     }
     names = _Names([*fixed, *figures])
-    columns = fixed | {
-        names.take(name, "metadata"): _texts(each.get(name) for each in metadata)
-        for name in dict.fromkeys(name for each in metadata for name in each)
-    }
+    columns = fixed | {names.take(name, "metadata"): _texts(each[name] for each in labels) for name in labels[0]}
     columns |= figures
     if kind.breakdown:
-        columns |= {
-            names.take(label, kind.breakdown.label): sums for label, sums in _spread(service, kind.breakdown, jobs)
-        }
+        columns |= _spread(service, kind.breakdown, rows, names)
     return pa.record_batch(columns)
+
+
+def _known_figures(kind: Kind, row: Outcome) -> dict[str, JsonValue]:
+    """Of a sample without reads, only that it has none."""
+    summary = (row.job and row.job.summary) or {}
+    return {name: summary.get(name) for name in kind.sample_size} if row.status == "no_reads" else summary
 
 
 def _type_of(schema: dict[str, Any]) -> str:
@@ -97,20 +103,32 @@ class _Names:
         return name
 
 
-def _spread(service: Lifecycle, breakdown: Breakdown, jobs: list[JobRecord | None]) -> Iterator[tuple[str, pa.Array]]:
-    """For each label, its figure in each job, added up over the job's files."""
+def _spread(service: Lifecycle, breakdown: Breakdown, rows: list[Outcome], names: _Names) -> dict[str, pa.Array]:
+    """For each label, its certain figure in each job. Then the rest of the figure, for the labels that have any."""
     labels: list[str] = []
     sums = {}
-    for row, job in enumerate(jobs):
-        if job and job.status == "succeeded":
-            table = pa.Table.from_batches(stored_result(service, job).whole(breakdown.table))
-            files = len(job.inputs[KINDS[job.kind].roles[0].name])
-            sums[row] = table[breakdown.figure].to_numpy().reshape(files, -1).sum(axis=0)
-            labels = labels or table[breakdown.label][: len(sums[row])].to_pylist()
-    matrix, absent = np.zeros((len(labels), len(jobs)), np.int64), np.ones(len(jobs), bool)
-    for row, figures in sums.items():
-        matrix[:, row], absent[row] = figures, False
-    return ((label, pa.array(figures, mask=absent)) for label, figures in zip(labels, matrix, strict=True))
+    for number, row in enumerate(rows):
+        if row.job and row.job.status == "succeeded":
+            table = pa.Table.from_batches(stored_result(service, row.job).whole(breakdown.table))
+            files = len(row.job.inputs[KINDS[row.job.kind].roles[0].name])
+            labels = labels or table[breakdown.label][: len(table) // files].to_pylist()
+            if row.status == "succeeded":
+                sums[number] = [_added_up(table[name], files) for name in (breakdown.certain, breakdown.figure)]
+    certain, whole = np.full((2, len(labels), len(rows)), _UNTOLD)
+    for number, figures in sums.items():
+        certain[:, number], whole[:, number] = figures
+    rest, untold = whole - certain, whole == _UNTOLD
+    titles = [names.take(label, breakdown.label) for label in labels]
+    return {title: pa.array(certain[n], mask=untold[n]) for n, title in enumerate(titles)} | {
+        names.take(f"{titles[n]}.with_unknown", breakdown.label): pa.array(rest[n], mask=untold[n])
+        for n in np.flatnonzero(rest.any(axis=1))
+    }
+
+
+def _added_up(column: pa.ChunkedArray, files: int) -> NDArray[np.int64]:
+    """For each label, over the files that have a figure for it."""
+    figures = column.fill_null(_UNTOLD).to_numpy().reshape(files, -1)
+    return np.where((figures == _UNTOLD).all(axis=0), _UNTOLD, figures.clip(0).sum(axis=0))
 
 
 def _multiqc(batch: BatchRecord, rows: pa.RecordBatch) -> bytes:

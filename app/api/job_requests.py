@@ -104,7 +104,7 @@ class BatchOptions(JobOptions):
 
     kind: str
     sample_sheet: str | None = Field(None, min_length=1)
-    """By default `SampleSheet.csv` in the run folder."""
+    """By default the run folder's `SampleSheet.csv` or `RunManifest.csv`. MinKNOW's files need none."""
     run_folder: str | None = Field(None, pattern="^/")
     """Where the samples' files are, at any depth. By default the folder of a sheet that is in place."""
     files: list[str] = Field([], max_length=MAX_FILES)
@@ -112,8 +112,8 @@ class BatchOptions(JobOptions):
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
-        if not (self.sample_sheet or self.run_folder):
-            raise ValueError("Give a sample_sheet, or a run_folder that has one")
+        if not (self.sample_sheet or self.run_folder or self.files):
+            raise ValueError("Give a sample_sheet, a run_folder or the samples' files")
         if self.files and self.run_folder:
             raise ValueError("Give either files or a run_folder")
         return self

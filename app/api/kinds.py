@@ -37,6 +37,8 @@ class KindInfo(Model):
     """A JSON Schema."""
     headline: tuple[str, ...]
     """The summary's figures that say the most, best first."""
+    sample_size: tuple[str, ...]
+    """The summary's figures that measure the first role's files. If the first is 0, they held no reads."""
     tables: tuple[Table, ...]
     """The main table comes first."""
     formats: dict[str, list[str]]
@@ -57,6 +59,7 @@ class KindInfo(Model):
             main_params=kind.main_params,
             summary=kind.summary.model_json_schema(),
             headline=kind.headline,
+            sample_size=kind.sample_size,
             tables=kind.tables,
             formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
             needs={format.name: format.needs for format in kind.formats},

@@ -1,5 +1,6 @@
 """How a job kind describes itself. Routes, schemas, flags and forms all derive from these."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
@@ -123,6 +124,8 @@ class Breakdown:
     table: str
     label: str
     figure: str
+    certain: str
+    """The part of the figure that rests on no unknown base. The rest gets columns of its own."""
 
 
 @dataclass(frozen=True)
@@ -146,3 +149,8 @@ class Kind:
     headline: tuple[str, ...]
     """The summary's figures that say the most, best first."""
     breakdown: Breakdown | None = None
+    sample_size: tuple[str, ...] = ()
+    """The summary's figures that measure the first role's files. If the first is 0, they held no reads."""
+
+    def had_no_reads(self, summary: Mapping[str, object] | None) -> bool:
+        return bool(summary and self.sample_size and summary.get(self.sample_size[0]) == 0)

@@ -12,7 +12,7 @@ from workers.runtime.submission import Submission, admit, check_repeated, finger
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError, TooLargeError
 from workers.store.records import new_id
-from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, BatchSample, BatchSources
+from workers.store.records.batches import BatchContents, BatchRecord, BatchSample, BatchSources
 from workers.store.records.jobs import JobRecord
 from workers.store.records.keys import Key
 
@@ -55,7 +55,7 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             raise TooLargeError("every job holds the batch's metadata and inputs: send fewer of those, or of samples")
         for sample in samples:
             inputs = {request.kind.roles[0].name: [files[source] for source in found.reads[sample.id]]} | shared
-            metadata = request.metadata | sample.columns | {"sample": sample.id}
+            metadata = sample.labels(request.metadata) | {"sample": sample.id}
             lifecycle.create(tx, request.job(queue, inputs, id=sample.job, metadata=metadata, batch=batch.id))
         sources = BatchSources(
             sample_sheet=files[found.sheet_file].id,
@@ -66,7 +66,7 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
         own_files = [file.id for file in files.values() if file.batch == batch.id]
         store.batches.add(tx, batch, BatchContents(sources=sources, samples=samples, own_files=own_files))
         store.audit.record(tx, request.by, "batch.submit", batch.id, f"{batch.kind} of {batch.samples} samples")
-        return batch.counted(dict.fromkeys(SAMPLE_STATUSES, 0) | {"queued": batch.samples})
+        return batch.counted({"queued": batch.jobs})
 
     return store.transact(accept)
 
@@ -109,7 +109,7 @@ def _for_each_job(lifecycle: Lifecycle, batch: BatchRecord, act: Callable[[Trans
     store = lifecycle.store
 
     def steps(group: list[BatchSample], tx: Transaction) -> None:
-        for job in filter(None, (store.jobs.find(sample.job, tx) for sample in group)):
+        for job in filter(None, (store.jobs.find(sample.job, tx) for sample in group if sample.job)):
             act(tx, job)
 
     samples = store.batches.contents(batch).samples[::-1]

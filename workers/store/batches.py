@@ -7,13 +7,16 @@ from functools import partial
 
 import redis
 
+from workers.engine.kinds import KINDS
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts
 from workers.store.errors import no_such
-from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, SampleStatus
+from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord
+from workers.store.records.jobs import JobRecord
 
 _record = partial(key, "batch")  # id: JSON
 _contents = partial(key, "batch-contents")  # id: JSON
-_counts = partial(key, "batch-counts")  # id: hash of status to a number of samples
+_counts = partial(key, "batch-counts")  # id: hash of status to a number of jobs
+_empty = partial(key, "batch-empty")  # id: set of the jobs that succeeded on no reads
 _UNENDED = key("batches-unended")  # set of ids
 _index = partial(key, "batches")  # project: index of ids
 _by_idempotency_key = partial(key, "batch-idempotency")  # project, digest of the key: id
@@ -29,13 +32,15 @@ class Batches:
         return self._counted([batch])[0] if batch else None
 
     def _counted(self, batches: list[BatchRecord]) -> list[BatchRecord]:
-        with self._redis.pipeline(transaction=False) as reads:
+        with self._redis.pipeline() as reads:
             for batch in batches:
                 reads.hmget(_counts(batch.id), SAMPLE_STATUSES)
-            return [
-                batch.counted({status: int(n or 0) for status, n in zip(SAMPLE_STATUSES, counts, strict=True)})
-                for batch, counts in zip(batches, reads.execute(), strict=True)
-            ]
+                reads.scard(_empty(batch.id))
+            replies = reads.execute()
+        return [
+            batch.counted({status: int(n or 0) for status, n in zip(SAMPLE_STATUSES, counts, strict=True)}, empty)
+            for batch, counts, empty in zip(batches, replies[::2], replies[1::2], strict=True)
+        ]
 
     def get(self, project: str, batch_id: str, tx: Transaction | None = None) -> BatchRecord:
         batch = self.find(batch_id, tx)
@@ -62,21 +67,30 @@ class Batches:
 
     def add(self, tx: Transaction, batch: BatchRecord, contents: BatchContents) -> None:
         self.save(tx, batch)
-        self.count(tx, batch.id, "queued", batch.samples)
+        self.count(tx, batch.id, "queued", batch.jobs)
         tx.writes.set(_contents(batch.id), contents.model_dump_json())
         tx.writes.zadd(_index(batch.project), {batch.id: 0})
         if batch.idempotency:
             tx.writes.set(_by_idempotency_key(batch.project, batch.idempotency.key), batch.id)
 
-    def count(self, tx: Transaction, batch_id: str, status: SampleStatus, samples: int) -> None:
+    def count(self, tx: Transaction, batch_id: str, status: str, samples: int) -> None:
         tx.writes.hincrby(_counts(batch_id), status, samples)
+
+    def recount(self, tx: Transaction, batch_id: str, before: JobRecord, job: JobRecord | None) -> None:
+        """After a change of a job's status. `job` is None if it is being deleted."""
+        self.count(tx, batch_id, before.status, -1)
+        self.count(tx, batch_id, job.status if job else "deleted", 1)
+        if job is None:
+            tx.writes.srem(_empty(batch_id), before.id)
+        elif KINDS[job.kind].had_no_reads(job.summary):
+            tx.writes.sadd(_empty(batch_id), job.id)
 
     def save(self, tx: Transaction, batch: BatchRecord) -> None:
         tx.writes.set(_record(batch.id), batch.model_dump_json(exclude={"counts", "progress"}))
         (tx.writes.srem if batch.ended else tx.writes.sadd)(_UNENDED, batch.id)
 
     def remove(self, tx: Transaction, batch: BatchRecord) -> None:
-        tx.writes.delete(_record(batch.id), _contents(batch.id), _counts(batch.id))
+        tx.writes.delete(_record(batch.id), _contents(batch.id), _counts(batch.id), _empty(batch.id))
         tx.writes.srem(_UNENDED, batch.id)
         tx.writes.zrem(_index(batch.project), batch.id)
         if batch.idempotency:

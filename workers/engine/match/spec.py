@@ -94,5 +94,6 @@ MATCH = Kind(
     ),
     main_params=("mismatches", "report"),
     headline=("matches", "signatures_matched", "samples_matched", "samples"),
-    breakdown=Breakdown(COUNTS.name, "signature", "matches"),
+    breakdown=Breakdown(COUNTS.name, "signature", "matches", "matches_without_unknown"),
+    sample_size=("bases", "samples"),
 )

@@ -1,5 +1,6 @@
 """A job for each sample of a sheet."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Literal, Self, get_args
 
@@ -8,7 +9,7 @@ from pydantic import Field, JsonValue
 from workers.store.records import Model, Project, now
 from workers.store.records.jobs import DeviceChoice, Idempotency, Status
 
-SampleStatus = Literal[Status, "deleted"]
+SampleStatus = Literal[Status, "no_reads", "deleted"]
 SAMPLE_STATUSES: tuple[SampleStatus, ...] = get_args(SampleStatus)
 
 
@@ -16,10 +17,12 @@ class Batch(Model):
     id: str
     kind: str
     status: Status = "queued"
-    """`succeeded` if every sample's job did. Otherwise it ends as `cancelled`, if it was, or else as `failed`."""
+    """`succeeded` if all its jobs did. Otherwise it ends as `cancelled`, if it was, or else as `failed`."""
     samples: int
     counts: dict[SampleStatus, int] = Field({})
-    """Samples, by the status of their job."""
+    """Samples, by the status of their job. One without a file, or with only empty ones, is under `no_reads`."""
+    no_reads: list[str] = Field([])
+    """The ids of those samples. Those with empty files are added when it ends."""
     progress: float = 0
     """The share of its jobs that have ended."""
     params: dict[str, JsonValue]
@@ -27,7 +30,7 @@ class Batch(Model):
     callback_url: str | None
     requested_device: DeviceChoice
     warnings: list[str]
-    """What looked odd about the sheet and its files."""
+    """What looked odd about the sheet and its files and, once it has ended, what its jobs warned of."""
     created_at: datetime = Field(default_factory=now)
     finished_at: datetime | None = None
 
@@ -40,9 +43,18 @@ class BatchRecord(Batch):
     project: Project
     cancelled: bool = False
     idempotency: Idempotency | None
+    jobless: int = 0
+    """Samples without a file."""
 
-    def counted(self, counts: dict[SampleStatus, int]) -> Self:
-        status = self.status if self.ended or counts["queued"] == self.samples else "running"
+    @property
+    def jobs(self) -> int:
+        return self.samples - self.jobless
+
+    def counted(self, jobs: Mapping[SampleStatus, int], empty: int = 0) -> Self:
+        """From its jobs by status, and the number that succeeded on no reads."""
+        counts = {status: jobs.get(status, 0) for status in SAMPLE_STATUSES}
+        counts |= {"succeeded": counts["succeeded"] - empty, "no_reads": self.jobless + empty}
+        status = self.status if self.ended or counts["queued"] == self.jobs else "running"
         progress = round(1 - (counts["queued"] + counts["running"]) / self.samples, 4)
         return self.model_copy(update={"counts": counts, "status": status, "progress": progress})
 
@@ -50,7 +62,7 @@ class BatchRecord(Batch):
 class BatchSources(Model):
     """What a batch was made from. Files are named by id, so that it can be submitted again."""
 
-    sample_sheet: str
+    sample_sheet: str | None
     run_folder: str | None
     files: list[str]
     inputs: dict[str, list[str]]
@@ -62,9 +74,21 @@ class ShownBatch(BatchSources, Batch):
 
 class BatchSample(Model):
     id: str
-    job: str
+    job: str | None
+    """None if it has no file."""
     columns: dict[str, str]
     """From the sheet."""
+    warnings: list[str] = Field([])
+    """About its files."""
+
+    def labels(self, metadata: Mapping[str, JsonValue], titles: Iterable[str] = ()) -> dict[str, JsonValue]:
+        """The batch's metadata and then its own columns, with null for those of the `titles` that it leaves empty."""
+        labels = dict(metadata)
+        for title, cell in (dict.fromkeys(titles) | self.columns).items():
+            while title in labels:
+                title = f"sheet.{title}"
+            labels[title] = cell
+        return labels
 
 
 class BatchContents(Model):
@@ -72,5 +96,7 @@ class BatchContents(Model):
 
     sources: BatchSources
     samples: list[BatchSample]
+    titles: list[str] = Field([])
+    """Of the sheet's columns, in order."""
     own_files: list[str]
     """Those that go when it does."""

@@ -16,7 +16,6 @@ from workers.engine.job import Input
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
 CHUNK_BYTES = 2**20
-_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst")
 
 
 def input_path(word: str) -> Path:
@@ -46,8 +45,6 @@ def check_paths(inputs: Sequence[Path], outputs: Sequence[Path] = ()) -> None:
         if not is_regular(path) and inputs.count(path) > 1:
             raise InputError("a pipe can be read only once", str(path))
     for number, path in enumerate(outputs):
-        if path.suffix in _COMPRESSED_SUFFIXES:
-            raise InputError("output is not compressed: pipe it to a compressor, or use .parquet", str(path))
         if path.exists():
             _check_access(path, os.W_OK)
         if _is_replaceable(path) and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):

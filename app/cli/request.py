@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from app.cli.console import progress_bar, warn
+from app.cli.endings import choose_format
 from app.cli.files import STDOUT, check_paths, display_names, input_path, output_path, write_output
 from app.cli.validation import refusal
 from workers.engine.errors import InputError
@@ -61,9 +62,9 @@ def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
 
 def read_request(args: Namespace) -> Request:
     kind: Kind = args.kind
-    suffix = args.output.suffix.removeprefix(".")
-    name = args.format or (suffix if suffix in format_names(kind) else "tsv")
-    rendering = find_format(kind, args.table, name)
+    rendering = find_format(kind, args.table, choose_format(args.output, format_names(kind), args.format))
+    if args.summary:
+        choose_format(args.summary, ["json"])
     params = read_params(kind, args, rendering.wants)
     rendering.check(params)
     inputs = {role.name: getattr(args, role.name) for role in kind.roles}

@@ -1,0 +1,36 @@
+"""What an output's name says of its format."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from workers.engine.errors import InputError
+from workers.engine.kinds import KINDS
+from workers.engine.renderings import format_names
+
+_SYNONYMS = {"tab": "tsv", "jsonl": "ndjson", "pq": "parquet", "hist": "histo", "m8": "blast6", "b6": "blast6"}
+_COMPRESSED = "gz gzip bgz bgzf bz2 xz lzma lz4 zst zstd zip 7z tar tgz"
+_FOREIGN = (
+    "fasta fa fas fna faa ffn fsa mfa fastq fq gb gbk gbff genbank embl 2bit sra fast5 pod5",
+    "bam cram vcf gvcf bcf gff gff3 gtf bedgraph bedpe bigbed bb wig bigwig bw psl axt chain delta",
+    "aln clustal sto phylip phy nexus nex newick nwk gfa jf meryl msh biom",
+    "xlsx xlsm xlsb xls ods docx doc rtf html htm xml yaml yml toml",
+    "arrow feather orc avro h5 hdf5 h5ad npy npz pkl pickle rds rdata sqlite",
+    "svg png pdf jpg jpeg gif tif tiff eps",
+)
+"""Endings that promise a format, whether or not any kind writes it."""
+_ALSO_SUITS = {"tsv": ("bed", "paf", "sam", "blast6"), "json": ("multiqc",)}
+
+
+def choose_format(path: Path, formats: Sequence[str], asked: str | None = None) -> str:
+    """The format asked for, or else the one that the name promises, or else the first. It never belies the name."""
+    ending = path.suffix.lower().removeprefix(".")
+    promised, choices = _SYNONYMS.get(ending, ending), ", ".join(formats)
+    if ending in _COMPRESSED.split():
+        raise InputError(f"output is not compressed: choose from {choices}, and compress it afterwards", str(path))
+    if promised in formats:
+        if asked in formats and asked not in (promised, *_ALSO_SUITS.get(promised, ())):
+            raise InputError(f"the name says {promised}, but --format says {asked}: change one of them", str(path))
+        return asked or promised
+    if promised in " ".join(_FOREIGN).split() or any(promised in format_names(kind) for kind in KINDS.values()):
+        raise InputError(f"this output can't be written as {path.suffix}: choose from {choices}", str(path))
+    return asked or formats[0]

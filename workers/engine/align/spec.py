@@ -166,4 +166,5 @@ ALIGN = Kind(
     ),
     main_params=("mode", "pairing", "strand", "keep_letters"),
     headline=("alignments", "identity", "mean_score", "pairs"),
+    sample_size=("pairs",),
 )

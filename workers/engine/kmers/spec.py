@@ -64,4 +64,5 @@ KMERS = Kind(
     example=Example("Reads that cover a 20 kb genome 30 times", f"{__package__}.example:files", KmersParams(k=21)),
     main_params=("k",),
     headline=("distinct", "coverage_peak", "genome_size", "records"),
+    sample_size=("bases", "records"),
 )

@@ -49,10 +49,10 @@ def memory_budget(device, size):
         yield
 
 
-def read(device, file, limits=None):
+def read(device, file, limits=None, **options):
     """Each record's name, letters and qualities."""
     records = []
-    for batch in Reader(file, Alphabet.NUCLEOTIDE, limits or Limits(), device, OffsetCheck(33)):
+    for batch in Reader(file, Alphabet.NUCLEOTIDE, limits or Limits(), device, OffsetCheck(33), **options):
         letters, qualities = (
             [None] * len(batch) if text is None else text.tobytes().decode().split("\0")[:-1]
             for text in (batch.residues, batch.qualities)

@@ -3,16 +3,18 @@ import gzip
 import io
 import lzma
 import random
+import struct
 from unittest.mock import patch
 
 import pytest
 from Bio import bgzf
 
-from tests.engine.helpers import chunk_size, dna, fasta, read, saved
+from tests.engine.helpers import chunk_size, dna, fasta, fastq, read, saved
 from workers.engine.errors import InputError
 from workers.engine.job import Limits
 from workers.engine.sequences import compression
 from workers.engine.sequences.compression import zstd
+from workers.engine.sequences.inspection import inspect
 
 RNG = random.Random(0)
 # FASTA, because any start of it is valid text: only the decompressor can notice a cut.
@@ -102,6 +104,38 @@ def test_bgzf_is_judged_by_the_last_member(cpu, tmp_path):
         without_marker = without_marker[:-28]
     with pytest.raises(InputError, match="end marker"):
         read(cpu, saved(tmp_path, "x", gzip.compress(TEXT[:70]) + without_marker))
+
+
+def bgzf_without_marker(*texts):
+    out = io.BytesIO()
+    writer = bgzf.BgzfWriter(fileobj=out)
+    for text in texts:
+        writer._write_block(text)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_fastq_needs_no_end_marker(cpu, tmp_path, monkeypatch, parallel):
+    """bcl2fastq writes none."""
+    monkeypatch.setattr(compression, "PARALLEL_BYTES", 0 if parallel else 10**9)
+    full = fastq(["A" * 29] * 1000, ["I" * 29] * 1000).encode()[-0xFF00:]
+    full = full[full.index(b"@") :].ljust(0xFF00, b"\n")
+
+    def inspected(*blocks):
+        return inspect(saved(tmp_path, "x", bgzf_without_marker(*blocks)), Limits(), cpu)
+
+    whole = inspected(full, b"@last\nAC\n+\nII\n")
+    assert (whole.records, whole.warnings) == (full.count(b"@") + 1, [])
+    [warning] = inspected(full).warnings
+    assert "may be cut short" in warning
+    with pytest.raises(InputError, match="ends inside a record"):
+        inspected(full, b"@last\nAC\n+\nI")
+
+
+@pytest.mark.parametrize("magic", [0x184D2A50, 0x184D2A5E])
+def test_zstd_may_open_with_any_skippable_frame(cpu, tmp_path, magic):
+    frame = struct.pack("<II", magic, 3) + b"abc"
+    assert read(cpu, saved(tmp_path, "x", frame + zstd_compress(TEXT))) == RECORDS
 
 
 def test_a_large_gzip_file_on_several_threads(cpu, tmp_path):

@@ -12,6 +12,7 @@ from tests.engine.helpers import chunk_size, dna, fastq, read, saved
 from workers.engine.errors import InputError
 from workers.engine.job import Limits
 from workers.engine.sequences.alphabets import Alphabet
+from workers.engine.sequences.grammar import Gaps
 from workers.engine.sequences.inspection import inspect
 from workers.engine.sequences.qualities import OffsetCheck
 from workers.engine.sequences.reader import Reader
@@ -30,7 +31,7 @@ STYLES = st.fixed_dictionaries(
         "newline": st.sampled_from(["\n", "\r\n", "\r"]),
         "width": st.sampled_from([1, 2, 3, 7, 32, 1000]),
         "mark": st.sampled_from(["", "\ufeff"]),
-        "gap": st.sampled_from(["", "", "\n", " \n\n"]),
+        "gap": st.sampled_from(["", "", "\n", " \n\n", "# ACGT >a\n ;\n"]),
         "tail": st.sampled_from(["", "", " \t"]),
         "last_newline": st.booleans(),
     }
@@ -61,7 +62,7 @@ def test_fastq_in_any_style_and_chunk_size(cpu, folder, expected, style, chunk, 
 def test_fasta_in_any_style_and_chunk_size(cpu, folder, written, style, chunk, filler):
     blocks = [[f">{name}{name and ' >about it'}", (filler.join(seq),)] for name, seq, _ in written]
     with chunk_size(chunk):
-        got = read(cpu, saved(folder, "reads", styled(blocks, **style)))
+        got = read(cpu, saved(folder, "reads", styled(blocks, **style)), gaps=Gaps.DROP)
     assert got == [(name, seq, None) for name, seq, _ in written]
 
 
@@ -110,15 +111,21 @@ GOOD = "@a\nACGT\n+\nIIII\n"
         (GOOD + "@b\nACGT\n+\nII\x7fI\n", 8, "outside '!' to '~'"),
         (GOOD + "@b\nACGT\n+\nII I\n", 8, "blank"),
         (GOOD + "@b\nAC GT\n+\nIIII\n", 6, "blank interrupts"),
-        (GOOD + "@b\nAC.T\n+\nIIII\n", 6, "'.' is not a sequence letter"),
+        (GOOD + "@b\nAC-T\n+\nIIII\n", 6, "'-' is not a sequence letter"),
         (GOOD + "@b\nACGT\n" + GOOD, 7, "a line is missing"),
         (GOOD + "\n>b\nACGT\n", 6, "should start here with '@'"),
         (GOOD + "@b\0\0\0\n", 5, "zero byte"),
         (">a\nACGT\n\n>p\nMKVLE\n", 5, "'L' is not a nucleotide letter"),
         (">a\nACGT>b\nACGT\n", 2, "two are joined"),
-        (">a\nACGT\n; comment\n", 3, "';' is not a sequence letter"),
-        (">a\n1 acgt\n", 2, "'1' is not a sequence letter"),
-        (">a\nAC\u00a0GT\n", 2, "byte 0xC2"),
+        (">a\nACGT\n# >b\nGG\n", 4, "header above is commented out"),
+        (">a\nAC1GT\n", 2, "'1' is not a sequence letter"),
+        (">a\nACGT\ncat 2\nACGT\n", 3, "'2' is not a sequence letter"),
+        (">a\n16S\n", 2, "no sequence's position"),
+        (">a\n40  40  38\n", 2, "no sequence's position"),
+        (">a\n40\n", 2, "no sequence's position"),
+        (">a\nAC  10 GT\n", 2, "no sequence's position"),
+        (">a\nACGT\nA-CGT\n", 3, "gaps=drop"),
+        ("ACGT\nA.CGT\n", 2, "gaps=unknown"),
         ("ACGT\nCAT ACGT\n", 2, "blank interrupts"),
         ("name,sequence\n", 1, "neither '>' nor '@'"),
     ],
@@ -133,7 +140,7 @@ def test_faults_name_their_cause_and_line(cpu, tmp_path, text, line, cause, newl
 def test_every_byte_is_a_letter_or_refused(cpu, tmp_path):
     def accepted(alphabet):
         letters = ""
-        for byte in set(range(256)) - set(b"\r\n \t-."):
+        for byte in set(range(256)) - set(b"\r\n \t\xc2\xa0"):
             try:
                 list(Reader(saved(tmp_path, "x", b">x\nA%cA\n" % byte), alphabet, Limits(), cpu))
                 letters += chr(byte)
@@ -211,12 +218,62 @@ def test_batches_stay_small_where_no_cut_can_be_guessed(cpu, tmp_path):
     assert [batch.first_record for batch in batches] == np.cumsum([0, *map(len, batches[:-1])]).tolist()
 
 
+def test_bare_lines_that_look_wrapped(tmp_path, cpu):
+    def warnings(*widths):
+        lines = "\n".join(dna(random.Random(0), width) for width in widths)
+        return inspect(saved(tmp_path, "x", lines), Limits(), cpu).warnings
+
+    assert not warnings(150, 150, 150) + warnings(20, 20, 18)
+    assert len(warnings(70, 70)) == len(warnings(150, 120)) == 1
+    for widths in (60, 23), (61, 61, 9):
+        with pytest.raises(InputError, match="one wrapped sequence"):
+            warnings(*widths)
+
+
+GENBANK_LINES = "        1 acgtacgtac ggggcccctt\n       21 ttn\n"
+EMBL_LINES = "     acgtacgtac ggggcccctt        20\n     ttn                          23\n"
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 1000])
+@pytest.mark.parametrize("header", [">1\n", ""])
+@pytest.mark.parametrize("lines", [GENBANK_LINES, EMBL_LINES, GENBANK_LINES.strip(), EMBL_LINES + "//\n"])
+def test_pasted_positions_are_skipped(cpu, tmp_path, lines, header, chunk):
+    with chunk_size(chunk):
+        got = read(cpu, saved(tmp_path, "x", f"{header}{lines}\n>b\nAC"))
+    assert got == [("1", "acgtacgtacggggccccttttn", None), ("b", "AC", None)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_paste_from_a_web_page(cpu, tmp_path, encoding):
+    text = f">a\nORIGIN  \n{GENBANK_LINES}//\n".replace(" ", "\N{NO-BREAK SPACE}")
+    assert read(cpu, saved(tmp_path, "x", text.encode(encoding))) == [("a", "acgtacgtacggggccccttttn", None)]
+
+
+@pytest.mark.parametrize("chunk", [1, 1000])
+def test_comments_are_no_letters(cpu, tmp_path, chunk):
+    with chunk_size(chunk):
+        got = read(cpu, saved(tmp_path, "x", "#cat\n>a\n;tag\nAC\n # a\nGT\n#>old\n#GG\n>b\nT\n;"))
+    assert got == [("a", "ACGT", None), ("b", "T", None)]
+
+
+def test_dots_in_fastq_are_unknown_bases(cpu, tmp_path):
+    assert read(cpu, saved(tmp_path, "x", "@a\n.AC.\n+\n#II#\n")) == [("a", "NACN", "#II#")]
+
+
 @pytest.mark.parametrize(
-    ("widths", "warned"), [([60, 60, 23], True), ([70, 70], True), ([150] * 3, False), ([20, 20, 18], False)]
+    ("gaps", "alphabet", "letters"),
+    [
+        (Gaps.DROP, Alphabet.NUCLEOTIDE, b"ACG"),
+        (Gaps.UNKNOWN, Alphabet.NUCLEOTIDE, b"NACNNG"),
+        (Gaps.UNKNOWN, Alphabet.PROTEIN, b"XACXXG"),
+    ],
 )
-def test_bare_lines_that_look_wrapped(tmp_path, cpu, widths, warned):
-    lines = "\n".join(dna(random.Random(0), width) for width in widths)
-    assert bool(inspect(saved(tmp_path, "x", lines), Limits(), cpu).warnings) == warned
+def test_gaps(cpu, tmp_path, gaps, alphabet, letters):
+    file = saved(tmp_path, "x", ">a\n-AC-\n.G\n")
+    [batch] = Reader(file, alphabet, Limits(), cpu, gaps=gaps)
+    assert batch.residues[:-1].tobytes() == letters
+    [warning] = inspect(file, Limits(), cpu).warnings
+    assert "3 of '-' and '.'" in warning
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The shape of every job: plan the shards, run each as a stream of Arrow batches, merge."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -18,6 +18,8 @@ from workers.engine.progress import Progress
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.compression import inflate_small, likely_text_bytes
+from workers.engine.sequences.copies import CopyCheck
+from workers.engine.sequences.grammar import Gaps
 from workers.engine.sequences.qualities import OffsetCheck
 from workers.engine.sequences.reader import Reader
 from workers.engine.shards import EVERYTHING
@@ -62,8 +64,12 @@ class Pipeline(ABC, Generic[P]):
         self.job, self.device, self.params = job, device, cast(P, job.params)
         self.warnings: list[str] = []
         self._report, self._done = progress, 0.0
-        self._sizes = {file: file.path.stat().st_size for files in job.inputs.values() for file in files}
-        self._positions = dict.fromkeys(self._sizes, 0)
+        self._sizes = {role: sum(file.path.stat().st_size for file in files) for role, files in job.inputs.items()}
+        self._roles = defaultdict[Input, list[str]](list)
+        for role, files in job.inputs.items():
+            for file in files:
+                self._roles[file].append(role)
+        self._positions, self._read = Counter[Input](), Counter[str]()
 
     def seconds(self) -> float:
         """A quick guess at the time that computing takes on this device. A kind that is bound by reading has none."""
@@ -85,19 +91,27 @@ class Pipeline(ABC, Generic[P]):
         """Turn the rows of all shards, in shard order, into the kind's tables and summary."""
 
     def reader(self, file: Input, alphabet: Alphabet, qualities: OffsetCheck | None = None) -> Reader:
-        return Reader(file, alphabet, self.job.limits, self.device, qualities)
+        gaps = Gaps[self.params.gaps.upper()] if self.params.gaps else Gaps.REFUSE
+        return Reader(file, alphabet, self.job.limits, self.device, qualities, gaps)
 
     def readers(self, role: str, alphabet: Alphabet, qualities: Callable[[], OffsetCheck | None]) -> Iterator[Reader]:
-        """For each of a role's files. Small compressed ones, such as lanes and mates, are inflated side by side."""
+        """For each file of a role whose reads are counted, so that none may come twice.
+
+        Small compressed files, such as lanes and mates, are inflated side by side.
+        """
+        files, copies = self.job.inputs[role], CopyCheck(lambda file: self.reader(file, alphabet))
 
         def prepare(file: Input) -> Reader:
-            return replace(self.reader(file, alphabet, qualities()), inflated=inflate_small(file.path))
+            reader = self.reader(file, alphabet, qualities())
+            return replace(reader, inflated=inflate_small(file.path), copies=copies if len(files) > 1 else None)
 
-        return self.device.map(prepare, self.job.inputs[role])
+        return self.device.map(prepare, files)
 
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""
         for batch in reader:
+            for role in self._roles[reader.file]:
+                self._read[role] += reader.position - self._positions[reader.file]
             self._positions[reader.file] = reader.position
             self.progress(self.share_read(*self.job.inputs) * self.reading_share)
             yield batch
@@ -109,7 +123,7 @@ class Pipeline(ABC, Generic[P]):
         if not all(file.identity for file in files):
             return build()
         sources = tuple((file.identity, file.name) for file in files)
-        return self.device.resident((self.job.kind.name, sources, variant), build)
+        return self.device.resident((self.job.kind.name, sources, self.params.gaps, variant), build)
 
     def hold(self, role: str, batches: Iterable[Batch]) -> list[Batch]:
         """All of a role's batches, unless they are too large to keep."""
@@ -129,8 +143,7 @@ class Pipeline(ABC, Generic[P]):
         return sum(likely_text_bytes(file.path) for file in self.job.inputs[role])
 
     def share_read(self, *roles: str) -> float:
-        files = [file for role in roles for file in self.job.inputs[role]]
-        return min(sum(map(self._positions.__getitem__, files)) / max(sum(map(self._sizes.__getitem__, files)), 1), 1)
+        return min(sum(self._read[role] for role in roles) / max(sum(self._sizes[role] for role in roles), 1), 1)
 
     def progress(self, done: float) -> None:
         self._done = max(self._done, done)

@@ -28,6 +28,9 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
+    gaps: Literal["drop", "unknown"] | None = None
+    """What `-` and `.` in FASTA are: an alignment's gaps, to `drop`; or `unknown` bases. Unset, they fail the job."""
+
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_stray_boolean(cls, value: object, info: ValidationInfo) -> object:

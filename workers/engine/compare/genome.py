@@ -13,7 +13,7 @@ from workers.engine.compare.kernels import MARGIN, Kernels
 from workers.engine.compare.scoring import CODE_COMPLEMENTS, CODES, MASKING_CODES
 from workers.engine.device import Device
 from workers.engine.jit import compiled
-from workers.engine.sequences.batch import Batch, all_names
+from workers.engine.sequences.batch import Batch, Headers
 
 DEVICE_BYTES_PER_CODE = 1.5
 BIN_BASES = 64
@@ -37,13 +37,13 @@ class Piece(NamedTuple):
 
     codes: Bytes
     lengths: Ints
-    names: pa.StringArray
+    headers: Headers
 
     @classmethod
     def of(cls, device: Device, batch: Batch, masks: bool) -> "Piece":
         codes, lengths = np.zeros(codes_taken(batch.lengths).sum(), np.uint8), batch.lengths
         _lay_out(device, MASKING_CODES if masks else CODES, batch.residues, batch.offsets[:-1], 1, lengths, codes)
-        return cls(codes, lengths, all_names([batch]))
+        return cls(codes, lengths, Headers.join([batch]))
 
 
 class Spans(NamedTuple):
@@ -70,7 +70,7 @@ class Genome:
     @classmethod
     def join(cls, device: Device, pieces: list[Piece], *, strands: int) -> "Genome":
         """Empties `pieces` as it goes, so that memory never holds the bases twice."""
-        names = pa.concat_arrays([piece.names for piece in pieces])
+        names = pa.concat_arrays([piece.headers.names() for piece in pieces])
         lengths, size = np.concatenate([piece.lengths for piece in pieces]), sum(len(piece.codes) for piece in pieces)
         codes, end = np.zeros(strands * size + 2 * MARGIN, np.uint8), MARGIN + size
         while pieces:

@@ -23,6 +23,7 @@ from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.progress import Progress, part_of
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.names import StreamedNames, told_apart_headers
 from workers.engine.shards import even_shards, overlap
 
 GROUP_BASES = 1 << 26
@@ -47,7 +48,7 @@ class ComparePipeline(Pipeline[CompareParams]):
         return self.letters("queries") * sum(self._costs(self.letters("targets"))) / self.device.cells_per_second
 
     def plan(self, count: int) -> list[range]:
-        return even_shards((batch.lengths for batch, _ in self._batches("queries")), count)
+        return even_shards((batch.lengths for _, batch, _ in self._batches("queries")), count)
 
     def run(self, shard: range) -> Iterator[Rows]:
         params = self.params
@@ -115,12 +116,15 @@ class ComparePipeline(Pipeline[CompareParams]):
         return hits * _CELLS_PER_HIT, self.params.gapped * _CELLS_PER_BASE
 
     def _index(self) -> Index:
-        pieces, size, limits = [], 0, self.job.limits
-        for batch, masks in self._batches("targets"):
+        pieces, files, size, limits = [], [], 0, self.job.limits
+        for file, batch, masks in self._batches("targets"):
             if (size := size + int(codes_taken(batch.lengths).sum())) > limits.max_genome_bases:
                 raise InputError(f"the targets have more bases than the limit of {limits.name('max_genome_bases')}")
             self._check_fit(size, "the targets need")
             pieces.append(Piece.of(self.device, batch, masks))
+            files.append(file)
+        headers = told_apart_headers([(file, piece.headers) for file, piece in zip(files, pieces, strict=True)])
+        pieces = [piece._replace(headers=own) for piece, own in zip(pieces, headers, strict=True)]
         if not any(piece.lengths.any() for piece in pieces):
             raise InputError("the targets have no bases", self.job.inputs["targets"][0].name)
         return Index.build(self.device, Genome.join(self.device, pieces, strands=1), self.params, list(self.warnings))
@@ -141,9 +145,10 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     def _pieces(self, shard: range, most: int) -> Iterator[tuple[Piece, float, float]]:
         """Likewise. Only a single record makes one of more than `most` codes."""
-        first, read = 0, 0.0
+        first, read, named = 0, 0.0, StreamedNames()
         with closing(self._batches("queries")) as batches:
-            for batch, masks in batches:
+            for file, batch, masks in batches:
+                batch = named(file, batch)
                 own, earlier, read = overlap(shard, first, len(batch)), read, self.share_read("queries")
                 through, start = np.append(0, codes_taken(batch.lengths).cumsum()), own.start
                 while start < own.stop:
@@ -164,14 +169,14 @@ class ComparePipeline(Pipeline[CompareParams]):
                 f"{self.device.memory_budget:,} (SEQWARP_MEMORY_BUDGET)"
             )
 
-    def _batches(self, role: str) -> Generator[tuple[Batch, bool]]:
-        """Each with whether its lower-case bases are masked."""
+    def _batches(self, role: str) -> Generator[tuple[str, Batch, bool]]:
+        """Each with its file's name, and whether its lower-case bases are masked."""
         for file in self.job.inputs[role]:
             seen_upper, has_upper = False, cache(partial(self._has_upper_case, file))
             for batch in self.read(self.reader(file, Alphabet.NUCLEOTIDE)):
                 seen_upper = seen_upper or _has_upper_case(batch)
                 if len(batch):
-                    yield batch, self.params.mask and (seen_upper or has_upper())
+                    yield file.name, batch, self.params.mask and (seen_upper or has_upper())
 
     def _has_upper_case(self, file: Input) -> bool:
         return any(map(_has_upper_case, self.reader(file, Alphabet.NUCLEOTIDE)))

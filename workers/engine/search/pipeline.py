@@ -26,6 +26,7 @@ from workers.engine.search.statistics import Statistics
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch, Headers, concatenate, join_offsets
 from workers.engine.sequences.composition import Composition, opening_composition
+from workers.engine.sequences.names import StreamedNames
 from workers.engine.shards import even_shards
 
 GROUP_CANDIDATES = 1 << 22
@@ -119,10 +120,12 @@ class SearchPipeline(Pipeline[SearchParams]):
     def _batches(self, role: str) -> Generator[Batch]:
         # Reads would otherwise be refused only once they had all been searched.
         is_slow = role == "queries" and self.letters(role) > GROUP_LETTERS
+        named = StreamedNames()
         for file in self.job.inputs[role]:
             if is_slow and opening_composition([file], self.job.limits, self.device).looks_like_dna:
                 deque(self._proteins(file, self.reader(file, Alphabet.PROTEIN)), maxlen=0)
-            yield from self._proteins(file, self.read(self.reader(file, Alphabet.PROTEIN)))
+            for batch in self._proteins(file, self.read(self.reader(file, Alphabet.PROTEIN))):
+                yield named(file.name, batch) if role == "queries" else batch
 
     def _proteins(self, file: Input, batches: Iterable[Batch]) -> Iterator[Batch]:
         whole = Composition()
@@ -130,18 +133,22 @@ class SearchPipeline(Pipeline[SearchParams]):
             whole = whole.plus(own)
             yield batch
         if whole.looks_like_dna:
-            raise InputError("the letters are 95% ACGTUN or more: search is for proteins", file.name)
+            raise InputError("this looks like DNA, and search is for proteins: use compare, or translate it", file.name)
 
     @cached_property
     def _database(self) -> Database:
         def survey() -> Database:
-            database = Database.survey(self._blocks(), self.device.resident_bytes)
+            database = Database.survey(self._blocks(), self.device.resident_bytes, self._target_headers)
             if not database.letters:
                 raise InputError("the file holds no targets", self.job.inputs["targets"][0].name)
             database.warnings += self.warnings
             return database
 
         return self.resident("targets", scan_for(self.params) == FILTER, survey)
+
+    def _target_headers(self) -> Iterator[tuple[str, Headers]]:
+        for file in self.job.inputs["targets"]:
+            yield from ((file.name, batch.header_lines) for batch in self.reader(file, Alphabet.PROTEIN))
 
     def _blocks(self) -> Iterator[Block]:
         device, encoder = self.device, self._scorer

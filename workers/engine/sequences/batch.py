@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +41,10 @@ class Batch:
     def lengths(self) -> Ints:
         return np.diff(self.offsets) - 1
 
+    @property
+    def header_lines(self) -> "Headers":
+        return Headers(self.headers, self.header_offsets)
+
     def slice(self, start: int, end: int) -> "Batch":
         offsets, header_offsets = self.offsets[start : end + 1], self.header_offsets[start : end + 1]
         return Batch(
@@ -62,11 +65,31 @@ class Batch:
         return lines[: _copy_names(self.headers, self.header_offsets, records, lines)].tobytes()
 
 
-class Headers(NamedTuple):
+@dataclass(frozen=True)
+class Headers:
     """Those of some batches, without their letters."""
 
     text: Bytes
     offsets: Ints
+
+    @classmethod
+    def of(cls, lines: Sequence[bytes]) -> "Headers":
+        return cls(np.frombuffer(bytearray().join(lines), np.uint8), np.cumsum([0, *map(len, lines)]))
+
+    @property
+    def count(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def nbytes(self) -> int:
+        return self.text.nbytes + self.offsets.nbytes
+
+    def __getitem__(self, record: int) -> bytes:
+        return self.text[self.offsets[record] : self.offsets[record + 1]].tobytes()
+
+    def names(self) -> pa.StringArray:
+        lines = np.empty(len(self.text) + self.count, np.uint8)
+        return split_names(lines[: _copy_names(self.text, self.offsets, np.arange(self.count), lines)].data)
 
     @classmethod
     def join(cls, batches: Sequence[Batch]) -> "Headers":

@@ -51,7 +51,8 @@ class PlainText:
 
     def __init__(self, file: BinaryIO, size: int, buffers: BufferPool) -> None:
         self._fd, self._size, self._buffers = file.fileno(), size, buffers
-        self.format, self._start = sniff(os.pread(self._fd, HEAD_BYTES, 0))
+        self.opening = sniff(os.pread(self._fd, HEAD_BYTES, 0))
+        self.format, self._start = self.opening.format, self.opening.start
 
     def chunks(self, chunk_bytes: int) -> Iterator[Loader]:
         for mark in range(self._start, self._size, chunk_bytes):
@@ -87,8 +88,9 @@ class InflatedText:
         self._stream, self._buffers = stream, buffers
         head = np.empty(HEAD_BYTES, np.uint8)
         head = head[: stream.fill(head.data)]
-        self.format, start = sniff(head.tobytes())
-        self._unread: Bytes = head[start:]
+        self.opening = sniff(head.tobytes())
+        self.format = self.opening.format
+        self._unread: Bytes = head[self.opening.start :]
 
     def chunks(self, chunk_bytes: int) -> Iterator[Loader]:
         opens, last, rest = True, False, self._unread[:0]

@@ -13,6 +13,7 @@ from workers.engine.jit import compiled
 from workers.engine.job import Input, Limits
 from workers.engine.sequences.alphabets import BASE_SETS, Alphabet
 from workers.engine.sequences.batch import TERMINATOR, Batch
+from workers.engine.sequences.grammar import Gaps
 from workers.engine.sequences.reader import Reader
 
 OPENING_RECORDS = 100
@@ -61,7 +62,7 @@ def opening_lengths(file: Input, limits: Limits, device: Device) -> Ints:
 
 
 def _opening(file: Input, limits: Limits, device: Device) -> AbstractContextManager[Generator[Batch]]:
-    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, chunk_bytes=_CHUNK_BYTES)))
+    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, chunk_bytes=_CHUNK_BYTES)))
 
 
 @compiled

@@ -35,14 +35,16 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     _GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
     _BZIP2: bz2.BZ2Decompressor,
     b"\xfd7zXZ\0": partial(lzma.LZMADecompressor, lzma.FORMAT_XZ),
-    # The second magic is the skippable frame that pzstd starts with; `zstd --long` needs the window.
+    # A file may open with any of 16 skippable frames, as pzstd's do. `zstd --long` needs the window.
     **dict.fromkeys(
-        (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
+        (b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % first for first in range(0x50, 0x60))),
         partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}),
     ),
 }
 _BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{8}BC\x02\0(..)", re.DOTALL)
 _BGZF_BLOCK_BYTES = 1 << 16
+_BGZF_FULL_TEXT = 0xFF00
+"""The least that a writer puts in a block before it starts the next."""
 _NO_TEXT = bytes(4)
 """A gzip member ends with the size of its text."""
 _CUT = "the compressed data is cut short"
@@ -77,17 +79,37 @@ def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
     if magic is None:
         yield None
         return
-    tail = os.pread(file.fileno(), _BGZF_BLOCK_BYTES, max(size - _BGZF_BLOCK_BYTES, 0))
-    # Every BGZF block is a whole gzip member, so only the empty last one tells the end from a cut.
-    is_bgzf = any(
-        block.start() + int.from_bytes(block[1], "little") + 1 == len(tail) for block in _BGZF_HEADER.finditer(tail)
-    )
-    if is_bgzf and not tail.endswith(_NO_TEXT):
-        raise InputError(f"{_CUT}: BGZF's end marker is missing")
-    padded = not is_bgzf and tail.endswith(_NO_TEXT)  # rapidgzip stops at zero padding
+    tail = _tail(file)
+    padded = tail.endswith(_NO_TEXT) and not _ends_in_bgzf_block(tail)  # rapidgzip stops at zero padding
     parallel = magic == _GZIP and not padded and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
     with closing(_ParallelGzip(file, size, threads) if parallel else _Members(file, magic)) as stream:
         yield stream
+
+
+def check_end_marker(file: BinaryIO, optional: bool) -> list[str]:
+    """Every BGZF block is a whole gzip member, so only the empty last one tells the end from a cut.
+
+    bcl2fastq never writes it. Where it is `optional`, returns any warning.
+    """
+    tail = _tail(file)
+    if tail.endswith(_NO_TEXT) or not _ends_in_bgzf_block(tail):
+        return []
+    if not optional:
+        raise InputError(f"{_CUT}: BGZF's end marker is missing; copy the file again")
+    if int.from_bytes(tail[-len(_NO_TEXT) :], "little") < _BGZF_FULL_TEXT:
+        return []
+    return [
+        "it may be cut short, as its last BGZF block is full and no end marker follows; check it against its source"
+    ]
+
+
+def _tail(file: BinaryIO) -> bytes:
+    return os.pread(file.fileno(), _BGZF_BLOCK_BYTES, max(os.fstat(file.fileno()).st_size - _BGZF_BLOCK_BYTES, 0))
+
+
+def _ends_in_bgzf_block(tail: bytes) -> bool:
+    blocks = _BGZF_HEADER.finditer(tail)
+    return any(block.start() + int.from_bytes(block[1], "little") + 1 == len(tail) for block in blocks)
 
 
 def inflate_small(path: Path) -> "Inflated | None":

@@ -8,6 +8,7 @@ from workers.engine.device import Device
 from workers.engine.job import Input, Limits
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.composition import Composition
+from workers.engine.sequences.grammar import Gaps
 from workers.engine.sequences.reader import Reader
 
 
@@ -22,8 +23,12 @@ class Inspection(BaseModel):
 
 
 def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
-    reader = Reader(file, Alphabet.PROTEIN, limits, device)
+    reader = Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP)
     nucleotide = not sum(device.map(lambda batch: Composition.of(batch.residues).protein_only, reader))
+    if reader.gaps_met:
+        reader.warnings.append(
+            f"{file.name}: {reader.gaps_met:,} of '-' and '.' are not counted; a job needs gaps=drop or gaps=unknown"
+        )
     return Inspection(
         format=reader.format.name.lower(),
         alphabet=None if not reader.bases else "nucleotide" if nucleotide else "protein",

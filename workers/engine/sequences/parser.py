@@ -10,19 +10,17 @@ from workers.engine.job import Limits
 from workers.engine.sequences import grammar
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.chunks import SLACK, Chunk, Loader
-from workers.engine.sequences.grammar import Fault, Format
+from workers.engine.sequences.grammar import Fault, Format, Gaps
 
 State = tuple[int, ...]
 BETWEEN_RECORDS: State = (0,) * grammar.STATE_SLOTS
+AFTER_HEADER: State = (grammar.SEQUENCE_LINE, *BETWEEN_RECORDS[1:])
 _IN_SEQUENCE: State = (grammar.SEQUENCE, *BETWEEN_RECORDS[1:])
 
 _USUAL_RECORD_BYTES = 64
 _LEAST_RECORD_BYTES = 2
-_LIKELY = {
-    0xC2: " (a no-break space?)",
-    0xEF: " (the byte-order mark of a file that was appended?)",
-    ord("I"): " (write inosine as N)",
-}
+_LIKELY = {0xEF: " (the byte-order mark of a file that was appended?)", ord("I"): " (write inosine as N)"}
+_NO_FORMAT = "the file starts with neither '>' nor '@': give FASTA, FASTQ, or nothing but one sequence a line"
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Fragment:
     """A column of zeros, and one for each record that ends here."""
     lines: int
     """Line ends passed: all of the chunk's, or those before the fault."""
+    gaps: int
     fault: str | None
 
 
@@ -45,6 +44,7 @@ class Fragment:
 class Parser:
     format: Format
     alphabet: Alphabet
+    gaps: Gaps
     keep_qualities: bool
     limits: Limits
     device: Device
@@ -69,8 +69,8 @@ class Parser:
             state = np.array(before, np.int64)
             room = size // record_bytes + 3
             ends = pools["ends"].take(grammar.END_ROWS * room * 8).view(np.int64).reshape(-1, room)
-            fault, at, lines, r, q, h, records = grammar.parse(
-                text, size, chunk.closes, self.format, self.alphabet is Alphabet.PROTEIN,
+            fault, at, lines, r, q, h, records, gaps = grammar.parse(
+                text, size, chunk.closes, self.format, self.alphabet is Alphabet.PROTEIN, self.gaps,
                 self.limits.max_header_bytes, state, residues, qualities, headers, ends,
             )  # fmt: skip
             if fault != Fault.ENDS_FULL:
@@ -86,6 +86,7 @@ class Parser:
             headers=headers[:h],
             ends=ends[:, : records + 1].copy(),
             lines=lines,
+            gaps=gaps,
             fault=self._explain(fault, int(text[at])) if fault else None,
         )
 
@@ -101,16 +102,22 @@ class Parser:
             Fault.QUALITY_BYTE: "the qualities hold a blank or a character outside '!' to '~'",
             Fault.QUALITY_LENGTH: "the qualities are not as long as the sequence",
             Fault.CUT: "the file ends inside a record, so it is cut short or lacks qualities",
+            Fault.GAP: f"{shown} could be an alignment's gap or an unknown base: set gaps=drop to leave such "
+            "characters out, or gaps=unknown to keep their places, so that coordinates are the file's",
+            Fault.NUMBER: "the line has a number that is no sequence's position: is this a file of qualities, or "
+            "a header that lacks its '>'?",
+            Fault.HEADER_COMMENTED_OUT: "the header above is commented out, but its letters are not, and would "
+            "join the record before: comment them out too, or delete them",
         }[fault]
 
     def _explain_residue(self, character: str, shown: str) -> str:
         if character.isascii() and (character.isalpha() or character == "*"):
             cause = f"{shown} is not a nucleotide letter"
             if self.format == Format.BARE:
-                return f"{cause}, and the file starts with neither '>' nor '@'"
-            return f"{cause}: is this a protein, or a header that lacks its first character?"
+                return f"{cause}, and {_NO_FORMAT}"
+            return f"{cause}: this looks like a protein, where DNA is needed, or a header that lacks its '>' or '@'"
         if self.format == Format.BARE:
-            return f"{shown} is not a sequence letter, and the file starts with neither '>' nor '@'"
+            return f"{shown} is not a sequence letter, and {_NO_FORMAT}"
         if character in ">@":
             return f"{shown} inside a sequence: a line is missing or two are joined, or formats are mixed"
         return f"{shown} is not a sequence letter"

@@ -21,9 +21,10 @@ from workers.engine.job import Input, Limits
 from workers.engine.sequences import chunks
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.compression import Inflated, finds_distant_repeats, inflate
-from workers.engine.sequences.grammar import Format
-from workers.engine.sequences.parser import BETWEEN_RECORDS, Fragment, Parser
+from workers.engine.sequences.compression import Inflated, check_end_marker, finds_distant_repeats, inflate
+from workers.engine.sequences.copies import CopyCheck
+from workers.engine.sequences.grammar import HEADER_END, Format, Gaps
+from workers.engine.sequences.parser import AFTER_HEADER, BETWEEN_RECORDS, Fragment, Parser
 from workers.engine.sequences.qualities import OffsetCheck
 
 HARMLESS_BYTES = 1_200_000_000
@@ -34,6 +35,7 @@ _DISTANT_REPEATS = 10
 """How much more xz and zstd may inflate. Related genomes reach 1,000 times or so, and one letter repeated 6,000."""
 _WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 _LEAST_WRAP_WIDTH = 40
+_ADD_HEADERS = "put a line such as '>name' above each sequence, to say where it starts"
 
 
 @dataclass
@@ -46,14 +48,17 @@ class Reader:
     device: Device
     qualities: OffsetCheck | None = None
     """Given, batches carry their qualities."""
+    gaps: Gaps = Gaps.REFUSE
     chunk_bytes: int | None = None
     """By default, as large as keeps all threads busy."""
     inflated: Inflated | None = None
     """The file's text, if that has been inflated ahead."""
+    copies: CopyCheck | None = None
 
     format: Format = field(default=Format.BARE, init=False)
     records: int = field(default=0, init=False)
     bases: int = field(default=0, init=False)
+    gaps_met: int = field(default=0, init=False)
     position: int = field(default=0, init=False)
     """Bytes of the file, as stored, that have been read."""
     warnings: list[str] = field(default_factory=list, init=False)
@@ -62,7 +67,8 @@ class Reader:
         try:
             wrapping = _WrapCheck()
             with closing(self._fragments()) as fragments:
-                for batch in self._batches(fragments):
+                batches = self._batches(fragments)
+                for batch in self.copies.watch(self.file, batches) if self.copies else batches:
                     self.records += len(batch)
                     self.bases += batch.bases
                     if self.format == Format.BARE:
@@ -72,15 +78,14 @@ class Reader:
                     yield batch
             if self.qualities:
                 self.qualities.finish()
+            if wrapping.likely:
+                raise InputError(f"the lines look like one wrapped sequence with no header: {_ADD_HEADERS}")
         except InputError as error:
             raise InputError(error.cause, self.file.name, error.line) from error
         if not self.records:
             self.warnings.append(f"{self.file.name}: the file holds no sequences")
-        if wrapping.suspect:
-            self.warnings.append(
-                f"{self.file.name}: each line was read as its own sequence, but they look like one wrapped "
-                "sequence; if so, add a '>' header line"
-            )
+        if wrapping.possible:
+            self.warnings.append(f"{self.file.name}: each line was read as its own sequence; {_ADD_HEADERS}")
 
     def _fragments(self) -> Generator[tuple[Fragment, int]]:
         """Each chunk, rightly parsed, with the number of its first line."""
@@ -92,12 +97,15 @@ class Reader:
                 self._check_inflated(size)
             text = chunks.InflatedText(stream, buffers) if stream else chunks.PlainText(file, size, buffers)
             self.format = text.format
+            if stream:
+                doubts = check_end_marker(file, optional=self.format == Format.FASTQ)
+                self.warnings += (f"{self.file.name}: {doubt}" for doubt in doubts)
             keep_qualities = self.qualities is not None and self.format == Format.FASTQ
-            parser = Parser(self.format, self.alphabet, keep_qualities, self.limits, device)
+            parser = Parser(self.format, self.alphabet, self.gaps, keep_qualities, self.limits, device)
             text_size = len(self.inflated.text) if self.inflated else size
             chunk_bytes = self.chunk_bytes or chunks.chunk_bytes_for(text_size, self.format, device.threads)
 
-            state, line, inflated = BETWEEN_RECORDS, 1, 0
+            state, line, inflated = AFTER_HEADER if text.opening.headless else BETWEEN_RECORDS, 1, 0
             with closing(device.map(parser.guess, text.chunks(chunk_bytes))) as guesses:
                 for chunk, guess in guesses:
                     self.position = max(self.position, chunk.position)
@@ -106,6 +114,9 @@ class Reader:
                     fragment = guess if guess and guess.before == state else parser.parse(chunk, state)
                     if fragment.fault:
                         raise InputError(fragment.fault, line=line + fragment.lines)
+                    if text.opening.headless and inflated == chunk.size:
+                        fragment = _with_header(fragment, b"1")
+                    self.gaps_met += fragment.gaps
                     yield fragment, line
                     state, line = fragment.after, line + fragment.lines
 
@@ -199,10 +210,20 @@ class _WrapCheck:
         self._last, self._lines = int(lengths[-1]), self._lines + len(lengths)
 
     @property
-    def suspect(self) -> bool:
+    def possible(self) -> bool:
         if self._lines < 2 or not self._even or self._last > self._width:
             return False
         return self._width in _WRAP_WIDTHS or _LEAST_WRAP_WIDTH <= self._width > self._last
+
+    @property
+    def likely(self) -> bool:
+        """Lines of one length are more likely reads or probes, and two of an odd width a pair to align."""
+        return self.possible and self._last < self._width and (self._width in _WRAP_WIDTHS or self._lines > 2)
+
+
+def _with_header(first: Fragment, header: bytes) -> Fragment:
+    first.ends[HEADER_END, 1:] += len(header)
+    return replace(first, headers=np.append(np.frombuffer(header, np.uint8), first.headers))
 
 
 def _named_by_line(batch: Batch, lines: Ints) -> Batch:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from typing import NamedTuple
 
 from workers.engine.errors import InputError
 from workers.engine.sequences.grammar import Format
@@ -24,17 +25,31 @@ _OTHER_FORMATS = {
     rb"\s*<[!?a-zA-Z]": "an HTML or XML page",
     rb"\xff\xfe|\xfe\xff|[ -~]\0[ -~]\0|\0[ -~]\0[ -~]": "UTF-16 text; save it as UTF-8",
     rb".{257}ustar(\0|  \0)": "a tar archive; unpack it",
-    rb"\x1f\x8b": "compressed twice; unpack it once",
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY": "compressed twice; unpack it once",
+    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d": "packed by 7-Zip, RAR, LZ4 or compress; unpack it",
 }
+_PREAMBLE = re.compile(rb"(?:[\s\xc2\xa0]++|[#;][^\r\n]*+)*+")
+"""Blanks and comment lines."""
+_PASTED = re.compile(rb"ORIGIN\b|\d+ +[A-Za-z]{10} [A-Za-z]|(?:[A-Za-z]{10} +){2,}\d+\s")
+"""The sequence of a GenBank or EMBL entry."""
 
 
-def sniff(head: bytes) -> tuple[Format, int]:
-    """The format of the text that starts with `head`, and the size of its byte-order mark."""
+class Opening(NamedTuple):
+    format: Format
+    start: int
+    """The size of a byte-order mark."""
+    headless: bool = False
+    """It is one FASTA record that lacks its header."""
+
+
+def sniff(head: bytes) -> Opening:
     text = head.removeprefix(codecs.BOM_UTF8)
     for pattern, what in _OTHER_FORMATS.items():
         if re.match(pattern, text, re.DOTALL):
             raise InputError(f"not FASTA or FASTQ: this is {what}")
-    first = text.lstrip()[:1]
-    if not first and len(head) == HEAD_BYTES:
-        raise InputError(f"not FASTA or FASTQ: its first {HEAD_BYTES:,} bytes are blank")
-    return {b">": Format.FASTA, b"@": Format.FASTQ}.get(first, Format.BARE), len(head) - len(text)
+    start, content = len(head) - len(text), _PREAMBLE.sub(b"", text, count=1)
+    if not content and len(head) == HEAD_BYTES:
+        raise InputError(f"not FASTA or FASTQ: its first {HEAD_BYTES:,} bytes are blanks or comments")
+    if _PASTED.match(content):
+        return Opening(Format.FASTA, start, headless=True)
+    return Opening({b">": Format.FASTA, b"@": Format.FASTQ}.get(content[:1], Format.BARE), start)

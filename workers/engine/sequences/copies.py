@@ -1,0 +1,54 @@
+"""Notices one set of reads that was given twice, however each copy is named, wrapped or compressed."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache
+
+from workers.engine.errors import InputError
+from workers.engine.job import Input
+from workers.engine.sequences.batch import Batch
+
+_END_LETTERS = 4096
+
+
+class CopyCheck:
+    """Files that agree in their counts and at both ends are read again, and compared by digest."""
+
+    def __init__(self, read_again: Callable[[Input], Iterable[Batch]]) -> None:
+        self._digest = cache(lambda file: _digest(read_again(file)))
+        self._alike: dict[Hashable, list[Input]] = defaultdict(list)
+        self._by_digest: dict[bytes, Input] = {}
+
+    def watch(self, file: Input, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The file's batches. After the last it raises, if an earlier file had the same records."""
+        ends: list[bytes] = []
+        records = bases = 0
+        for batch in batches:
+            ends = [ends[0] if ends else _mark(batch, 0), _mark(batch, len(batch) - 1)]
+            records, bases = records + len(batch), bases + batch.bases
+            yield batch
+        alike = self._alike[records, bases, *ends]
+        alike.append(file)
+        if not bases or len(alike) == 1:
+            return
+        self._by_digest.setdefault(self._digest(alike[0]), alike[0])
+        if twin := self._by_digest.get(self._digest(file)):
+            what = "it is given twice" if twin.name == file.name else f"it has the same records as {twin.name}"
+            raise InputError(
+                f"{what}, so each would count twice: leave one out, or give the file that was meant", file.name
+            )
+        self._by_digest[self._digest(file)] = file
+
+
+def _mark(batch: Batch, record: int) -> bytes:
+    letters = batch.residues[batch.offsets[record] : batch.offsets[record + 1]][:_END_LETTERS]
+    return hashlib.sha256(batch.header_lines[record].strip() + letters.tobytes().upper()).digest()
+
+
+def _digest(batches: Iterable[Batch]) -> bytes:
+    letters, headers = hashlib.sha256(), hashlib.sha256()
+    for batch in batches:
+        letters.update(batch.residues.tobytes().upper())
+        headers.update(batch.headers.tobytes().translate(None, b" \t"))
+    return letters.digest() + headers.digest()

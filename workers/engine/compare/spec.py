@@ -146,4 +146,5 @@ COMPARE = Kind(
     ),
     main_params=("gapped", "min_score"),
     headline=("target_covered", "query_covered", "identity", "alignments"),
+    sample_size=("query_bases",),
 )

@@ -114,4 +114,5 @@ SEARCH = Kind(
     ),
     main_params=("mode", "max_evalue", "max_hits", "keep_letters"),
     headline=("hits", "queries_with_hits", "queries", "targets"),
+    sample_size=("queries",),
 )

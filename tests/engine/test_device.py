@@ -15,7 +15,6 @@ from workers.engine.device.buffers import BufferPool
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
 from workers.engine.device.resident import ResidentCache
 from workers.engine.errors import DeviceError, OverBudgetError
-from workers.engine.gpus import Gpu, visible
 from workers.engine.rehearsal import rehearse
 
 SOURCES = sorted(Path(workers.engine.__file__).parent.rglob("*.cu"))
@@ -106,14 +105,6 @@ def test_the_least_recently_used_reference_goes_first():
     for key, size in [("a", 10), ("b", 10), ("a", 10), ("c", 10), ("huge", 26), ("a", 10), ("b", 10)]:
         cache.get(key, lambda key=key, size=size: built.append(key) or SimpleNamespace(nbytes=size))
     assert built == ["a", "b", "c", "huge", "b"]
-
-
-@pytest.mark.parametrize(
-    ("wanted", "expected"), [(None, "ab"), ("", ""), ("1,0", "ba"), ("GPU-b", "b"), ("0,-1,1", "a"), ("GPU", "")]
-)
-def test_cuda_visible_devices(wanted, expected):
-    gpus = [Gpu(f"GPU-{name}", name, 1) for name in "ab"]
-    assert "".join(gpu.model for gpu in visible(gpus, wanted)) == expected
 
 
 def test_a_job_that_runs_out_of_memory_is_tried_with_less(device):

@@ -21,7 +21,7 @@ from workers.settings import Settings
 from workers.store import blobs, directory
 from workers.store.whole import Store
 
-GONE = Gpu(f"GPU-{uuid4()}", "H100", 2**30)
+GONE = Gpu(f"GPU-{uuid4()}", "H100")
 
 
 def shared(settings):

@@ -25,7 +25,7 @@ from workers.store.errors import NotReadyError, SetupError
 from workers.store.records.workers import WorkerRecord
 from workers.store.whole import Store, connect
 
-GONE = Gpu(f"GPU-{uuid4()}", "H100", 2**30)
+GONE = Gpu(f"GPU-{uuid4()}", "H100")
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])

@@ -16,10 +16,11 @@ from workers.engine.jit import on_compiling
 from workers.engine.job import Input, Job
 from workers.engine.kinds import KINDS
 from workers.engine.pipeline import execute, load_pipeline
+from workers.engine.speed.cuda import calibrate
 
 
 def rehearse(device: Device, compiling: Callable[[str], object] = lambda _: None) -> None:
-    """Run small jobs of every kind. On a GPU, they must give what the CPU gives.
+    """Run small jobs of every kind. On a GPU, they must give what the CPU gives, and its speed is then measured.
 
     `compiling` is told of each kind whose kernels were not cached.
     """
@@ -35,6 +36,8 @@ def rehearse(device: Device, compiling: Callable[[str], object] = lambda _: None
                     result = _result(job, device)
                     if cpu and result != _result(job, cpu):
                         raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+    if cpu:
+        calibrate(device)
 
 
 def _reads(letters: str) -> bytes:

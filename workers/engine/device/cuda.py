@@ -32,6 +32,7 @@ class CudaDevice(Device):
     backend = "cuda"
     xp = cupy
     cells_per_second = 3e12
+    """An H100's, until the self-test has measured this card."""
 
     def __init__(self, index: int, threads: int | None, memory_budget: int | None) -> None:
         self._thread = threading.local()

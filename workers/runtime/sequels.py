@@ -9,12 +9,12 @@ from functools import partial
 
 from pydantic_core import to_json
 
+from workers.runtime.batch_outcome import concluded
 from workers.store.database import Transaction
 from workers.store.errors import NotFoundError
-from workers.store.records import now
 from workers.store.records.batches import Batch, BatchRecord
 from workers.store.records.deliveries import DeliveryRecord
-from workers.store.records.jobs import Job, JobRecord, Status
+from workers.store.records.jobs import Job, JobRecord
 from workers.store.whole import Store
 
 
@@ -26,8 +26,7 @@ def follow_up(store: Store, tx: Transaction, before: JobRecord, job: JobRecord |
         store.files.add_digests(tx, before.files, job.files)
         _call_back(store, tx, job, Job)
     if before.batch:
-        store.batches.count(tx, before.batch, before.status, -1)
-        store.batches.count(tx, before.batch, job.status if job else "deleted", 1)
+        store.batches.recount(tx, before.batch, before, job)
         if job is None or job.ended:
             tx.afterwards.append(partial(settle_batch, store, before.batch))
 
@@ -39,22 +38,16 @@ def settle_batch(store: Store, batch_id: str) -> None:
         batch = store.batches.find(batch_id, tx)
         if batch is None or batch.counts["queued"] or batch.counts["running"]:
             return
-        if batch.counts["deleted"] == batch.samples:
+        if batch.counts["deleted"] == batch.jobs:
             tx.afterwards.append(partial(store.files.discard, store.batches.contents(batch).own_files))
             store.batches.remove(tx, batch)
         elif not batch.ended:
-            batch = batch.model_copy(update={"status": _outcome(batch), "finished_at": now()})
+            batch = concluded(store, batch)
             store.batches.save(tx, batch)
             _call_back(store, tx, batch, Batch)
 
     with suppress(NotFoundError):  # another process has just deleted it
         store.transact(steps)
-
-
-def _outcome(batch: BatchRecord) -> Status:
-    if batch.counts["succeeded"] == batch.samples:
-        return "succeeded"
-    return "cancelled" if batch.cancelled else "failed"
 
 
 def _call_back(store: Store, tx: Transaction, subject: JobRecord | BatchRecord, shown: type[Job | Batch]) -> None:

@@ -27,6 +27,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.InvalidRequestError: 422,
     InputError: 422,
     errors.QueueFullError: 429,
+    errors.DamagedError: 500,
     errors.NotReadyError: 503,
     errors.StoreFullError: 507,
 }
@@ -72,13 +73,15 @@ async def _explain(request: Request, error: Exception) -> Response:
             return problem(400, "the request was broken off")
         case FailedJobError():
             return problem(409, f"the job failed, so it has no result: {error}", file=error.file, line=error.line)
-        case errors.RefusalError() | InputError():
+        case errors.RefusalError() | errors.DamagedError() | InputError():
             status = _STATUSES[type(error)]
             return problem(status, str(error), {"Retry-After": "10"} if status in (429, 503) else None)
         case OSError() if error.errno in DISK_FULL:
-            return problem(507, "the server's disk is full")
+            return problem(507, "the server's disk is full: delete old jobs or files")
         case redis.OutOfMemoryError():
             return problem(507, "the server's Redis is full: raise its maxmemory")
+        case errors.RedisBehindError():
+            return problem(503, "the server's Redis has lost data; its log says what to do", {"Retry-After": "60"})
         case redis.ConnectionError() | redis.TimeoutError():
             return problem(503, "the server cannot reach Redis", {"Retry-After": "1"})
     raise error

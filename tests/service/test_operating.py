@@ -13,6 +13,7 @@ from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.service.harness import READS, expect, refusal, start
 from tests.service.lims import operator
+from workers.engine import disk
 from workers.engine.device import open_device
 from workers.engine.gpus import Gpu, find_gpus
 from workers.runtime import doctor, supervisor
@@ -39,7 +40,7 @@ def test_the_doctor_passes_a_sound_host_and_leaves_no_trace(tmp_path):
 def test_the_doctor_explains_each_fault(settings, monkeypatch):
     Store(settings).redis.config_set("appendfsync", "everysec")
     monkeypatch.setattr(doctor, "find_gpus", lambda: [GONE])
-    monkeypatch.setattr(doctor, "RESERVED_BYTES", sys.maxsize)
+    monkeypatch.setattr(disk, "RESERVED_BYTES", sys.maxsize)
     findings = doctor.examine(settings.model_copy(update={"redis_url": shared(settings)["SEQWARP_REDIS_URL"]}))
     found = {each.subject: each.detail for each in findings if each.verdict == "FAULT"}
     assert "is full" in found["Data directory"]
@@ -103,7 +104,7 @@ def test_a_full_redis_refuses_new_jobs_while_old_ones_can_be_deleted(server):
 
 def test_the_end_of_the_disk_is_left_to_redis(settings, monkeypatch):
     upload = Store(settings).files.begin("reads.fa")
-    monkeypatch.setattr(blobs, "RESERVED_BYTES", sys.maxsize)
+    monkeypatch.setattr(disk, "RESERVED_BYTES", sys.maxsize)
     with pytest.raises(OSError) as refused:
         upload.append([memoryview(b"ACGT")])
     assert refused.value.errno in blobs.DISK_FULL

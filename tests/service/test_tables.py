@@ -33,10 +33,11 @@ def test_any_page_reads_back_wherever_the_table_went(names, cuts, batch_bytes, r
         writer = tables.TableWriter(blobs, "attempt/table", room, threads)
         for start, stop in pairwise(sorted({0, len(rows)} | {cut for cut in cuts if cut < len(rows)})):
             writer.write(rows[start:stop])
-        record, content = writer.finish()
+        record, content, checksums = writer.finish()
 
         assert record.rows == len(rows)
         assert bool(record.blob) == (record.size > max(room, 0))
         read = partial(blobs.read, record.blob) if record.blob else lambda start, stop: content[start:stop]
-        page = [row for batch in tables.read_rows(record, read, offset, limit) for row in batch.to_pylist()]
+        reader = tables.TableReader(record, read, checksums, rows.schema)
+        page = [row for batch in reader.rows(offset, limit) for row in batch.to_pylist()]
     assert page == rows.to_pylist()[offset:][:limit]

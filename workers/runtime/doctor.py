@@ -1,7 +1,6 @@
-"""Whether this host can work, and if not, why. It makes no data directory, and writes nothing to Redis."""
+"""Whether this host can work, and if not, why. It makes no data directory, and changes no record."""
 
 import os
-import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,16 +16,16 @@ from workers.engine.errors import DeviceError
 from workers.engine.gpus import Gpu, find_gpus
 from workers.runtime.engine_process import Crash, EngineProcess
 from workers.runtime.leases import lease_gpu
-from workers.runtime.private_redis import find_server
+from workers.runtime.private_redis import any_redis, find_server
 from workers.settings import Settings
 from workers.store import directory
-from workers.store.blobs import RESERVED_BYTES
+from workers.store.blobs import Blobs
 from workers.store.database import why_not_durable
 from workers.store.errors import SetupError, StoreFullError
 from workers.store.results import check_redis_room, redis_memory
-from workers.store.whole import connect
+from workers.store.space import Space
+from workers.store.whole import check_server
 
-_OLDEST_REDIS = 7
 _MAX_CLOCK_SKEW = 2
 _NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
 
@@ -37,13 +36,10 @@ class Finding(NamedTuple):
     detail: str
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, verify: bool = False) -> Iterator[Finding]:
     yield Finding("ok", "Host", f"{host.cores()} cores and {_gib(host.memory())} of memory")
     yield _check("Data directory", partial(_data_directory, settings.data_dir))
-    if settings.redis_url:
-        yield _check("Redis", partial(_shared_redis, settings))
-    else:
-        yield _check("Redis", lambda: f"`seqwarp serve` starts {find_server()}")
+    yield from _store(settings, verify)
     try:
         gpus = find_gpus()
     except DeviceError as error:
@@ -75,24 +71,57 @@ def _data_directory(root: Path) -> str:
             directory.claim(Path(name)).close()
     except OSError as error:
         raise SetupError(f"{nearest} must allow writes, hard links and locks: {error.strerror or error}") from error
-    if (free := shutil.disk_usage(nearest).free) < RESERVED_BYTES:
-        raise SetupError(f"the disk of {root} is full")
-    return f"{root}, with {_gib(free)} free"
+    space = Space(nearest)
+    if space.spare() < 0:
+        raise SetupError(f"the disk of {root} is full, so new jobs are refused: delete old jobs or files")
+    return f"{root}, with {_gib(space.free())} free"
 
 
-def _shared_redis(settings: Settings) -> str:
-    with connect(settings) as client:
-        version, memory = str(client.info("server")["redis_version"]), redis_memory(client)
-        if int(version.partition(".")[0]) < _OLDEST_REDIS:
-            raise SetupError(f"version {version} is too old: seqwarp needs {_OLDEST_REDIS} or later")
-        directory.check_pairing(client, settings.data_dir)
-        if cause := why_not_durable(client):
-            raise SetupError(cause)
-        check_redis_room(client)
-        seconds, microseconds = client.time()
-        if (skew := abs(seconds + microseconds / 1e6 - time.time())) > _MAX_CLOCK_SKEW:
-            raise SetupError(f"its clock and this host's are {skew:.0f} s apart, and leases need them synchronised")
+def _store(settings: Settings, verify: bool) -> Iterator[Finding]:
+    root = settings.data_dir
+    if not (settings.redis_url or (root / "format").exists()):
+        yield _check("Redis", lambda: f"`seqwarp serve` starts {find_server()}")
+        if verify:
+            yield Finding("FAULT", "Store", f"{root} is not a data directory, so there is nothing to verify")
+        return
+    try:
+        with any_redis(settings) as client:
+            version = check_server(client, root)
+            yield _check("Redis", partial(_redis, client, version))
+            if verify:
+                yield from _verify(client, root)
+    except OSError as error:
+        yield Finding("FAULT", "Redis", str(error))
+
+
+def _redis(client: redis.Redis, version: str) -> str:
+    if cause := why_not_durable(client):
+        raise SetupError(cause)
+    check_redis_room(client)
+    seconds, microseconds = client.time()
+    if (skew := abs(seconds + microseconds / 1e6 - time.time())) > _MAX_CLOCK_SKEW:
+        raise SetupError(f"its clock and this host's are {skew:.0f} s apart, and leases need them synchronised")
+    memory = redis_memory(client)
     return f"version {version}, using {_gib(memory.used)} of {_gib(memory.total)}"
+
+
+def _verify(client: redis.Redis, root: Path) -> Iterator[Finding]:
+    from workers.store.verification import Verifier  # which loads the engine
+
+    verifier, faults = Verifier(client, Blobs(root)), 0
+    for damage in verifier.damage():
+        faults += 1
+        yield Finding("FAULT", "Store", damage)
+    read = f"{verifier.files:,} uploaded files and {verifier.tables:,} tables"
+    yield (
+        Finding("FAULT", "Store", f"{faults:,} damaged, of {read}")
+        if faults
+        else Finding("ok", "Store", f"{read} are sound")
+    )
+    if unchecked := verifier.unchecked_tables:
+        yield Finding(
+            "warning", "Store", f"{unchecked:,} tables from 0.1.0 have no checksums, so only their form was checked"
+        )
 
 
 def _why_no_gpu() -> str:

@@ -7,12 +7,13 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from threading import Event, Thread
 
+from workers.runtime.compaction import Compactor
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.recovery import Rescuer
 from workers.runtime.sequels import settle_batch
 from workers.store import directory
 from workers.store.database import OUTAGES, Transaction
-from workers.store.errors import ConflictError
+from workers.store.errors import ConflictError, RedisBehindError
 from workers.store.records import now
 from workers.store.whole import Store
 
@@ -25,8 +26,15 @@ log = logging.getLogger(__name__)
 @contextmanager
 def housekeeping(lifecycle: Lifecycle) -> Iterator[None]:
     stop = Event()
-    # Workers rescue jobs too, but not while they are all busy, or all gone.
-    for chore, seconds in ((Rescuer(lifecycle).requeue_lost, 1), (lambda: sweep(lifecycle), _SWEEP_SECONDS)):
+    store = lifecycle.store
+    chores = (
+        (Rescuer(lifecycle).requeue_lost, 1),  # workers do too, but not while they are all busy, or all gone
+        (Compactor(store, lifecycle.settings).tend, 1),
+        (partial(sweep, lifecycle), _SWEEP_SECONDS),
+        (partial(_add_checksums, store, stop), _SWEEP_SECONDS),
+        (partial(_report_loss, store), _SWEEP_SECONDS),
+    )
+    for chore, seconds in chores:
         Thread(target=_repeat, args=(chore, seconds, stop), name="janitor", daemon=True).start()
     try:
         yield
@@ -43,6 +51,18 @@ def _repeat(chore: Callable[[], None], seconds: float, stop: Event) -> None:
         except Exception:
             log.exception("housekeeping failed")
         stop.wait(seconds)
+
+
+def _add_checksums(store: Store, stop: Event) -> None:
+    while not stop.is_set() and store.results.add_checksums():
+        pass
+
+
+def _report_loss(store: Store) -> None:
+    try:
+        store.redis.ping()
+    except RedisBehindError as error:
+        log.error("%s", error)
 
 
 def sweep(lifecycle: Lifecycle) -> None:

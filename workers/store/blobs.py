@@ -1,21 +1,18 @@
 """Bytes on disk, under names that the service makes up and never reuses."""
 
 import ctypes
-import errno
-import os
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import redis
 
 from workers.store.database import Transaction, key, texts
-
-RESERVED_BYTES = 256 * 2**20
-"""Of the disk, which Redis may share: it exits if it cannot write."""
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+from workers.store.directory import STAMPS, fsync, is_backing_up
+from workers.store.space import DISK_FULL as DISK_FULL
+from workers.store.space import Space
 
 _DISCARDED = key("discarded")  # set of blobs that may still be on disk
 _SYNC_FILE_RANGE_WRITE = 2
@@ -29,30 +26,21 @@ def _start_write_back(descriptor: int) -> None:
         _libc.sync_file_range(descriptor, *whole_file, _SYNC_FILE_RANGE_WRITE)
 
 
-def fsync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 class Blobs:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root, self.space = root, Space(root)
 
     def path(self, name: str) -> Path:
         return self._root / name
 
+    def stamp_path(self, name: str) -> Path:
+        return self._root / STAMPS / name.replace("/", ".")
+
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self._root).free
+        return self.space.free()
 
-    def check_room(self) -> None:
-        if self.free_bytes() < RESERVED_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    def append(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
-        self.check_room()
+    def append(self, name: str, chunks: Sequence[bytes | memoryview]) -> None:
+        self.space.check(sum(map(len, chunks)))
         path = self.path(name)
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
@@ -61,6 +49,10 @@ class Blobs:
 
     def link(self, name: str, to: str) -> None:
         self.path(to).hardlink_to(self.path(name))
+
+    def replace(self, name: str, old: str) -> None:
+        """Put a sealed blob in the place of another. Those who are reading that one are not disturbed."""
+        fsync(self.path(name).replace(self.path(old)).parent)
 
     def seal(self, name: str) -> None:
         """Make the blob, and the directories that lead to it, survive a power cut."""
@@ -78,15 +70,23 @@ class Blobs:
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
         else:
+            self.stamp_path(name).unlink(missing_ok=True)
             path.unlink(missing_ok=True)
 
+    def release(self, name: str) -> bool:
+        """Delete what records named until now, unless a backup is under way, whose records may still name it."""
+        if is_backing_up(self._root):
+            return False
+        self.delete(name)
+        return True
+
     def discard(self, tx: Transaction, name: str) -> None:
-        """Delete it once the transaction commits. If this process is killed in between, `sweep` will."""
+        """Delete it once the transaction commits. If this process is killed or a backup is on, `sweep` will."""
         tx.writes.sadd(_DISCARDED, name)
-        tx.afterwards.append(partial(self.delete, name))
+        tx.afterwards.append(partial(self.release, name))
 
     def sweep(self, client: redis.Redis) -> None:
         while names := texts(client.srandmember(_DISCARDED, 1000)):
-            for name in names:
-                self.delete(name)
+            if not all(map(self.release, names)):
+                return
             client.srem(_DISCARDED, *names)

@@ -2,11 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import redis
 from pydantic import BaseModel
+from redis.connection import AbstractConnection
+
+from workers.store.errors import SetupError
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -15,7 +19,13 @@ DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "no
 """The configuration under which Redis loses nothing that it has acknowledged."""
 OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.OutOfMemoryError)
 """Errors that pass with time. After one, a transaction may or may not have committed."""
+_OLDEST_REDIS = 7
 _SCAN_STEP = 2000
+
+
+def check_version(version: str, server: str, advice: str) -> None:
+    if int(version.partition(".")[0]) < _OLDEST_REDIS:
+        raise SetupError(f"{server} is version {version}, but seqwarp needs {_OLDEST_REDIS} or later: {advice}")
 
 
 def why_not_durable(client: redis.Redis) -> str | None:
@@ -47,6 +57,19 @@ def load_all(client: redis.Redis, model: type[M], names: Sequence[str]) -> list[
     return [model.model_validate_json(text) for text in client.mget(names) if text] if names else []
 
 
+def scan(client: redis.Redis, pattern: str, at_once: int = 200) -> Iterator[list[str]]:
+    """The names that match, some at a time. A name may come twice."""
+    names = client.scan_iter(pattern, _SCAN_STEP)
+    while some := texts(islice(names, at_once)):
+        yield some
+
+
+def ask(connection: AbstractConnection, commands: Sequence[tuple[Any, ...]]) -> list[Any]:
+    """The bare replies, on this very connection."""
+    connection.send_packed_command(connection.pack_commands(commands))  # type: ignore[no-untyped-call]
+    return [connection.read_response() for _ in commands]
+
+
 def texts(replies: object) -> list[str]:
     return [reply.decode() for reply in cast(Iterable[bytes], replies)]
 
@@ -59,8 +82,10 @@ class Transaction:
 
     def __init__(self, reads: redis.client.Pipeline, writes: redis.client.Pipeline) -> None:
         self._reads, self.writes = reads, writes
-        self.afterwards: list[Callable[[], None]] = []
+        self.afterwards: list[Callable[[], object]] = []
         """What to do once it has committed."""
+        self.replies: list[Any] = []
+        """To its writes, by then."""
 
     def watch(self, *names: str) -> redis.Redis:
         """A client to read these keys with."""
@@ -78,7 +103,7 @@ def transact(client: redis.Redis, steps: Callable[[Transaction], T]) -> T:
                 result = steps(transaction)
                 reads.multi()
                 reads.command_stack = writes.command_stack
-                reads.execute()
+                transaction.replies = reads.execute()
             except redis.WatchError as conflict:
                 # A lost connection is reported like a conflict, but then the writes may have happened.
                 if isinstance(conflict.__context__, redis.RedisError):

@@ -6,7 +6,8 @@ import secrets
 import stat
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -14,25 +15,44 @@ from urllib.parse import quote
 import redis
 
 from workers import __version__
-from workers.settings import Settings
-from workers.store.blobs import fsync
 from workers.store.database import digest, key, texts
 from workers.store.errors import SetupError
 
-FORMAT = 1
-"""The version of everything stored, here and in Redis."""
+FORMAT = 2
+"""The version of everything stored, here and in Redis. Earlier ones are upgraded."""
+FORMAT_KEY, PAIRED_KEY = key("format"), key("directory")
 
 FILES, UPLOADS, PARTIAL, TABLES, SCRATCH = "files", "uploads", "partial", "tables", "scratch"
-LOCKS, REDIS = "locks", "redis"
+STAMPS, REVOKED, LOCKS, REDIS, RECOVERED = "stamps", "revoked", "locks", "redis", "recovered"
+COMMITS, BALLAST = "commits", "ballast"
 
-_FOLDERS = (FILES, UPLOADS, PARTIAL, TABLES, SCRATCH, LOCKS)
-_FORMAT, _PAIRED = key("format"), key("directory")
+_FOLDERS = (FILES, UPLOADS, PARTIAL, TABLES, SCRATCH, STAMPS, REVOKED, LOCKS)
 _MAX_SOCKET_PATH = 103  # sun_path, on the system where it is shortest
 
 
+def fsync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def _check_format(stored: str, place: object) -> None:
-    if stored != str(FORMAT):
-        raise SetupError(f"{place} is in format {stored}, but seqwarp {__version__} reads format {FORMAT}")
+    if stored not in map(str, range(1, FORMAT + 1)):
+        raise SetupError(f"{place} is in format {stored}, but seqwarp {__version__} reads formats up to {FORMAT}")
+
+
+def stored_format(root: Path) -> str | None:
+    return (root / "format").read_text().strip() if os.path.lexists(root / "format") else None
+
+
+def raise_format(root: Path) -> None:
+    """In place, which a full disk allows."""
+    if stored_format(root) != str(FORMAT):
+        with (root / "format").open("r+") as file:
+            print(FORMAT, file=file, flush=True)
+            os.fsync(file.fileno())
 
 
 def write_once(path: Path, text: str) -> str:
@@ -49,8 +69,8 @@ def write_once(path: Path, text: str) -> str:
 def check(root: Path) -> None:
     # We empty some folders. Ours are made after `format`, so any that is there without it is not ours.
     found = next((root / name for name in _FOLDERS if os.path.lexists(root / name)), None)
-    if os.path.lexists(root / "format"):
-        _check_format((root / "format").read_text().strip(), root)
+    if (stored := stored_format(root)) is not None:
+        _check_format(stored, root)
     elif found:
         raise SetupError(f"{found} was not made by seqwarp: choose a new or empty data directory")
 
@@ -62,9 +82,20 @@ def prepare(root: Path) -> None:
         write_once(root / "format", str(FORMAT))
     except OSError as error:
         raise SetupError(f"cannot use the data directory {root}: {error.strerror}") from error
+    make_folders(root)
+
+
+def make_folders(root: Path) -> None:
     for name in _FOLDERS:
         (root / name).mkdir(mode=0o700, exist_ok=True)
     fsync(root)
+
+
+def require(root: Path) -> None:
+    """For a command that must not make a new one."""
+    if stored_format(root) is None:
+        raise SetupError(f"{root} is not a data directory or a whole backup: it has no file `format`")
+    check(root)
 
 
 def why_unwritable(root: Path) -> str | None:
@@ -75,21 +106,17 @@ def why_unwritable(root: Path) -> str | None:
     return None
 
 
-def check_redis(client: redis.Redis, settings: Settings) -> None:
+def pair(client: redis.Redis, root: Path) -> None:
     """Redis's records name this directory's files, so the first to use a Redis pairs the two for good."""
-    ours = {_FORMAT: str(FORMAT), _PAIRED: write_once(settings.data_dir / "id", secrets.token_hex(8))}
-    try:
-        if not client.exists(_FORMAT):  # a full Redis refuses even a write that would do nothing
-            client.msetnx(ours)
-        check_pairing(client, settings.data_dir)
-    except redis.RedisError as error:
-        advice = "" if settings.redis_url else " Set SEQWARP_REDIS_URL, or run `seqwarp serve`."
-        raise SetupError(f"cannot use Redis: {error}{advice}") from error
+    if not client.exists(FORMAT_KEY):  # a full Redis refuses even a write that would do nothing
+        client.setnx(PAIRED_KEY, write_once(root / "id", secrets.token_hex(8)))
+        client.setnx(FORMAT_KEY, str(stored_format(root)))
+    check_pairing(client, root)
 
 
 def check_pairing(client: redis.Redis, root: Path) -> None:
     """A Redis that has never been used suits any directory."""
-    stored, paired = texts(reply or b"" for reply in client.mget(_FORMAT, _PAIRED))
+    stored, paired = texts(reply or b"" for reply in client.mget(FORMAT_KEY, PAIRED_KEY))
     if stored:
         _check_format(stored, "Redis's data")
         if not (root / "id").exists() or (root / "id").read_text().strip() != paired:
@@ -108,6 +135,23 @@ def lease(root: Path, name: str) -> IO[str] | None:
         lock.close()
         return None
     return lock
+
+
+@contextmanager
+def locked(root: Path, name: str) -> Iterator[None]:
+    """Wait for a lock, and hold it for the length of the block."""
+    with (root / LOCKS / name).open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def is_backing_up(root: Path) -> bool:
+    try:
+        with (root / LOCKS / "backup").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def claim(root: Path) -> IO[str]:

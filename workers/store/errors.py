@@ -1,8 +1,29 @@
 """What the service refuses. Each message is written for the user."""
 
+import redis
+
 
 class SetupError(OSError):
     """The service cannot start as it is set up."""
+
+
+class LostDataError(SetupError):
+    """Redis has less than it acknowledged."""
+
+
+class RedisBehindError(redis.ConnectionError):
+    """The same, found while the service runs. Like an outage, it lasts until someone puts it right."""
+
+
+class DamagedError(Exception):
+    """Stored bytes are no longer those that were written."""
+
+
+class DamagedPartError(Exception):
+    """A table's batch, by its number, or else its index, is not as it was written."""
+
+    def __init__(self, batch: int | None) -> None:
+        self.batch = batch
 
 
 class RefusalError(Exception):

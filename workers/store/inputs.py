@@ -1,15 +1,17 @@
-"""A job's files, as the engine reads them. Those in place must stay as they were registered."""
+"""A job's files, as the engine reads them. Each must stay as it was uploaded or registered."""
 
 import hashlib
 import os
 import resource
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from workers.engine.errors import InputError
 from workers.engine.job import Input
+from workers.store import integrity
 from workers.store.blobs import Blobs
 from workers.store.imports import digest_ends, open_without_links, stamp
 from workers.store.records.files import FileRecord
@@ -18,20 +20,21 @@ from workers.store.records.jobs import JobRecord
 _CHUNK_BYTES = 2**20
 _CHANGED = "the file has changed since it was registered"
 
-_hashers = ThreadPoolExecutor(4, "sha256")
+_spoilt = Counter[str | None]()
+"""For each digest, the times that its file was found changed. What was built from it before is not used again."""
 
 
 class _OpenFile:
     """A file in place. The engine gets its descriptor, so that what is read is what was checked."""
 
-    def __init__(self, record: FileRecord, digest: bool) -> None:
+    def __init__(self, record: FileRecord, hashers: Executor | None) -> None:
         try:
             self._file = open_without_links(Path(str(record.path)))
         except OSError as error:
             raise InputError(f"{_CHANGED}, or cannot be read here ({error.strerror})", record.name) from error
         self.path = Path(f"/dev/fd/{self._file.fileno()}")
         self._record, self._stamp, self._closing = record, stamp(self._file), False
-        self._digest = _hashers.submit(self._hash) if digest and not record.sha256 else None
+        self._digest = hashers.submit(self._hash) if hashers and not record.sha256 else None
 
     def check_registered(self) -> None:
         if self._stamp != self._record.stamp and not self._has_registered_content():
@@ -40,6 +43,7 @@ class _OpenFile:
     def check_undisturbed(self) -> None:
         now = stamp(self._file)
         if now != self._stamp and not (now.may_hold_same(self._stamp) and self._has_registered_content()):
+            _spoilt[self._record.sha256 or self._record.id] += 1
             raise InputError("the file changed while the job was reading it", self._record.name)
 
     def sha256(self) -> str | None:
@@ -66,6 +70,25 @@ class _OpenFile:
         return digest.hexdigest()
 
 
+def _check_upload(blobs: Blobs, blob: str, file: FileRecord) -> None:
+    if damage := integrity.find_damage(blobs, blob, file.size, file.sha256):
+        _spoilt[file.sha256] += 1
+        raise InputError(f"the server's copy {damage}: {integrity.HEALING}, and submit the job again", file.name)
+
+
+@contextmanager
+def _sound_uploads(blobs: Blobs, uploads: dict[str, FileRecord]) -> Iterator[None]:
+    stamps = {blob: integrity.current_stamp(blobs, blob) for blob in uploads}
+    for blob, file in uploads.items():
+        _check_upload(blobs, blob, file)
+    try:
+        yield
+    finally:
+        for blob, file in uploads.items():
+            if integrity.current_stamp(blobs, blob) != stamps[blob]:
+                _check_upload(blobs, blob, file)
+
+
 class Inputs:
     def __init__(self, job: JobRecord, blobs: Blobs, in_place: dict[str, _OpenFile]) -> None:
         self._job, self._in_place = job, in_place
@@ -73,7 +96,8 @@ class Inputs:
         def engine_input(file: FileRecord) -> Input:
             path = blobs.path(file.blob) if file.blob else in_place[file.id].path
             # With the project in it, no cache tells one project what another has.
-            return Input(file.name, path, f"{file.project}:{file.sha256 or file.id}")
+            content = file.sha256 or file.id
+            return Input(file.name, path, f"{file.project}:{content}:{_spoilt[content]}")
 
         self.roles = {role: [*map(engine_input, files)] for role, files in job.inputs.items()}
 
@@ -91,9 +115,11 @@ def open_inputs(job: JobRecord, blobs: Blobs, digest: bool = True) -> Iterator[I
     """Raises InputError, on the way in or out, if a file has changed. Missing digests are taken meanwhile."""
     in_place: dict[str, _OpenFile] = {}
     with ExitStack() as stack:
+        stack.enter_context(_sound_uploads(blobs, {file.blob: file for file in job.files if file.blob}))
+        hashers = stack.enter_context(ThreadPoolExecutor(4, "sha256")) if digest else None
         for record in {file.id: file for file in job.files if file.path}.values():
             _allow_many_open_files()
-            file = in_place[record.id] = stack.enter_context(closing(_OpenFile(record, digest)))
+            file = in_place[record.id] = stack.enter_context(closing(_OpenFile(record, hashers)))
             file.check_registered()
             stack.callback(file.check_undisturbed)  # also after an error, whose likelier cause a change is
         yield Inputs(job, blobs, in_place)

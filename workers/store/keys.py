@@ -1,13 +1,15 @@
 """API keys. Redis holds only the digests of their secrets."""
 
 import secrets
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import redis
 
 from workers.settings import Settings
-from workers.store.database import Page, Transaction, digest, key, load, load_all, page, texts, transact
-from workers.store.directory import write_once
+from workers.store.database import Page, Transaction, digest, key, load, load_all, page, scan, texts, transact
+from workers.store.directory import REVOKED, fsync, write_once
 from workers.store.errors import ConflictError, SetupError
 from workers.store.records import now
 from workers.store.records.keys import FIRST_PROJECT, Key
@@ -29,8 +31,8 @@ def new_secret() -> str:
 
 
 class Keys:
-    def __init__(self, client: redis.Redis) -> None:
-        self._redis = client
+    def __init__(self, client: redis.Redis, root: Path) -> None:
+        self._redis, self._revoked = client, root / REVOKED
 
     def find(self, secret: str) -> Key | None:
         return self.find_at(_id_of(secret))
@@ -66,6 +68,28 @@ class Keys:
     def _revoke(self, tx: Transaction, record: Key) -> None:
         """The record stays, as the audit log refers to it."""
         tx.writes.set(_record(record.id), record.model_copy(update={"revoked_at": now()}).model_dump_json())
+        tx.afterwards.append(partial(self._note, record.id))
+
+    def _note(self, key_id: str) -> None:
+        """Outside Redis too, in case that loses its latest changes. An empty file fits on a full disk."""
+        with suppress(OSError):
+            (self._revoked / key_id).touch()
+            fsync(self._revoked)
+
+    def note_revoked(self) -> None:
+        """Those that were revoked before any were noted."""
+        for names in scan(self._redis, _record("*")):
+            for record in load_all(self._redis, Key, names):
+                if record.revoked_at:
+                    self._note(record.id)
+
+    def revoke_noted(self) -> int:
+        """Revoke again those whose revocation Redis has lost, and count them."""
+        noted = load_all(self._redis, Key, [_record(path.name) for path in self._revoked.glob("*")])
+        revived = [record for record in noted if not record.revoked_at]
+        for record in revived:
+            transact(self._redis, partial(self._revoke, record=record))
+        return len(revived)
 
     def install_first(self, settings: Settings) -> Key:
         """Make the configured key, or the data directory's, an operator's. The one before it stops working."""

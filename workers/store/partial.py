@@ -51,7 +51,14 @@ class PartialFiles:
 
     def find(self, project: str, upload_id: str) -> PartialFile | None:
         record = load(self._redis, PartialFile, _record(upload_id))
-        return record if record and record.project == project else None
+        if not record or record.project != project:
+            return None
+        with suppress(FileNotFoundError):
+            # A draft that was cut goes on from where it now ends.
+            if (size := self._blobs.path(_draft(upload_id)).stat().st_size) < record.offset:
+                self._digests.pop(upload_id, None)
+                return record.model_copy(update={"offset": size, "writer": None})
+        return record
 
     def resume(self, record: PartialFile, offset: int) -> "Resumed":
         """Take over from any earlier request, whose connection may be dead without the server knowing."""
@@ -122,7 +129,7 @@ class PartialFiles:
 
     def _catch_up(self, record: PartialFile) -> "hashlib._Hash":
         known, digest = self._digests.get(record.id, (0, hashlib.sha256()))
-        digest = digest.copy()
+        known, digest = (known, digest.copy()) if known <= record.offset else (0, hashlib.sha256())
         for start in range(known, record.offset, _CHUNK_BYTES):
             digest.update(self._blobs.read(_draft(record.id), start, min(start + _CHUNK_BYTES, record.offset)))
         self._digests[record.id] = record.offset, digest.copy()

@@ -2,18 +2,25 @@
 
 The index holds the first row and first byte of each batch, and then the totals, as pairs of
 little-endian int64. Batches are independent so that threads can compress them and a page reads few.
+
+Kept apart from these bytes are their checksums: a little-endian CRC-32 for each batch, and then the index's.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from struct import Struct
 
 import pyarrow as pa
+from isal.isal_zlib import crc32
 
 from workers.engine.ahead import map_ahead
 from workers.store.blobs import Blobs
+from workers.store.errors import DamagedPartError
 from workers.store.records.jobs import TableRecord
 from workers.store.results import WrittenTable
 
@@ -22,14 +29,23 @@ BATCH_BYTES = 2 * 2**20
 _MAX_COMPRESSING = 32
 _MAX_INFLATING = 4
 _INDEX_ENTRY = Struct("<qq")
+_CHECKSUM = Struct("<I")
+
+UNREADABLE = (pa.ArrowException, OSError, StopIteration, ValueError, LookupError, TypeError)
+"""What reading damaged Arrow data may raise."""
 
 
-def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, bytes]:
+def _checksum(content: bytes) -> bytes:
+    return _CHECKSUM.pack(crc32(content))
+
+
+def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, bytes, bytes]:
     batch, sink = pa.concat_batches(pieces), pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
     with pa.ipc.new_stream(sink, batch.schema, options=options) as stream:
         stream.write_batch(batch)
-    return len(batch), sink.getvalue().to_pybytes()
+    content = sink.getvalue().to_pybytes()
+    return len(batch), content, _checksum(content)
 
 
 class TableWriter:
@@ -39,9 +55,9 @@ class TableWriter:
         self._blobs, self._blob, self._room, self._threads = blobs, blob, room, threads
         self._pieces: list[pa.RecordBatch] = []
         self._piece_bytes = 0
-        self._compressing: deque[Future[tuple[int, bytes]]] = deque()
+        self._compressing: deque[Future[tuple[int, bytes, bytes]]] = deque()
         self._held: list[bytes] = []
-        self._index = bytearray()
+        self._index, self._checksums = bytearray(), bytearray()
         self._rows = self._size = 0
 
     def write(self, batch: pa.RecordBatch) -> None:
@@ -62,19 +78,20 @@ class TableWriter:
         self._collect(leaving=0)
         if self._pieces:  # here, since a small table takes less time than waking a thread
             self._add(*_compress(self._pieces))
-        index_start = self._size
-        self._append(bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size))
+        index_start, index = self._size, bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size)
+        self._append(index)
         blob = None if self._held else self._blob
         if blob:
             self._blobs.seal(blob)
         record = TableRecord(rows=self._rows, index_start=index_start, size=self._size, blob=blob)
-        return WrittenTable(record, b"".join(self._held))
+        return WrittenTable(record, b"".join(self._held), bytes(self._checksums) + _checksum(index))
 
     def _collect(self, leaving: int) -> None:
         while len(self._compressing) > leaving:
             self._add(*self._compressing.popleft().result())
 
-    def _add(self, rows: int, content: bytes) -> None:
+    def _add(self, rows: int, content: bytes, checksum: bytes) -> None:
+        self._checksums += checksum
         self._index += _INDEX_ENTRY.pack(self._rows, self._size)
         self._rows += rows
         self._append(content)
@@ -87,26 +104,81 @@ class TableWriter:
             self._held = []
 
 
+@dataclass(frozen=True)
+class TableReader:
+    table: TableRecord
+    read: Callable[[int, int], bytes]
+    """Gives a range of the table's bytes, or as much of it as there is."""
+    checksums: bytes | None
+    """Format 1 had none. Its batches are instead checked to be well formed, so that using them is safe."""
+    schema: pa.Schema
+    """Has every column that the table may have."""
+
+    def rows(
+        self, offset: int = 0, limit: int | None = None, columns: Sequence[int] = (), suspect: int | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """The index, the first batch and the `suspect` one are checked at once, and the rest as they are reached.
+
+        Given the numbers of some `columns`, it inflates no others.
+        """
+        stop = self.table.rows if limit is None else min(self.table.rows, offset + limit)
+        if offset >= stop:
+            return iter(())
+        rows, places = self._index()
+
+        def load(i: int) -> pa.RecordBatch:
+            batch = self._inflate(i, self._part(i, places[i], places[i + 1]), rows[i + 1] - rows[i], columns)
+            return batch[max(0, offset - rows[i]) : stop - rows[i]]
+
+        wanted = range(bisect_right(rows, offset) - 1, bisect_left(rows, stop))
+        if len(wanted) == 1:
+            return iter([load(wanted[0])])
+        self._part(wanted[0], places[wanted[0]], places[wanted[0] + 1])
+        if suspect is not None and suspect in wanted:
+            load(suspect)
+        return map_ahead(load, wanted, "inflate", _MAX_INFLATING)
+
+    def verify(self) -> bytes:
+        """Check all of it, and return its checksums."""
+        rows, places = self._index()
+        found = bytearray()
+        for i, (start, stop) in enumerate(pairwise(places)):
+            found += _checksum(content := self._part(i, start, stop))
+            if self.checksums is None:
+                self._inflate(i, content, rows[i + 1] - rows[i], ())
+        return bytes(found) + _checksum(self.read(self.table.index_start, self.table.size))
+
+    def _index(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        table = self.table
+        rows, places = zip(*_INDEX_ENTRY.iter_unpack(self._part(None, table.index_start, table.size)), strict=True)
+        rising = all(low < high for low, high in chain(pairwise(rows), pairwise(places)))
+        if not rising or (rows[0], places[0], rows[-1], places[-1]) != (0, 0, table.rows, table.index_start):
+            raise DamagedPartError(None)
+        return rows, places
+
+    def _part(self, batch: int | None, start: int, stop: int) -> bytes:
+        content, at = self.read(start, stop), _CHECKSUM.size * (-1 if batch is None else batch)
+        if len(content) != stop - start or (self.checksums and not self.checksums.startswith(_checksum(content), at)):
+            raise DamagedPartError(batch)
+        return content
+
+    def _inflate(self, i: int, content: bytes, rows: int, columns: Sequence[int]) -> pa.RecordBatch:
+        options = pa.ipc.IpcReadOptions(included_fields=list(columns), use_threads=False)
+        if self.checksums:
+            return pa.ipc.open_stream(content, options=options).read_next_batch()
+        with suppress(*UNREADABLE):
+            stream = pa.ipc.open_stream(content, options=options)
+            if all(field.type == self.schema.field(field.name).type for field in stream.schema):
+                batch = stream.read_next_batch()
+                batch.validate(full=True)
+                if len(batch) == rows:
+                    return batch
+        raise DamagedPartError(i)
+
+
 def read_rows(
-    table: TableRecord,
-    read: Callable[[int, int], bytes],
-    offset: int = 0,
-    limit: int | None = None,
-    columns: Sequence[int] = (),
+    table: TableRecord, read: Callable[[int, int], bytes], offset: int, limit: int | None, columns: Sequence[int]
 ) -> Iterator[pa.RecordBatch]:
-    """`read` gives a range of the table's bytes. The index is read at once, and batches a few ahead.
-
-    Given the numbers of some `columns`, it inflates no others.
-    """
-    stop = table.rows if limit is None else min(table.rows, offset + limit)
-    if offset >= stop:
-        return iter(())
-    rows, places = zip(*_INDEX_ENTRY.iter_unpack(read(table.index_start, table.size)), strict=True)
-    options = pa.ipc.IpcReadOptions(included_fields=list(columns), use_threads=False)
-
-    def load(i: int) -> pa.RecordBatch:
-        batch = pa.ipc.open_stream(read(places[i], places[i + 1]), options=options).read_next_batch()
-        return batch[max(0, offset - rows[i]) : stop - rows[i]]
-
-    wanted = range(bisect_right(rows, offset) - 1, bisect_left(rows, stop))
-    return map(load, wanted) if len(wanted) == 1 else map_ahead(load, wanted, "inflate", _MAX_INFLATING)
+    """Without its checksums."""
+    whole = pa.ipc.open_stream(read(0, min(table.index_start, 2**16))).schema if table.rows else None
+    return TableReader(table, read, None, whole).rows(offset, limit, columns)

@@ -1,0 +1,72 @@
+"""Reading everything that is stored, and checking it against its digest or checksums."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import redis
+from pydantic import ValidationError
+
+from workers.store import integrity, inventory
+from workers.store.blobs import Blobs
+from workers.store.database import key
+from workers.store.errors import DamagedError, NotFoundError
+from workers.store.jobs import Jobs
+from workers.store.records.files import FileRecord
+from workers.store.records.jobs import Attempt, JobRecord
+from workers.store.results import Results
+from workers.store.shards import ShardRows
+
+_THREADS = 4
+
+
+@dataclass
+class Verifier:
+    """The service may be running: what is deleted meanwhile is not damage."""
+
+    client: redis.Redis
+    blobs: Blobs
+    files: int = 0
+    tables: int = 0
+    unchecked_tables: int = 0
+    """Of format 1. They could be checked only for their form."""
+
+    def damage(self) -> Iterator[str]:
+        yield from self._in_files()
+        for name, text in inventory.records(self.client, inventory.JOB):
+            try:
+                yield from self._in_job(JobRecord.model_validate_json(text))
+            except ValidationError:
+                yield f"Redis's record {name} cannot be read: restore a backup"
+
+    def _in_files(self) -> Iterator[str]:
+        by_blob: dict[str, tuple[str, FileRecord]] = {}
+        for name, text in inventory.records(self.client, key("file", "")):
+            try:
+                if (file := FileRecord.model_validate_json(text)).blob:
+                    by_blob[file.blob] = name, file
+            except ValidationError:
+                yield f"Redis's record {name} cannot be read: restore a backup"
+        self.files = len(by_blob)
+        check = partial(integrity.find_damage, self.blobs, thorough=True)
+        with ThreadPoolExecutor(_THREADS) as threads:
+            found = threads.map(lambda blob: check(blob, by_blob[blob][1].size, by_blob[blob][1].sha256), by_blob)
+            for (name, file), damage in zip(by_blob.values(), found, strict=True):
+                if damage and self.client.exists(name):
+                    yield f"the file {file.name!r} ({file.id}, of project {file.project}) {damage}: {integrity.HEALING}"
+
+    def _in_job(self, job: JobRecord) -> Iterator[str]:
+        results = Results(self.client, self.blobs, 0)
+        for name in (name for name, table in job.tables.items() if table.rows):
+            self.tables += 1
+            self.unchecked_tables += not results.has_checksums(job, name)
+            try:
+                results.verify(job, name)
+            except DamagedError as error:
+                yield str(error)
+            except NotFoundError:
+                return
+        done = (ShardRows(self.blobs, Attempt(job, step)) for step in job.steps if step.status == "done")
+        if not all(rows.is_sound() for rows in done) and (now := Jobs(self.client).find(job.id)) and not now.ended:
+            yield f"a finished shard of job {job.id} is damaged: submit the job again"

@@ -17,6 +17,7 @@ from workers.engine.errors import InputError
 from workers.store import errors
 from workers.store.blobs import DISK_FULL
 from workers.store.records import Model
+from workers.store.witness import RedisBehindError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -80,7 +81,7 @@ async def _explain(request: Request, error: Exception) -> Response:
             return problem(507, "the server's disk is full: delete old jobs or files")
         case redis.OutOfMemoryError():
             return problem(507, "the server's Redis is full: raise its maxmemory")
-        case errors.RedisBehindError():
+        case RedisBehindError():
             return problem(503, "the server's Redis has lost data; its log says what to do", {"Retry-After": "60"})
         case redis.ConnectionError() | redis.TimeoutError():
             return problem(503, "the server cannot reach Redis", {"Retry-After": "1"})

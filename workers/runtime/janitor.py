@@ -13,9 +13,10 @@ from workers.runtime.recovery import Rescuer
 from workers.runtime.sequels import settle_batch
 from workers.store import directory
 from workers.store.database import OUTAGES, Transaction
-from workers.store.errors import ConflictError, RedisBehindError
+from workers.store.errors import ConflictError
 from workers.store.records import now
 from workers.store.whole import Store
+from workers.store.witness import RedisBehindError
 
 _DAY = 24 * 3600
 _SWEEP_SECONDS = 30

@@ -1,7 +1,5 @@
 """What the service refuses. Each message is written for the user."""
 
-import redis
-
 
 class SetupError(OSError):
     """The service cannot start as it is set up."""
@@ -9,10 +7,6 @@ class SetupError(OSError):
 
 class LostDataError(SetupError):
     """Redis has less than it acknowledged."""
-
-
-class RedisBehindError(redis.ConnectionError):
-    """The same, found while the service runs. Like an outage, it lasts until someone puts it right."""
 
 
 class DamagedError(Exception):

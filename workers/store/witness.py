@@ -14,10 +14,14 @@ from redis.connection import AbstractConnection
 
 from workers.store.database import Transaction, ask, key
 from workers.store.directory import COMMITS, FILES, FORMAT_KEY, TABLES, stored_format
-from workers.store.errors import LostDataError, RedisBehindError
+from workers.store.errors import LostDataError
 
 COUNT_KEY = key("commits")
 _BYTES = 8
+
+
+class RedisBehindError(redis.ConnectionError):
+    """Redis has lost data while the service runs. Like an outage, it lasts until someone puts it right."""
 
 
 class Witness:

@@ -22,7 +22,6 @@ from workers.runtime.lifecycle import Lifecycle
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError, NotFoundError
 from workers.store.records.jobs import JobRecord, Status
-from workers.store.tables import read_rows
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -60,7 +59,7 @@ def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: in
     def read(name: str, offset: int = 0, limit: int | None = None, columns: Collection[str] = ()) -> Batches:
         schema = next(table.schema for table in kind.tables if table.name == name)
         numbers = [*map(schema.get_field_index, columns)]
-        return read_rows(job.tables[name], partial(service.store.results.read, job, name), offset, limit, numbers)
+        return service.store.results.rows(job, name, offset, limit, numbers)
 
     params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
     return Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)

@@ -37,7 +37,7 @@ class Files:
 
     def settle(self, project: str, upload: Upload) -> None:
         """Delete the upload's bytes, unless they became the project's copy of that content."""
-        upload.end(upload.kept and self._redis.get(_blob_of(project, upload.sha256)) == upload.blob.encode())
+        upload.end(upload.kept and self._redis.get(_blob_of(project, upload.sha256)) == upload.place.encode())
 
     def settle_doubts(self, blobs: set[str]) -> None:
         """Delete those whose upload was cut off before its commit.
@@ -85,7 +85,7 @@ class Files:
     def _store_content(self, tx: Transaction, project: str, upload: Upload) -> str:
         name = _blob_of(project, upload.sha256)
         if known := tx.watch(name).get(name):
-            return texts([known])[0]
+            return upload.heal(texts([known])[0])
         tx.writes.set(name, upload.keep())
         return upload.blob
 

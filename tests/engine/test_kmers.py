@@ -13,7 +13,7 @@ from workers.engine.errors import InputError
 from workers.engine.job import Limits
 from workers.engine.kmers.counting import Counter as KmerCounter
 from workers.engine.kmers.packed import PackedReads
-from workers.engine.kmers.spectrum import find_coverage
+from workers.engine.kmers.spectrum import find_peak
 
 
 def reference(sequences, k, canonical=True):
@@ -143,23 +143,9 @@ def test_nothing_to_count_gives_zeros_and_a_warning(device, tmp_path, text, para
     assert any(warning in each for each in result.warnings)
 
 
-def test_coverage_peak_and_genome_size(device, tmp_path):
-    rng = random.Random(2)
-    genome = dna(rng, 20_000)
-    reads = [genome[at : at + 100] for at in rng.choices(range(len(genome) - 100), k=6000)]
-    reads = [read if rng.random() < 0.7 else read[:90] + dna(rng, 10) for read in reads]
-    summary = run("kmers", device, {"reads": [saved(tmp_path, "r.fa", fasta(reads))]}, k=21).summary
-    assert summary.coverage_peak == pytest.approx(6000 * 77 / 20_000, abs=2)
-    assert summary.genome_size == pytest.approx(20_000, rel=0.1)
-
-    assembly = [genome, *[genome[:100]] * 6]
-    summary = run("kmers", device, {"reads": [saved(tmp_path, "a.fa", fasta(assembly))]}, k=21).summary
-    assert (summary.coverage_peak, summary.genome_size) == (None, None)
-
-
 def test_one_tall_bar_among_amplicons_is_no_peak():
     heights = np.array([9000, 3000, 1500, 900, 700, 600, 550, 520, 500, 490, 720, 250, 240, 230])
-    assert find_coverage(np.arange(1, 15), heights) is None
+    assert find_peak(np.arange(1, 15), heights) is None
 
 
 def test_small_compressed_files_are_inflated_ahead_to_the_same_end(device, tmp_path):

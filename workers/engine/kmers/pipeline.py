@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from workers.engine.arrays import Bytes, DeviceArray
+from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.jit import compiled
 from workers.engine.kmers import tables
 from workers.engine.kmers.counting import Counter
+from workers.engine.kmers.genome import Genome, NoEstimateError, Sample
 from workers.engine.kmers.kernels import Kernels, Selection
 from workers.engine.kmers.packed import PackedReads
 from workers.engine.kmers.spec import HISTOGRAM, KEPT, TOP, KmersParams, KmersSummary
-from workers.engine.kmers.spectrum import find_coverage
+from workers.engine.kmers.spectrum import Peak, find_peak
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
@@ -21,6 +22,7 @@ from workers.engine.sequences.grammar import Format
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 
 KEPT_BATCH_ROWS = 1 << 18
+_MANY_READS, _SHORTEST_GENOMIC_K = 1000, 11
 _UNKNOWN = ord("N")
 
 
@@ -87,18 +89,35 @@ class KmersPipeline(Pipeline[KmersParams]):
         for batch in tables.most_frequent(tops):
             emit(TOP.name, batch)
 
-        coverage = find_coverage(counts, kmers)
         if read["records"] and not len(counts):
             self.warnings.append(f"no read has {self.params.k} countable bases in a row")
+        peak = find_peak(counts, kmers)
+        genome = self._genome(counts, kmers, peak, **read) if len(counts) else None
         return KmersSummary(
             **read,
             total=int(counts @ kmers),
             distinct=int(kmers.sum()),
             unique=int(kmers[counts == 1].sum()),
             max_count=int(counts.max(initial=0)),
-            coverage_peak=coverage.peak if coverage else None,
-            genome_size=coverage.genome_size if coverage else None,
+            coverage_peak=peak.commonest if peak else None,
+            genome_size=genome.size if genome else None,
+            heterozygosity=genome.heterozygosity if genome else None,
         )
+
+    def _genome(self, counts: Ints, kmers: Ints, peak: Peak | None, records: int, bases: int) -> Genome | None:
+        if not peak:
+            if records < _MANY_READS or self.params.k < _SHORTEST_GENOMIC_K:
+                return None  # nobody would expect a size
+            reason = "the k-mers have no coverage peak, which takes whole-genome reads at about 10x or more"
+        elif not self.params.canonical:
+            reason = "each strand's k-mers were counted apart: leave canonical on"
+        else:
+            try:
+                return Sample(counts, kmers, peak, self.params.k, bases / records).genome()
+            except NoEstimateError as error:
+                reason = str(error)
+        self.warnings.append(f"genome_size and heterozygosity are unknown, because {reason}")
+        return None
 
 
 @compiled

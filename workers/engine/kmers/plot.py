@@ -1,5 +1,6 @@
 """The picture of `kmers`."""
 
+from contextlib import suppress
 from functools import partial
 from typing import cast
 
@@ -10,7 +11,10 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from workers.engine.arrays import Ints
 from workers.engine.formats import Result
+from workers.engine.kmers.genome import Genome, NoEstimateError, Sample
+from workers.engine.kmers.mixture import REACH
 from workers.engine.kmers.spec import HISTOGRAM, KmersParams, KmersSummary
+from workers.engine.kmers.spectrum import find_peak
 from workers.engine.plotting import Canvas, Drawing, abbreviate
 
 PEAKS_SHOWN = 3
@@ -21,11 +25,16 @@ MAX_POINTS = 5000
 def spectrum(result: Result, _region: None) -> Drawing:
     # Different counts add up to at most the windows, so even 10^12 windows give under 1.5 million rows.
     table = pa.Table.from_batches(result.whole(HISTOGRAM.name), HISTOGRAM.schema)
-    k, peak = cast(KmersParams, result.params).k, cast(KmersSummary, result.summary).coverage_peak
-    return partial(_draw, table["count"].to_numpy(), table["kmers"].to_numpy(), k, peak)
+    counts, kmers = table["count"].to_numpy(), table["kmers"].to_numpy()
+    k, summary = cast(KmersParams, result.params).k, cast(KmersSummary, result.summary)
+    genome = None
+    if summary.heterozygosity is not None and (peak := find_peak(counts, kmers)):
+        with suppress(NoEstimateError):  # the job may be another version's
+            genome = Sample(counts, kmers, peak, k, summary.bases / summary.records).genome()
+    return partial(_draw, counts, kmers, k, summary.coverage_peak, genome)
 
 
-def _draw(counts: Ints, kmers: Ints, k: int, peak: int | None, canvas: Canvas) -> None:
+def _draw(counts: Ints, kmers: Ints, k: int, peak: int | None, genome: Genome | None, canvas: Canvas) -> None:
     if not len(counts):
         canvas.say(f"No {k}-mers were counted")
         return
@@ -35,6 +44,8 @@ def _draw(counts: Ints, kmers: Ints, k: int, peak: int | None, canvas: Canvas) -
     if peak:
         _draw_peak(panels[0], counts, kmers, peak, canvas)
         panels[0].set_title(f"{k}-mer spectrum")
+    if genome:
+        _draw_fit(panels[0], genome, canvas)
     for axes in panels:
         axes.set(xlabel="Times seen", ylabel=f"Distinct {k}-mers")
         axes.grid(axis="y")
@@ -58,6 +69,13 @@ def _draw_peak(axes: Axes, counts: Ints, kmers: Ints, peak: int, canvas: Canvas)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     note, place = f"Coverage peak at {peak:,}\N{MULTIPLICATION SIGN}", (peak, 1.2 * heights[peak])
     axes.annotate(note, place, (6, 0), textcoords="offset points", color=canvas.palette.contrast, weight="bold")
+
+
+def _draw_fit(axes: Axes, genome: Genome, canvas: Canvas) -> None:
+    places = np.linspace(1, min(axes.get_xlim()[1], REACH * genome.mixture.coverage), 300)
+    label = f"Fit: {abbreviate(genome.size)} bases, {genome.heterozygosity:.2%} heterozygous"
+    axes.plot(places, genome.mixture.heights(places), color=canvas.palette.ink, linewidth=1, label=label)
+    canvas.figure.legend(loc="outside lower left")
 
 
 def _draw_all(axes: Axes, counts: Ints, kmers: Ints, canvas: Canvas) -> None:

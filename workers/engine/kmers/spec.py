@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, QualityOffset, Role, Summary, Table
+from workers.engine.spec import Column, Example, Format, Kind, Params, Plot, QualityOffset, Role, Share, Summary, Table
 
 TOP_ROWS = 100
 
@@ -37,7 +37,9 @@ class KmersSummary(Summary):
     coverage_peak: int | None
     """The commonest count beyond the sequencing errors, where the histogram has such a peak."""
     genome_size: int | None
-    """Windows beyond the sequencing errors, over the coverage peak."""
+    """Bases in one haplotype, repeats included, where the reads fit a model of one haploid or diploid genome."""
+    heterozygosity: Share | None = None
+    """The share of bases at which the two haplotypes differ, by that model."""
 
 
 _KMER_COLUMNS = (Column("kmer", "string", "The k-mer"), Column("count", "int64", "Times it was seen"))
@@ -53,14 +55,16 @@ KEPT = Table("kmers", "Every k-mer, in alphabetical order", _KMER_COLUMNS, needs
 KMERS = Kind(
     name="kmers",
     purpose="Count k-mers exactly",
-    uses="Estimate a genome's size and coverage from its reads, or check a library for errors and repeats.",
+    uses="Estimate a genome's size, heterozygosity and coverage, or check a library for errors and repeats.",
     roles=(Role("reads", "Reads or assemblies; all files count as one sample"),),
     params=KmersParams,
     summary=KmersSummary,
     tables=(HISTOGRAM, TOP, KEPT),
     formats=(Format("histo", "As GenomeScope reads it", HISTOGRAM.name, f"{__package__}.formats:histo"),),
     pipeline=f"{__package__}.pipeline:KmersPipeline",
-    plot=Plot("The k-mer spectrum, with its coverage peak", (HISTOGRAM.name,), f"{__package__}.plot:spectrum"),
+    plot=Plot(
+        "The k-mer spectrum, with its peak and the fitted genome", (HISTOGRAM.name,), f"{__package__}.plot:spectrum"
+    ),
     example=Example("Reads that cover a 20 kb genome 30 times", f"{__package__}.example:files", KmersParams(k=21)),
     main_params=("k",),
     headline=("distinct", "coverage_peak", "genome_size", "records"),

@@ -57,7 +57,8 @@ def test_samtools_reads_the_sam_and_finds_the_same_distances(seqwarp, tmp_path, 
     seqwarp(f"{EXAMPLES} --mode {mode} -o out.sam")
 
     records = [line for line in (tmp_path / "out.sam").read_text().splitlines() if not line.startswith("@")]
-    assert len(records) == len(queries) * 4
+    assert sum(not int(line.split("\t")[1]) & 256 for line in records) == len(queries)
+    assert not any(int(line.split("\t")[1]) & 260 == 260 for line in records)
     samtools("view -b -o out.bam out.sam")
     assert samtools("view out.bam").splitlines() == records
     samtools("sort -o sorted.bam out.bam")

@@ -39,7 +39,10 @@ def write(name, rows, letters=(), *, step=100, page=slice(0, None), alphabet="dn
         batch = batch.select([name for name in spec.schema.names if name in columns or not columns])
         return (batch[start : start + size] for start in range(0, len(batch), size))
 
-    params, summary = AlignParams(keep_letters=bool(letters), **params), SimpleNamespace(alphabet=alphabet)
+    params, summary = (
+        AlignParams(keep_letters=bool(letters), **params),
+        SimpleNamespace(alphabet=alphabet, paired=None, alignments=len(rows)),
+    )
     result = Result(params, summary, partial(read, page=page), read, page.start)
     return find_format(ALIGN, None, name).write(result)
 
@@ -111,7 +114,7 @@ def test_names_are_made_legal():
 
 
 @pytest.mark.parametrize("step", [1, 2, 3, 100])
-def test_each_query_has_its_best_row_as_primary_however_it_is_cut(step):
+def test_without_a_queries_table_each_run_of_a_name_has_one_primary_however_it_is_cut(step):
     scores = {"a": [3, 9, 9, 1], "b": [None, -5], "c": [None, None], "d": [2], "e": [1, 2, 3]}
     rows = [
         (NO_HIT if score is None else ROW | {"score": score}) | {"query": query, "target": f"t{target}"}
@@ -120,11 +123,13 @@ def test_each_query_has_its_best_row_as_primary_however_it_is_cut(step):
     ]
     letters = [{"query": "A" * (i + 1), "qualities": ""} for i in range(len(rows))]
     whole = records(rows, letters, step=step, pairing="all")
-    assert [int(record[1]) for record in whole] == [256, 0, 256, 256, 260, 0, 4, 260, 0, 256, 256, 0]
-    assert [record[9] for record in whole] == [each["query"] for each in letters]
+    assert [int(record[1]) for record in whole] == [256, 0, 256, 256, 0, 4, 0, 256, 256, 0]
+    assert [len(record[9]) for record in whole] == [1, 2, 3, 4, 6, 7, 9, 10, 11, 12]
     assert sum(line.startswith("@SQ") for line in lines("sam", rows, step=step)) == 4
     for page in itertools.starmap(slice, [(0, 1), (2, 5), (7, 12)]):
-        assert records(rows, letters, step=step, page=page, pairing="all") == whole[page]
+        assert records(rows, letters, step=step, page=page, pairing="all") == [
+            record for record in whole if page.start < len(record[9]) <= page.stop
+        ]
 
 
 @pytest.mark.parametrize(

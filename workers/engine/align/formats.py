@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from workers import __version__
 from workers.engine.align.references import references
+from workers.engine.align.sam_flags import NO_MATE, REVERSE, UNMAPPED, Relations, is_unmapped
 from workers.engine.align.sam_names import query_names, target_names
 from workers.engine.align.spec import ALIGNMENTS, LETTERS, AlignParams, AlignSummary
 from workers.engine.arrays import Ints
 from workers.engine.formats import (
-    Batches,
     Result,
     join,
     or_else,
@@ -26,10 +26,8 @@ from workers.engine.formats import (
     text_offsets,
 )
 
-UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
 NO_MAPPING_QUALITY = "255"
 
-_MERIT = ["query", "score", "query_start", "query_end", "target_start", "target_end"]
 _LETTERS = ["query", "qualities"]
 
 
@@ -39,13 +37,13 @@ def paf(result: Result) -> Iterator[bytes]:
 
 def sam(result: Result) -> Iterator[bytes]:
     params, summary = cast(AlignParams, result.params), cast(AlignSummary, result.summary)
-    targets = references(result.page)
+    targets = references(result.whole if summary.paired else result.page)  # a mate may be on another page
     rows = result.page(ALIGNMENTS.name)
-    if params.pairing == "all":
-        rows = _mark_secondaries(rows, _primaries(result.whole(ALIGNMENTS.name, columns=_MERIT)), result.offset)
     if params.keep_letters:
         letters = result.page(LETTERS.name, columns=_LETTERS)
         rows = side_by_side(rows, (batch.select(_LETTERS).rename_columns(["SEQ", "QUAL"]) for batch in letters))
+    if summary.alignments and (summary.paired or params.pairing == "all"):
+        rows = Relations.of(result).mark(rows, result.offset)
     return chain(
         [b"@HD\tVN:1.6\tSO:unsorted\n"],
         render(targets, _header_lines),
@@ -61,7 +59,7 @@ def _paf_lines(rows: pa.RecordBatch) -> pa.Array:
     tags = join([f"{NO_MAPPING_QUALITY}\tNM:i:", edits, "\tcg:Z:", rows["cigar"]])
     hit = join([*rows.select(place).columns, pc.subtract(columns, edits), columns, tags], "\t")
     no_hit = "0\t0\t*\t*\t0\t0\t0\t0\t0\t0"  # as `minimap2 --paf-no-hit` has it
-    hit = _unless(_is_unmapped(rows), no_hit, hit)
+    hit = _unless(is_unmapped(rows), no_hit, hit)
     return join([rows["query"], "\t", rows["query_length"], "\t", hit, "\tAS:i:", rows["score"], "\n"])
 
 
@@ -71,9 +69,9 @@ def _header_lines(targets: pa.RecordBatch) -> pa.Array:
 
 def _sam_lines(alphabet: str, rows: pa.RecordBatch) -> pa.Array:
     optional = dict(zip(rows.schema.names, rows.columns, strict=True))
-    unmapped, reverse = _is_unmapped(rows), pc.equal(rows["strand"], "-")
+    unmapped, reverse = is_unmapped(rows), pc.equal(rows["strand"], "-")
     flag = pc.add(pc.if_else(unmapped, UNMAPPED, 0), pc.if_else(reverse, REVERSE, 0))
-    flag = pc.add(flag, pc.if_else(optional.get("secondary", False), SECONDARY, 0))
+    flag = pc.add(flag, optional.get("flags", 0))
     start, rest = rows["query_start"], pc.subtract(rows["query_length"], rows["query_end"])
     cigar = _clip(pc.if_else(reverse, rest, start)), rows["cigar"], _clip(pc.if_else(reverse, start, rest))
     target, position = target_names(rows["target"]), pc.add(rows["target_start"], 1)
@@ -86,15 +84,11 @@ def _sam_lines(alphabet: str, rows: pa.RecordBatch) -> pa.Array:
         query_names(rows["query"]),
         flag,
         _unless(unmapped, "*\t0\t0\t*", place),
-        "*\t0\t0",  # no mate
+        optional.get("mate", NO_MATE),
         *letters,
         join(["AS:i:", rows["score"], _unless(unmapped, "\n", distance)]),
     ]
     return join(fields, "\t")
-
-
-def _is_unmapped(rows: pa.RecordBatch) -> pa.Array:
-    return pc.or_(*(pc.greater_equal(rows[f"{side}_start"], rows[f"{side}_end"]) for side in ("query", "target")))
 
 
 def _clip(length: pa.Array) -> pa.Array:
@@ -122,29 +116,3 @@ def _count_edits(cigars: pa.Array) -> tuple[pa.Array, pa.Array]:
 def _unless(is_exception: pa.Array, placeholder: str, text: pa.Array) -> pa.Array:
     """Mostly there is none, and then nothing is copied."""
     return pc.if_else(is_exception, placeholder, text) if is_exception.true_count else text
-
-
-def _primaries(alignments: Batches) -> Ints:
-    """For each run of rows with one query name, the number of its best: mapped, highest, first."""
-    found: list[Ints] = []
-    carried = pa.RecordBatch.from_pylist([], pa.schema({"query": "string", "merit": "int64", "row": "int64"}))
-    start = 0
-    for batch in filter(len, alignments):
-        merit = pc.if_else(_is_unmapped(batch), np.iinfo(np.int64).min, batch["score"])
-        numbered = pa.record_batch([batch["query"], merit, np.arange(len(batch)) + start], carried.schema)
-        rows = pa.concat_batches([carried, numbered])
-        runs = pc.run_end_encode(rows["query"]).run_ends.to_numpy()
-        firsts, merits = np.append(0, runs[:-1]), rows["merit"].to_numpy()
-        tops = np.flatnonzero(merits == np.maximum.reduceat(merits, firsts).repeat(runs - firsts))
-        best = rows.take(tops[tops.searchsorted(firsts)])
-        found.append(best["row"].to_numpy()[:-1])
-        carried, start = best[-1:], start + len(batch)  # the last run may go on in the next batch
-    return np.concatenate([*found, carried["row"].to_numpy()])
-
-
-def _mark_secondaries(alignments: Batches, primaries: Ints, start: int) -> Iterator[pa.RecordBatch]:
-    for batch in alignments:
-        secondary = np.ones(len(batch), np.bool_)
-        secondary[primaries[slice(*primaries.searchsorted([start, start + len(batch)]))] - start] = False
-        yield batch.append_column("secondary", pa.array(secondary))
-        start += len(batch)

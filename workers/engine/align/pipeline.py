@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain, product, starmap, tee
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from workers.engine.align import kernels as layout
@@ -14,22 +16,31 @@ from workers.engine.align import pairing
 from workers.engine.align.aligner import Aligner, Alignments, Spans
 from workers.engine.align.choices import ChosenAlphabet, build_aligner, choose_alphabet, choose_scores
 from workers.engine.align.pairing import Records
+from workers.engine.align.queries import QueryFiles, QueryJoiner
 from workers.engine.align.rows import alignment_rows, letter_rows
 from workers.engine.align.sides import Side, load_queries, load_targets
-from workers.engine.align.spec import LETTERS, AlignParams, AlignSummary
+from workers.engine.align.spec import LETTERS, QUERIES, AlignParams, AlignSummary
+from workers.engine.align.strands import MISSED, missed_on_other_strand, strand_warning
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
+from workers.engine.job import Input
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.composition import opening_lengths
+from workers.engine.sequences.mates import StepCheck, find_mates, opening_headers
+from workers.engine.sequences.names import StreamedNames, told_apart
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.shards import even_shards, overlap
+
+_OPENING_BYTES = 4096
 
 
 class _Group(NamedTuple):
     queries: list[Batch]
     targets: list[Batch]
+    first: int
+    """The number in the job of its first pair."""
     pairs: range
     """Those that are the shard's."""
     before: float
@@ -41,6 +52,7 @@ class _Task(NamedTuple):
     queries: Side
     targets: Side
     crossed: bool
+    first: int
     pairs: range
     done: float
     """The share of the job that is done with it."""
@@ -65,6 +77,7 @@ class AlignPipeline(Pipeline[AlignParams]):
 
     rehearsals = tuple(_rehearsals())
     reading_share = 0
+    _mates_strayed = False
 
     def seconds(self) -> float:
         params, lengths = self.params, opening_lengths(self.job.inputs["targets"][0], self.job.limits, self.device)
@@ -88,16 +101,22 @@ class AlignPipeline(Pipeline[AlignParams]):
         for rows, done in self.device.map(self._align, self._tasks(shard)):
             yield from rows
             self.progress(done)
+        yield totals(mates=len(self._query_files.layouts), strays=int(self._mates_strayed))
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> AlignSummary:
-        figures = add_totals(rows, emit)
-        matches, columns = figures.pop("matches"), figures.pop("columns")
+        queries, missed = QueryJoiner(emit), list[pa.RecordBatch]()
+        figures = add_totals(rows, emit, {QUERIES.name: queries.add, MISSED: missed.append})
+        queries.finish()
+        if missed:
+            self.warnings.append(strand_warning(missed))
+        matches, columns, mates, strays = map(figures.pop, ("matches", "columns", "mates", "strays"))
         return AlignSummary(
             **figures,
             **choose_scores(self.params, self._alphabet.name)._asdict(),
             alphabet=self._alphabet.name,
             mean_score=round(figures["total_score"] / figures["alignments"], 6) if figures["alignments"] else None,
             identity=round(matches / columns, 6) if columns else None,
+            paired=bool(mates and not strays),
         )
 
     @cached_property
@@ -108,29 +127,63 @@ class AlignPipeline(Pipeline[AlignParams]):
     def _aligner(self) -> Aligner:
         return build_aligner(self.device, self.params, self._alphabet.name)
 
-    def _batches(self, role: str) -> Generator[Batch]:
-        params = self.params
-        by_quality = role == "queries" and params.scoring == "quality"
-        with_qualities = by_quality or (role == "queries" and params.keep_letters)
-        alphabet = Alphabet.NUCLEOTIDE if self._alphabet.name == "dna" else Alphabet.PROTEIN
-        for file in self.job.inputs[role]:
-            reader = self.reader(file, alphabet, OffsetCheck(params.quality_offset) if with_qualities else None)
-            for batch in self.read(reader):
+    @property
+    def _letters(self) -> Alphabet:
+        return Alphabet.NUCLEOTIDE if self._alphabet.name == "dna" else Alphabet.PROTEIN
+
+    @cached_property
+    def _query_files(self) -> QueryFiles:
+        def opening(file: Input) -> list[bytes]:
+            with closing(iter(replace(self.reader(file, self._letters), chunk_bytes=_OPENING_BYTES))) as batches:
+                return opening_headers(batches)
+
+        files = self.job.inputs["queries"]
+        return QueryFiles(find_mates([*map(opening, files)]) if self._alphabet.name == "dna" else {}, len(files))
+
+    def _queries(self) -> Generator[Batch]:
+        params, files, number = self.params, self._query_files, 0
+        by_quality, in_step = params.scoring == "quality", StepCheck(files.layouts)
+        for index, file in enumerate(self.job.inputs["queries"]):
+            qualities = OffsetCheck(params.quality_offset) if by_quality or params.keep_letters else None
+            files.begin(index, number)
+            for batch in self.read(self.reader(file, self._letters, qualities)):
                 if by_quality and batch.qualities is None:
                     raise InputError("scoring=quality needs queries in FASTQ", file.name)
+                in_step.see(index, batch)
+                number += len(batch)
                 yield batch
-            if role == "targets" and not reader.records:
+            if (stray := in_step.first_stray_pair(index)) is not None:
+                self._mates_strayed = True
+                self.warnings.append(
+                    f"{file.name}: its first records are named as mates, but pair {stray + 1:,} has two names "
+                    "or lacks a read, so SAM marks no pairs: if they are mates, put them back in step"
+                )
+
+    def _targets(self) -> Generator[tuple[str, Batch]]:
+        for file in self.job.inputs["targets"]:
+            reader = self.reader(file, self._letters)
+            yield from ((file.name, batch) for batch in self.read(reader))
+            if not reader.records:
                 raise InputError("the file holds no targets", file.name)
+
+    def _held(self, targets: Iterator[tuple[str, Batch]]) -> list[Batch]:
+        named, counted = tee(targets)
+        self.hold("targets", (batch for _, batch in counted))
+        return told_apart([*named])
 
     @contextmanager
     def _paired(self) -> Iterator[tuple[list[Batch] | None, Iterator[tuple[list[Batch], list[Batch]]]]]:
         """The targets, if every query meets them all; and groups of queries, with their own targets if not."""
         letters = self._aligner.kernels.TASK_LETTERS
-        with closing(self._batches("queries")) as query_batches, closing(self._batches("targets")) as target_batches:
-            queries, targets = Records(query_batches), Records(target_batches)
-            if self.params.pairing == "all" or targets.look_ahead(records=2) == 1:
-                groups = ((batches, list[Batch]()) for batches in queries.in_turn(letters))
-                yield self.hold("targets", chain.from_iterable(targets.in_turn(letters))), groups
+        with closing(self._queries()) as query_batches, closing(self._targets()) as target_batches:
+            queries = Records(query_batches)
+            alone = ((batches, list[Batch]()) for batches in queries.in_turn(letters))
+            if self.params.pairing == "all":
+                yield self._held(target_batches), alone
+                return
+            targets = Records(starmap(StreamedNames(same_letters_share=True), target_batches))
+            if targets.look_ahead(records=2) == 1:
+                yield self.hold("targets", targets.take(1)), alone
             else:
                 yield None, pairing.zipped(queries, targets, letters)
 
@@ -148,23 +201,24 @@ class AlignPipeline(Pipeline[AlignParams]):
                 for queries, targets in groups:
                     count, after = sum(map(len, queries)) * pairs_each, self.share_read("queries")
                     if pairs := overlap(shard, first, count):
-                        yield _Group(queries, targets, pairs, before, after)
+                        yield _Group(queries, targets, first, pairs, before, after)
                     first, before = first + count, after
                     if first >= shard.stop:
                         return
 
-            def load(group: _Group) -> tuple[Side, Side, range, float, float]:
+            def load(group: _Group) -> tuple[Side, Side, int, range, float, float]:
                 queries = load_queries(aligner, params, group.queries)
                 return queries, every_target or load_targets(aligner, params, group.targets), *group[2:]
 
-            for queries, targets, own, before, after in self.device.map(load, own_groups()):
+            for queries, targets, first, own, before, after in self.device.map(load, own_groups()):
                 for pairs, share in pairing.cut(aligner, queries.lengths, targets.lengths, crossed, own):
-                    yield _Task(queries, targets, crossed, pairs, before + (after - before) * share)
+                    yield _Task(queries, targets, crossed, first, pairs, before + (after - before) * share)
 
     def _align(self, task: _Task) -> tuple[Iterable[Rows], float]:
         params, queries = self.params, np.arange(task.pairs.start, task.pairs.stop)
         queries, targets = np.divmod(queries, len(task.targets.lengths)) if task.crossed else (queries, queries)
         found, reverse = self._better_strand(task.queries, queries, task.targets.spans(targets))
+        rows = [*self._check_strands(task, queries, targets, found)]
         if params.min_score is not None:
             kept = np.flatnonzero(found.results[layout.SCORE] >= params.min_score)
             found, reverse, queries, targets = found.take(kept), reverse[kept], queries[kept], targets[kept]
@@ -173,11 +227,20 @@ class AlignPipeline(Pipeline[AlignParams]):
         sums = found.results.sum(axis=1, dtype=np.int64).tolist()
         matches, columns = (sums[layout.MATCHES], sums[layout.COLUMNS]) if params.cigar else (0, 0)
         figures = {"pairs": len(task.pairs), "alignments": len(queries), "total_score": sums[layout.SCORE]}
-        rows = [totals(**figures, matches=matches, columns=columns)]
+        rows.append(totals(**figures, matches=matches, columns=columns))
+        if params.pairing == "all" or self._query_files.layouts:
+            first_query = task.first // len(task.targets.lengths) if task.crossed else task.first
+            rows.append(Rows(QUERIES.name, self._query_files.rows(first_query + queries)))
         if params.keep_letters:
             offset = params.quality_offset or DEFAULT_OFFSET
             rows.append(Rows(LETTERS.name, letter_rows(*sides, found, reverse, offset)))
         return chain(alignment_rows(self._aligner.scheme.mode, *sides, found, reverse), rows), task.done
+
+    def _check_strands(self, task: _Task, queries: Ints, targets: Ints, found: Alignments) -> Iterator[Rows]:
+        if self._alphabet.name == "dna" and self.params.strand == "forward":
+            sides = (task.queries, queries), (task.targets, targets)
+            if missed := missed_on_other_strand(self._aligner, task.first + task.pairs.start, *sides, found.results):
+                yield Rows(MISSED, missed)
 
     def _better_strand(self, side: Side, records: Ints, targets: Spans) -> tuple[Alignments, Ints]:
         """The alignments, and 1 for those of the reverse complement."""

@@ -106,6 +106,8 @@ class AlignSummary(Summary):
     """Mean of the alignments' scores."""
     identity: Share | None
     """Identical columns over all columns. It needs CIGARs."""
+    paired: bool | None = None
+    """Whether the queries have mates, all in step. Only then does SAM mark them as pairs."""
 
 
 ALIGNMENTS = Table(
@@ -136,6 +138,17 @@ LETTERS = Table(
     ),
     needs=("keep_letters",),
 )
+QUERIES = Table(
+    "queries",
+    "The query of each run of rows in `alignments`, if there are mates or `pairing` is `all`",
+    (
+        Column("number", "int64", "Its place among all queries, from 0"),
+        Column("alignments", "int64", "Its rows"),
+        Column("mate", "int64", "1 or 2; empty for a single read"),
+        Column("pair", "int64", "The `number` of the earlier of the two mates"),
+        Column("suffix", "string", "The end of its name that its mate's lacks, such as /1"),
+    ),
+)
 
 ALIGN = Kind(
     name="align",
@@ -144,10 +157,15 @@ ALIGN = Kind(
     roles=(Role("queries", "DNA or protein sequences to align"), Role("targets", "What to align them with")),
     params=AlignParams,
     summary=AlignSummary,
-    tables=(ALIGNMENTS, LETTERS),
+    tables=(ALIGNMENTS, LETTERS, QUERIES),
     formats=(
         Format(
-            "sam", "SAM 1.6", ALIGNMENTS.name, f"{__package__}.formats:sam", needs=("cigar",), extras=(LETTERS.name,)
+            "sam",
+            "SAM 1.6",
+            ALIGNMENTS.name,
+            f"{__package__}.formats:sam",
+            needs=("cigar",),
+            extras=(LETTERS.name, QUERIES.name),
         ),
         Format(
             "paf",

@@ -13,6 +13,7 @@ import numpy as np
 
 from workers.engine.arrays import DeviceArray
 from workers.engine.device import Device
+from workers.engine.disk import check_scratch_room
 from workers.engine.kmers.kernels import OVERLAP_ROWS, ROW_BYTES
 
 Segment = Callable[[], DeviceArray]
@@ -56,6 +57,7 @@ class PackedReads(ExitStack):
             self.segments.append(piece.view if fits else self._write(piece))
 
     def _write(self, rows: DeviceArray) -> Segment:
+        check_scratch_room(self._scratch, rows.nbytes)
         if self._spill is None:
             self._spill = self.enter_context(tempfile.TemporaryFile(dir=self._scratch))  # noqa: SIM115
         offset = self._spill.tell()

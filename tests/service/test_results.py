@@ -135,5 +135,5 @@ def test_a_page_of_sam_has_its_own_header_and_the_lines_of_the_whole(server):
 def test_what_align_cannot_do_is_a_problem_document(server):
     refused = expect(422, align(server, b">x\nAC\n", scoring="edit", mode="local"))
     assert refused["detail"] == "params: edit distance has no local mode"
-    job = expect(202, align(server, b">x\nAACC\n>x\nTTGACA\n"))
+    job = expect(202, align(server, b">x(\nAACC\n>x)\nTTGACA\n"))
     assert "share a name in SAM" in expect(422, server.result(job, format="sam"))["detail"]

@@ -16,7 +16,8 @@ const MAX_CELL_LETTERS = 120;
 /** `plot(region)` draws a part of the result. */
 export function tablesCard(page, job, kind, plot) {
   const filled = (needs) => needs.every((param) => job.params[param]);
-  const specs = kind.tables.filter(({ needs }) => filled(needs));
+  // A job may be older than one of its kind's tables.
+  const specs = kind.tables.filter(({ name, needs }) => name in job.tables && filled(needs));
   const path = `/v1/jobs/${job.id}/result`;
   const [about, body, links] = [h("p.muted.about"), h("div.rows"), h("div")];
   const tabs = specs.map((each) =>

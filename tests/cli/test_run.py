@@ -30,7 +30,8 @@ def test_the_example_signatures_are_found(seqwarp):
 
 def test_files_come_from_repeated_flags_lists_and_pipes(seqwarp, tmp_path):
     (tmp_path / "t.fa").write_text(">t\nTTT\n")
-    line = "run kmers --reads t.fa t.fa --reads - --k 3 --no-canonical --table top"
+    (tmp_path / "u.fa").write_text(">u\nTTT\n")
+    line = "run kmers --reads t.fa u.fa --reads - --k 3 --no-canonical --table top"
     assert seqwarp(line, stdin=b">a\nAAA\n").stdout == b"kmer\tcount\nTTT\t2\nAAA\t1\n"
 
 

@@ -320,7 +320,7 @@ def test_pairings_min_score_and_summary(device, tmp_path):
     assert [row[:3] for row in every.alignments] == [("q0", "t", 8), ("q0", "u", 4), ("q1", "t", 4), ("last", "u", 6)]
     assert every.summary.model_dump() == {
         "alphabet": "dna", "pairs": 6, "alignments": 4, "total_score": 22, "mean_score": 5.5, "identity": 1,
-        "match": 2, "mismatch": -4, "matrix": None, "gap_open": 4, "gap_extend": 2,
+        "match": 2, "mismatch": -4, "matrix": None, "gap_open": 4, "gap_extend": 2, "paired": False,
     }  # fmt: skip
     assert run("align", device, {"queries": queries, "targets": [one]}, min_score=99, keep_letters=True).letters == []
 

@@ -93,7 +93,7 @@ def test_the_sample_and_the_mates_are_the_same_in_shards(device, tmp_path, monke
     with chunk_size(20_000):
         assert in_shards(job, device, 7) == whole
     [warning] = whole[1].warnings
-    assert 50 < int(re.search(r"at least (\d+) more", warning)[1]) < 500
+    assert 20 < int(re.search(r"at least (\d+) more", warning)[1]) < 500
     assert whole[1].summary.paired
 
 
@@ -148,9 +148,11 @@ def test_mates_out_of_step_are_left_single(device, tmp_path, interleaved, last):
 
 
 @pytest.mark.parametrize(("pairing", "names"), [("all", ["t|1", "t|2", "t|3"]), ("zip", ["t", "t|2"])])
-def test_different_targets_never_share_a_header_line(device, tmp_path, pairing, names):
+@pytest.mark.parametrize("chunk", [300, 10_000])
+def test_different_targets_never_share_a_header_line(device, tmp_path, pairing, names, chunk):
     targets = f">t\n{GENOME}\n>t\n{OTHER}\n>t\n{GENOME}\n"
-    text, lines, _ = sam(device, tmp_path, [fasta([LEFT, OTHER[:60], LEFT])], targets, pairing=pairing)
+    with chunk_size(chunk):
+        text, lines, _ = sam(device, tmp_path, [fasta([LEFT, OTHER[:60], LEFT])], targets, pairing=pairing)
     assert re.findall(r"@SQ\tSN:(\S+)", text) == names
     assert [line[2] for line in lines if line[1] == "0"] == [names[0], names[1], names[0]]
 

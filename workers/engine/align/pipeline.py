@@ -1,10 +1,10 @@
 """`align`: read both roles in step, align their pairs in tasks, and keep the rows in input order."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain, product, starmap, tee
+from functools import cached_property, partial
+from itertools import chain, product, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from workers.engine.align.rows import alignment_rows, letter_rows
 from workers.engine.align.sides import Side, load_queries, load_targets
 from workers.engine.align.spec import LETTERS, QUERIES, AlignParams, AlignSummary
 from workers.engine.align.strands import MISSED, missed_on_other_strand, strand_warning
+from workers.engine.align.zipped_targets import told_apart_in_turn
 from workers.engine.arrays import Ints
 from workers.engine.errors import InputError
 from workers.engine.job import Input
@@ -29,8 +30,9 @@ from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.composition import opening_lengths
 from workers.engine.sequences.mates import StepCheck, find_mates, opening_headers
-from workers.engine.sequences.names import StreamedNames, told_apart
+from workers.engine.sequences.names import told_apart
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
+from workers.engine.sequences.reader import Reader
 from workers.engine.shards import even_shards, overlap
 
 _OPENING_BYTES = 4096
@@ -159,10 +161,10 @@ class AlignPipeline(Pipeline[AlignParams]):
                     "or lacks a read, so SAM marks no pairs: if they are mates, put them back in step"
                 )
 
-    def _targets(self) -> Generator[tuple[str, Batch]]:
+    def _targets(self, read: Callable[[Reader], Iterator[Batch]]) -> Generator[tuple[str, Batch]]:
         for file in self.job.inputs["targets"]:
             reader = self.reader(file, self._letters)
-            yield from ((file.name, batch) for batch in self.read(reader))
+            yield from ((file.name, batch) for batch in read(reader))
             if not reader.records:
                 raise InputError("the file holds no targets", file.name)
 
@@ -175,13 +177,13 @@ class AlignPipeline(Pipeline[AlignParams]):
     def _paired(self) -> Iterator[tuple[list[Batch] | None, Iterator[tuple[list[Batch], list[Batch]]]]]:
         """The targets, if every query meets them all; and groups of queries, with their own targets if not."""
         letters = self._aligner.kernels.TASK_LETTERS
-        with closing(self._queries()) as query_batches, closing(self._targets()) as target_batches:
+        with closing(self._queries()) as query_batches, closing(self._targets(self.read)) as target_batches:
             queries = Records(query_batches)
             alone = ((batches, list[Batch]()) for batches in queries.in_turn(letters))
             if self.params.pairing == "all":
                 yield self._held(target_batches), alone
                 return
-            targets = Records(starmap(StreamedNames(same_letters_share=True), target_batches))
+            targets = Records(told_apart_in_turn(target_batches, partial(self._targets, iter)))
             if targets.look_ahead(records=2) == 1:
                 yield self.hold("targets", targets.take(1)), alone
             else:

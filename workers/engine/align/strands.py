@@ -20,8 +20,8 @@ from workers.engine.jit import compiled
 MISSED = "other_strand"
 """The table in which shards pass their findings on."""
 
-_ALWAYS_PAIRS, _ALWAYS_CELLS, _LEAST_CELLS = 16, 1 << 24, 1 << 14
-"""So many of the first pairs are all in the sample: 16 large ones, or up to 1,024 small ones."""
+_ALWAYS_PAIRS, _ALWAYS_CELLS, _LEAST_CELLS = 16, 1 << 22, 1 << 14
+"""So many of the first pairs are all in the sample: 16 large ones, or up to 256 small ones."""
 _GOLDEN = 0.6180339887498949
 """Its multiples spread evenly, and fall in with no pattern of mates or targets."""
 _LEAST_GAIN = 8

@@ -28,7 +28,7 @@ def spectrum(result: Result, _region: None) -> Drawing:
     counts, kmers = table["count"].to_numpy(), table["kmers"].to_numpy()
     k, summary = cast(KmersParams, result.params).k, cast(KmersSummary, result.summary)
     genome = None
-    if summary.heterozygosity is not None and (peak := find_peak(counts, kmers)):
+    if (peak := find_peak(counts, kmers)) and summary.heterozygosity is not None:
         with suppress(NoEstimateError):  # the job may be another version's
             genome = Sample(counts, kmers, peak, k, summary.bases / summary.records).genome()
     return partial(_draw, counts, kmers, k, summary.coverage_peak, genome)

@@ -62,15 +62,15 @@ def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
 
 def read_request(args: Namespace) -> Request:
     kind: Kind = args.kind
+    inputs = {role.name: getattr(args, role.name) for role in kind.roles}
+    paths = [path for paths in inputs.values() for path in paths]
+    outputs = args.output, args.summary, args.plot
+    check_paths(paths, [*filter(None, outputs)])
     rendering = find_format(kind, args.table, choose_format(args.output, format_names(kind), args.format))
     if args.summary:
         choose_format(args.summary, ["json"])
     params = read_params(kind, args, rendering.wants)
     rendering.check(params)
-    inputs = {role.name: getattr(args, role.name) for role in kind.roles}
-    paths = [path for paths in inputs.values() for path in paths]
-    outputs = args.output, args.summary, args.plot
-    check_paths(paths, [*filter(None, outputs)])
     return Request(kind, inputs, display_names(paths), params, rendering, *outputs, _read_view(args))
 
 

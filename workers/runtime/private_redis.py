@@ -74,6 +74,7 @@ def private_redis(settings: Settings, *, even_if_lost: bool = False) -> Iterator
 def _become_redis(root: Path, command: list[str]) -> None:
     if part := aof.unlisted(root / directory.REDIS):
         sys.exit(f"Redis's manifest no longer lists {part}: stop the service, and start it to be told what to do")
+    aof.drop_torn_transaction(root / directory.REDIS)
     with suppress(OSError):
         _make_room(root)
     os.execve(command[0], command, os.environ | {"LC_ALL": "C"})  # it exits if its locale is not installed
@@ -120,7 +121,7 @@ def _await_start(settings: Settings, log: _Log) -> None:
             f"{log.path.parent} holds a snapshot by a newer Redis than {find_server()}: "
             "run `seqwarp serve` once with that one, which rewrites it in a form that any can load"
         )
-    last_words = failure.rpartition("\n")[2].partition(" # ")[2]
+    *_, last_words = "", *re.findall(r" # (?!WARNING)(.*)", failure)
     if _UNREADABLE_LOG.search(last_words):
         raise witness.lost(settings.data_dir, f"Redis cannot load its data ({log.path} says why)")
     raise SetupError(f"Redis did not start: {last_words}; {log.path} may say more")

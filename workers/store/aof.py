@@ -3,6 +3,7 @@
 As plain commands, which is how we have it written, any Redis from 7.0 on and any Valkey can load it.
 """
 
+import mmap
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -85,6 +86,17 @@ def salvage(home: Path) -> None:
             os.truncate(part, sound)
             damaged = True
     write_manifest(home)
+
+
+def drop_torn_transaction(home: Path) -> None:
+    """As a power cut leaves one. Redis drops only its torn command, and would later run the rest with the next."""
+    for part in parts(home)[-1:]:
+        if ".incr." in part.name and part.stat().st_size:
+            with part.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                start = content.rfind(encode([b"MULTI"]))
+                is_torn = start >= 0 and content.find(encode([b"EXEC"]), start) < 0
+            if is_torn:
+                os.truncate(part, start)
 
 
 def _sound_bytes(part: Path) -> int:

@@ -174,11 +174,3 @@ class TableReader:
                 if len(batch) == rows:
                     return batch
         raise DamagedPartError(i)
-
-
-def read_rows(
-    table: TableRecord, read: Callable[[int, int], bytes], offset: int, limit: int | None, columns: Sequence[int]
-) -> Iterator[pa.RecordBatch]:
-    """Without its checksums."""
-    whole = pa.ipc.open_stream(read(0, min(table.index_start, 2**16))).schema if table.rows else None
-    return TableReader(table, read, None, whole).rows(offset, limit, columns)

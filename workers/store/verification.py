@@ -1,9 +1,9 @@
 """Reading everything that is stored, and checking it against its digest or checksums."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 import redis
 from pydantic import ValidationError
@@ -19,6 +19,10 @@ from workers.store.results import Results
 from workers.store.shards import ShardRows
 
 _THREADS = 4
+
+
+def _unreadable(name: str) -> str:
+    return f"Redis's record {name} cannot be read: restore a backup"
 
 
 @dataclass
@@ -38,22 +42,25 @@ class Verifier:
             try:
                 yield from self._in_job(JobRecord.model_validate_json(text))
             except ValidationError:
-                yield f"Redis's record {name} cannot be read: restore a backup"
+                yield _unreadable(name)
 
     def _in_files(self) -> Iterator[str]:
-        by_blob: dict[str, tuple[str, FileRecord]] = {}
+        by_blob = defaultdict[str, dict[str, FileRecord]](dict)
         for name, text in inventory.records(self.client, key("file", "")):
             try:
                 if (file := FileRecord.model_validate_json(text)).blob:
-                    by_blob[file.blob] = name, file
+                    by_blob[file.blob][name] = file
             except ValidationError:
-                yield f"Redis's record {name} cannot be read: restore a backup"
+                yield _unreadable(name)
         self.files = len(by_blob)
-        check = partial(integrity.find_damage, self.blobs, thorough=True)
+
+        def check(blob: str) -> str | None:
+            file, *_ = by_blob[blob].values()
+            return integrity.find_damage(self.blobs, blob, file.size, file.sha256, thorough=True)
+
         with ThreadPoolExecutor(_THREADS) as threads:
-            found = threads.map(lambda blob: check(blob, by_blob[blob][1].size, by_blob[blob][1].sha256), by_blob)
-            for (name, file), damage in zip(by_blob.values(), found, strict=True):
-                if damage and self.client.exists(name):
+            for files, damage in zip(by_blob.values(), threads.map(check, by_blob), strict=True):
+                for file in (file for name, file in files.items() if damage and self.client.exists(name)):
                     yield f"the file {file.name!r} ({file.id}, of project {file.project}) {damage}: {integrity.HEALING}"
 
     def _in_job(self, job: JobRecord) -> Iterator[str]:

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from workers.engine.errors import InputError
 from workers.engine.job import Limits
-from workers.engine.match import anchors, scanner
+from workers.engine.match import anchors, best, scanner
 from workers.engine.match.signatures import Signatures
 
 SETS = {letter: sum(1 << "ACGT".index(base) for base in bases) for letter, bases in ambiguous_dna_values.items()}
@@ -168,10 +168,24 @@ def test_best_holds_few_hits_beside_a_long_signature(device, tmp_path):
     signatures = ["A" * 8, "A" * 12, dna(random.Random(7), 3000)]
     with (
         patch.object(scanner, "SPAN_HITS", 200),
-        patch.object(scanner.rules, "best", side_effect=scanner.rules.best) as best,
+        patch.object(best, "_covered", side_effect=best._covered) as ranked,
     ):
         check(device, tmp_path, ["A" * 2000 + signatures[2]], signatures, report="best")
-    assert max(len(call.args[0].starts) for call in best.call_args_list) < 300
+    assert max(len(call.args[0].starts) for call in ranked.call_args_list) < 300
+
+
+def test_best_scans_no_more_than_all_beside_a_long_match(device, tmp_path):
+    rng = random.Random(8)
+    sample = dna(rng, 3000)
+    signatures = [sample[500:2500], sample[1400:2900], "T" + sample[300:2000], *(dna(rng, 5) for _ in range(12))]
+
+    def letters_scanned(report):
+        with patch.object(scanner.Scanner, "_find", autospec=True, side_effect=scanner.Scanner._find) as find:
+            check(device, tmp_path, [sample], signatures, report=report, mismatches=1)
+        return sum(call.args[1].end - call.args[1].start for call in find.call_args_list)
+
+    with patch.object(scanner, "SPAN_HITS", 100):
+        assert letters_scanned("best") == letters_scanned("all")
 
 
 def test_too_many_signature_letters_are_refused(device, tmp_path):

@@ -119,7 +119,7 @@ def _try(
     """Compare the anchor's whole pattern, and return the new number of hits."""
     row = index.anchors[anchor]
     past_last_start = min(stretch.starts_below, stretch.offsets[record + 1] - row[LENGTH])
-    if not stretch.offsets[record] <= start < past_last_start or start + row[LENGTH] <= stretch.ends_above:
+    if not stretch.offsets[record] <= start < past_last_start:
         return found
     slot = record * index.pattern_count + row[PATTERN]
     if len(leftmost) and leftmost[slot] < start:

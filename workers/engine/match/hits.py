@@ -1,12 +1,12 @@
-"""Hits on the host, and the rules by which `report` keeps them."""
+"""Hits on the host."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.arrays import Ints
-from workers.engine.jit import compiled
 from workers.engine.match.kernels import HALF_BITS
 
 
@@ -21,6 +21,10 @@ class Hits(NamedTuple):
     strands: Ints
     mismatches: Ints
     unknown: Ints
+
+    @classmethod
+    def join(cls, parts: Sequence["Hits"]) -> "Hits":
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, which: NDArray[Any] | slice) -> "Hits":
         return Hits(*(column[which] for column in self))
@@ -37,41 +41,7 @@ def decode(raw: Ints, origin: int, offsets: Ints, lengths: Ints, strands: int) -
     return Hits(records, starts, starts + lengths[signatures], signatures, strand, mismatches, unknown)
 
 
-def first(hits: Hits) -> Hits:
-    """The leftmost for each record and signature."""
+def leftmost_of_each(hits: Hits) -> Hits:
+    """One for each record and signature."""
     _, firsts = np.unique(hits.records << HALF_BITS | hits.signatures, return_index=True)
     return hits.take(np.sort(firsts))
-
-
-def best(hits: Hits) -> Hits:
-    """Those that no better hit half covers."""
-    lengths = hits.ends - hits.starts
-    merits = np.stack([-lengths, hits.unknown, hits.mismatches])
-    order = np.lexsort(merits)
-    ranks = np.empty_like(order)
-    ranks[order] = np.diff(merits[:, order], prepend=0).any(axis=0).cumsum()
-    covered = np.zeros(len(ranks), np.bool_)
-    for step in (1, -1):
-        _mark_covered(hits.starts, hits.ends, ranks, lengths.max(initial=0), step, np.empty_like(ranks), covered)
-    return hits.take(~covered)
-
-
-@compiled
-def _mark_covered(
-    starts: Ints, ends: Ints, ranks: Ints, longest: int, step: int, next_better: Ints, covered: NDArray[np.bool_]
-) -> None:
-    """Look for cover in direction `step`, leaping over hits that are no better, as a repeat's are."""
-    size = len(ranks)
-    for done in range(size):
-        hit = size - 1 - done if step > 0 else done
-        other = hit + step
-        while 0 <= other < size and ranks[other] >= ranks[hit]:
-            other = next_better[other]
-        next_better[hit] = other
-        while not covered[hit] and 0 <= other < size and starts[hit] - longest < starts[other] < ends[hit]:
-            if ranks[other] < ranks[hit]:
-                overlap = min(ends[hit], ends[other]) - max(starts[hit], starts[other])
-                covered[hit] = 2 * overlap >= ends[hit] - starts[hit]
-                other += step
-            else:
-                other = next_better[other]

@@ -60,7 +60,7 @@ struct Index {
 struct Stretch {
     const u64* words;
     const i64 *informative_through, *offsets;
-    i64 record_count, starts_below, ends_above;
+    i64 record_count, starts_below;
 
     __device__ u64 word_at(i64 position) const {
         const u64* pair = words + u64(position) / WORD_LETTERS;
@@ -95,7 +95,7 @@ struct Hits {
 __device__ inline void try_pattern(const Index& index, const Stretch& stretch, const Hits& hits, const i64* row,
                                    i64 start) {
     const i64 length = row[LENGTH];
-    if (start < 0 || start >= stretch.starts_below || start + length <= stretch.ends_above) return;
+    if (start < 0 || start >= stretch.starts_below) return;
     const u64* pattern = index.patterns + row[FIRST_WORD];
     const i64 unknown_allowed = row[UNKNOWN_ALLOWED];
     i64 mismatches = 0, unknown = 0;
@@ -124,10 +124,10 @@ __device__ inline void try_pattern(const Index& index, const Stretch& stretch, c
 KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i64* anchors, const i64* plans,
             const u64* patterns, i64 pattern_count, i32 anchor_bases, i64 longest, i32 mismatches,
             const u64* words, const i64* informative_through, const i64* offsets, i64 letters, i64 starts_below,
-            i64 ends_above, i64 anchor_count, i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size,
+            i64 anchor_count, i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size,
             i64* hit_rows, u64 room) {
     const Index index{occupied, patterns, pattern_count, mismatches};
-    const Stretch stretch{words, informative_through, offsets, record_count, starts_below, ends_above};
+    const Stretch stretch{words, informative_through, offsets, record_count, starts_below};
     const Hits hits{leftmost_size ? leftmost : nullptr, (u64*)hit_rows, hit_rows + 2, room};
     const i64 word = thread_index();
     if (word * WORD_LETTERS >= letters) return;

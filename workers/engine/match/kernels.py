@@ -29,8 +29,7 @@ class Stretch(NamedTuple):
     """Where its records start, and the last ends with its terminator."""
     letters: int
     starts_below: int
-    ends_above: int
-    """Only matches within these two bounds are wanted."""
+    """Only matches that start below this are wanted."""
 
 
 class Kernels(Protocol):

@@ -62,7 +62,7 @@ def match_rows(
     group: list[Found], signature_names: pa.StringArray, file_name: str, quality_offset: int
 ) -> tuple[Hits, Iterable[Rows]]:
     hit_parts, sum_parts, named_parts, name_lines = zip(*group, strict=True)
-    hits, sums = Hits(*map(np.concatenate, zip(*hit_parts, strict=True))), np.concatenate(sum_parts)
+    hits, sums = Hits.join(hit_parts), np.concatenate(sum_parts)
     means = (sums / (hits.ends - hits.starts) - quality_offset).round(2)
     columns = {
         "sample": picked(split_names(b"".join(name_lines)), np.concatenate(named_parts).searchsorted(hits.records)),

@@ -1,16 +1,18 @@
 """Batches of samples to their matches, a bounded number at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from functools import partial
+from itertools import chain, groupby, pairwise, repeat
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from workers.engine.arrays import Ints
 from workers.engine.device import Device
-from workers.engine.match import hits as rules
-from workers.engine.match.hits import Hits
+from workers.engine.match.best import Contest, contests
+from workers.engine.match.hits import Hits, decode, leftmost_of_each
 from workers.engine.match.kernels import Kernels, Stretch
 from workers.engine.match.rows import Found
 from workers.engine.match.signatures import Signatures
@@ -22,6 +24,8 @@ SPAN_HITS = 1 << 19
 """A span with more is cut up and scanned again, so that memory doesn't grow with the hits."""
 
 _BYTES_PER_LETTER = 4
+
+T = TypeVar("T")
 
 
 class Span(NamedTuple):
@@ -47,53 +51,52 @@ class Scanner:
         room = self.device.working_memory // (_BYTES_PER_LETTER * self.device.threads)
         size = max(min(SPAN_LETTERS, room), self.signatures.index.longest)
         whole = (Span(batch, 0, len(batch.residues)) for batch in batches)
-        return self._scan_spans(piece for span in whole for piece in span.split(-(-span.end // size)))
+        spans = (piece for span in whole for piece in span.split(-(-span.end // size)))
+        if self.params.report == "best":
+            return self._best(self._scan_spans(spans, lambda batch, hits: (batch, hits)))
+        return self._scan_spans(spans, Found.in_batch)
 
-    def _scan_spans(self, spans: Iterable[Span]) -> Iterator[Found]:
-        for result in self.device.map(self._scan_span, spans):
-            if isinstance(result, Found):
-                yield result
+    def _best(self, spans: Iterable[tuple[Batch, Hits]]) -> Iterator[Found]:
+        def of_each_batch() -> Iterator[tuple[Batch, Contest]]:
+            for _, group in groupby(spans, lambda span: span[0].first_record):
+                batch, first = next(group)
+                yield from zip(repeat(batch), contests(chain([first], map(itemgetter(1), group))))  # noqa: B031
+
+        def decide(entry: tuple[Batch, Contest]) -> Found | None:
+            batch, contest = entry
+            winners = contest.winners()
+            return Found.in_batch(batch, winners) if len(winners.starts) else None
+
+        return filter(None, self.device.map(decide, of_each_batch()))
+
+    def _scan_spans(self, spans: Iterable[Span], finish: Callable[[Batch, Hits], T]) -> Iterator[T]:
+        for result in self.device.map(partial(self._scan_span, finish), spans):
+            if isinstance(result, list):
+                yield from self._scan_spans(result, finish)
             else:
-                yield from self._scan_spans(result)
+                yield result
 
-    def _scan_span(self, span: Span) -> Found | list[Span]:
-        """The span's matches or, if they are too many, its pieces."""
-        batch, start, end = span
-        found, raw = self._find(batch, start, end, start, SPAN_HITS)
-        if found > SPAN_HITS and end - start > 1:
+    def _scan_span(self, finish: Callable[[Batch, Hits], T], span: Span) -> T | list[Span]:
+        """What `finish` makes of the span's matches or, if they are too many, its pieces."""
+        found, raw = self._find(span, SPAN_HITS)
+        if found > SPAN_HITS and span.end - span.start > 1:
             return span.split(-(-3 * found // (2 * SPAN_HITS)))
         if not found:
             return []
-        hits = self._decode(batch, start, raw) if found == len(raw) else self._all_hits(batch, start, end, start)
-        if self.params.report == "first":
-            hits = rules.first(hits)
-        elif self.params.report == "best":
-            if end - start < len(batch.residues):  # those that overlap these may start in other spans
-                hits = self._all_hits(batch, max(start - self.signatures.index.longest, 0), hits.ends.max(), start)
-            hits = rules.best(hits)
-            hits = hits.take(slice(*hits.starts.searchsorted([start, end])))
-            if not len(hits.starts):
-                return []
-        return Found.in_batch(batch, hits)
-
-    def _all_hits(self, batch: Batch, start: int, end: int, ends_above: int) -> Hits:
-        found, raw = self._find(batch, start, end, ends_above, SPAN_HITS)
         while found > len(raw):
-            found, raw = self._find(batch, start, end, ends_above, found)
-        return self._decode(batch, start, raw)
+            found, raw = self._find(span, found)
+        hits = decode(raw, span.start, span.batch.offsets, self.signatures.lengths, self.signatures.strands)
+        return finish(span.batch, leftmost_of_each(hits) if self.params.report == "first" else hits)
 
-    def _decode(self, batch: Batch, origin: int, raw: Ints) -> Hits:
-        return rules.decode(raw, origin, batch.offsets, self.signatures.lengths, self.signatures.strands)
-
-    def _find(self, batch: Batch, start: int, end: int, ends_above: int, room: int) -> tuple[int, Ints]:
+    def _find(self, span: Span, room: int) -> tuple[int, Ints]:
+        batch, start, end = span
         device, index = self.device, self.signatures.index
         kernels: Kernels = device.kernels(__package__)
         residues, offsets = batch.residues[start : end + index.longest], batch.offsets
         if len(residues) < len(batch.residues):
             first, last = offsets.searchsorted([start, start + len(residues) - 1], side="right")
             offsets = (offsets[first - 1 : last + 1] - start).clip(0, len(residues))
-        bounds = len(residues), int(end - start), ends_above - start
-        stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), *bounds)
+        stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), len(residues), int(end - start))
 
         first_only = self.params.report == "first"
         pairs = (len(offsets) - 1) * index.pattern_count

@@ -15,6 +15,7 @@ from workers.engine.errors import InputError
 from workers.engine.job import Limits
 from workers.engine.match import anchors, best, scanner
 from workers.engine.match.signatures import Signatures
+from workers.engine.match.spec import MATCH
 
 SETS = {letter: sum(1 << "ACGT".index(base) for base in bases) for letter, bases in ambiguous_dna_values.items()}
 
@@ -60,20 +61,32 @@ def check(device, folder, samples, signatures, **params):
         "samples": [saved(folder, "samples.fa", fasta(samples))],
         "signatures": [saved(folder, "signatures.fa", fasta(signatures, "s"))],
     }
+    too_long = [len(signature) > max(map(len, samples)) > 0 for signature in signatures]
+    if all(too_long):
+        with pytest.raises(InputError, match="screen"):
+            run("match", device, inputs, **params)
+        return None
     result, rows = run("match", device, inputs, **params), reference(samples, signatures, **params)
     assert result.matches == [
         (f"r{i}", f"s{j}", sign, start, end, wrong, unknown, None, "samples.fa")
         for i, start, j, sign, end, wrong, unknown in rows
     ]
     found, certain = Counter(row[2] for row in rows), Counter(row[2] for row in rows if not row[6])
-    assert result.counts == [("samples.fa", f"s{j}", found[j], certain[j]) for j in range(len(signatures))]
+    assert result.counts == [
+        ("samples.fa", f"s{j}", *((None, None) if long else (found[j], certain[j]))) for j, long in enumerate(too_long)
+    ]
+    certain_samples = {row[0] for row in rows if not row[6]}
     assert result.summary.model_dump() == {
         "samples": len(samples),
         "bases": sum(map(len, samples)),
         "signatures": len(signatures),
         "matches": len(rows),
-        "samples_matched": len({row[0] for row in rows}),
-        "signatures_matched": len(found),
+        "samples_matched": len(certain_samples),
+        "signatures_matched": len(certain),
+        "matches_without_unknown": certain.total(),
+        "samples_uncertain": len({row[0] for row in rows} - certain_samples),
+        "signatures_uncertain": len(found.keys() - certain.keys()),
+        "signatures_too_long": sum(too_long),
     }
     return result
 
@@ -242,6 +255,39 @@ def test_files_qualities_and_names(device, tmp_path):
     assert (result.summary.samples, result.summary.samples_matched, result.summary.signatures) == (3, 3, 3)
     assert "control.fq" in result.warnings[0]
     assert "'none'" in result.warnings[1]
+
+
+def test_alleles_that_differ_only_under_n_are_not_present(device, tmp_path):
+    rng = random.Random(9)
+    gene = dna(rng, 800)
+    alleles = [gene[:at] + reverse_complement(gene[at]) + gene[at + 1 :] for at in (310, 350)]
+    result = check(device, tmp_path, [gene[:300] + "N" * 100 + gene[400:]], [gene, *alleles])
+    assert (result.summary.matches, result.summary.signatures_uncertain) == (3, 3)
+    assert {name for name in MATCH.headline if getattr(result.summary, name)} == {"signatures_uncertain"}
+    assert "only where a sample has unknown bases" in result.warnings[0]
+
+
+def test_a_signature_has_no_count_where_it_cannot_fit(device, tmp_path):
+    gene = dna(random.Random(10), 300)
+    files = {"empty": "", "reads": fasta([gene[:100], gene[150:230]]), "assembly": fasta([gene])}
+
+    def job(samples, signatures):
+        inputs = {
+            "samples": [saved(tmp_path, name, files[name]) for name in samples],
+            "signatures": [saved(tmp_path, "panel", fasta(signatures, "s"))],
+        }
+        return run("match", device, inputs)
+
+    def counts(*samples):
+        return [row[2] for row in job(samples, [gene, gene[:100]]).counts]
+
+    assert counts("empty") == [0, 0]
+    assert counts("empty", "reads") == [None, 0, None, 1]
+    assert counts("empty", "reads", "assembly") == [0, 0, None, 1, 1, 1]
+    (warning,) = job(["assembly", "reads"], [gene[:100], gene]).warnings
+    assert "longer than every record of reads (100 bases at most): 1, the first 's1'" in warning
+    with pytest.raises(InputError, match=r"has 100 bases and the shortest signature 101\. To screen"):
+        job(["empty", "reads"], [gene, "", gene[:101]])
 
 
 def test_phred_64_must_be_confirmed(device, tmp_path):

@@ -55,9 +55,10 @@ def spectrum(heights, peak):
     return result("kmers", {"histogram": [{"count": c, "kmers": n} for c, n in heights.items()]}, coverage_peak=peak)
 
 
-def counts(matrix, files, signatures):
+def counts(matrix, files, signatures, certain=None):
+    columns = {"matches": matrix, "matches_without_unknown": certain or matrix}
     rows = [
-        {"file": file, "signature": signature, "matches": int(matrix[f][s])}
+        {"file": file, "signature": signature} | {name: cells[f][s] for name, cells in columns.items()}
         for f, file in enumerate(files)
         for s, signature in enumerate(signatures)
     ]
@@ -102,6 +103,14 @@ def test_the_heat_map_has_a_cell_for_each_file_and_signature():
     (axes,) = panels("match", counts(matrix, ["same", "same", "c", "d"], ["x", "y", "x"]))
     assert axes.collections[0].get_array().filled(0).T.tolist() == matrix
     assert (labels(axes.xaxis), labels(axes.yaxis)) == (["same", "same", "c", "d"], ["x", "y", "x"])
+
+
+def test_the_heat_map_tells_present_from_uncertain_and_from_not_looked_for():
+    (axes,) = panels("match", counts([[5, 7, None, 0]], ["f"], "abcd", certain=[[3, 0, None, 0]]))
+    assert axes.collections[0].get_array().filled(0).T.tolist() == [[3, 0, 0, 0]]
+    assert {text.get_position()[1]: text.get_text() for text in axes.texts} == {0.5: "3", 1.5: "?", 2.5: "\N{EN DASH}"}
+    assert "only with unknown bases" in axes.get_xlabel()
+    assert "Too long" in axes.get_xlabel()
 
 
 def test_a_large_heat_map_keeps_the_most_matched_and_says_so():

@@ -5,16 +5,16 @@ from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 
 from workers.engine.errors import InputError
 from workers.engine.match.rows import Found, in_groups, match_rows
 from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
 from workers.engine.match.spec import COUNTS, MatchParams, MatchSummary
+from workers.engine.match.tally import FileTally, Tally
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.batch import concatenate
+from workers.engine.sequences.batch import Batch, concatenate
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.sequences.reader import Reader
 
@@ -24,44 +24,36 @@ class MatchPipeline(Pipeline[MatchParams]):
 
     def run(self, shard: range) -> Iterator[Rows]:
         self.warnings += self._signatures.warnings
+        tally = Tally(self._signatures)
         for reader in self.readers("samples", Alphabet.NUCLEOTIDE, partial(OffsetCheck, self.params.quality_offset)):
-            yield from self._scan(reader)
+            yield from self._scan(reader, tally)
+        tally.check()
+        self.warnings += tally.warnings()
+        yield from (Rows(COUNTS.name, batch) for batch in tally.counts())
+        yield totals(**tally.figures())
 
-    def _scan(self, reader: Reader) -> Iterator[Rows]:
-        signatures, file = self._signatures, reader.file
-        matches = Scanner(self.device, signatures, self.params).scan(self.read(reader))
+    def _scan(self, reader: Reader, tally: Tally) -> Iterator[Rows]:
+        signatures, file = self._signatures, FileTally(reader.file.name, len(self._signatures.names))
+        matches = Scanner(self.device, signatures, self.params).scan(self._measured(reader, file))
         if self.params.report == "first":
             matches = _without_repeats(matches)
 
         offset = self.params.quality_offset or DEFAULT_OFFSET
         build = partial(match_rows, signature_names=signatures.names, file_name=file.name, quality_offset=offset)
-        counts, certain = np.zeros((2, len(signatures.names)), np.int64)
-        samples_matched, last_record = 0, -1
         for hits, rows in self.device.map(build, in_groups(matches)):
             yield from rows
-            counts += np.bincount(hits.signatures, minlength=len(counts))
-            certain += np.bincount(hits.signatures[hits.unknown == 0], minlength=len(counts))
-            samples_matched += int(np.count_nonzero(np.diff(hits.records, prepend=last_record)))
-            last_record = hits.records[-1]
-        columns = [pa.repeat(file.name, len(counts)), signatures.names, counts, certain]
-        yield Rows(COUNTS.name, pa.record_batch(columns, schema=COUNTS.schema))
-        yield totals(samples=reader.records, bases=reader.bases, samples_matched=samples_matched)
+            file.add(hits)
+        tally.add(file)
+        yield totals(samples=reader.records, bases=reader.bases)
+
+    def _measured(self, reader: Reader, file: FileTally) -> Iterator[Batch]:
+        for batch in self.read(reader):
+            if file.longest_record < self._signatures.index.longest:  # beyond that it changes nothing
+                file.longest_record = max(file.longest_record, int(batch.lengths.max()))
+            yield batch
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
-        counts = np.zeros(1, np.int64)
-
-        def count_and_emit(table: str, batch: pa.RecordBatch) -> None:
-            nonlocal counts
-            emit(table, batch)
-            if table == COUNTS.name:
-                counts = counts + batch["matches"].to_numpy()
-
-        return MatchSummary(
-            **add_totals(rows, count_and_emit),
-            signatures=len(counts),
-            matches=int(counts.sum()),
-            signatures_matched=int(np.count_nonzero(counts)),
-        )
+        return MatchSummary(**add_totals(rows, emit))
 
     @cached_property
     def _signatures(self) -> Signatures:

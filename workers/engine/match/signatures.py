@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from workers.engine.arrays import Ints
 from workers.engine.device import Device
@@ -29,13 +31,15 @@ class Signatures:
             ((lengths > 0) & (lengths <= params.mismatches), "are no longer than `mismatches` and match everywhere"),
         ):
             if odd.any():
-                warnings = [
-                    *warnings,
-                    f"signatures that {what}: {odd.sum()}, the first {names[odd.argmax()].as_py()!r}",
-                ]
+                warnings = [*warnings, f"signatures that {what}: {some(names, odd)}"]
         index = build_index(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
         return cls(names, lengths, strands, index, warnings)
 
     @property
     def nbytes(self) -> int:
         return sum(getattr(part, "nbytes", 0) for part in (self.names, self.lengths, *self.index))
+
+
+def some(names: pa.StringArray, which: NDArray[np.bool_]) -> str:
+    """For a warning about many signatures."""
+    return f"{which.sum():,}, the first {names[which.argmax()].as_py()!r}"

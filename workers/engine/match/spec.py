@@ -37,13 +37,22 @@ class MatchSummary(Summary):
     bases: int
     """Letters in all samples."""
     signatures: int
-    """Records in all signature files."""
+    """Signatures in all their files."""
     matches: int
-    """Matches in all samples."""
+    """Matches in all samples, those with unknown bases too."""
     samples_matched: int
-    """Samples with a match."""
+    """Samples with a match that has no unknown bases."""
     signatures_matched: int
-    """Signatures with a match."""
+    """Signatures with a match that has no unknown bases."""
+    # Jobs that 0.1.0 stored lack the rest.
+    matches_without_unknown: int | None = None
+    """Matches in which every base of the sample is known."""
+    samples_uncertain: int | None = None
+    """Samples whose every match has unknown bases."""
+    signatures_uncertain: int | None = None
+    """Signatures that match only with unknown bases, such as N: neither present nor absent."""
+    signatures_too_long: int | None = None
+    """Signatures that could not be looked for, being longer than every sample record."""
 
 
 _SIGNATURE = Column("signature", "string", "Name of the signature")
@@ -70,18 +79,18 @@ COUNTS = Table(
     (
         _FILE,
         _SIGNATURE,
-        Column("matches", "int64", "Rows of the `matches` table"),
-        Column("matches_without_unknown", "int64", "Those with no unknown letter"),
+        Column("matches", "int64", "Rows of the `matches` table; empty if the signature is longer than every record"),
+        Column("matches_without_unknown", "int64", "Those with no unknown letter, which alone show that it is present"),
     ),
 )
 
 MATCH = Kind(
     name="match",
     purpose="Find which signatures occur in which samples",
-    uses="Screen reads or assemblies for pathogens, resistance genes, primers, adapters or barcodes.",
+    uses="Find primers, probes, adapters or barcodes in reads, and these or whole genes in assemblies.",
     roles=(
         Role("samples", "Reads or assemblies to search"),
-        Role("signatures", "Genes, primers, adapters or barcodes to look for"),
+        Role("signatures", "Genes, primers, adapters or barcodes to look for, as FASTA or as a table"),
     ),
     params=MatchParams,
     summary=MatchSummary,
@@ -93,7 +102,7 @@ MATCH = Kind(
         "Reads of six isolates, screened for eight markers", f"{__package__}.example:files", MatchParams(mismatches=1)
     ),
     main_params=("mismatches", "report"),
-    headline=("matches", "signatures_matched", "samples_matched", "samples"),
+    headline=("matches_without_unknown", "signatures_matched", "signatures_uncertain", "samples_matched"),
     breakdown=Breakdown(COUNTS.name, "signature", "matches", "matches_without_unknown"),
     sample_size=("bases", "samples"),
 )

@@ -290,6 +290,22 @@ def test_a_signature_has_no_count_where_it_cannot_fit(device, tmp_path):
         job(["empty", "reads"], [gene, "", gene[:101]])
 
 
+def test_records_that_share_a_name_are_told_apart(device, tmp_path):
+    inputs = {
+        "samples": [saved(tmp_path, "s.fa", ">contig 1\nTTGGCCAT\n>contig 2\nACACGGAT\n")],
+        "signatures": [
+            saved(tmp_path, "a.fa", ">Barcode 1\nTTGG\n>Barcode 2\nACAC\n>tail\nCCAT\n"),
+            saved(tmp_path, "b.csv", "tail,GGAT\n"),
+        ],
+    }
+    assert [row[:2] for row in run("match", device, inputs, strand="forward").matches] == [
+        ("contig", "Barcode_1"),
+        ("contig", "tail|a.fa"),
+        ("contig_2", "Barcode_2"),
+        ("contig_2", "tail|b.csv"),
+    ]
+
+
 def test_phred_64_must_be_confirmed(device, tmp_path):
     inputs = {
         "samples": [saved(tmp_path, "old.fq", fastq(["ACGGT"], ["hhTTB"]))],

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from itertools import chain
 
 import numpy as np
 
@@ -12,9 +11,12 @@ from workers.engine.match.scanner import Scanner
 from workers.engine.match.signatures import Signatures
 from workers.engine.match.spec import COUNTS, MatchParams, MatchSummary
 from workers.engine.match.tally import FileTally, Tally
+from workers.engine.panels.reading import read_panel
 from workers.engine.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch, concatenate
+from workers.engine.sequences.grammar import Format
+from workers.engine.sequences.names import StreamedNames, told_apart
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.sequences.reader import Reader
 
@@ -34,7 +36,7 @@ class MatchPipeline(Pipeline[MatchParams]):
 
     def _scan(self, reader: Reader, tally: Tally) -> Iterator[Rows]:
         signatures, file = self._signatures, FileTally(reader.file.name, len(self._signatures.names))
-        matches = Scanner(self.device, signatures, self.params).scan(self._measured(reader, file))
+        matches = Scanner(self.device, signatures, self.params).scan(self._samples(reader, file))
         if self.params.report == "first":
             matches = _without_repeats(matches)
 
@@ -46,11 +48,12 @@ class MatchPipeline(Pipeline[MatchParams]):
         tally.add(file)
         yield totals(samples=reader.records, bases=reader.bases)
 
-    def _measured(self, reader: Reader, file: FileTally) -> Iterator[Batch]:
+    def _samples(self, reader: Reader, file: FileTally) -> Iterator[Batch]:
+        named = StreamedNames()
         for batch in self.read(reader):
             if file.longest_record < self._signatures.index.longest:  # beyond that it changes nothing
                 file.longest_record = max(file.longest_record, int(batch.lengths.max()))
-            yield batch
+            yield named(file.name, batch) if reader.format == Format.FASTA else batch
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
         return MatchSummary(**add_totals(rows, emit))
@@ -61,13 +64,25 @@ class MatchPipeline(Pipeline[MatchParams]):
         return self.resident("signatures", variant, self._load_signatures)
 
     def _load_signatures(self) -> Signatures:
-        readers = [self.reader(file, Alphabet.NUCLEOTIDE) for file in self.job.inputs["signatures"]]
-        batches = self.hold("signatures", chain.from_iterable(map(self.read, readers)))
-        for reader in readers:
-            if not reader.bases:
-                raise InputError("the file holds no signatures", reader.file.name)
-        warnings = [warning for reader in readers for warning in reader.warnings]
-        return Signatures.build(self.device, concatenate(batches), self.params, warnings)
+        def read(reader: Reader) -> list[Batch]:
+            return self.hold("signatures", self.read(reader))
+
+        files, warnings = list[str](), list[str]()
+
+        def every_batch() -> Iterator[Batch]:
+            for file in self.job.inputs["signatures"]:
+                panel = read_panel(self.reader(file, Alphabet.NUCLEOTIDE), read)
+                if not any(batch.bases for batch in panel.batches):
+                    raise InputError("the file holds no signatures", file.name)
+                files.extend([file.name] * len(panel.batches))
+                warnings.extend(panel.warnings)
+                yield from panel.batches
+
+        batches = self.hold("signatures", every_batch())
+        self.warnings.clear()  # a file may have been read twice, and only the last reading's count
+        return Signatures.build(
+            self.device, concatenate(told_apart([*zip(files, batches, strict=True)])), self.params, warnings
+        )
 
 
 def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:

@@ -1,0 +1,1 @@
+"""Signatures as labs keep them: in tables, and as vendors print oligos."""

@@ -92,6 +92,7 @@ PRINTED = {
     f"mAmG{F}": "AG" + F,
     f"mA{F}": "A" + F,
     f"{F}rG": F + "G",
+    f"{F}-dTdT": F + "TT",
     f"{F}rUGACT": F + "UGACT",
     f"{F}dTdT": F + "TT",
     f"{F}I{R}i": f"{F}N{R}N",

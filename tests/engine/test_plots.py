@@ -52,7 +52,12 @@ def labels(axis):
 
 
 def spectrum(heights, peak):
-    return result("kmers", {"histogram": [{"count": c, "kmers": n} for c, n in heights.items()]}, coverage_peak=peak)
+    return result(
+        "kmers",
+        {"histogram": [{"count": c, "kmers": n} for c, n in heights.items()]},
+        coverage_peak=peak,
+        heterozygosity=None,
+    )
 
 
 def counts(matrix, files, signatures, certain=None):

@@ -66,14 +66,15 @@ def bases(printed: str, keep_gaps: bool = False, backward: bool = False) -> str:
     joined = _TRIPLETS.sub(_join_triplets, text)
     if not keep_gaps:
         _check_blanks(joined)
-    pieces = list(_pieces(joined, _has_sugars(text)))
+    sugars = _has_sugars(text)
+    pieces = list(_pieces(joined, sugars))
     letters = [at for at, (kind, _) in enumerate(pieces) if kind == "bases"]
     if not letters:
         if keep_gaps and all(kind == "gap" for kind, _ in pieces):
             return text
         raise InputError("it has no bases")
     before, within, after = pieces[: letters[0]], pieces[letters[0] : letters[-1] + 1], pieces[letters[-1] + 1 :]
-    if keep_gaps and all(kind in ("bases", "gap") for kind, _ in pieces):
+    if keep_gaps and not sugars and all(kind in ("bases", "gap") for kind, _ in pieces):
         found = _without_inosine("".join(piece for _, piece in pieces))
         return found[::-1] if backward else found
     for kind, piece in within:

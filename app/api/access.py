@@ -83,7 +83,7 @@ def list_keys(
 
 @router.delete("/keys/{key_id}", status_code=204)
 def revoke_key(service: Service, admin: Admin, key_id: str) -> None:
-    """The key and its sessions stop working at once."""
+    """The key and its sessions stop working at once, and their waits, event streams and downloads end."""
     key = service.store.keys.find_by_id(key_id)
     if key is None or not (admin.is_operator or key.project == admin.project):
         raise no_such("key", key_id)

@@ -1,14 +1,18 @@
 """What routes depend on: the service's parts, and the caller."""
 
+from functools import partial
 from typing import Annotated, cast
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from app.api.credentials import admit, unauthorised
 from app.api.watching import Watcher
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.errors import InvalidRequestError
 from workers.store.records.keys import Key
+
+MAX_WAIT_SECONDS = 86_400
 
 _READING = ("GET", "HEAD", "OPTIONS")
 
@@ -34,7 +38,9 @@ def cookie_name(request: Request) -> str:
 
 
 def require_own_origin(request: Request) -> None:
-    """SameSite lets through pages on the host's other ports and sibling names."""
+    """SameSite lets through pages on the host's other ports and sibling names. A proxy may rewrite Host."""
+    if request.headers.get("sec-fetch-site") == "same-origin":  # which no page can set
+        return
     if request.headers.get("origin", "").partition("://")[2] != request.headers.get("host"):
         raise HTTPException(403, "a session's requests must have an Origin that matches their Host")
 
@@ -43,16 +49,12 @@ def identify(
     request: Request, service: Service, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Key:
     if sent:
-        key, detail = service.store.keys.find(sent.credentials), "the API key is not valid"
-    elif token := request.cookies.get(cookie_name(request)):
+        return admit(request, partial(service.store.keys.find, sent.credentials), "the API key is not valid")
+    if token := request.cookies.get(cookie_name(request)):
         if request.method not in _READING or "origin" in request.headers:
             require_own_origin(request)
-        key, detail = service.store.sessions.find(token), "the session has ended; sign in again"
-    else:
-        key, detail = None, "send an API key, as `Authorization: Bearer KEY`"
-    if key is None:
-        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-    return key
+        return admit(request, partial(service.store.sessions.find, token), "the session has ended; sign in again")
+    raise unauthorised("send an API key, as `Authorization: Bearer KEY`")
 
 
 AnyCaller = Annotated[Key, Depends(identify)]
@@ -105,4 +107,6 @@ async def refuse_unknown_query(request: Request) -> None:
 
 Cursor = Annotated[str | None, Query(pattern="^[0-9a-f]{24}$", description="`next`, from the page before")]
 PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to list")]
-Wait = Annotated[float, Query(ge=0, le=86_400, description="Answer as soon as it ends, or after this many seconds")]
+Wait = Annotated[
+    float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Answer as soon as it ends, or after this many seconds")
+]

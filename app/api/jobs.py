@@ -1,18 +1,21 @@
 """/v1/jobs: listing, following, cancelling and deleting jobs, and reading their results."""
 
-from collections.abc import AsyncIterator, Collection, Generator, Iterator
-from contextlib import ExitStack, aclosing, closing, suppress
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import ExitStack, aclosing, suppress
 from functools import partial
-from traceback import clear_frames
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import StringConstraints
+from pydantic_core import to_json
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
+from app.api.credentials import check_caller
+from app.api.downloads import Download, Turns
 from app.api.problems import FailedJobError
 from app.api.schemas import Job, Page
 from workers.engine.formats import Batches, Result
@@ -31,6 +34,13 @@ def _stored_job(service: Service, project: Project, job_id: str) -> JobRecord:
 
 
 StoredJob = Annotated[JobRecord, Depends(_stored_job)]
+
+
+_RESULTS, _PAGES = Turns(3), Turns(2)
+"""Apart, so that a page in the dashboard never waits for large downloads."""
+_PAGE_BYTES = 2**18
+"""As stored."""
+_listing = CapacityLimiter(2)
 
 
 def _until_sent() -> Iterator[ExitStack]:
@@ -65,7 +75,7 @@ def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: in
     return Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
 
 
-@router.get("")
+@router.get("", response_model=Page[Job])
 def list_jobs(
     service: Service,
     project: Project,
@@ -80,10 +90,10 @@ def list_jobs(
     oldest_first: bool = False,
     cursor: Cursor = None,
     limit: PageSize = 100,
-) -> Page[Job]:
+) -> Response:
     """Newest first, by default."""
     pairs = [pair.partition("=")[::2] for pair in metadata]
-    jobs, following = service.store.jobs.page(
+    ids, following = service.store.jobs.page_of_ids(
         project,
         cursor,
         limit,
@@ -94,7 +104,26 @@ def list_jobs(
         file=file,
         oldest_first=oldest_first,
     )
-    return Page[Job](items=Job.of_all(jobs, service), next=following)
+    groups = service.store.jobs.in_groups(ids)
+
+    def items(group: list[str]) -> bytes:
+        jobs = [job for job in service.store.jobs.find_all(group) if status in (None, job.status)]
+        return to_json(Job.of_all(jobs, service))[1:-1]
+
+    async def pieces() -> AsyncIterator[bytes]:
+        """A page of jobs with thousands of files each is far too large to hold."""
+        yield opening
+        comma = b""
+        for group in groups:
+            if text := await to_thread.run_sync(items, group, limiter=_listing):
+                yield comma + text
+                comma = b","
+        yield closing
+
+    opening, closing = b'{"items":[', b'],"next":%b}' % to_json(following)
+    if len(groups) > 1:
+        return StreamingResponse(pieces(), media_type="application/json")
+    return Response(opening + items(ids) + closing, media_type="application/json")
 
 
 @router.get("/{job_id}")
@@ -103,11 +132,12 @@ async def get_job(service: Service, watcher: Watching, request: Request, job: St
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse)
-async def follow_job(service: Service, watcher: Watching, job: StoredJob) -> AsyncIterator[Job]:
-    """The job now and after each change, as server-sent events, until it has ended or is deleted."""
+async def follow_job(service: Service, watcher: Watching, request: Request, job: StoredJob) -> AsyncIterator[Job]:
+    """The job now and after each change, as server-sent events, until it has ended or is deleted,
+    or the key is revoked."""
     sent = None
-    with suppress(NotFoundError):
-        async with aclosing(watcher.follow(job)) as states:
+    with suppress(NotFoundError, HTTPException):
+        async with aclosing(watcher.follow(job, request)) as states:
             async for state in states:
                 if (shown := await answer(service, state)) != sent:
                     yield (sent := shown)
@@ -118,6 +148,7 @@ def get_result(
     service: Service,
     caller: Caller,
     job: StoredJob,
+    request: Request,
     until_sent: Annotated[ExitStack, Depends(_until_sent)],
     table: Annotated[str | None, Query(description="By default the format's own, or else the main one")] = None,
     format: Annotated[str, Query(description="One of those that /v1/kinds lists")] = "tsv",
@@ -126,23 +157,19 @@ def get_result(
 ) -> Response:
     """Stream a table. `X-Total-Count` is the number of rows in all of it."""
     rendering = find_format(KINDS[job.kind], table, format)
-    written = rendering.write(stored_result(service, job, offset, limit))
-    table = rendering.table.name
+    result, table = stored_result(service, job, offset, limit), rendering.table.name
+    rendering.check(result.params)
+    if table not in job.tables:
+        raise ConflictError(f"the job is older than the {table} table: run it again")
     headers = as_attachment(f"{job.kind}-{job.id}-{table}.{rendering.name}")
     headers["X-Total-Count"] = str(job.tables[table].rows)
     # Afterwards, so that no download waits for an fsync.
     until_sent.callback(service.store.audit.record_now, caller, "job.download", job.id, table)
-
-    def chunks() -> Generator[bytes]:
-        try:
-            yield from written
-        except Exception as error:
-            clear_frames(error.__traceback__)  # which hold the readers of other tables, with their threads
-            raise
-
-    # Starlette leaves an abandoned download, with its threads and buffers, to the garbage collector.
-    body = until_sent.enter_context(closing(chunks()))
-    return StreamingResponse(body, headers=headers, media_type=rendering.media_type)
+    stored = job.tables[table]
+    wanted = stored.size if limit is None else stored.size * min(limit, stored.rows) // max(stored.rows, 1)
+    turns = _PAGES if wanted <= _PAGE_BYTES else _RESULTS
+    render, check = partial(rendering.write, result), partial(check_caller, request)
+    return Download(render, turns, service.store.blobs, check, headers, rendering.media_type)
 
 
 @router.post("/{job_id}/cancel")
@@ -156,7 +183,9 @@ def cancel_job(service: Service, caller: Caller, job_id: str) -> Job:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(service: Service, caller: Caller, job_id: str) -> None:
-    """Delete the job, its tables and the files that were uploaded with it. An unfinished job is stopped."""
+    """Delete the job, its tables and the files that were uploaded with it. An unfinished job is stopped.
+
+    A file that other jobs have as an input stays until the last of them is deleted."""
 
     def steps(tx: Transaction) -> None:
         service.store.audit.record(tx, caller, "job.delete", job_id)

@@ -2,11 +2,12 @@
 
 from typing import Self
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import model_validator
 
 from app.api.context import AnyCaller, Service, cookie_name, require_own_origin
+from app.api.credentials import unauthorised
 from app.api.openapi import json_body
 from app.api.receiving import read_json
 from app.api.schemas import Body
@@ -40,7 +41,7 @@ async def sign_in(service: Service, request: Request, response: Response) -> Key
         key = store.keys.find(proof.key.strip()) if proof.key else store.sessions.use_link(tx, proof.link or "")
         if key is None:
             detail = "the link has been used or has expired" if proof.link else "the API key is not valid"
-            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+            raise unauthorised(detail)
         store.audit.record(tx, key, "session.start", key.id)
         return key, store.sessions.start(tx, key)
 

@@ -8,6 +8,7 @@ from contextlib import aclosing, contextmanager, suppress
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
+from app.api.credentials import check_caller
 from workers.store.database import OUTAGES
 from workers.store.jobs import Jobs
 from workers.store.records.jobs import JobRecord
@@ -38,8 +39,8 @@ class Watcher:
         for changed in self._waiting.get(job_id, ()):
             changed.set()
 
-    async def follow(self, job: JobRecord) -> AsyncGenerator[JobRecord]:
-        """The job as it is now, and again whenever it may have changed, until it has ended."""
+    async def follow(self, job: JobRecord, request: Request) -> AsyncGenerator[JobRecord]:
+        """The job as it is now, and again whenever it may have changed, until it has ended or the caller may not."""
         changed = asyncio.Event()
         self._waiting[job.id].add(changed)
         try:
@@ -47,6 +48,7 @@ class Watcher:
                 changed.clear()
                 with suppress(*OUTAGES):
                     job = await run_in_threadpool(self._jobs.get, job.project, job.id)
+                await check_caller(request)
                 yield job
                 if job.ended or self._closed:
                     return
@@ -61,7 +63,7 @@ class Watcher:
         """The job once it has ended, or as it was last seen when the time ran out or the client left."""
         if seconds and not job.ended:
             with suppress(TimeoutError):
-                async with asyncio.timeout(seconds) as timeout, aclosing(self.follow(job)) as states:
+                async with asyncio.timeout(seconds) as timeout, aclosing(self.follow(job, request)) as states:
                     leaving = asyncio.create_task(_expire_on_leaving(request, timeout))
                     try:
                         async for state in states:

@@ -185,7 +185,11 @@ def test_a_bad_query_is_named_but_only_to_a_key(server, query):
 
 def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     kept, before = server.upload(b"ACGT"), server.blobs()
-    parts = [("reads", ("a.fq", READS)), ("reads", ("b.fq", READS)), ("reads", (None, kept["id"]))]
+    parts = [
+        ("reads", ("a.fq", READS)),
+        ("reads", ("b.fq", READS.replace(b"@r", b"@s"))),
+        ("reads", (None, kept["id"])),
+    ]
     job = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", files=parts))
     assert job["summary"]["records"] == 5
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
@@ -194,11 +198,10 @@ def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     until(lambda: server.blobs() <= before)
 
 
-def test_a_job_cannot_be_deleted_while_another_needs_its_file(server):
+def test_deleting_a_job_spares_a_file_that_a_running_one_needs(server):
     owner = server.submit()
     with server.stalled():
         request = {"inputs": {"reads": [owner["inputs"]["reads"][0]["id"]]}}
         borrower = expect(202, server.post("/v1/jobs/kmers", json=request))
-        assert borrower["id"] in expect(409, server.delete(f"/v1/jobs/{owner['id']}"))["detail"]
+        expect(204, server.delete(f"/v1/jobs/{owner['id']}"))
     assert server.job(borrower, wait=PATIENCE)["status"] == "succeeded"
-    expect(204, server.delete(f"/v1/jobs/{owner['id']}"))

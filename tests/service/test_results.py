@@ -98,7 +98,7 @@ def test_an_abandoned_download_frees_its_threads_without_the_collector(server, r
     assert not asyncio.run(download())
 
 
-def test_a_download_that_loses_one_table_breaks_off_and_stops_reading_the_other(server, request, monkeypatch):
+def test_a_download_that_loses_one_table_says_so_and_stops_reading_the_other(server, request, monkeypatch):
     job = expect(202, align(server, b">x\nACGT\n" * 30_000, pairing="all", keep_letters=True))
     read = Results.read
 
@@ -107,12 +107,14 @@ def test_a_download_that_loses_one_table_breaks_off_and_stops_reading_the_other(
             raise NotFoundError("deleted")
         return read(results, job, table, start, stop)
 
+    sent = []
+
     async def send(message):
-        assert message.get("more_body") or "status" in message
+        sent.append(message)
 
     monkeypatch.setattr(Results, "read", read_no_letters)
-    with pytest.raises(RuntimeError, match="response already started"):
-        asyncio.run(download_here(server, request, job, b"format=sam", asyncio.Event().wait, send))
+    asyncio.run(download_here(server, request, job, b"format=sam", asyncio.Event().wait, send))
+    assert sent[0]["status"] == 404
     assert not rendering()
 
 

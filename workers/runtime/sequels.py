@@ -25,10 +25,21 @@ def follow_up(store: Store, tx: Transaction, before: JobRecord, job: JobRecord |
     if job and job.ended:
         store.files.add_digests(tx, before.files, job.files)
         _call_back(store, tx, job, Job)
+    if job is None:
+        tx.afterwards.append(partial(_discard_outlived, store, before))
     if before.batch:
         store.batches.recount(tx, before.batch, before, job)
         if job is None or job.ended:
             tx.afterwards.append(partial(settle_batch, store, before.batch))
+
+
+def _discard_outlived(store: Store, deleted: JobRecord) -> None:
+    """A file that has outlived the job or batch that it came with goes with the last job that has it."""
+    jobs = {file.job for file in deleted.files} - {deleted.id}
+    batches = {file.batch for file in deleted.files} - {deleted.batch}
+    gone = {id_ for id_ in jobs if id_ and not store.jobs.exists(id_)}
+    gone |= {id_ for id_ in batches if id_ and not store.batches.find(id_)}
+    store.files.discard([file.id for file in deleted.files if gone & {file.job, file.batch}], spare_inputs=True)
 
 
 def settle_batch(store: Store, batch_id: str) -> None:
@@ -39,7 +50,8 @@ def settle_batch(store: Store, batch_id: str) -> None:
         if batch is None or batch.counts["queued"] or batch.counts["running"]:
             return
         if batch.counts["deleted"] == batch.jobs:
-            tx.afterwards.append(partial(store.files.discard, store.batches.contents(batch).own_files))
+            own_files = store.batches.contents(batch).own_files
+            tx.afterwards.append(partial(store.files.discard, own_files, spare_inputs=True))
             store.batches.remove(tx, batch)
         elif not batch.ended:
             batch = concluded(store, batch)

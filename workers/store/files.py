@@ -14,6 +14,7 @@ from workers.store.blobs import Blobs
 from workers.store.database import Page, Transaction, key, load, load_all, page, texts, transact
 from workers.store.errors import ConflictError, no_such
 from workers.store.imports import InPlace
+from workers.store.jobs import file_index
 from workers.store.records import id_bound
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
@@ -115,20 +116,30 @@ class Files:
         for file in job.files:
             tx.writes.srem(_needed_by(file.id), job.id)
 
-    def discard(self, ids: Sequence[str]) -> None:
-        """Delete those that still exist, unless an unfinished job needs them."""
+    def discard(self, ids: Sequence[str], *, spare_inputs: bool = False) -> None:
+        """Delete those that still exist, unless an unfinished job needs them; or with `spare_inputs`, any job."""
 
         def steps(group: Sequence[str], tx: Transaction) -> None:
             names = [*map(_record, group)]
             files = load_all(tx.watch(*names), FileRecord, names)
+            if spare_inputs:
+                files = self._with_readers(tx, files, 0)
             self.remove(tx, [file for file in files if not self._other_job_needing(tx, file)])
 
         for start in range(0, len(ids), _DISCARD_AT_ONCE):
             transact(self._redis, partial(steps, ids[start : start + _DISCARD_AT_ONCE]))
 
     def remove_uploaded_with(self, tx: Transaction, job: JobRecord) -> None:
-        if names := [_record(file.id) for file in job.files if file.job == job.id]:
-            self.remove(tx, load_all(tx.watch(*names), FileRecord, names), leaving=job.id)
+        """But for those that another job has as an input."""
+        if names := [*{_record(file.id) for file in job.files if file.job == job.id}]:
+            self.remove(tx, self._with_readers(tx, load_all(tx.watch(*names), FileRecord, names), 1), leaving=job.id)
+
+    def _with_readers(self, tx: Transaction, files: list[FileRecord], count: int) -> list[FileRecord]:
+        """Those that are an input of just so many jobs."""
+        if not (indexes := [file_index(file.project, file.id) for file in files]):
+            return []
+        reads = tx.watch(*indexes)
+        return [file for file, index in zip(files, indexes, strict=True) if reads.zcard(index) == count]
 
     def remove(self, tx: Transaction, files: Sequence[FileRecord], leaving: str | None = None) -> None:
         """A file in place is only forgotten."""

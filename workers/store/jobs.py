@@ -2,10 +2,11 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from itertools import accumulate, chain, groupby
+from typing import Any, NamedTuple
 
 import redis
 
@@ -16,12 +17,13 @@ from workers.store.records.jobs import JobRecord, Status
 _record = partial(key, "job")  # id: JSON
 _by_idempotency_key = partial(key, "idempotency")  # project, digest of the key: id
 _batch_index = partial(key, "jobs-in")  # project, batch: index of ids
-_file_index = partial(key, "jobs-reading")  # project, file: index of ids
+file_index = partial(key, "jobs-reading")  # project, file: index of ids
 _ENDED = key("jobs-ended")  # hash of "kind:status" to a count
 _SECONDS = key("job-seconds")  # hash of "kind:stage" to the time that ended jobs spent in it
 _CRASHES = key("job-crashes")  # hash of kind to a count
 _BY_END = key("jobs-by-end")  # sorted set of ids, by the time that they ended
 _CHANGES = key("job-changes")  # channel of ids
+_GROUP_BYTES = 2**20
 
 
 Tally = dict[tuple[str, ...], float]
@@ -49,7 +51,7 @@ def _indexes(job: JobRecord | None) -> set[str]:
     return {
         *(_index(job.project, status, kind) for status in (None, job.status) for kind in (None, job.kind)),
         *(_metadata_index(job.project, name, value) for name, value in job.metadata.items()),
-        *(_file_index(job.project, file.id) for file in job.files),
+        *(file_index(job.project, file.id) for file in job.files),
         *([_batch_index(job.project, job.batch)] if job.batch else []),
     }
 
@@ -62,8 +64,27 @@ class Jobs:
         name = _record(job_id)
         return load(tx.watch(name) if tx else self._redis, JobRecord, name)
 
+    def exists(self, job_id: str) -> bool:
+        return bool(self._redis.exists(_record(job_id)))
+
     def find_all(self, ids: Iterable[str]) -> list[JobRecord]:
         return load_all(self._redis, JobRecord, [*map(_record, ids)])
+
+    def in_groups(self, ids: Sequence[str]) -> list[list[str]]:
+        """Runs of them whose records may be held in memory at once. With thousands of files, one is large."""
+        with self._redis.pipeline(transaction=False) as reads:
+            for job_id in ids:
+                reads.strlen(_record(job_id))
+            ends = accumulate(reads.execute())
+        runs = groupby(zip(ids, ends, strict=True), lambda pair: pair[1] // _GROUP_BYTES)
+        return [[job_id for job_id, _ in run] for _, run in runs]
+
+    def each(self, ids: Sequence[str]) -> Iterator[JobRecord]:
+        """Like `find_all`, in bounded memory."""
+        return chain.from_iterable(map(self.find_all, self.in_groups(ids)))
+
+    def count(self, project: str, status: Status) -> int:
+        return self._redis.zcard(_index(project, status, None))
 
     def find_submitted(self, tx: Transaction, project: str, idempotency_key: str) -> JobRecord | None:
         name = _by_idempotency_key(project, idempotency_key)
@@ -76,7 +97,7 @@ class Jobs:
             raise no_such("job", job_id)
         return job
 
-    def page(
+    def page_of_ids(
         self,
         project: str,
         cursor: str | None,
@@ -88,17 +109,23 @@ class Jobs:
         batch: str | None = None,
         file: str | None = None,
         oldest_first: bool = False,
-    ) -> Page[JobRecord]:
+    ) -> Page[str]:
+        """By the time that a job is read, it may have another status."""
         indexes = [_index(project, status, kind), *(_metadata_index(project, *pair) for pair in metadata)]
-        indexes += [index(project, id_) for index, id_ in ((_batch_index, batch), (_file_index, file)) if id_]
-        ids, following = page(self._redis, indexes, cursor, limit, oldest_first=oldest_first)
+        indexes += [index(project, id_) for index, id_ in ((_batch_index, batch), (file_index, file)) if id_]
+        return page(self._redis, indexes, cursor, limit, oldest_first=oldest_first)
+
+    def page(
+        self, project: str, cursor: str | None, limit: int, *, status: Status | None, **filters: Any
+    ) -> Page[JobRecord]:
+        ids, following = self.page_of_ids(project, cursor, limit, status=status, **filters)
         return Page([job for job in self.find_all(ids) if status in (None, job.status)], following)
 
     def count_reading(self, project: str, file_ids: Iterable[str]) -> list[int]:
         """For each file, the jobs that have it as an input."""
         with self._redis.pipeline(transaction=False) as reads:
             for file_id in file_ids:
-                reads.zcard(_file_index(project, file_id))
+                reads.zcard(file_index(project, file_id))
             return reads.execute()
 
     def ended_before(self, timestamp: float) -> list[str]:

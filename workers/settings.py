@@ -69,6 +69,8 @@ class Settings(BaseSettings, Limits):
     """Threads of one worker; by default one for each core, which a host's CPU workers divide."""
     memory_budget: Annotated[ByteSize, AfterValidator(_check_budget)] | None = None
     """Device memory that one worker may use; by default most of it."""
+    side_lanes: int = Field(3, ge=0, le=16)
+    """How many small jobs a worker may run beside its main one."""
     share_gpus: bool = False
     """Use cards that other services' workers are on, and let those use ours."""
     job_timeout: float = Field(24 * 3600, gt=0)
@@ -85,7 +87,7 @@ class Settings(BaseSettings, Limits):
     max_upload_bytes: ByteSize = Field(ByteSize(10**12), gt=0)
     """Size of one uploaded file."""
     max_queued_jobs: int = Field(100_000, gt=0)
-    """Jobs waiting for a worker."""
+    """Of one project, the jobs waiting for a worker."""
     redis_share: float = Field(0.25, ge=0, le=1)
     """Share of Redis's memory limit, or else of its host's memory, beyond which tables go to disk."""
 

@@ -24,7 +24,7 @@ _STATES = {("ready", False): "idle", ("ready", True): "busy", ("drained", True):
 class Worker(WorkerInfo):
     state: Literal["starting", "idle", "busy", "draining", "drained", "failed"]
     job: str | None
-    """The job that it is running, or a shard of, if that is your project's."""
+    """The job that it is running, or a shard of, if that is your project's. Of several, the main one."""
 
 
 class Health(Model):
@@ -33,7 +33,8 @@ class Health(Model):
 
 
 def shown_workers(service: Lifecycle, project: str | None) -> list[Worker]:
-    jobs = {step.worker: job for job, step in service.running()}
+    attempts = sorted(service.running(), key=lambda each: (each.job.project == project, -each.step.lane))
+    jobs = {step.worker: job for job, step in attempts}
     workers = []
     for worker in service.store.pool.workers():
         job = jobs.get(worker.id)

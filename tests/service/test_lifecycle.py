@@ -11,6 +11,7 @@ import pytest
 from fastapi import Request
 from rq import Queue
 
+from app.api.credentials import admit
 from app.api.schemas import Job
 from app.api.watching import Watcher
 from workers.engine.kinds import KINDS
@@ -52,6 +53,11 @@ def accept(lifecycle, device="auto"):
             Key(project="lab", role="submit"), kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None, None
         ),
     )
+
+
+def offered(lifecycle, queue="cpu"):
+    """The tickets that RQ's workers would pop."""
+    return lifecycle.queues[queue].get_job_ids()
 
 
 def apply(lifecycle, change, job):
@@ -109,9 +115,10 @@ def test_a_ticket_that_was_popped_but_never_claimed_goes_back_first(lifecycle):
     join(lifecycle, "worker")
     ids = [accept(lifecycle).id for _ in range(2)]
     Queue.lmove(lifecycle.store.redis, lifecycle.queues["cpu"].key, None)
-    assert lifecycle.queues.waiting("cpu") == ids[1:]
+    ids.append(accept(lifecycle).id)
+    assert offered(lifecycle) == ids[1:]
     Rescuer(lifecycle).requeue_lost()
-    assert lifecycle.queues.waiting("cpu") == ids
+    assert offered(lifecycle) == ids
 
 
 def test_handing_a_job_back_is_no_crash(lifecycle):
@@ -120,7 +127,7 @@ def test_handing_a_job_back_is_no_crash(lifecycle):
     for _ in range(4):
         lifecycle.hand_back(lifecycle.claim(job.id, worker))
     lifecycle.crash(lifecycle.claim(job.id, worker), "once")
-    assert lifecycle.queues.waiting("cpu") == [job.id, behind.id]
+    assert offered(lifecycle) == [job.id, behind.id]
 
 
 def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
@@ -128,11 +135,11 @@ def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
     join(lifecycle, "gpu", "gpu")
     auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
     Rescuer(lifecycle).adopt("cpu")
-    assert lifecycle.queues.waiting("gpu") == [auto.id, insistent.id]
+    assert offered(lifecycle, "gpu") == [auto.id, insistent.id]
 
     join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
     Rescuer(lifecycle).adopt("cpu")
-    assert [lifecycle.queues.waiting(name) for name in ("gpu", "cpu")] == [[insistent.id], [auto.id]]
+    assert [offered(lifecycle, name) for name in ("gpu", "cpu")] == [[insistent.id], [auto.id]]
     with pytest.raises(ConflictError):
         accept(lifecycle, "gpu")
     lifecycle.store.pool.leave(cpu.id)
@@ -146,7 +153,7 @@ def test_a_gpu_that_comes_back_takes_back_its_jobs(lifecycle):
     join(lifecycle, "gpu", "gpu")
     for own in ("gpu", "cpu"):
         Rescuer(lifecycle).adopt(own)
-        assert [lifecycle.queues.waiting(name) for name in ("gpu", "cpu")] == [[auto.id], [insistent.id]]
+        assert [offered(lifecycle, name) for name in ("gpu", "cpu")] == [[auto.id], [insistent.id]]
 
 
 def test_a_job_is_stuck_only_if_no_worker_that_it_allows_is_sound(lifecycle):
@@ -172,7 +179,7 @@ def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, monkeypa
         apply(lifecycle, lifecycle.delete_in, job)
     janitor.sweep(lifecycle)
     lasting = {b"rq:queues", b"seqwarp:jobs-ended", b"seqwarp:job-seconds", *lifecycle.store.redis.keys("*:audit*")}
-    assert set(lifecycle.store.redis.keys()) - before <= lasting
+    assert set(lifecycle.store.redis.keys()) - before - set(lifecycle.store.redis.keys("*:served")) <= lasting
     assert on_disk(settings) == []
 
 
@@ -185,36 +192,63 @@ def test_a_page_is_found_however_thinly_indexes_overlap(lifecycle):
     assert database.page(client, ["index2", "index5"], None, 1) == (["00000"], None)
 
 
-def queued(lifecycle, batch=None):
-    job = JobRecord(
-        id=new_id(), project="lab", kind="kmers", params={}, metadata={}, inputs={}, requested_device="cpu", queue="cpu"
-    ).model_copy(update={"batch": batch})
+def queued(lifecycle, batch=None, project="lab"):
+    blank = {"params": {}, "metadata": {}, "inputs": {}, "requested_device": "cpu", "queue": "cpu"}
+    job = JobRecord(id=new_id(), project=project, kind="kmers", batch=batch, **blank)
     lifecycle.store.transact(lambda tx: lifecycle.create(tx, job))
     return job
 
 
-def test_jobs_of_batches_wait_behind_all_others(lifecycle, monkeypatch):
+@pytest.mark.parametrize("seed", range(3))
+def test_projects_and_their_batches_take_turns_and_positions_come_true(lifecycle, monkeypatch, seed):
+    def starts():
+        """In which order the waiting jobs would start, by playing it through."""
+        order, last, left = [], dict(served), list(waiting)
+        while left:
+            job = min(left, key=lambda j: (last.get(j.project, 0), j.project, last.get(line(j), 0), line(j), j.id))
+            left.remove(job)
+            order.append(job)
+            last[job.project] = last[line(job)] = max(last.values(), default=0) + 1
+        return order
+
+    def line(job):
+        return job.project, bool(job.batch)
+
     monkeypatch.setattr("workers.runtime.lifecycle.follow_up", lambda *_: None)
-    rng, worker, singles, batched = random.Random(1), join(lifecycle, "worker"), [], []
-    for move in rng.choices(["single", "batched", "cancel", "hand back"], [3, 3, 2, 2], k=200):
-        if move in ("single", "batched"):
-            (singles if move == "single" else batched).append(queued(lifecycle, None if move == "single" else "b"))
-        elif part := rng.choice([singles, batched]):
-            job = part.pop(rng.randrange(len(part)))
-            if move == "cancel":
-                apply(lifecycle, lifecycle.cancel_in, job)
-            else:
-                lifecycle.hand_back(lifecycle.claim(job.id, worker))
-                part.insert(0, job)
-        assert lifecycle.queues.waiting("cpu") == [job.id for job in singles + batched]
-    assert lifecycle.queues.positions(singles + batched) == list(range(len(singles + batched)))
+    rng, worker, waiting, served = random.Random(seed), join(lifecycle, "worker"), [], {}
+    for turn, move in enumerate(rng.choices(["submit", "start", "cancel", "beside", "heavy"], [9, 4, 1, 1, 1], k=120)):
+        if move == "submit" or not waiting:
+            waiting.append(queued(lifecycle, rng.choice([None, "b"]), rng.choice("aaabbc")))
+        elif move == "start":
+            job = lifecycle.claim(offered(lifecycle)[0], worker).job
+            waiting[:] = [each for each in waiting if each.id != job.id]
+            served[job.project] = served[line(job)] = turn
+        elif move == "cancel":
+            apply(lifecycle, lifecycle.cancel_in, waiting.pop(rng.randrange(len(waiting))))
+        elif move == "heavy":
+            lifecycle.mark_heavy(job_id := rng.choice(waiting).id)
+            assert job_id not in lifecycle.queues.waiting_small("cpu", 999)
+            assert lifecycle.claim(job_id, worker, lane=1) is None
+        elif small := lifecycle.queues.waiting_small("cpu", 1):
+            assert lifecycle.claim(small[0], worker, lane=1)
+            waiting[:] = [each for each in waiting if each.id != small[0]]
+        order = starts()
+        assert lifecycle.queues.positions(order) == list(range(len(order)))
+        assert offered(lifecycle) == [job.id for job in order[:4]]
+        assert lifecycle.queues.lengths()["cpu"] == len(order)
 
 
-def test_a_single_job_goes_first_while_a_batch_job_is_being_claimed(lifecycle):
-    _, behind = queued(lifecycle, "b"), queued(lifecycle, "b")
-    Queue.lmove(lifecycle.store.redis, lifecycle.queues["cpu"].key, None)
-    single = queued(lifecycle)
-    assert lifecycle.queues.waiting("cpu") == [single.id, behind.id]
+def test_jobs_that_format_1_left_waiting_keep_their_order(lifecycle):
+    client, queue = lifecycle.store.redis, lifecycle.queues["cpu"]
+    ids = [queued(lifecycle, batch).id for batch in [None] * 6 + ["b"] * 2]
+    client.delete(queue.key, *client.keys("seqwarp:turns:*"))
+    client.rpush(queue.intermediate_queue_key, ids[0])
+    client.rpush(queue.key, *ids[1:])
+    client.rpush(f"{queue.key}:batched", *ids[6:])
+    for _ in range(2):
+        lifecycle.queues.upgrade(lifecycle.store.jobs.each)
+    assert lifecycle.queues.waiting("cpu", 99) == [ids[i] for i in (0, 6, 1, 7, 2, 3, 4, 5)]
+    assert (client.keys("rq:queue:*"), offered(lifecycle)[0]) == ([queue.key.encode()], ids[0])
 
 
 def spread(lifecycle, worker, shards=3):
@@ -226,14 +260,14 @@ def spread(lifecycle, worker, shards=3):
 def test_a_spread_job_keeps_one_worker_and_takes_its_turn_for_more(lifecycle):
     worker = join(lifecycle, "worker")
     job, other = spread(lifecycle, worker, 2), accept(lifecycle)
-    assert lifecycle.queues.waiting("cpu") == [job.id, other.id]
+    assert offered(lifecycle) == [job.id, other.id]
     first = lifecycle.claim(job.id, worker)
-    assert lifecycle.queues.waiting("cpu") == [other.id, job.id]
+    assert offered(lifecycle) == [other.id, job.id]
     second = lifecycle.claim(job.id, worker)
     lifecycle.finish_shard(second)
-    assert (lifecycle.queues.waiting("cpu"), lifecycle.claim(job.id, worker)) == ([other.id], None)
+    assert (offered(lifecycle), lifecycle.claim(job.id, worker)) == ([other.id], None)
     lifecycle.finish_shard(first)
-    assert lifecycle.queues.waiting("cpu") == [job.id, other.id]
+    assert offered(lifecycle) == [job.id, other.id]
     assert lifecycle.claim(job.id, worker).step.shard is None
 
 
@@ -285,7 +319,7 @@ def test_a_lease_that_ran_out_while_redis_was_away_can_still_be_renewed(lifecycl
     assert lifecycle.renew(alive, 0)
     time.sleep(0.06)
     rescuer.requeue_lost()
-    assert (lifecycle.queues.running(), lifecycle.queues.waiting("cpu")) == ({alive.job.id}, [dead.job.id])
+    assert (lifecycle.queues.running(), offered(lifecycle)) == ({alive.job.id}, [dead.job.id])
 
 
 def test_a_commit_whose_answer_was_lost_may_be_repeated(lifecycle):
@@ -365,5 +399,7 @@ def test_a_wait_ends_when_its_client_leaves(lifecycle):
     async def receive():
         return next(messages)
 
-    waiting = Watcher(lifecycle.store.jobs).wait(accept(lifecycle), 86_400, Request({"type": "http"}, receive))
+    request = Request({"type": "http"}, receive)
+    admit(request, lambda: Key(project="lab", role="read"), "")
+    waiting = Watcher(lifecycle.store.jobs).wait(accept(lifecycle), 86_400, request)
     assert asyncio.run(asyncio.wait_for(waiting, 60)).status == "queued"

@@ -64,9 +64,11 @@ def test_a_job_that_always_crashes_fails_after_three_attempts(server):
     file = server.upload(READS)
     [blob] = server.blobs() - before
     blob.unlink()
+    blob.symlink_to(blob)
     job = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [file["id"]]}}))
+    blob.unlink()
     assert (job["status"], job["attempts"], job["error"]["bad_input"]) == ("failed", 3, False)
-    assert "FileNotFoundError" in job["error"]["cause"]
+    assert "OSError" in job["error"]["cause"]
     until(lambda: server.blobs() <= before)
 
 

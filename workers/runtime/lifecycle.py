@@ -42,6 +42,7 @@ class Lifecycle:
         self.settings = settings
         self.store = Store(settings)
         self.queues = Queues(self.store.redis)
+        self.store.upgrades.run("queues", partial(self.queues.upgrade, self.store.jobs.each))
 
     def create(self, tx: Transaction, job: JobRecord) -> None:
         self.store.results.check_room()
@@ -75,16 +76,25 @@ class Lifecycle:
 
         self.store.transact(steps)
 
-    def claim(self, job_id: str, worker: WorkerRecord) -> Attempt | None:
-        """The job's next step, if it still has one for this worker."""
+    def mark_heavy(self, job_id: str) -> None:
+        """Keep it out of side lanes. It keeps its turn."""
+
+        def steps(tx: Transaction) -> None:
+            if (job := self.store.jobs.find(job_id, tx)) and not job.ended:
+                self._change(tx, job, heavy=True)
+
+        self.store.transact(steps)
+
+    def claim(self, job_id: str, worker: WorkerRecord, lane: int = 0) -> Attempt | None:
+        """The job's next step, if it still has one for this lane of this worker."""
 
         def steps(tx: Transaction) -> Attempt | None:
             job = self.store.jobs.find(job_id, tx)
             if not (job and (step := job.next_step) and job.queue == worker.queue):
                 return None
-            if self.store.pool.is_drained(worker.id, tx):
+            if (lane and not job.small) or self.store.pool.is_drained(worker.id, tx):
                 return None
-            start = {"claim": job.claims + 1, "attempts": step.attempts + 1, "started_at": now()}
+            start = {"claim": job.claims + 1, "attempts": step.attempts + 1, "started_at": now(), "lane": lane}
             mine = step.model_copy(update=start | {"status": "running", "worker": worker.id, "device": worker.device})
             steps = [mine if each is step else each for each in job.steps]
             job = self._change(

@@ -1,13 +1,15 @@
 """Every use of RQ, whose version is pinned because this module relies on its internals.
 
 An RQ job is only a ticket that bears the id of our record, and changes in the same transaction.
-While a job has a step that could start, one ticket is in its queue (or, just popped, in RQ's
-intermediate list). Each running step has a lease in the started registry, under its claim's number.
+While a job has a step that could start, it has one ticket, and waits its turn. RQ's list offers the
+few whose turns are next, but for those just popped, which are in its intermediate list. Each running
+step has a lease in the started registry, under its claim's number.
 """
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple, cast, get_args
 
 from redis import Redis
@@ -20,51 +22,41 @@ from rq.utils import now
 from rq.worker import WorkerStatus
 from rq.worker_registration import clean_worker_registry
 
-from workers.store.database import OUTAGES
+from workers.runtime.turns import FIRST, Turns, line_of
+from workers.store.database import OUTAGES, texts
 from workers.store.pool import LEASE_SECONDS
 from workers.store.records import Hardware
-from workers.store.records.jobs import Attempt, JobRecord
+from workers.store.records.jobs import Attempt, JobRecord, Step
 
 HARDWARE: tuple[Hardware, ...] = get_args(Hardware)
 
-
-# A ticket that has just been popped is no longer there to go before.
-_JOIN_BEFORE_BATCHES = """
-for at = 0, redis.call('LLEN', KEYS[2]) - 1 do
-    if redis.call('LINSERT', KEYS[1], 'BEFORE', redis.call('LINDEX', KEYS[2], at), ARGV[1]) > 0 then return end
+_OFFERED = 4
+"""So that workers need not wait for each other's claims."""
+_OFFER = (
+    FIRST
+    + f"""
+local ids = first_not_in(KEYS[3], {_OFFERED})
+if table.concat(ids) ~= table.concat(redis.call('LRANGE', KEYS[2], 0, -1)) then
+    redis.call('DEL', KEYS[2])
+    if #ids > 0 then redis.call('RPUSH', KEYS[2], unpack(ids)) end
 end
-redis.call('RPUSH', KEYS[1], ARGV[1])
 """
-# Each part is nearly in the order of its ids, so bisection spares most searches the whole list.
-_LOCATE = """
-local id, low, high = ARGV[1], 0, redis.call('LLEN', KEYS[1])
-local singles = math.max(high - redis.call('LLEN', KEYS[2]), 0)
-if ARGV[2] == '' then high = singles else low = singles end
-while high - low > 1 do
-    local middle = math.floor((low + high) / 2)
-    if redis.call('LINDEX', KEYS[1], middle) <= id then low = middle else high = middle end
-end
-local first = math.max(low - 16, 0)
-for at, near in ipairs(redis.call('LRANGE', KEYS[1], first, low + 16)) do
-    if near == id then return first + at - 1 end
-end
-return redis.call('LPOS', KEYS[1], id)
-"""
+)
 
 
 class _Place(NamedTuple):
-    """Where a job's ticket was put. Each claim uses one up."""
+    """Where a job waits. Each claim uses one up."""
 
     queue: Hardware
     claims: int
-    at_front: bool
+    line: str
+    small: bool
 
 
 def _place(job: JobRecord | None) -> _Place | None:
-    """A job that has started is first in line for one worker, and takes its turn for any more."""
     if job is None or job.next_step is None:
         return None
-    return _Place(job.queue, job.claims, at_front=job.claims > 0 and not job.running_steps)
+    return _Place(job.queue, job.claims, line_of(job), job.small)
 
 
 def _leases(job: JobRecord | None) -> dict[tuple[Hardware, int], Attempt]:
@@ -72,34 +64,35 @@ def _leases(job: JobRecord | None) -> dict[tuple[Hardware, int], Attempt]:
 
 
 class _Queue(Queue):
-    """One list in two parts, as a worker on two queues can lose a job: single jobs, and then those of batches."""
+    """One list for all projects, as a worker on two queues can lose a job."""
 
-    @property
-    def _batched(self) -> str:
-        """Lists the second part."""
-        return f"{self.key}:batched"
+    @cached_property
+    def turns(self) -> Turns:
+        return Turns(self.connection, self.name, "all")
 
-    def add(self, writes: Pipeline, job: JobRecord, at_front: bool) -> None:
+    @cached_property
+    def small_turns(self) -> Turns:
+        """For side lanes. Counted apart, or a project's small jobs would use up the turns of its large ones."""
+        return Turns(self.connection, self.name, "small")
+
+    def add(self, writes: Pipeline, job: JobRecord) -> None:
         self.enqueue(job.kind, job_id=job.id, pipeline=writes)
-        if at_front and not job.batch:
-            writes.lpush(self.key, job.id)
-        elif at_front or not job.batch:
-            writes.eval(_JOIN_BEFORE_BATCHES, 2, self.key, self._batched, job.id)
-        else:
-            writes.rpush(self.key, job.id)
-        if job.batch:
-            (writes.lpush if at_front else writes.rpush)(self._batched, job.id)
+        self.turns.join(writes, job)
+        if job.small:
+            self.small_turns.join(writes, job)
 
-    def withdraw(self, writes: Pipeline, job: JobRecord) -> None:
-        for place in (self.intermediate_queue_key, self.key, *([self._batched] if job.batch else [])):
-            writes.lrem(place, 1, job.id)
+    def withdraw(self, writes: Pipeline, job: JobRecord, claimed: Step | None) -> None:
+        self.turns.leave(writes, job, served=claimed is not None and not claimed.lane)
+        if job.small:
+            self.small_turns.leave(writes, job, served=claimed is not None)
+        writes.lrem(self.intermediate_queue_key, 0, job.id)
         writes.delete(Ticket.key_for(job.id))
 
-    def locate(self, reads: Pipeline, job: JobRecord) -> None:
-        reads.eval(_LOCATE, 2, self.key, self._batched, job.id, job.batch or "")
+    def offer(self, writes: Pipeline) -> None:
+        writes.eval(_OFFER, 3, self.turns.name, self.key, self.intermediate_queue_key)
 
     def push_job_id(self, job_id: str, pipeline: Pipeline | None = None, at_front: bool = False) -> None:
-        """`add` chooses the place."""
+        """`offer` fills the list."""
 
 
 class Queues:
@@ -114,9 +107,12 @@ class Queues:
         """Bring the ticket and the leases into line with a change of the record."""
         was, place = _place(before), _place(job)
         if before and was and was != place:
-            self[was.queue].withdraw(writes, before)
+            claimed = (step for step in job.running_steps if step.claim > before.claims) if job else iter(())
+            self[was.queue].withdraw(writes, before, next(claimed, None))
         if job and place and was != place:
-            self[place.queue].add(writes, job, place.at_front)
+            self[place.queue].add(writes, job)
+        for name in {each.queue for each in (was, place) if each and was != place}:
+            self[name].offer(writes)
         held, holds = _leases(before), _leases(job)
         for lease in held.keys() - holds.keys():
             self[lease[0]].started_job_registry.remove_execution(self._execution(held[lease]), pipeline=writes)
@@ -132,18 +128,23 @@ class Queues:
     def lengths(self) -> dict[Hardware, int]:
         with self._redis.pipeline(transaction=False) as reads:
             for queue in self._queues.values():
-                reads.llen(queue.key)
+                queue.turns.count(reads)
             return dict(zip(self._queues, reads.execute(), strict=True))
 
-    def waiting(self, name: Hardware, most: int = -1) -> list[str]:
-        return self[name].get_job_ids(0, most)
+    def waiting(self, name: Hardware, most: int | None = None) -> Sequence[str]:
+        """The next to start, or else all by age."""
+        queue = self[name]
+        return queue.turns.first(most, queue.intermediate_queue_key) if most else queue.turns.members()
+
+    def waiting_small(self, name: Hardware, most: int) -> Sequence[str]:
+        return self[name].small_turns.first(most, self[name].intermediate_queue_key)
 
     def positions(self, jobs: Sequence[JobRecord]) -> list[int | None]:
         """For each that is queued, the number of jobs ahead of it."""
         queued = [job for job in jobs if job.status == "queued"]
         with self._redis.pipeline(transaction=False) as reads:
             for job in queued:
-                self[job.queue].locate(reads, job)
+                self[job.queue].turns.locate(reads, job)
             found = {job.id: at or 0 for job, at in zip(queued, reads.execute(), strict=True)}
         return [found.get(job.id) for job in jobs]
 
@@ -163,8 +164,25 @@ class Queues:
         If it is alive no harm is done: only one claim can succeed, and it withdraws the ticket.
         """
         for queue in self._queues.values():
-            while self._redis.lmove(queue.intermediate_queue_key, queue.key, "RIGHT", "LEFT"):
-                pass
+            if self._redis.exists(queue.intermediate_queue_key):
+                self._offer_again(queue)
+
+    def upgrade(self, find: Callable[[list[str]], Iterable[JobRecord]]) -> None:
+        """In format 1 RQ's list held every ticket, and a second list named those of batches."""
+        for queue in self._queues.values():
+            lists = queue.intermediate_queue_key, queue.key
+            for job in filter(_place, find([id_ for name in lists for id_ in texts(self._redis.lrange(name, 0, -1))])):
+                with self._redis.pipeline() as writes:
+                    queue.add(writes, job)
+                    writes.execute()
+            self._redis.delete(f"{queue.key}:batched")
+            self._offer_again(queue)
+
+    def _offer_again(self, queue: _Queue) -> None:
+        with self._redis.pipeline() as writes:
+            writes.delete(queue.intermediate_queue_key)
+            queue.offer(writes)
+            writes.execute()
 
 
 class QueueWorker(SimpleWorker):

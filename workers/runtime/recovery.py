@@ -1,7 +1,7 @@
 """Rescuing the jobs that no worker will otherwise finish."""
 
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 from workers.runtime.lifecycle import Lifecycle
@@ -53,10 +53,10 @@ class Rescuer:
             # That queue moves, so its front is enough to look at.
             self._reroute(self._queues.waiting(other, _ADOPTED_AT_ONCE), own)
 
-    def _reroute(self, waiting: list[str], queue: Hardware) -> None:
+    def _reroute(self, waiting: Sequence[str], queue: Hardware) -> None:
         self._insistent.intersection_update(waiting)
         unseen = [job_id for job_id in waiting if job_id not in self._insistent]
-        for job in self._store.jobs.find_all(unseen[:_ADOPTED_AT_ONCE]):
+        for job in self._store.jobs.each(unseen[:_ADOPTED_AT_ONCE]):
             if job.requested_device == "auto":
                 self._lifecycle.reroute(job.id, queue)
             else:

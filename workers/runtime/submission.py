@@ -98,8 +98,11 @@ def admit(lifecycle: Lifecycle, request: Submission, jobs: int) -> Hardware:
     settings = lifecycle.settings
     if request.callback_url:
         Guard(settings.webhook_allow).check(httpx.URL(request.callback_url))
-    if sum(lifecycle.queues.lengths().values()) + jobs > settings.max_queued_jobs:
-        raise QueueFullError(f"the queue is at its limit of {settings.name('max_queued_jobs')}")
+    if (waiting := lifecycle.store.jobs.count(request.by.project, "queued")) + jobs > settings.max_queued_jobs:
+        raise QueueFullError(
+            f"the project has {waiting:,} jobs queued, and {jobs:,} more would pass its limit of "
+            f"{settings.name('max_queued_jobs')}: try again when some have started, or send fewer"
+        )
     return choose_queue(request.device, lifecycle.store.pool.workers())
 
 

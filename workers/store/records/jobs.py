@@ -11,6 +11,9 @@ from workers.store.records.files import File, FileRecord
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DeviceChoice = Literal["auto", Hardware]
 
+SMALL_JOB_BYTES = 512 * 2**20
+"""Of all its inputs. They are only a first sieve: the engine weighs a job before it gets a side lane."""
+
 
 class TableSize(Model):
     rows: int
@@ -103,6 +106,8 @@ class Step(Model):
     finished_at: datetime | None = None
     worker: str | None = None
     device: str | None = None
+    lane: int = 0
+    """Of that worker: 0 is the main one, and the others run small jobs beside it."""
 
     @property
     def seconds(self) -> float:
@@ -118,11 +123,20 @@ class JobRecord(Job):
     steps: list[Step] = Field([Step()])
     """Any shards, and then the step that makes the result. None are kept once the job has ended."""
     claims: int = 0
+    heavy: bool = False
+    """It has turned out to need a main lane."""
     idempotency: Idempotency | None = None
 
     @property
     def files(self) -> list[FileRecord]:
         return [file for files in self.inputs.values() for file in files]
+
+    @property
+    def small(self) -> bool:
+        """It may run beside another job, which one that has crashed could take down."""
+        if self.heavy or self.shards or any(step.crashes for step in self.steps):
+            return False
+        return sum(file.size for file in self.files) <= SMALL_JOB_BYTES
 
     @property
     def running_steps(self) -> list[Step]:

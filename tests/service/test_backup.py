@@ -151,6 +151,7 @@ def test_data_of_format_1_comes_back_the_same_under_any_server(tmp_path, route, 
         assert everything(connect(host)) == before
         store = Store(shared if route == "shared" else new)
         assert [*Verifier(store.redis, store.blobs).damage()] == []
+        assert backup.back_up(shared if route == "shared" else new, tmp_path / "again").missing == []
 
 
 def test_a_snapshot_that_an_earlier_version_left_is_rewritten_as_commands(settings):
@@ -189,3 +190,14 @@ def test_an_old_shared_redis_is_refused_at_the_start_and_by_the_doctor(settings)
             Store(shared)
         found = next(each for each in doctor.examine(shared) if each.subject == "Redis")
     assert found.verdict == "FAULT" and "6.0.16" in found.detail
+
+
+def test_a_backup_whose_records_were_cut_between_commands_is_refused(settings, tmp_path_factory):
+    Store(settings)
+    backup.back_up(settings, copy := tmp_path_factory.mktemp("copy"))
+    [base] = aof.parts(copy / "redis")
+    os.truncate(base, base.read_bytes().rindex(b"*2\r\n$3\r\nDEL"))
+    with pytest.raises(SetupError, match="restore another backup"):
+        backup.restore(at(tmp_path_factory.mktemp("restored")), copy)
+    with pytest.raises(SetupError, match="has changed since"), private_redis(at(copy)):
+        pass

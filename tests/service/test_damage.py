@@ -17,6 +17,7 @@ from benchmarks.service import PATIENCE
 from tests.service import test_uploads as tus
 from tests.service.harness import Server, expect
 from tests.service.mishaps import IDLE, NO_GPU, command, cut, flip, flipped
+from workers.engine.kinds import KINDS
 from workers.engine.synthetic import Synthetic
 from workers.runtime import doctor
 from workers.store import integrity, tables
@@ -180,6 +181,15 @@ def test_tables_of_format_1_get_checksums_and_their_damage_is_harmless(tmp_path)
             expect(500, server.result({"id": hits.parent.stem}))
             flip(hits, bit)
         assert server.result({"id": hits.parent.stem}).status_code == 200
+        for table in data_dir.glob("tables/*/*"):
+            flip(table, 1000)
+        for folder in data_dir.glob("tables/*"):
+            job = server.job({"id": folder.stem})
+            for own in KINDS[job["kind"]].formats:
+                if job["tables"].get(own.table, {}).get("rows"):
+                    assert server.result(job, format=own.name).status_code in (422, 500), own.name
+        for table in data_dir.glob("tables/*/*"):
+            flip(table, 1000)
     report = command("doctor", "--verify", data_dir=data_dir, environment=NO_GPU, status=1)
     assert f"'matches' of job {matches.parent.stem} is damaged" in report and "1 damaged, of 6 uploaded" in report
 

@@ -63,6 +63,7 @@ def _dump(client: redis.Redis, copy: "_Copy") -> dict[str, list[str]]:
             elif entry.name.startswith((inventory.JOB, inventory.CONTENT)):
                 named[entry.name] = inventory.named_by(entry.name, entry.value)
     aof.write_manifest(home)
+    aof.note_checksum(home)
     return named
 
 
@@ -72,6 +73,8 @@ def restore(settings: Settings, source: Path) -> None:
     parts = aof.parts(source / directory.REDIS)
     if not parts or any(part.suffix != ".aof" for part in parts):
         raise SetupError(f"{source} was not made by `seqwarp backup`")
+    if part := aof.changed_base(source / directory.REDIS):
+        raise SetupError(f"{part} has changed since it was written: restore another backup")
     with setting_up(settings), connect(settings, protocol=2) as client:
         if settings.redis_url:
             server_version(client)

@@ -31,6 +31,9 @@ class Compactor:
         if not state.get("aof_enabled") or state["aof_rewrite_in_progress"]:
             return
         self._space.take_ballast()
+        if self._home:
+            with suppress(OSError):
+                aof.note_checksum(self._home)
         size, memory = state["aof_current_size"], state["used_memory"]
         self._peak_memory = max(self._peak_memory, memory)
         needed = min(size, memory * 5 // 4) + HEADROOM_BYTES  # commands are little larger than their data in memory

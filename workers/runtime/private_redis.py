@@ -12,12 +12,12 @@ from pathlib import Path
 
 import redis
 
+from workers.runtime.redis_launcher import make_room
 from workers.runtime.supervisor import Program, supervise
 from workers.settings import Settings
 from workers.store import aof, directory, witness
 from workers.store.database import DURABLE, check_version
 from workers.store.errors import SetupError
-from workers.store.space import Space
 from workers.store.whole import connect, setting_up
 
 _START_SECONDS = 20
@@ -49,9 +49,12 @@ def private_redis(settings: Settings, *, even_if_lost: bool = False) -> Iterator
     # Redis would make new files in place of these, which would be in the way of putting the old ones back.
     if part := aof.unlisted(home):
         raise witness.lost(root, f"Redis's manifest no longer lists {part}")
+    if part := aof.changed_base(home):
+        raise witness.lost(root, f"{part} has changed since it was written")
     if not (even_if_lost or aof.parts(home)) and witness.was_used(root):
         raise witness.lost(root, f"{home} has none of Redis's data, and SEQWARP_REDIS_URL is not set")
-    _make_room(root)
+    if not make_room(root):
+        raise SetupError(f"the disk of {root} has no room left for Redis: free a few MiB on it, and start again")
     home.mkdir(mode=0o700, exist_ok=True)
     options = {
         "dir": home,
@@ -66,25 +69,9 @@ def private_redis(settings: Settings, *, even_if_lost: bool = False) -> Iterator
     }
     command = [server, *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
     logged = _Log(home / "log")
-    with supervise({"Redis": Program(f"{__name__}:_become_redis", (root, command))}):
+    with supervise({"Redis": Program("workers.runtime.redis_launcher:main", (root, command))}):
         _await_start(settings, logged)
         yield
-
-
-def _become_redis(root: Path, command: list[str]) -> None:
-    if part := aof.unlisted(root / directory.REDIS):
-        sys.exit(f"Redis's manifest no longer lists {part}: stop the service, and start it to be told what to do")
-    aof.drop_torn_transaction(root / directory.REDIS)
-    with suppress(OSError):
-        _make_room(root)
-    os.execve(command[0], command, os.environ | {"LC_ALL": "C"})  # it exits if its locale is not installed
-
-
-def _make_room(root: Path) -> None:
-    for cut_off in (root / directory.REDIS).glob("temp-rewriteaof-*"):
-        cut_off.unlink()
-    if not Space(root).make_headroom():
-        raise SetupError(f"the disk of {root} has no room left for Redis: free a few MiB on it, and start again")
 
 
 class _Log:

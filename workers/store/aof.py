@@ -6,12 +6,14 @@ As plain commands, which is how we have it written, any Redis from 7.0 on and an
 import mmap
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-FOLDER = "appendonlydir"
+HOME, FOLDER = "redis", "appendonlydir"
+"""The private Redis's folder in the data directory, and the one that it makes there."""
 FIRST_BASE = "appendonly.aof.1.base.aof"
 _MANIFEST = "appendonly.aof.manifest"
 _PART = re.compile(r"appendonly\.aof\.\d+\.(base|incr)\.(aof|rdb)")
@@ -70,6 +72,41 @@ def unlisted(home: Path) -> Path | None:
     return next((part for part in written if part.name.encode() not in listed), None)
 
 
+def note_checksum(home: Path) -> None:
+    """Of the base, which never changes. Redis would load one that is cut between commands, or has a wrong byte."""
+    for base in parts(home)[:1]:
+        if ".base." in base.name and not (note := _checksum_path(base)).exists():
+            checksum = _checksum(base)
+            _forget_checksums(home)
+            note.write_bytes(checksum)
+
+
+def changed_base(home: Path) -> Path | None:
+    for base in parts(home)[:1]:
+        with suppress(FileNotFoundError):
+            # A power cut or a full disk can leave the note empty.
+            if (noted := _checksum_path(base).read_bytes()) and noted != _checksum(base):
+                return base
+    return None
+
+
+def _checksum_path(base: Path) -> Path:
+    return base.with_name(f"{base.name}.crc32")
+
+
+def _checksum(base: Path) -> bytes:
+    checksum = 0
+    with base.open("rb") as file:
+        while chunk := file.read(2**20):
+            checksum = zlib.crc32(chunk, checksum)
+    return b"%08x\n" % checksum
+
+
+def _forget_checksums(home: Path) -> None:
+    for note in (home / FOLDER).glob("*.crc32"):
+        note.unlink()
+
+
 def write_manifest(home: Path) -> None:
     with (home / FOLDER / _MANIFEST).open("w") as manifest:
         for part in parts(home):
@@ -85,6 +122,7 @@ def salvage(home: Path) -> None:
         elif part.suffix == ".aof" and (sound := _sound_bytes(part)) < part.stat().st_size:
             os.truncate(part, sound)
             damaged = True
+    _forget_checksums(home)
     write_manifest(home)
 
 

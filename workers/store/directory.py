@@ -15,6 +15,7 @@ from urllib.parse import quote
 import redis
 
 from workers import __version__
+from workers.store import aof
 from workers.store.database import digest, key, texts
 from workers.store.errors import SetupError
 
@@ -23,8 +24,8 @@ FORMAT = 2
 FORMAT_KEY, PAIRED_KEY = key("format"), key("directory")
 
 FILES, UPLOADS, PARTIAL, TABLES, SCRATCH = "files", "uploads", "partial", "tables", "scratch"
-STAMPS, REVOKED, LOCKS, REDIS, RECOVERED = "stamps", "revoked", "locks", "redis", "recovered"
-COMMITS, BALLAST = "commits", "ballast"
+STAMPS, REVOKED, LOCKS, REDIS, RECOVERED = "stamps", "revoked", "locks", aof.HOME, "recovered"
+COMMITS = "commits"
 
 _FOLDERS = (FILES, UPLOADS, PARTIAL, TABLES, SCRATCH, STAMPS, REVOKED, LOCKS)
 _MAX_SOCKET_PATH = 103  # sun_path, on the system where it is shortest

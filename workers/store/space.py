@@ -10,7 +10,6 @@ from pathlib import Path
 
 from workers.engine import disk
 from workers.store import aof
-from workers.store.directory import BALLAST, REDIS
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 BALLAST_BYTES = 32 * 2**20
@@ -24,7 +23,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 class Space:
     def __init__(self, root: Path) -> None:
-        self._root, self._ballast = root, root / BALLAST
+        self._root, self._ballast = root, root / "ballast"
 
     def free(self) -> int:
         return shutil.disk_usage(self._root).free
@@ -37,7 +36,7 @@ class Space:
 
     def spare(self) -> int:
         """What content may take. The private Redis needs room for a second append-only file to shrink its first."""
-        return self.free() + self.ballast() - disk.RESERVED_BYTES - aof.size(self._root / REDIS)
+        return self.free() + self.ballast() - disk.RESERVED_BYTES - aof.size(self._root / aof.HOME)
 
     def check(self, size: int = 0) -> None:
         if self.spare() < size:
@@ -68,7 +67,7 @@ class Space:
         return True
 
     def _allocate_headroom(self, size: int) -> bool:
-        if sys.platform == "linux" and (parts := aof.parts(self._root / REDIS)):
+        if sys.platform == "linux" and (parts := aof.parts(self._root / aof.HOME)):
             with suppress(FileNotFoundError), parts[-1].open("r+b") as file:
                 span = ctypes.c_int64(file.seek(0, os.SEEK_END)), ctypes.c_int64(size)
                 failed = _libc.fallocate(file.fileno(), _FALLOC_FL_KEEP_SIZE, *span)

@@ -6,7 +6,7 @@ import pytest
 from tests.engine.helpers import dna, read, saved
 from workers.engine.errors import InputError
 from workers.engine.job import Limits
-from workers.engine.sequences import reader
+from workers.engine.sequences import bombs
 from workers.engine.sequences.compression import zstd
 
 RUN = gzip.compress(b"N" * 10**7)
@@ -14,8 +14,8 @@ RUN = gzip.compress(b"N" * 10**7)
 
 @pytest.fixture(autouse=True)
 def scaled_down(monkeypatch):
-    monkeypatch.setattr(reader, "TELLING_BYTES", 15 * 10**6)
-    monkeypatch.setattr(reader, "HARMLESS_BYTES", 25 * 10**6)
+    monkeypatch.setattr(bombs, "TELLING_BYTES", 15 * 10**6)
+    monkeypatch.setattr(bombs, "HARMLESS_BYTES", 25 * 10**6)
 
 
 def record(tmp_path, members):

@@ -21,7 +21,8 @@ SOURCES = sorted(Path(workers.engine.__file__).parent.rglob("*.cu"))
 
 
 def modules_of(source):
-    values = vars(import_module(f"workers.engine.{source.parent.name}.cuda")).values()
+    package = ".".join(source.parent.relative_to(Path(workers.engine.__file__).parent).parts)
+    values = vars(import_module(f"workers.engine.{package}.cuda")).values()
     found = [item for value in values for item in (value.values() if isinstance(value, dict) else [value])]
     return [item for item in found if isinstance(item, CudaModule) and item.path == source]
 

@@ -17,15 +17,16 @@ from workers.engine.job import Input, Job, Outcome
 from workers.engine.progress import Progress
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.compression import inflate_small, likely_text_bytes
+from workers.engine.sequences.compression import likely_text_bytes
 from workers.engine.sequences.copies import CopyCheck
 from workers.engine.sequences.grammar import Gaps
 from workers.engine.sequences.qualities import OffsetCheck
-from workers.engine.sequences.reader import Reader
+from workers.engine.sequences.reader import AnyBatch, Reader
 from workers.engine.shards import EVERYTHING
 from workers.engine.spec import Kind, Params, Summary
 
 P = TypeVar("P", bound=Params)
+B = TypeVar("B", bound=AnyBatch)
 
 TOTALS, _WARNINGS = "totals", "warnings"
 
@@ -103,13 +104,20 @@ class Pipeline(ABC, Generic[P]):
 
         def prepare(file: Input) -> Reader:
             reader = self.reader(file, alphabet, qualities())
-            return replace(reader, inflated=inflate_small(file.path), copies=copies if len(files) > 1 else None)
+            return replace(reader, copies=copies if len(files) > 1 else None).inflate_ahead()
 
         return self.device.map(prepare, files)
 
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""
-        for batch in reader:
+        return self._watched(reader, reader)
+
+    def read_on_device(self, reader: Reader) -> Iterator[AnyBatch]:
+        """Likewise, for a kind that can take batches that a GPU has parsed."""
+        return self._watched(reader, reader.batches(on_device=True))
+
+    def _watched(self, reader: Reader, batches: Iterable[B]) -> Iterator[B]:
+        for batch in batches:
             for role in self._roles[reader.file]:
                 self._read[role] += reader.position - self._positions[reader.file]
             self._positions[reader.file] = reader.position

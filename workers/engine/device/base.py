@@ -12,7 +12,7 @@ from importlib import import_module
 from itertools import chain, islice
 from typing import Any, ClassVar, TypeVar
 
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from workers.engine import host
 from workers.engine.arrays import Bytes, DeviceArray
@@ -51,7 +51,7 @@ class Device(ABC):
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> DeviceArray:
-        """Start a copy to the device. `array` must not change until `synchronize`."""
+        """Start a copy to the device, unless it is there. `array` must not change until `synchronize`."""
 
     @abstractmethod
     def upload_joined(self, pieces: list[Bytes], size: int) -> DeviceArray:
@@ -59,6 +59,13 @@ class Device(ABC):
 
     @abstractmethod
     def download(self, array: DeviceArray) -> NDArray[Any]: ...
+
+    def download_into(self, array: DeviceArray, out: NDArray[Any]) -> None:
+        out[...] = array
+
+    def allocate(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        """A large array that passes between threads. Each must `synchronize` before it lets go."""
+        return self.xp.empty(size, dtype)
 
     @abstractmethod
     def synchronize(self) -> None:
@@ -156,7 +163,7 @@ class Device(ABC):
         """The reference that an earlier job left under `key`, or else a new one."""
         return self._references.get(key, build)
 
-    def map(self, task: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
+    def map(self, task: Callable[[T], R], items: Iterable[T], ahead: int | None = None) -> Generator[R]:
         """Run tasks on the device's threads, a bounded number ahead, and yield results in order.
 
         Tasks see the device's work from before the map, and have finished their own when their
@@ -179,7 +186,9 @@ class Device(ABC):
         try:
             for item in chain((first.popleft() for _ in range(2)), items):
                 running.append(self._pool.submit(finish, item))
-                while running and (running[0].done() or len(running) > self.threads + 1):
+                while running and (
+                    running[0].done() or len(running) > min(ahead or self.threads + 1, self.threads + 1)
+                ):
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

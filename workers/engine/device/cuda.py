@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import cupy
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from workers.engine.arrays import Bytes, DeviceArray
 from workers.engine.device.base import Device
@@ -25,6 +25,8 @@ OLDEST_CAPABILITY = 75
 _DIRECT_BYTES = 32 << 10
 """The driver sends this much along with its commands, wherever it lies."""
 _STAGED_BYTES = BUFFER_SIZES[1]
+_VECTOR_BYTES = 16
+"""Kernels load this much at once from the start of an array."""
 _NO_MEMORY = 2  # cudaErrorMemoryAllocation, and CUDA_ERROR_OUT_OF_MEMORY
 
 
@@ -49,6 +51,8 @@ class CudaDevice(Device):
         self._lender = cupy.cuda.Stream(non_blocking=True)
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
+        if isinstance(array, cupy.ndarray):
+            return array.copy() if array.data.ptr % _VECTOR_BYTES else array
         copy = cupy.empty(array.shape, array.dtype)
         self._copy(array, copy)
         return copy
@@ -65,9 +69,15 @@ class CudaDevice(Device):
         if array.nbytes > _STAGED_BYTES:
             return cast(NDArray[Any], array.get())
         staged = self._stage(array)
-        array.get(out=staged, blocking=False)
-        self.synchronize()
+        self.download_into(array, staged)
         return staged.copy()
+
+    def download_into(self, array: DeviceArray, out: NDArray[Any]) -> None:
+        array.get(out=out, blocking=False)
+        self.synchronize()
+
+    def allocate(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        return cupy.ndarray(size, dtype, self._lend(size * np.dtype(dtype).itemsize))
 
     def synchronize(self) -> None:
         self._thread.done.record()
@@ -105,16 +115,19 @@ class CudaDevice(Device):
         with cupy.cuda.using_allocator(_allocate_unpooled):
             return super().resident(key, build)
 
-    @contextmanager
-    def _borrow(self, size: int) -> Iterator[DeviceArray]:
+    def _lend(self, size: int) -> Any:
         # CuPy keeps freed memory for the stream that asked for it, so all threads ask through one.
         # Few sizes make it likely that a kept block fits.
         step = 1 << max(size.bit_length() - 3, 0)
         self._lender.use()  # leaving a `with` would put the thread on the default stream, not back on its own
         try:
-            memory = cupy.cuda.alloc(-(-size // step) * step)
+            return cupy.cuda.alloc(-(-size // step) * step)
         finally:
             self._thread.stream.use()
+
+    @contextmanager
+    def _borrow(self, size: int) -> Iterator[DeviceArray]:
+        memory = self._lend(size)
         try:
             unowned = cupy.cuda.UnownedMemory(memory.ptr, size, None, self._card.id)
             yield cupy.ndarray(size, np.uint8, cupy.cuda.MemoryPointer(unowned, 0))

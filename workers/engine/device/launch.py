@@ -55,8 +55,11 @@ class CudaModule:
             for name, parameters in _KERNEL.findall(code)
         }
 
-    def launch(self, kernel: str, threads: int, *arguments: Any, shared_bytes: int = 0) -> None:
+    def launch(self, kernel: str, threads: int, *arguments: Any, shared_bytes: int = 0, **named: Any) -> None:
         """Run at least `threads` threads on the current stream."""
+        arguments += tuple(named.pop(parameter.name) for parameter in self.signatures[kernel][len(arguments) :])
+        if named:
+            raise TypeError(f"{kernel} takes no {', '.join(named)}")
         checked = tuple(p.check(a) for p, a in zip(self.signatures[kernel], arguments, strict=True))
         if shared_bytes:
             self._kernels[kernel].max_dynamic_shared_size_bytes = card_limits().shared_bytes

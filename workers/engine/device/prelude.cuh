@@ -21,6 +21,16 @@ __device__ inline i64 thread_index() { return i64(blockIdx.x) * BLOCK_THREADS + 
 __device__ inline i64 thread_count() { return i64(gridDim.x) * BLOCK_THREADS; }
 __device__ inline int lane_index() { return threadIdx.x % WARP_LANES; }
 
+// The sum over this lane and those before it.
+template <class T>
+__device__ inline T warp_running_sum(T value) {
+    for (int distance = 1; distance < WARP_LANES; distance *= 2) {
+        const T earlier = __shfl_up_sync(WHOLE_WARP, value, distance);
+        if (lane_index() >= distance) value += earlier;
+    }
+    return value;
+}
+
 __device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
 template <bool condition, class Then, class Else> struct Choose { using type = Then; };

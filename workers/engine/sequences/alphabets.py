@@ -1,6 +1,7 @@
 """The letters that sequences may hold."""
 
 from enum import Enum
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -24,3 +25,8 @@ class Alphabet(Enum):
     NUCLEOTIDE = "nucleotide"
     PROTEIN = "protein"
     """Every letter, and `*`: so also the alphabet for a file that may be either."""
+
+    @property
+    def letters(self) -> bytes:
+        """In upper case."""
+        return (ascii_uppercase if self is Alphabet.PROTEIN else "".join(IUPAC)).encode()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +56,20 @@ class Batch:
             header_offsets=header_offsets - header_offsets[0],
             first_record=self.first_record + start,
         )
+
+    def letters(self, record: int) -> Bytes:
+        return self.residues[self.offsets[record] : self.offsets[record + 1] - 1]
+
+    def headers_of(self, records: Ints) -> "Headers":
+        offsets = np.append(0, (self.header_offsets[records + 1] - self.header_offsets[records]).cumsum())
+        text = np.empty(offsets[-1], np.uint8)
+        _gather(self.headers, self.header_offsets[records], offsets, text)
+        return Headers(text, offsets)
+
+    def quality_sums(self, starts: Ints, ends: Ints) -> Ints:
+        sums = np.empty(len(starts), np.int64)
+        _add_up(self.qualities, starts, ends, sums)
+        return sums
 
     def names(self, records: Ints) -> pa.StringArray:
         """The headers of some different records, up to the first blank."""
@@ -150,6 +165,23 @@ def _copy_names(headers: Bytes, offsets: Ints, records: Ints, lines: Bytes) -> i
         lines[size] = _NEWLINE
         size += 1
     return size
+
+
+@compiled
+def _gather(text: Bytes, starts: Ints, offsets: Ints, out: Bytes) -> None:
+    for span in range(len(starts)):
+        source, target = text[starts[span] :], out[offsets[span] : offsets[span + 1]]
+        for at in range(len(target)):
+            target[at] = source[at]
+
+
+@compiled
+def _add_up(values: Any, starts: Ints, ends: Ints, sums: Ints) -> None:
+    for span in range(len(sums)):
+        own, total = values[starts[span] : ends[span]], np.int64(0)
+        for at in range(len(own)):
+            total += np.int64(own[at])
+        sums[span] = total
 
 
 @compiled

@@ -14,7 +14,7 @@ from workers.engine.errors import InputError
 from workers.engine.sequences.compression import Stream
 from workers.engine.sequences.grammar import Format, last_record_start
 from workers.engine.sequences.simd import VECTOR_BYTES
-from workers.engine.sequences.sniff import HEAD_BYTES, sniff
+from workers.engine.sequences.sniff import HEAD_BYTES, Opening, sniff
 
 SLACK = 2 * VECTOR_BYTES
 """Spare bytes after a chunk: for a last line end, a terminator, and a vector that overshoots."""
@@ -84,11 +84,12 @@ class PlainText:
 class InflatedText:
     """A compressed file, which can only be read in order."""
 
-    def __init__(self, stream: Stream, buffers: BufferPool) -> None:
+    def __init__(self, stream: Stream, buffers: BufferPool, opening: Opening | None = None) -> None:
+        """`opening` is for a stream whose start has been read."""
         self._stream, self._buffers = stream, buffers
         head = np.empty(HEAD_BYTES, np.uint8)
         head = head[: stream.fill(head.data)]
-        self.opening = sniff(head.tobytes())
+        self.opening = opening or sniff(head.tobytes())
         self.format = self.opening.format
         self._unread: Bytes = head[self.opening.start :]
 

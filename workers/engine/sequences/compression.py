@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, cast
@@ -30,9 +30,9 @@ PARALLEL_BYTES = 4 << 20
 _GzipError = cast(type[Exception], igzip_lib.IsalError)  # its stub calls it an instance
 _READ_BYTES = 256 << 10
 _LIKELY_RATIO, _MOST_SMALL_RATIO = 3, 12
-_GZIP, _BZIP2 = b"\x1f\x8b", b"BZh"
+GZIP, _BZIP2 = b"\x1f\x8b", b"BZh"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
-    _GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
+    GZIP: partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
     _BZIP2: bz2.BZ2Decompressor,
     b"\xfd7zXZ\0": partial(lzma.LZMADecompressor, lzma.FORMAT_XZ),
     # A file may open with any of 16 skippable frames, as pzstd's do. `zstd --long` needs the window.
@@ -41,6 +41,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
         partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}),
     ),
 }
+_RESERVED_FLAGS = re.compile(rb"\x1f\x8b\x08[\x20-\xff]")
+"""ISA-L ignores them."""
 _BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{8}BC\x02\0(..)", re.DOTALL)
 _BGZF_BLOCK_BYTES = 1 << 16
 _BGZF_FULL_TEXT = 0xFF00
@@ -67,7 +69,7 @@ def likely_text_bytes(path: Path) -> int:
 
 def finds_distant_repeats(file: BinaryIO) -> bool:
     """Of a compressed file: xz and zstd store each of many related genomes as its few differences."""
-    return not os.pread(file.fileno(), 16, 0).startswith((_GZIP, _BZIP2))
+    return not os.pread(file.fileno(), 16, 0).startswith((GZIP, _BZIP2))
 
 
 @contextmanager
@@ -81,7 +83,7 @@ def inflate(file: BinaryIO, threads: int) -> Iterator[Stream | None]:
         return
     tail = _tail(file)
     padded = tail.endswith(_NO_TEXT) and not _ends_in_bgzf_block(tail)  # rapidgzip stops at zero padding
-    parallel = magic == _GZIP and not padded and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
+    parallel = magic == GZIP and not padded and threads >= PARALLEL_THREADS and size >= PARALLEL_BYTES
     with closing(_ParallelGzip(file, size, threads) if parallel else _Members(file, magic)) as stream:
         yield stream
 
@@ -112,14 +114,13 @@ def _ends_in_bgzf_block(tail: bytes) -> bool:
     return any(block.start() + int.from_bytes(block[1], "little") + 1 == len(tail) for block in blocks)
 
 
-def inflate_small(path: Path) -> "Inflated | None":
-    """All the text of a compressed file that is too small for threads to share. None for any other, or a bad one."""
-    with suppress(InputError), path.open("rb") as file:
-        if (size := os.fstat(file.fileno()).st_size) < PARALLEL_BYTES:
-            with inflate(file, 1) as stream:
-                text = np.empty(_MOST_SMALL_RATIO * size, np.uint8).data
-                if stream and (filled := stream.fill(text)) < len(text):
-                    return Inflated(text[:filled], size)
+def inflate_small(file: BinaryIO) -> "Inflated | None":
+    """All the text of a compressed file that is too small for threads to share. None for any other."""
+    if (size := os.fstat(file.fileno()).st_size) < PARALLEL_BYTES:
+        with inflate(file, 1) as stream:
+            text = np.empty(_MOST_SMALL_RATIO * size, np.uint8).data
+            if stream and (filled := stream.fill(text)) < len(text):
+                return Inflated(text[:filled], size)
     return None
 
 
@@ -146,7 +147,8 @@ class _Members:
 
     def __init__(self, file: BinaryIO, magic: bytes) -> None:
         self._file, self._new_member = file, _DECOMPRESSORS[magic]
-        self._member = self._new_member()
+        self._member, self._head = self._new_member(), b""
+        file.seek(0)
 
     def fill(self, buffer: memoryview) -> int:
         size = 0
@@ -155,9 +157,12 @@ class _Members:
             if self._member.eof:
                 if not (data := self._after_padding()):
                     break
-                self._member = self._new_member()
+                self._member, self._head = self._new_member(), b""
             elif self._member.needs_input and not (data := self._file.read(_READ_BYTES)):
                 raise InputError(_CUT)
+            self._head += data[: 4 - len(self._head)]
+            if _RESERVED_FLAGS.match(self._head):
+                raise InputError("the compressed data is corrupt (unknown flags in a header)")
             try:
                 text = self._member.decompress(data, len(buffer) - size)
             except (OSError, _GzipError, lzma.LZMAError, zstd.ZstdError) as error:

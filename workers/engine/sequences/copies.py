@@ -4,10 +4,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
+from typing import TypeVar
+
+import numpy as np
 
 from workers.engine.errors import InputError
+from workers.engine.input.parse.cuda import DeviceBatch
 from workers.engine.job import Input
 from workers.engine.sequences.batch import Batch
+
+B = TypeVar("B", bound=Batch | DeviceBatch)
 
 _END_LETTERS = 4096
 
@@ -20,17 +26,19 @@ class CopyCheck:
         self._alike: dict[Hashable, list[Input]] = defaultdict(list)
         self._by_digest: dict[bytes, Input] = {}
 
-    def watch(self, file: Input, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def watch(self, file: Input, batches: Iterable[B]) -> Iterator[B]:
         """The file's batches. After the last it raises, if an earlier file had the same records."""
-        ends: list[bytes] = []
+        first, last = b"", None
         records = bases = 0
         for batch in batches:
-            ends = [ends[0] if ends else _mark(batch, 0), _mark(batch, len(batch) - 1)]
+            first, last = first or _mark(batch, 0), batch
             records, bases = records + len(batch), bases + batch.bases
             yield batch
-        alike = self._alike[records, bases, *ends]
+        if not last or not bases:
+            return
+        alike = self._alike[records, bases, first, _mark(last, len(last) - 1)]
         alike.append(file)
-        if not bases or len(alike) == 1:
+        if len(alike) == 1:
             return
         self._by_digest.setdefault(self._digest(alike[0]), alike[0])
         if twin := self._by_digest.get(self._digest(file)):
@@ -41,9 +49,9 @@ class CopyCheck:
         self._by_digest[self._digest(file)] = file
 
 
-def _mark(batch: Batch, record: int) -> bytes:
-    letters = batch.residues[batch.offsets[record] : batch.offsets[record + 1]][:_END_LETTERS]
-    return hashlib.sha256(batch.header_lines[record].strip() + letters.tobytes().upper()).digest()
+def _mark(batch: Batch | DeviceBatch, record: int) -> bytes:
+    header, letters = batch.headers_of(np.array([record]))[0], batch.letters(record)[:_END_LETTERS]
+    return hashlib.sha256(header.strip() + letters.tobytes().upper()).digest()
 
 
 def _digest(batches: Iterable[Batch]) -> bytes:

@@ -25,7 +25,7 @@ class OffsetCheck:
             lowest, highest = _extremes(qualities)
             self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
         if self._offset == 64 and self._lowest < _LOWEST_64:
-            raise InputError(f"quality {chr(self._lowest)!r} cannot be Phred+64: leave quality_offset unset")
+            raise InputError(f"qualities below {chr(_LOWEST_64)!r} cannot be Phred+64: leave quality_offset unset")
 
     def finish(self) -> None:
         if self._offset is None and self._lowest >= _LOWEST_64 and _HIGHEST_33 < self._highest <= _HIGHEST_64:

@@ -1,0 +1,1 @@
+"""Compressed files to text, on the host or on a GPU."""

@@ -1,0 +1,1 @@
+"""Text to records, on the host or on a GPU."""

@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI
 
 from app.api import access, batches, files, jobs, kinds, metrics, plots, pool, session, submissions, uploads, webhooks
 from app.api.context import authenticate, refuse_unknown_query
-from app.api.openapi import ERRORS, add_components
+from app.api.openapi import ERRORS, complete_document
 from app.api.problems import explain_errors
 from app.api.watching import Watcher
 from app.dashboard import add_dashboard
@@ -44,5 +44,5 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
     app.add_middleware(uploads.speak_tus)
     add_dashboard(app)
     explain_errors(app)
-    add_components(app)
+    complete_document(app)
     return app

@@ -1,5 +1,6 @@
-"""What FastAPI cannot work out for itself: bodies that routes stream, and errors."""
+"""What FastAPI cannot work out for itself: bodies that routes stream, in and out, and errors."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 from app.api.job_requests import BATCH_MODELS, JOB_MODELS, JobOptions
 from app.api.problems import MEDIA_TYPE, Problem
 from workers.engine.kinds import KINDS
+from workers.engine.renderings import COMMON
 from workers.engine.spec import Kind
 
 Schema = dict[str, Any]
@@ -71,10 +73,30 @@ BATCH_BODY = request_body(
 )
 
 
-def add_components(app: FastAPI) -> None:
-    """Define the schemas that the references above point to. FastAPI caches the document."""
+def _download(*media_types: str) -> Schema:
+    """Generators decode an answer by its first media type, so that one leaves the bytes as they are."""
+    return {name.partition(";")[0]: {"schema": BINARY} for name in ("application/octet-stream", *media_types)}
+
+
+_EVENTS = {"type": "string", "description": "Server-sent events. The data of each is a Job, as JSON"}
+_STREAMED_ANSWERS = {
+    "/v1/jobs/{job_id}/result": _download(*COMMON.values(), "text/plain"),
+    "/v1/jobs/{job_id}/plot": _download("image/svg+xml", "image/png"),
+    "/v1/jobs/{job_id}/events": {"text/event-stream": {"schema": _EVENTS}},  # FastAPI's `itemSchema` is from 3.2
+    "/v1/batches/{batch_id}/export": _download(*COMMON.values()),
+}
+
+
+def complete_document(app: FastAPI) -> None:
+    """Add the streamed answers, and the schemas that the references above point to. FastAPI caches the document."""
+    for path, content in _STREAMED_ANSWERS.items():
+        app.openapi()["paths"][path]["get"]["responses"]["200"]["content"] = content
     components = app.openapi()["components"]["schemas"]
     models: list[type[BaseModel]] = [Problem, *JOB_MODELS.values(), *BATCH_MODELS.values()]
     for model in models:
         schema = model.model_json_schema(ref_template=_REFERENCE)
         components |= schema.pop("$defs", {}) | {model.__name__: schema}
+    # Generated clients have a File of their own, for bytes.
+    components["StoredFile"] = components.pop("File") | {"title": "StoredFile"}
+    old, new = (json.dumps(_REFERENCE.format(model=name)) for name in ("File", "StoredFile"))
+    app.openapi_schema = json.loads(json.dumps(app.openapi()).replace(old, new))

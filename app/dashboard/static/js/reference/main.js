@@ -40,7 +40,7 @@ function routeCard(route, schemas) {
   const parameters = (route.parameters ?? []).map((each) => ({ ...each, note: `in the ${each.in}` }));
   const bodies = (title, content = {}) =>
     Object.entries(content).map(([type, body]) =>
-      fold([title, h("code", type)], schemas.describe(body.schema ?? body.itemSchema)),
+      fold([title, h("code", type)], schemas.describe(body.schema)),
     );
   const answer = ([status, { description, content }]) =>
     content ? bodies(`Answer ${status}`, content) : h("p.fold.bare", `Answer ${status}: `, prose(description));

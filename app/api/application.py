@@ -9,6 +9,7 @@ from app.api import access, batches, files, jobs, kinds, metrics, plots, pool, s
 from app.api.context import authenticate, refuse_unknown_query
 from app.api.openapi import ERRORS, complete_document
 from app.api.problems import explain_errors
+from app.api.proxies import keep_waits_alive, redirect_by_path
 from app.api.watching import Watcher
 from app.dashboard import add_dashboard
 from workers import __version__
@@ -44,5 +45,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
     app.add_middleware(uploads.speak_tus)
     add_dashboard(app)
     explain_errors(app)
+    app.add_middleware(keep_waits_alive)
+    app.add_middleware(redirect_by_path)
     complete_document(app)
     return app

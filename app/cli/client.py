@@ -1,8 +1,8 @@
 """A small client for the HTTP API."""
 
+import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 from ipaddress import ip_address
 from typing import Any, BinaryIO
 
@@ -18,6 +18,8 @@ from workers.store.records.jobs import Job, ShownJob
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
 _BAD_INPUT = (413, 422)
+
+CHANGED = "the file changed while it was being uploaded"
 
 
 class ConnectionLostError(CommandError):
@@ -40,7 +42,8 @@ class Client:
             base_url=self.url,
             headers={"Authorization": f"Bearer {settings.api_key or self._first_key(settings)}"},
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            verify=self.url.scheme == "https",  # the authorities are slow to load, and no redirect is followed
+            # The host's authorities, not httpx's own. They are slow to load, and no redirect is followed.
+            verify=self.url.scheme == "https" and ssl.create_default_context(),
             trust_env=not self.is_local,  # a proxy could not reach this host's loopback
         )
 
@@ -56,6 +59,11 @@ class Client:
         """To learn of a bad one now, and not after a long upload."""
         self.request("GET", "/v1/session")
 
+    def is_direct(self) -> bool:
+        """Whether the server is reached with no proxy between, as far as its answers show."""
+        headers = self.request("GET", "/v1/session").headers
+        return self.url.scheme == "http" and headers.get("server") == "uvicorn" and "via" not in headers
+
     def items(self, path: str, query: dict[str, str]) -> Iterator[dict[str, Any]]:
         """All of a list, over its pages."""
         page = self.request("GET", path, params=query).json()
@@ -64,13 +72,12 @@ class Client:
             yield from self.items(path, query | {"cursor": page["next"]})
 
     def upload(
-        self, name: str, file: BinaryIO, size: int | None, progress: Callable[[float], None] = lambda _: None
+        self, name: str, file: BinaryIO, size: int | None, progress: Callable[[int], None] = lambda _: None
     ) -> str:
         """Return the file's id. Given its size, the server can refuse at once a file that is too large."""
         headers = {"Content-Length": str(size)} if size else {}
-        stored = self.request(
-            "POST", "/v1/files", params={"name": name}, headers=headers, content=chunks_of(file, size, progress)
-        )
+        content = chunks_of(file, name, size, progress)
+        stored = self.request("POST", "/v1/files", params={"name": name}, headers=headers, content=content)
         return str(stored.json()["id"])
 
     def submit(
@@ -124,14 +131,22 @@ class Client:
                     raise _refusal(response)
                 yield response
         except httpx.RequestError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise CommandError(
+                    f"{self.url} has a certificate that this host does not trust: if its authority is your own, "
+                    f"add it to the host's, or name its file in SSL_CERT_FILE ({error})"
+                ) from error
             raise ConnectionLostError(f"no answer from {self.url} (SEQWARP_URL): {error}") from error
 
 
-def chunks_of(file: BinaryIO, size: int | None, progress: Callable[[float], None]) -> Iterator[bytes]:
-    for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
+def chunks_of(file: BinaryIO, name: str, size: int | None, progress: Callable[[int], None]) -> Iterator[bytes]:
+    """The next `size` bytes, or with None all that are left. `progress` is told how many have gone."""
+    sent = 0
+    while chunk := file.read(CHUNK_BYTES if size is None else min(CHUNK_BYTES, size - sent)):
         yield chunk
-        if size:
-            progress(file.tell() / size)
+        progress(sent := sent + len(chunk))
+    if size is not None and sent < size:
+        raise InputError(CHANGED, name)
 
 
 def check_succeeded(job: Job) -> None:
@@ -157,7 +172,8 @@ def _is_loopback(host: str) -> bool:
 def _refusal(response: httpx.Response) -> Exception:
     status = response.status_code
     if response.headers.get("content-type") != "application/problem+json" or not response.read():
-        return RefusedError(f"{response.url} answered {status} {response.reason_phrase}", status)
+        hint = ": a proxy limits the size of requests; in nginx, raise client_max_body_size" if status == 413 else ""
+        return RefusedError(f"{response.url} answered {status} {response.reason_phrase}{hint}", status)
     problem = response.json()
     if len(faults := problem.get("errors", ())) > 1:
         return InputError("\n  ".join(["the request has faults:", *(f"{f['field']}: {f['detail']}" for f in faults)]))

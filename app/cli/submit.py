@@ -46,7 +46,7 @@ def _start(client: "Client", request: Request, device: str) -> "ShownJob":
 
     client.check_key()
     with Uploader(client) as uploader:
-        ids = {path: uploader.send(path, name) for path, name in request.names.items()}
+        ids = dict(zip(request.names, uploader.send_all(request.names.items()), strict=True))
         inputs = {role: [ids[path] for path in paths] for role, paths in request.inputs.items()}
         return client.submit(request.kind.name, inputs, request.params.model_dump(mode="json"), device)
 

@@ -1,29 +1,28 @@
-"""Sending a command's files. A large one goes by tus, and carries on where it stopped, in this run or a later one."""
+"""Sending a command's files, side by side. A large one goes by tus."""
 
-import base64
 import fcntl
 import hashlib
 import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Thread
 from typing import IO, BinaryIO
 
-from app.cli.client import Client, ConnectionLostError, RefusedError, chunks_of
-from app.cli.console import CommandError, progress_bar, warn
-from app.cli.files import is_regular, open_input
+from app.cli.client import CHANGED, Client, RefusedError
+from app.cli.console import CommandError, progress_bar
+from app.cli.files import engine_input, is_regular, open_input
+from app.cli.tus import FIRST_PIECE_BYTES, Pieces, Resumable
 from workers.engine.errors import InputError
 
-RESUMABLE_BYTES = 2**20
+RESUMABLE_BYTES = FIRST_PIECE_BYTES
 
-_TUS = {"Tus-Resumable": "1.0.0"}
-_PATIENCE_SECONDS = 120
-"""For a server to come back, counted from the last byte that it took."""
-_STALL_SECONDS = 120
+_AT_ONCE = 4
 _TIDYING_SECONDS = 10
-_PASSING = (409, 500, 502, 503, 504)
+
+Named = tuple[Path, str]
 
 
 class Uploader:
@@ -31,30 +30,94 @@ class Uploader:
 
     def __init__(self, client: Client, resumable_bytes: int = RESUMABLE_BYTES) -> None:
         self._client, self._resumable_bytes = client, resumable_bytes
-        self._unremembered: list[str] = []
+        self._pieces = Pieces()
+        self._unremembered: set[str] = set()
+        self._errors: list[BaseException] = []
 
     def __enter__(self) -> "Uploader":
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         with suppress(CommandError):  # the first error is the one to report
-            for file_id in self._unremembered if error else ():
+            for file_id in [*self._unremembered] if error else ():
                 self._client.request("DELETE", f"/v1/files/{file_id}", timeout=_TIDYING_SECONDS)
 
     def send(self, path: Path, name: str) -> str:
-        """Return the file's id."""
-        size = path.stat().st_size if is_regular(path) else None
-        with open_input(path) as file, progress_bar(f"Uploading {name}") as progress:
-            if size is None or size < self._resumable_bytes:
-                self._unremembered.append(self._client.upload(name, file, size, progress))
-                return self._unremembered[-1]
-            version = _version(file)
-            with _note((str(self._client.url), name, version)) as note:
-                file_id = _Resumable(self._client, file, name, size, note, progress).send()
+        return self.send_all([(path, name)])[0]
+
+    def send_all(self, files: Iterable[Named]) -> list[str]:
+        """Return their ids, in order."""
+        files = [*files]
+        ids = {(path, name): self._send_pipe(path, name) for path, name in files if not is_regular(path)}
+        if sizes := {file: file[0].stat().st_size for file in files if file not in ids}:
+            ids |= self._send_together(sizes)
+        return [ids[file] for file in files]
+
+    def _send_pipe(self, path: Path, name: str) -> str:
+        with progress_bar(f"Uploading {name}"):
+            if self._client.is_direct():
+                with open_input(path) as pipe:
+                    file_id = self._client.upload(name, pipe, None)
+            else:  # a proxy may want pieces, and tus wants the length first
+                with engine_input(path, name) as spooled, spooled.path.open("rb") as file, TemporaryFile("a+") as note:
+                    size = spooled.path.stat().st_size
+                    file_id = Resumable(self._client, self._pieces, name, size, note, lambda _: None).send(file)
+        self._unremembered.add(file_id)
+        return file_id
+
+    def _send_together(self, sizes: dict[Named, int]) -> dict[Named, str]:
+        waiting, ids = iter(sorted(sizes, key=sizes.__getitem__, reverse=True)), {}
+        sent, total = dict.fromkeys(sizes, 0), sum(sizes.values()) or 1
+
+        def advance(file: Named, count: int) -> None:
+            if self._errors:
+                raise CommandError("another file failed")
+            sent[file] = count
+            progress(sum(sent.values()) / total)
+
+        def work() -> None:
+            try:
+                while not self._errors and (file := next(waiting, None)):
+                    ids[file] = self._send_file(*file, partial(advance, file))
+            except Exception as error:
+                self._errors.append(error)
+
+        # An executor would have Ctrl-C wait for a server that hangs.
+        threads = [Thread(target=work, daemon=True) for _ in range(min(_AT_ONCE, len(sizes)))]
+        (_, first), *others = sizes
+        with progress_bar(f"Uploading {first}" + (f" and {len(others):,} more" if others else "")) as progress:
+            for thread in threads:
+                thread.start()
+            try:
+                for thread in threads:
+                    thread.join()
+            except KeyboardInterrupt as error:
+                self._errors.append(error)
+        if self._errors:
+            raise self._errors[0]
+        return ids
+
+    def _send_file(self, path: Path, name: str, progress: Callable[[int], None]) -> str:
+        with path.open("rb") as file:
+            version, size = _version(file), os.fstat(file.fileno()).st_size
+            if size < self._resumable_bytes and (file_id := self._send_whole(file, name, size, progress)):
+                self._unremembered.add(file_id)
+            else:
+                with _note((str(self._client.url), name, version)) as note:
+                    file_id = Resumable(self._client, self._pieces, name, size, note, progress).send(file)
             if _version(file) != version:
-                self._unremembered.append(file_id)
-                raise InputError("the file changed while it was being uploaded", name)
+                self._unremembered.add(file_id)
+                raise InputError(CHANGED, name)
             return file_id
+
+    def _send_whole(self, file: BinaryIO, name: str, size: int, progress: Callable[[int], None]) -> str | None:
+        """None if a proxy wants it in pieces."""
+        try:
+            return self._client.upload(name, file, size or None, progress)  # those in /proc say that they are empty
+        except RefusedError as error:
+            if error.status == 413 and self._pieces.refused(size):
+                return None
+            raise
 
 
 def _version(file: BinaryIO) -> tuple[int, ...]:
@@ -75,56 +138,3 @@ def _note(about: object) -> Iterator[IO[str]]:
         except OSError:
             note = stack.enter_context(TemporaryFile("a+"))
         yield note
-
-
-class _Resumable:
-    def __init__(
-        self, client: Client, file: BinaryIO, name: str, size: int, note: IO[str], progress: Callable[[float], None]
-    ) -> None:
-        self._client, self._file, self._name, self._size = client, file, name, size
-        self._note, self._progress = note, progress
-        self._id = note.read()
-
-    def send(self) -> str:
-        reached, deadline = 0, None
-        while True:
-            try:
-                offset = self._offset()
-                if offset > reached:
-                    reached, deadline = offset, None
-                if offset < self._size:
-                    self._send_from(offset)
-                return self._id
-            except (ConnectionLostError, RefusedError) as error:
-                if isinstance(error, RefusedError) and error.status not in _PASSING:
-                    raise
-                if deadline is None:
-                    warn([f"{self._name}: {error}; resuming"])
-                    deadline = time.monotonic() + _PATIENCE_SECONDS
-                if time.monotonic() > deadline:
-                    raise CommandError(f"{error}; the same command will resume the upload") from error
-                time.sleep(0.5)
-
-    def _offset(self) -> int:
-        """Of a new upload, if the server does not have the one that was noted."""
-        if self._id:
-            try:
-                known = self._client.request("HEAD", f"/v1/uploads/{self._id}", headers=_TUS, timeout=_STALL_SECONDS)
-                return int(known.headers["Upload-Offset"])
-            except RefusedError as error:
-                if error.status != 404:
-                    raise
-        metadata = f"filename {base64.b64encode(self._name.encode()).decode()}"
-        headers = _TUS | {"Upload-Length": str(self._size), "Upload-Metadata": metadata}
-        self._id = self._client.request("POST", "/v1/uploads", headers=headers).headers["Location"].rpartition("/")[2]
-        self._note.truncate(0)
-        print(self._id, end="", file=self._note, flush=True)
-        return 0
-
-    def _send_from(self, offset: int) -> None:
-        self._file.seek(offset)
-        headers = _TUS | {"Upload-Offset": str(offset), "Content-Type": "application/offset+octet-stream"}
-        content = chunks_of(self._file, self._size, self._progress)
-        self._client.request(
-            "PATCH", f"/v1/uploads/{self._id}", headers=headers, content=content, timeout=_STALL_SECONDS
-        )

@@ -1,7 +1,8 @@
-// Uploads by tus 1.0. One outlives a lost connection, and goes on after a reload once its file is added again.
+// Uploads by tus 1.0, in pieces. One outlives a lost connection, and goes on after a reload if its file is added again.
 
 import { Problem, request } from "./api.js";
 import { sleep } from "./live.js";
+import { pieces } from "./pieces.js";
 
 const TUS = { "Tus-Resumable": "1.0.0" };
 const AT_ONCE = 3; // a browser opens six connections to a host, and the page needs some
@@ -66,12 +67,12 @@ export class Upload extends EventTarget {
     try {
       this.#cancelled.signal.throwIfAborted();
       await this.#recall();
-      const offset = (await this.#resume()) ?? (await this.#create());
+      let offset = await this.#offset();
       this.#change({ state: "sending", sent: offset });
-      if (offset < this.size) await this.#send(offset);
+      while (offset < this.size) offset = await this.#sendPiece(offset);
       return true;
     } catch (error) {
-      if (!error.passing && error.status !== 409) throw error;
+      if (!error.passing && ![408, 409].includes(error.status)) throw error;
       this.#change({ state: "interrupted" });
       return false;
     }
@@ -83,6 +84,10 @@ export class Upload extends EventTarget {
     const isTaken = [...sending].some((other) => other.#memo === memo); // by this upload, or for another role
     if (!isTaken) this.#location = localStorage.getItem(memo);
     this.#memo = memo;
+  }
+
+  async #offset() {
+    return (await this.#resume()) ?? (await this.#create());
   }
 
   async #resume() {
@@ -103,8 +108,22 @@ export class Upload extends EventTarget {
     return 0;
   }
 
+  /** Gives the offset that the server is then at. */
+  async #sendPiece(offset) {
+    const [piece, start] = [this.#file.slice(offset, offset + pieces.size), performance.now()];
+    try {
+      const reached = await this.#patch(offset, piece);
+      pieces.arrived(piece.size, (performance.now() - start) / 1000);
+      return reached;
+    } catch (error) {
+      if (error.status === 413 && pieces.refused(piece.size)) return this.#offset();
+      if (error.status === 0) pieces.broke(); // some proxies refuse by hanging up
+      throw error;
+    }
+  }
+
   /** By XMLHttpRequest, since fetch tells nothing of an upload's progress. */
-  #send(offset) {
+  #patch(offset, piece) {
     const { signal } = this.#cancelled;
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
@@ -114,9 +133,11 @@ export class Upload extends EventTarget {
       for (const header of Object.entries(headers)) xhr.setRequestHeader(...header);
       xhr.upload.onprogress = ({ loaded }) => this.#change({ sent: offset + loaded });
       xhr.onloadend = () =>
-        xhr.status === 204 ? resolve() : reject(signal.reason ?? new Problem(xhr.status, xhr.response));
+        xhr.status === 204
+          ? resolve(Number(xhr.getResponseHeader("Upload-Offset")))
+          : reject(signal.reason ?? new Problem(xhr.status, xhr.response));
       signal.onabort = () => xhr.abort();
-      xhr.send(this.#file.slice(offset));
+      xhr.send(piece);
     });
   }
 

@@ -1,11 +1,13 @@
 """`seqwarp batch`: a job for each sample of a sheet, through a server."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from app.cli.console import CommandError, warn
+from app.cli.endings import choose_format
 from app.cli.files import STDOUT, check_paths, display_names, output_path, write_output
 from app.cli.request import add_params, add_roles, kind_commands, read_params
 from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
@@ -26,7 +28,9 @@ _FORMATS = (*COMMON, "multiqc")
 def configure(parser: ArgumentParser) -> None:
     for kind, command in kind_commands(parser, **DEVICE_FLAG):
         samples = command.add_argument_group("samples", f"Each sample's files are one job's {kind.roles[0].name}.")
-        samples.add_argument("--sheet", type=Path, metavar="FILE", help="Default: the run folder's SampleSheet.csv")
+        samples.add_argument(
+            "--sheet", type=Path, metavar="FILE", help="Default: the run folder's. MinKNOW's reads need none"
+        )
         where = samples.add_mutually_exclusive_group().add_argument
         where("--run-folder", type=Path, metavar="DIR", help="A folder that the server reads in place")
         where(
@@ -52,10 +56,12 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     from app.cli.client import Client  # too slow to import for `--help`
 
-    if not (args.sheet or args.run_folder):
-        raise InputError("give --sheet, or a --run-folder that has a SampleSheet.csv")
+    if not (args.sheet or args.run_folder or args.files):
+        raise InputError("say where the samples are, with --sheet, --run-folder or --files")
+    for_multiqc = args.output.name.lower().endswith("_mqc.json")
+    format = choose_format(args.output, _FORMATS, args.format or ("multiqc" if for_multiqc else None))
     with closing(Client(load_settings())) as client:
-        batch = _start(client, args)
+        batch, told = _start(client, args)
         if args.no_wait:
             print(batch.id)
             return
@@ -63,9 +69,10 @@ def main(args: Namespace) -> None:
             while not batch.ended:
                 batch = client.wait_for_batch(batch, PROGRESS_SECONDS)
                 progress(batch.progress)
-        write_output(args.output, client.export(batch, args.format or _format_of(args.output)))
+        warn(warning for warning in batch.warnings if warning not in told)
+        write_output(args.output, client.export(batch, format))
     if batch.status != "succeeded":
-        missing = batch.samples - batch.counts["succeeded"]
+        missing = batch.samples - batch.counts["succeeded"] - batch.counts["no_reads"]
         raise CommandError(f"{missing} of {batch.samples} samples did not succeed; their rows say why")
 
 
@@ -75,12 +82,8 @@ def _pair(word: str) -> tuple[str, str]:
     return word.partition("=")[::2]
 
 
-def _format_of(output: Path) -> str:
-    suffix = output.suffix.removeprefix(".")
-    return "multiqc" if output.name.endswith("_mqc.json") else suffix if suffix in _FORMATS else "tsv"
-
-
-def _start(client: "Client", args: Namespace) -> "Batch":
+def _start(client: "Client", args: Namespace) -> tuple["Batch", Collection[str]]:
+    """The batch, and the warnings that have been shown."""
     from app.cli.uploading import RESUMABLE_BYTES, Uploader
     from workers.store.records.files import MAX_FILES
 
@@ -88,8 +91,11 @@ def _start(client: "Client", args: Namespace) -> "Batch":
     shared = {role.name: getattr(args, role.name) for role in args.kind.roles[1:]}
     others = [*filter(None, [args.sheet]), *(path for paths in shared.values() for path in paths)]
     check_paths(others, [args.output])
-    folder, local = (Path(), Assignment()) if args.run_folder else _assign_local_files(args.sheet, args.files)
-    reads = {folder / path: str(path) for paths in local.files.values() for path in paths}
+    reads, warnings = {}, []
+    if not args.run_folder:
+        folder, local = _assign_local_files(args.sheet, args.files)
+        reads = {folder / path: str(path) for paths in local.files.values() for path in paths}
+        warnings = local.warnings
     if len(reads) > MAX_FILES:
         raise InputError(f"a batch may upload at most {MAX_FILES:,} files: split the sheet, or use --run-folder")
     check_paths([*reads], [args.output])
@@ -109,23 +115,34 @@ def _start(client: "Client", args: Namespace) -> "Batch":
             "callback_url": args.callback_url,
         }
         batch = client.submit_batch(body, args.idempotency_key)
-    warn(dict.fromkeys(local.warnings + batch.warnings))
-    return batch
+    warn(told := dict.fromkeys(warnings + batch.warnings))
+    return batch, told
 
 
-def _assign_local_files(sheet_path: Path, places: list[Path] | None) -> tuple[Path, Assignment]:
+def _assign_local_files(sheet_path: Path | None, places: list[Path] | None) -> tuple[Path, Assignment]:
     """The folder that the assignment's paths start from. Under them as names, the server assigns the files alike."""
-    with sheet_path.open("rb") as file:
-        sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), sheet_path.name)
-    if places:
-        found = (place / path for place in places for path in (files_under(place) if place.is_dir() else [""]))
-        folder = Path()
-        assignment = assign_files(sheet, [*map(PurePosixPath, dict.fromkeys(found))])
-    else:
+    sheet, folder = None, Path()
+    if sheet_path:
+        with sheet_path.open("rb") as file:
+            sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), sheet_path.name)
+    if sheet_path and not places:
         folder = sheet_path.absolute().parent
         assignment = assign_in_folder(
-            sheet, PurePosixPath(folder), lambda path: (folder / path).exists(), lambda: files_under(folder)
+            sheet,
+            PurePosixPath(folder),
+            lambda path: (folder / path).is_file(),
+            lambda path: files_under(folder / path),
         )
+    else:
+        assignment = assign_files(sheet, [*map(PurePosixPath, dict.fromkeys(_files_in(places or [])))])
     if assignment.problems:
-        raise InputError("\n  ".join(["some files are missing or ambiguous:", *assignment.problems]), sheet_path.name)
+        cause = "\n  ".join(["some files are missing or ambiguous:", *assignment.problems])
+        raise InputError(cause, sheet_path.name if sheet_path else None)
     return folder, assignment
+
+
+def _files_in(places: list[Path]) -> Iterator[Path]:
+    for place in places:
+        if not place.exists():
+            raise InputError("no such file or folder", str(place))
+        yield from (place / path for path in files_under(place)) if place.is_dir() else [place]

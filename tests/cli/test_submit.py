@@ -187,6 +187,22 @@ def test_batch_uploads_what_the_sheet_needs_and_gives_a_row_a_sample(client, tmp
     assert "SEQWARP_IMPORT_DIRS" in client("batch kmers --run-folder run", status=2).stderr
 
 
+def test_batch_takes_barcodes_and_says_which_have_no_reads(client, tmp_path):
+    for barcode, text in [("barcode01", "@r\nACGT\n+\nIIII\n"), ("barcode02", "")]:
+        (folder := tmp_path / "run/fastq_pass" / barcode).mkdir(parents=True)
+        (folder / "0.fastq").write_text(text)
+    (tmp_path / "run/sheet.csv").write_text("barcode,alias\nbarcode01,gut\nbarcode02,empty\nbarcode03,absent\n")
+    named = client("batch kmers --sheet run/sheet.csv --k 3 --format json")
+    assert [(row["sample"], row["status"], row["total"]) for row in json.loads(named.stdout)] == [
+        ("gut", "succeeded", 2),
+        ("empty", "no_reads", None),
+        ("absent", "no_reads", None),
+    ]
+    assert [line.rpartition("not negative: ")[2] for line in named.stderr.splitlines()] == ["absent", "empty"]
+    unnamed = client("batch kmers --files run --k 3 --format json")
+    assert [row["sample"] for row in json.loads(unnamed.stdout)] == ["barcode01", "barcode02"]
+
+
 def test_batch_refuses_too_many_files_before_it_uploads_any(client, tmp_path):
     names = [f"{n}.fq" for n in range(MAX_FILES + 1)]
     (tmp_path / "sheet.csv").write_text("sample,fastq_1\n" + "".join(f"a,{name}\n" for name in names))

@@ -1,8 +1,10 @@
 import csv
 import io
 import os
+import random
 from pathlib import PurePosixPath
 
+import openpyxl
 import pytest
 
 from workers.engine.errors import InputError
@@ -89,6 +91,9 @@ def resaved(text, delimiter=",", width=0, ending="\n", quoting=0, encoding="utf-
         {"delimiter": ";", "width": 9, "ending": "\r\n", "encoding": "utf-8-sig"},
         {"delimiter": "\t", "width": 9},
         {"ending": "\r", "quoting": 1},
+        {"encoding": "cp1252"},
+        {"delimiter": "\t", "ending": "\r\n", "encoding": "utf-16"},
+        {"above": '# 5" plates, "sample,fastq_1\n#sample,dose\n'},
         {"delimiter": ";", "above": "sep=;\n"},
         {"above": "Run 12, as planned\n\n"},
     ],
@@ -101,7 +106,7 @@ def test_a_sheet_reads_alike_however_it_is_saved(text, style):
     ("content", "line", "cause"),
     [
         (b"", None, "no table"),
-        (b"[Data]\nName,index\na,ACGT\n", None, "Sample_ID"),
+        (b"[Data]\nTube,index\na,ACGT\n", None, "Sample_ID"),
         (b"[Data]\nSample_ID,index\n,,\n", 2, "no samples"),
         (b"sample,note\na,1\n,2\n", 3, "no sample id"),
         (b"sample,note\na,1,5\n", 2, "no title"),
@@ -109,7 +114,9 @@ def test_a_sheet_reads_alike_however_it_is_saved(text, style):
         (b"[Data]\nSample_ID\na\n[BCLConvert_Data]\nSample_ID\na\nb\n", 7, "'b' is in"),
         (b"[Data]\nsample\na\n" + b"".join(b"[%d_Data]\nsample,%d\n" % (n, n) for n in range(128)), 2, "128"),
         (b'sample,note\na,"open\nb,2\n', 2, "quotation mark"),
-        ("sample,note\na,1\nb,5 µl\n".encode("cp1252"), 3, "CSV UTF-8"),
+        (b"sample,tumour,normal\na,t.fq,n.fq\n", None, "which of the columns normal, tumour"),
+        (b"sample,patient,R1\na,1,a.fq\na,2,b.fq\na,,c.fq", 4, "an id of its own"),
+        (b"sample,rep,R1\na,1,a.fq\na,2,b.fq\na_1,1,c.fq", 2, "an id of its own"),
         (b"sample\n" + b"".join(b"%d\n" % n for n in range(10_001)), 10_002, "10,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -154,11 +161,12 @@ def test_a_sample_is_limited_to_its_lanes_however_they_are_written(cell):
 
 
 def test_every_missing_or_ambiguous_file_is_named():
-    sheet = "[Reads]\n50\n50\n[Data]\nLane,Sample_ID\n1,ok\n1,gone\n1,half\n1-2,lane\n1,twice\n1,mixed\nx,typo\n"
+    sheet = "[Reads]\n50\n50\n[Data]\nLane,Sample_ID\n1,ok\n1,Gone\n1,half\n1-2,lane\n1,twice\n1,mixed\nx,typo\n"
     files = [*illumina("ok_S1"), *illumina("half_S3", reads=["R1"]), *illumina("lane_S4"), *illumina("typo_S7")]
     files += [*illumina("twice_S5"), *illumina("old/twice_S5", reads=["R2"]), *illumina("mixed_S6", (0, 1))]
+    files += illumina("gone_S2")
     expected = [
-        "'gone' (line 7): its files are missing",
+        "'Gone' (line 7): its files are missing: no file is named like Gone_S2_L001_R1_001.fastq.gz; the nearest: gone",
         "'half' (line 8): its R2 file in lane 1 is missing",
         "'lane' (line 9): its R1 file in lane 2 is missing",
         "'lane' (line 9): its R2 file in lane 2 is missing",
@@ -227,7 +235,7 @@ def test_a_plain_sheet_names_its_files():
         "sample,fastq_1\na,a.fq\nb,b.fq\nc,\nd,C:\\run\\d.fq\ne,d.fq", ["1/a.fq", "2/a.fq", "d.fq"]
     ).problems == [
         "sample 'a' (line 2): a.fq could be any of 1/a.fq, 2/a.fq",
-        "sample 'b' (line 3): b.fq is missing",
+        "sample 'b' (line 3): b.fq is missing; the nearest: d.fq, 1/a.fq, 2/a.fq",
         "sample 'c' (line 4): the sheet names no file for it",
         "sample 'e' (line 6): d.fq is also taken by 'd'",
     ]
@@ -236,15 +244,15 @@ def test_a_plain_sheet_names_its_files():
 def test_a_file_in_another_folder_does_not_stand_in_for_a_missing_one():
     sheet = read_sheet(b"sample,fastq_1\na,run-7/a.fq\nb,run-8/b.fq", "sheet.csv")
     listing = [PurePosixPath("a.fq"), PurePosixPath("b.fq")]
-    assignment = assign_in_folder(sheet, PurePosixPath("/runs/run-7"), listing.__contains__, lambda: listing)
+    assignment = assign_in_folder(sheet, PurePosixPath("/runs/run-7"), listing.__contains__, lambda _: listing)
     assert assignment.files == {"a": listing[:1]}
-    assert assignment.problems == ["sample 'b' (line 3): run-8/b.fq is missing"]
+    assert assignment.problems == ["sample 'b' (line 3): run-8/b.fq is missing; the nearest: b.fq, a.fq"]
 
 
 def test_a_file_that_is_named_and_also_listed_is_not_ambiguous():
     sheet = read_sheet(b"sample,fastq_1\na,/run/a.fq\nb,b.fq", "sheet.csv")
     listing = [PurePosixPath("a.fq"), PurePosixPath("deep/b.fq")]
-    assignment = assign_in_folder(sheet, PurePosixPath("/run"), PurePosixPath.is_absolute, lambda: listing)
+    assignment = assign_in_folder(sheet, PurePosixPath("/run"), PurePosixPath.is_absolute, lambda _: listing)
     assert (assignment.problems, assignment.warnings) == ([], [])
 
 
@@ -252,3 +260,258 @@ def test_spellings_that_look_alike_are_one_or_are_pointed_out():
     assignment = assign("sample,fastq_1\n\u00e9,\u00e9.fq\ne\u0301,2.fq\n\u00c9,3.fq", ["e\u0301.fq", "2.fq", "3.fq"])
     assert assignment.files == {"é": ["e\u0301.fq", "2.fq"], "É": ["3.fq"]}
     assert "differ only in case" in assignment.warnings[0]
+
+
+def as_workbook(*texts):
+    book = openpyxl.Workbook()
+    for text in texts:
+        sheet = book.create_sheet()
+        for row in csv.reader(text.splitlines()):
+            sheet.append([float(cell) if cell in ("1", "2", "76", "101", "1.5") else cell for cell in row])
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("text", [V1, V2, PLAIN], ids=["v1", "v2", "plain"])
+def test_a_workbook_reads_like_text(text):
+    assert described(as_workbook("Fill in the next tab", text)) == described(text.encode())
+    with pytest.raises(InputError, match="several worksheets list samples"):
+        described(as_workbook(text, text))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "sample,R1,R2",
+        "sampleID,forwardReads,reverseReads",
+        "Sample Name,Read 1,Read 2",
+        "id,fq1,fq2",
+        "name,left,right",
+        "#SampleID,forward-absolute-filepath,reverse-absolute-filepath",
+        "Sample_ID,file1,file2",
+        "sample,trimmed R1,trimmed R2",
+        "sample,fastq,fastq_2",
+        "[Data]\nSample_ID,Read1File,Read2File",
+    ],
+)
+def test_a_sheet_that_corrects_a_swap_is_obeyed_whatever_its_titles(header):
+    a, b = illumina("a_S1"), illumina("b_S2")
+    assignment = assign(f"{header}\na,{','.join(b)}\nb,{','.join(a)}", a + b)
+    assert (assignment.files, assignment.problems) == ({"a": b, "b": a}, [])
+
+
+def test_only_columns_of_reads_are_read():
+    primers = assign("Sample_ID,forward,R2,reference\na,515F,151,ref.fa", [*illumina("a_S1"), "ref.fa"])
+    assert (primers.files, primers.problems) == ({"a": illumina("a_S1")}, [])
+    assert "b_R1 is missing" in assign("Sample_ID,R1\na,b_R1", illumina("a_S1")).problems[0]
+    hybrid = assign("ID,R2,R1,LongFastQ\na,2.fq,1.fq,long.fq\nb,NA,3.fq,NA", ["1.fq", "2.fq", "3.fq", "long.fq"])
+    assert hybrid.files == {"a": ["1.fq", "2.fq"], "b": ["3.fq"]}
+    assert "the files in LongFastQ are not read" in hybrid.warnings[-1]
+
+
+@pytest.mark.parametrize("title", ["patient", "Subject ID", "replicate", "bio_rep"])
+def test_patients_and_replicates_are_not_pooled(title):
+    sheet = f"{title},sample,lane,fastq_1\n1,normal,1,a.fq\n1,normal,2,b.fq\n2,normal,1,c.fq\n2,tumour,1,d.fq"
+    assignment = assign(sheet, ["a.fq", "b.fq", "c.fq", "d.fq"])
+    assert assignment.files == {"normal_1": ["a.fq", "b.fq"], "normal_2": ["c.fq"], "tumour": ["d.fq"]}
+    assert assignment.problems == []
+
+
+def test_rows_are_pooled_only_if_they_differ_in_how_they_were_sequenced():
+    def pooled(title):
+        return assign(f"sample,{title},fastq_1\na,x,1.fq\na,y,2.fq", ["1.fq", "2.fq"])
+
+    for title in ("tissue", "Condition", "kunde", "Sample_Project"):
+        assert f"its rows differ in {title} (x, y)" in pooled(title).problems[0]
+    for title in ("run_accession", "Flowcell", "library_id", "technical_replicate", "Notes"):
+        assert pooled(title).problems == []
+    assert "differ in Notes" in pooled("Notes").warnings[0]
+    lanes = assign("[Data]\nLane,Sample_ID,Patient\n1,normal,P1\n2,normal,P2", illumina("normal_S1", (1, 2)))
+    assert "differ in Patient" in lanes.problems[0]
+
+
+@pytest.mark.parametrize("others", ["", "c7,control,LabB\n"], ids=["cut", "whole"])
+@pytest.mark.parametrize("folders", ["LabA/a/", "Project_LabA/", "laba/"])
+def test_a_sample_is_not_given_another_projects_file(others, folders):
+    sheet = f"[Data]\nSample_ID,Sample_Name,Sample_Project\na,a,LabA\ncontrol,,LabA\n{others}"
+    assignment = assign(sheet, [*illumina(f"{folders}a_S1"), *illumina("LabB/control_S7")])
+    assert (assignment.files["control"], assignment.problems) == ([], [])
+    assert "no file in LabA is named like control_S2" in assignment.notes["control"][0]
+
+
+def test_a_lone_file_in_a_strangers_folder_is_not_taken():
+    sheet = "[Data]\nSample_ID,Sample_Project\ncontrol,LabA"
+    assert "could be another's" in assign(sheet, illumina("LabB/control_S7")).problems[0]
+    assert assign(sheet, illumina("Fastq/control_S7")).problems == []
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [("Analysis/1/Data/fastq", "Analysis/2/Data/fastq"), ("Alignment_1/20260301_1015", "Alignment_2/20260302_0900")],
+)
+def test_two_analyses_are_not_mixed(folders):
+    old, new = folders
+    for sheet, files in [
+        ("1", illumina(f"{old}/1_S1", [1]) + illumina(f"{new}/1_S1", [2])),
+        ("1", illumina(f"{old}/1_S1", reads=["R1"]) + illumina(f"{new}/1_S1", reads=["R2"])),
+        ("1", illumina(f"{old}/1_S1") + illumina(f"{new}/1_S2")),
+        ("1\n2", illumina(f"{old}/1_S1") + illumina(f"{new}/2_S2")),
+    ]:
+        [problem] = assign(f"Sample_ID\n{sheet}", files).problems
+        assert old in problem and new in problem and "give one analysis's folder" in problem
+
+
+def test_lanes_may_have_folders_of_their_own():
+    for files in (
+        illumina("Lane1/a_S1", [1]) + illumina("Lane2/a_S1", [2]),
+        illumina("a_L001-ds.0f3a/a_S1", [1]) + illumina("a_L002-ds.77b1/a_S1", [2]),
+    ):
+        assignment = assign("Sample_ID\na", files)
+        assert (assignment.files, assignment.problems, assignment.warnings) == ({"a": files}, [], [])
+
+
+@pytest.mark.parametrize("names", [("3", "7", "12"), ("1", "2", "3")], ids=["by name", "by id"])
+def test_one_samples_id_may_be_anothers_name(names):
+    sheet = "[Data]\nSample_ID,Sample_Name\n1,3\n2,7\n3,12"
+    wanted = {str(n): illumina(f"{name}_S{n}") for n, name in enumerate(names, 1)}
+    assignment = assign(sheet, [file for files in wanted.values() for file in files])
+    assert (assignment.files, assignment.problems) == (wanted, [])
+
+
+def test_a_sample_without_a_file_keeps_its_place_unless_one_could_be_its_own():
+    sheet, others = "[Data]\nSample_ID\ns1\n007\ns3", illumina("s1_S1") + illumina("s3_S3")
+    assignment = assign(sheet, others + illumina("Undetermined_S0"))
+    assert (assignment.files["007"], assignment.problems) == ([], [])
+    assert assignment.warnings == ["these samples have no file, so they have no reads and are not negative: 007"]
+    for stray in ("7_S9_L001_R1_001.fastq.gz", "renamed_S2_L001_R1_001.fastq.gz", "007_1.fq.gz"):
+        assert assign(sheet, [*others, stray]).problems[0].endswith(f"the nearest: {stray}")
+    assert len(assign(sheet, []).problems) == 3
+
+
+def test_bcl2fastq_writes_no_file_for_a_lane_without_reads():
+    rows, files = "\nLane,Sample_ID\n1-2,a\n1-2,water", illumina("a_S1", (1, 2)) + illumina("water_S2")
+    assignment = assign(f"[Data]{rows}", files)
+    assert (assignment.files["water"], assignment.problems) == (illumina("water_S2"), [])
+    assert "no file in lane 2" in assignment.warnings[0]
+    assert "in lane 2 is missing" in assign(f"[BCLConvert_Data]{rows}", files).problems[0]
+
+
+def test_commented_rows_are_left_out_aloud():
+    assignment = assign('Sample_ID,note\ns1,x\n#s2,"spilt\n"# s3, too",\ns4,', illumina("s1_S1") + illumina("s2_S2"))
+    assert (assignment.files, assignment.problems) == ({"s1": illumina("s1_S1"), "s4": []}, [])
+    assert "these lines of the sheet are left out, as they start with #: 3" in assignment.warnings
+
+
+@pytest.mark.parametrize("by_name", [True, False], ids=["bcl2fastq", "BCL Convert"])
+def test_in_random_runs_a_sample_gets_its_own_reads_or_nothing_runs(by_name):
+    """Names collide with ids and each other, and some samples have no reads."""
+    rng, ran = random.Random(by_name), 0
+    for _ in range(400):
+        rows, truth = [], {}
+        for number, id_ in enumerate(rng.sample("123456789", 6), 1):
+            name, project = rng.choice([id_, "gut", *"123456789"]), rng.choice(["LabA", "LabB"])
+            rows.append(f"{id_},{name},{project}")
+            stem = f"{project}/{f'{id_}/' * (name != id_)}{name}" if by_name else id_
+            truth[id_] = illumina(f"{stem}_S{number}") if rng.random() < 0.8 else []
+        files = [file for each in truth.values() for file in each]
+        sheet = "\n".join(["[Data]", "Sample_ID,Sample_Name,Sample_Project", *rows])
+        if not (assignment := assign(sheet, files)).problems:
+            assert assignment.files == truth, (sheet, files)
+            ran += 1
+    assert ran > 380
+
+
+MANIFEST = """\
+[RUNVALUES]
+KeyName,Value
+name,plate 4
+[SAMPLES],,,,
+SampleName,Index1,Index2,Lane,Project
+# controls first
+PhiX,ATGTCGCT,CTAGCTCG,1+2,
+PhiX,CACAGATC,ACGAGAGT,1+2,
+gut_L1,AAAA,CCCC,1+2,Soil
+gut,GGGG,TTTT,1+2,Soil
+"""
+
+
+@pytest.mark.parametrize("lanes", [[""], ["_L001", "_L002"]], ids=["merged", "split"])
+def test_an_aviti_manifest_leads_to_its_files(lanes):
+    wanted = {
+        name: [f"Samples/{project}/{name}/{name}{lane}_R{read}.fastq.gz" for lane in lanes for read in (1, 2)]
+        for name, project in [("PhiX", "DefaultProject"), ("gut_L1", "Soil"), ("gut", "Soil")]
+    }
+    files = [file for each in wanted.values() for file in each]
+    assignment = assign(MANIFEST, [*files, "Samples/Unassigned/Unassigned_R1.fastq.gz", files[0].replace("R1", "I1")])
+    assert (assignment.files, assignment.problems, assignment.warnings) == (wanted, [], [])
+
+
+def minknow(label, verdict="pass", top="", flow_cell="FAX1"):
+    name = f"{flow_cell}_{verdict}_{label}_0a1b2c3d_4e5f6a7b"
+    return [f"{top}fastq_{verdict}/{label}/{name}_{n}.fastq.gz" for n in (2, 10)]
+
+
+MINKNOW = [*minknow("barcode01"), *minknow("barcode12"), *minknow("unclassified"), *minknow("barcode01", "fail")]
+
+
+@pytest.mark.parametrize("place", [str, lambda path: path.partition("/")[2], os.path.basename])
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "barcode,alias\nbarcode12,a\nbarcode01,b\nbarcode02,water",
+        "sample,barcode\na,12\nb,1\nwater,NB02",
+        "flow_cell_id,experiment_id,sample_id,alias,barcode\n"
+        "FAX1,x,pool,a,barcode12\nFAX1,x,pool,b,barcode01\nFAX1,x,pool,water,barcode02",
+    ],
+)
+def test_a_barcode_gets_its_reads_that_passed(sheet, place):
+    assignment = assign(sheet, map(place, MINKNOW[::-1]))
+    wanted = {"a": [*map(place, minknow("barcode12"))], "b": [*map(place, minknow("barcode01"))], "water": []}
+    assert (assignment.files, assignment.problems, len(assignment.warnings)) == (wanted, [], 1)
+
+
+def test_minknows_folders_need_no_sheet():
+    assignment = assign_files(None, [*map(PurePosixPath, [*minknow("liver"), *MINKNOW])])
+    wanted = {label: [*map(PurePosixPath, minknow(label))] for label in ("barcode01", "barcode12", "liver")}
+    assert (assignment.files, assignment.problems, assignment.warnings) == (wanted, [], [])
+    with pytest.raises(InputError, match="give a sample sheet"):
+        assign_files(None, [*map(PurePosixPath, illumina("a_S1"))])
+
+
+def test_aliases_and_runs_are_not_confused():
+    assert assign("barcode,alias\nbarcode01,liver", minknow("liver")).files == {"liver": minknow("liver")}
+    assert "there are for liver" in assign("barcode,alias\nbarcode01,livre", minknow("liver")).problems[0]
+    first, second = minknow("barcode01", top="1/"), minknow("barcode01", top="2/", flow_cell="FAX2")
+    assert "several runs" in assign("barcode,alias\nbarcode01,a", first + second).problems[0]
+    by_flow_cell = assign("flow_cell_id,barcode,alias\nFAX2,barcode01,a\nFAX1,barcode01,b", first + second)
+    assert (by_flow_cell.files, by_flow_cell.problems) == ({"a": second, "b": first}, [])
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "barcode01",
+        "fastq_pass\\barcode01\\",
+        "fastq_pass/barcode01/*.fastq.gz",
+        "*_barcode01_*",
+        '"**/barcode01/*_{2,10}.fastq.gz"',
+        "fastq_*/barcode0[1-5]",
+        '"' + ",".join(minknow("barcode01")) + '"',
+    ],
+)
+def test_a_sheet_may_name_a_folder_or_a_pattern(cell):
+    assignment = assign(f"sample,fastq_dir\na,{cell}", [*MINKNOW, f"{MINKNOW[0]}.md5"])
+    assert (assignment.files, assignment.problems) == ({"a": minknow("barcode01")}, [])
+
+
+def test_a_folder_or_pattern_takes_one_samples_reads_once_with_mates_together():
+    s1, s10 = illumina("s1_S1", (1, 2)), illumina("s10_S2")
+    assert assign("sample,R1,R2\na,s1_*_R1_*,s1_*_R2_*", s1 + s10).files == {"a": s1}
+    for cells, files, cause in [
+        ("s1*,", s1 + s10, "several samples (s1, s10)"),
+        ("fastq_pass,", MINKNOW, "several samples (barcode01, barcode12)"),
+        ("run,", ["run/old/a.fq", "run/new/a.fq.gz"], "several files of one name"),
+        ("*_R1_*,*_R2_*", s1[:3], "lacks its mate"),
+        ("fastq_pass/barcode1,", MINKNOW, "is missing; the nearest: fastq_pass/barcode"),
+    ]:
+        assert cause in assign(f"sample,fastq_1,fastq_2\na,{cells}", files).problems[0]

@@ -6,6 +6,7 @@ import subprocess
 from functools import partial
 from unittest.mock import patch
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -68,6 +69,91 @@ def test_a_failed_sample_does_not_stop_the_rest(server, run):
     for file in job["inputs"]["reads"]:
         assert file["sha256"] == hashlib.sha256((run / "Fastq" / file["name"]).read_bytes()).hexdigest()
         assert expect(200, server.get(f"/v1/files/{file['id']}")) == file
+
+
+def test_samples_without_reads_are_not_negative(server, run):
+    """s1 has no file, s2 only empty ones, and s3 one that is empty."""
+    for path in run.glob("Fastq/s1_*"):
+        path.unlink()
+    for path in [*run.glob("Fastq/s2_*"), run / "Fastq/s3_S3_L002_R2_001.fastq.gz"]:
+        path.write_bytes(fastq())
+    signatures = server.upload(b">absent\nGGGGGG\n>present\nACGTTG\n")["id"]
+    batch = expect(202, submit(server, run, kind="match", params={}, inputs={"signatures": [signatures]}))
+    assert (batch["status"], batch["no_reads"], batch["progress"]) == ("succeeded", ["s1", "s2"], 1)
+    assert {status: n for status, n in batch["counts"].items() if n} == {"succeeded": 1, "no_reads": 2}
+    for warning, part in zip(batch["warnings"], ["negative: s1", "negative: s2", "sample s3: s3_S3_L002"], strict=True):
+        assert part in warning
+    rows = export(server, batch).json()
+    assert [[row[name] for name in ("status", "bases", "matches", "absent", "present")] for row in rows] == [
+        ["no_reads", None, None, None, None],
+        ["no_reads", 0, None, None, None],
+        ["succeeded", 90, 9, 0, 9],
+    ]
+    assert rows[0]["job"] is None and "no file is named like s1_S1" in rows[0]["warnings"]
+    assert "holds no sequences" in rows[2]["warnings"]
+
+    expect(204, server.delete(f"/v1/jobs/{rows[1]['job']}"))
+    [batch] = listed(server, "batches")
+    assert {status: n for status, n in batch["counts"].items() if n} == {"succeeded": 1, "no_reads": 1, "deleted": 1}
+    expect(204, server.delete(f"/v1/batches/{batch['id']}"))
+    assert listed(server, "batches") == []
+
+
+def test_a_signatures_column_counts_only_what_is_certain(server):
+    reads = {"a.fq": fastq("AACCGGTTAC", "AACCGNTTAC", "AANCGGTTAC"), "b1.fq": fastq("GGGG"), "b2.fq": fastq("C" * 20)}
+    parts = [
+        ("sample_sheet", ("sheet.csv", b"sample,R1,R2\na,a.fq,\nb,b1.fq,b2.fq")),
+        ("signatures", ("signatures.fa", b">gene\nAACCGGTTAC\n>long\n" + b"C" * 20)),
+        *(("files", part) for part in reads.items()),
+    ]
+    batch = server.post(f"/v1/batches?wait={PATIENCE}", data={"kind": "match", "strand": "forward"}, files=parts)
+    assert [[*row.items()][-3:] for row in export(server, expect(202, batch)).json()] == [
+        [("gene", 1), ("long", None), ("gene.with_unknown", 2)],
+        [("gene", 0), ("long", 1), ("gene.with_unknown", 0)],
+    ]
+
+
+def test_a_workbooks_columns_keep_their_order_and_leave_the_batchs_own(server, run):
+    book = openpyxl.Workbook()
+    for row in [
+        ("sample", "ward", "unused", "run", "fastq"),
+        (1, None, None, "A", "s1_*"),
+        (2, "Süd", None, "B", "s2_*"),
+    ]:
+        book.active.append(row)
+    book.save(run / "sheet.xlsx")
+    batch = expect(202, submit(server, run, sample_sheet=str(run / "sheet.xlsx"), metadata={"run": 7}))
+    first, second = export(server, batch).json()
+    assert list(first)[5:10] == ["run", "ward", "unused", "sheet.run", "fastq"]
+    assert [second[name] for name in ("sample", "run", "ward", "sheet.run", "records")] == ["2", "7", "Süd", "B", 8]
+    assert len(listed(server, "jobs", metadata="run=7")) == 2
+
+
+def test_a_run_folder_may_be_minknows_or_avitis(server, run):
+    files = {"ont/fastq_pass/barcode01/0.fq": 1, "ont/fastq_pass/barcode01/1.fq": 2, "ont/fastq_pass/barcode02/0.fq": 4}
+    files |= {"ont/fastq_fail/barcode01/0.fq": 8, "ont/fastq_pass/unclassified/0.fq": 16, "aviti/Samples/x/x_R1.fq": 5}
+    for name, reads in files.items():
+        (run / name).parent.mkdir(parents=True, exist_ok=True)
+        (run / name).write_bytes(fastq(*["ACGT"] * reads))
+    (run / "aviti/RunManifest.csv").write_text("[Samples]\nSampleName,Index1\nx,ACGT")
+    (run / "aviti/plain.csv").write_text(
+        f"sample,fastq_dir\nx,../ont/*_pass/barcode01\ny,{run}/ont/fastq_pass/barcode02"
+    )
+
+    def records(folder, **body):
+        batch = expect(202, submit(server, run / folder, **body))
+        return {row["sample"]: row["records"] for row in export(server, batch).json()}
+
+    assert records("ont") == {"barcode01": 3, "barcode02": 4}
+    assert records("aviti") == {"x": 5}
+    assert records("aviti", sample_sheet=str(run / "aviti/plain.csv")) == {"x": 3, "y": 4}
+    assert "give a sample sheet" in expect(422, submit(server, run / "Fastq"))["detail"]
+    assert "there is no folder" in expect(422, submit(server, run / "typo"))["detail"]
+    mistyped = server.upload(f"sample,R1\nx,{run}/aviti/Samples/x/x_r1.fq".encode())["id"]
+    assert (
+        f"the nearest: {run}/aviti/Samples/x/x_R1.fq"
+        in expect(422, submit(server, run, sample_sheet=mistyped))["detail"]
+    )
 
 
 def test_all_that_is_missing_is_named_and_nothing_runs(server, run, tmp_path):

@@ -284,6 +284,18 @@ def test_a_batch_names_what_is_missing_and_then_runs(page):
     assert reaches(page, "Failed") != first
 
 
+def test_a_batch_shows_which_samples_have_no_reads(page):
+    page.goto("/#/new-batch/kmers")
+    add_files(page, "sample_sheet", {"sheet.csv": "Sample_ID\nwell\nempty\nabsent\n"})
+    add_files(page, "sample_files", {"well_S1_R1_001.fq": READS.decode(), "empty_S2_R1_001.fq": ""})
+    page.get_by_label("K-mer length").fill("3")
+    press(page, "Run batch")
+    reaches(page, "Succeeded")
+    for text in ("1 succeeded", "2 without reads", "No reads: empty, absent", "not negative: empty"):
+        expect(page.get_by_text(text)).to_be_visible()
+    expect(rows(page).filter(has_text="No reads").locator(".named a")).to_have_text(["empty"])
+
+
 def test_an_operator_drains_and_resumes_a_worker(stranger, server, new_key):
     stranger.request.post("/v1/session", data={"key": key_in(new_key("default"))})
     stranger.goto("/#/pool")

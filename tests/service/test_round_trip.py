@@ -85,3 +85,12 @@ def test_a_run_folder_becomes_one_callback_and_a_row_a_sample(tmp_path, one_work
             event = Webhook(secret).verify(busy.calls[-1].body, busy.calls[-1].headers)
             assert (event["type"], event["data"]["metadata"]) == ("job.succeeded", {"tube": "A1"})
             assert event["data"].items() <= job.items()
+
+            for path in run.glob("Fastq/s2_*"):
+                path.write_bytes(b"")
+            (run / "SampleSheet.csv").write_text("Sample_ID\ns1\ns2")
+            short = expect(202, server.post("/v1/batches", json=body | {"callback_url": busy.url}))
+            until(lambda: short["id"].encode() in busy.calls[-1].body)
+            told = Webhook(secret).verify(busy.calls[-1].body, busy.calls[-1].headers)["data"]
+            assert (told["no_reads"], told["counts"]["succeeded"]) == (["s2"], 1)
+            assert told["warnings"][-1].endswith("not negative: s2")

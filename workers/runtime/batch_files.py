@@ -9,15 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from workers.engine.samples.reads import assign_files, assign_in_folder
-from workers.engine.samples.sheet import MAX_SHEET_BYTES, Sheet, read_sheet
+from workers.engine.samples.sheet import MAX_SHEET_BYTES, SHEET_NAMES, Sheet, read_sheet
 from workers.runtime.submission import Source, stored_file
 from workers.store.errors import InvalidRequestError
 from workers.store.imports import InPlace, open_without_links
 from workers.store.records.files import FileRecord
 from workers.store.uploads import Upload
 from workers.store.whole import Store
-
-_SHEET_NAME = "SampleSheet.csv"
 
 
 class UnclearFilesError(Exception):
@@ -40,9 +38,12 @@ class BatchFiles:
         self, store: Store, project: str, where: Whereabouts, shared: Mapping[str, Sequence[str | Upload]]
     ) -> None:
         self._store, self._project, self._imports = store, project, store.projects.imports(project)
-        self.sheet_file = self._source(where.sample_sheet or f"{where.run_folder}/{_SHEET_NAME}", digest=False)
-        sheet_file = self._describe(self.sheet_file)
-        self.sheet = self._read_sheet(sheet_file)
+        if where.run_folder:
+            self._imports.check_folder(where.run_folder)
+        asked_sheet = where.sample_sheet or self._sheet_in(where.run_folder)
+        self.sheet_file = self._source(asked_sheet, digest=False) if asked_sheet else None
+        sheet_file = self._describe(self.sheet_file) if self.sheet_file else None
+        sheet = self._read_sheet(sheet_file) if sheet_file else None
 
         given = [self._source(source, digest=False) for source in where.files]
         # A path keeps its folders, so that a file of the same name elsewhere is not taken for the sheet's.
@@ -52,14 +53,15 @@ class BatchFiles:
         ]
         self._known = dict(zip(names, given, strict=True))
         self.folder = where.run_folder
-        if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file.path:
+        if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file and sheet_file.path:
             self.folder = str(Path(sheet_file.path).parent)
         self._top = PurePosixPath(self.folder or "/")
         if given:
-            assignment = assign_files(self.sheet, names)
+            assignment = assign_files(sheet, names)
         else:
-            assignment = assign_in_folder(self.sheet, self._top, self._leads_to_file, self._list_folder)
+            assignment = assign_in_folder(sheet, self._top, self._leads_to_file, self._list_folder)
 
+        self.sheet, self.notes = assignment.sheet, assignment.notes
         self.warnings, self._problems = assignment.warnings, assignment.problems
         self.reads = {sample: [*self._sources(sample, paths)] for sample, paths in assignment.files.items()}
         if self._problems:
@@ -68,7 +70,11 @@ class BatchFiles:
 
     @property
     def sources(self) -> Iterator[Source]:
-        return chain([self.sheet_file], *self.shared.values(), *self.reads.values())
+        return chain(filter(None, [self.sheet_file]), *self.shared.values(), *self.reads.values())
+
+    def _sheet_in(self, folder: str | None) -> str | None:
+        paths = (f"{folder}/{name}" for name in SHEET_NAMES if folder)
+        return next((path for path in paths if not self._imports.lacks_file(path)), None)
 
     def _source(self, source: str | Upload, digest: bool) -> Source:
         is_path = isinstance(source, str) and source.startswith("/")
@@ -96,19 +102,19 @@ class BatchFiles:
         return open_without_links(Path(str(file.path)))
 
     def _leads_to_file(self, path: PurePosixPath) -> bool:
-        """An absolute path is taken at its word, so that its refusal can give the cause."""
+        """An absolute path that may lead to one is taken at its word, so that its refusal can give the cause."""
         if self.folder and not path.is_absolute():
             with suppress(InvalidRequestError):
                 return bool(self._source_at(path))
-        return path.is_absolute()
+        return path.is_absolute() and not self._imports.lacks_file(str(path))
 
     def _source_at(self, path: PurePosixPath) -> Source:
         if path not in self._known:
             self._known[path] = self._imports.file(str(self._top / path), digest=False)
         return self._known[path]
 
-    def _list_folder(self) -> Iterable[PurePosixPath]:
-        return self._imports.walk(self.folder) if self.folder else ()
+    def _list_folder(self, folder: PurePosixPath) -> Iterable[PurePosixPath]:
+        return self._imports.walk(str(self._top / folder)) if self.folder or folder.is_absolute() else ()
 
     def _sources(self, sample: str, paths: Sequence[PurePosixPath]) -> Iterator[Source]:
         for path in paths:

@@ -35,13 +35,19 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             check_repeated(earlier, idempotency)
             return earlier
         found = BatchFiles(store, project, where, request.inputs)
-        samples = [BatchSample(id=each.id, job=new_id(), columns=each.columns) for each in found.sheet.samples]
-        queue = admit(lifecycle, request, len(samples))
+        jobs = {sample: new_id() for sample, reads in found.reads.items() if reads}
+        samples = [
+            BatchSample(id=each.id, job=jobs.get(each.id), columns=each.columns, warnings=found.notes.get(each.id, []))
+            for each in found.sheet.samples
+        ]
+        queue = admit(lifecycle, request, len(jobs))
         batch = BatchRecord(
             id=new_id(),
             project=project,
             kind=request.kind.name,
             samples=len(samples),
+            jobless=len(samples) - len(jobs),
+            no_reads=[sample.id for sample in samples if not sample.job],
             params=request.params.model_dump(mode="json"),
             metadata=request.metadata,
             callback_url=request.callback_url,
@@ -53,18 +59,19 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
         shared = {role: [files[source] for source in sources] for role, sources in found.shared.items()}
         if len(samples) * len(to_json([shared, request.metadata])) > _MAX_REPEATED_BYTES:
             raise TooLargeError("every job holds the batch's metadata and inputs: send fewer of those, or of samples")
-        for sample in samples:
+        for sample in (sample for sample in samples if sample.job):
             inputs = {request.kind.roles[0].name: [files[source] for source in found.reads[sample.id]]} | shared
             metadata = sample.labels(request.metadata) | {"sample": sample.id}
             lifecycle.create(tx, request.job(queue, inputs, id=sample.job, metadata=metadata, batch=batch.id))
         sources = BatchSources(
-            sample_sheet=files[found.sheet_file].id,
+            sample_sheet=files[found.sheet_file].id if found.sheet_file else None,
             run_folder=found.folder,
             files=[files[source].id for reads in found.reads.values() for source in reads if where.files],
             inputs={role: [file.id for file in records] for role, records in shared.items()},
         )
         own_files = [file.id for file in files.values() if file.batch == batch.id]
-        store.batches.add(tx, batch, BatchContents(sources=sources, samples=samples, own_files=own_files))
+        contents = BatchContents(sources=sources, samples=samples, titles=[*found.sheet.titles], own_files=own_files)
+        store.batches.add(tx, batch, contents)
         store.audit.record(tx, request.by, "batch.submit", batch.id, f"{batch.kind} of {batch.samples} samples")
         return batch.counted({"queued": batch.jobs})
 

@@ -94,6 +94,19 @@ class Imports:
         except OSError as error:
             raise InvalidRequestError(f"cannot read {path!r}: {error.strerror}") from error
 
+    def lacks_file(self, path: str) -> bool:
+        """Only of a path that leads inside. If it can't be told, `file` gives the cause."""
+        try:
+            return not stat.S_ISREG(self.resolve(path).stat().st_mode)
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+        except (OSError, InvalidRequestError):
+            return False
+
+    def check_folder(self, folder: str) -> None:
+        if not os.path.isdir(self.resolve(folder)):  # noqa: PTH112, as Path.is_dir raises for a name that is too long
+            raise InvalidRequestError(f"there is no folder {folder!r}")
+
     def walk(self, folder: str) -> Iterator[PurePosixPath]:
         """The files under a folder, relative to it."""
         found = files_under(self.resolve(folder), leaving_out=self._data_dir)

@@ -12,10 +12,8 @@ const PATH = "/v1/batches";
 
 /** The sheet's samples fill the kind's first role, from uploaded files or from a folder on the server. */
 export async function batchForm(page, kind, earlier) {
-  const sheet = fileField("sample_sheet", "An Illumina sample sheet, or a CSV file with `sample,fastq_1,fastq_2`", {
-    single: true,
-    suffix: "csv",
-  });
+  const sheets = "The instrument's, or a table with `sample,fastq_1,fastq_2`, as CSV or .xlsx. MinKNOW's reads need none";
+  const sheet = fileField("sample_sheet", sheets, { single: true, suffix: "csv" });
   const reads = fileField("sample_files", "Every sample's reads, named as the sheet or the sequencer names them");
   const [{ import_dirs: shares }, roles] = await Promise.all([
     get(`/v1/projects/${session.key.project}`, {}, page.signal),
@@ -24,7 +22,7 @@ export async function batchForm(page, kind, earlier) {
     reuse(reads, earlier?.run_folder ? [] : earlier?.files),
   ]);
   const places = shares.map((share) => `\`${share}\``).join(" or ");
-  const about = `In place of uploads, a folder under ${places}. It may hold the sheet, as SampleSheet.csv`;
+  const about = `In place of uploads, a folder under ${places}. It may hold the sheet, as SampleSheet.csv or RunManifest.csv`;
   const folder = field(
     "Run folder on the server",
     about,
@@ -32,9 +30,7 @@ export async function batchForm(page, kind, earlier) {
   );
   const runFolder = () => folder.control.value.trim();
 
-  /** A run folder stands in for whichever of these is left empty. */
-  const uploaded = () =>
-    Object.entries({ sample_sheet: sheet, files: reads }).filter(([, { files }]) => files.size || !runFolder());
+  const uploaded = () => Object.entries({ sample_sheet: sheet, files: reads }).filter(([, { files }]) => files.size);
   const source = () => ({ kind: kind.name, ...(runFolder() && { run_folder: runFolder() }) });
 
   return submissionForm(page, {
@@ -43,12 +39,7 @@ export async function batchForm(page, kind, earlier) {
     path: PATH,
     inputs: { sample_sheet: sheet, files: reads, ...(shares.length > 0 && { run_folder: folder }), ...roles.byPlace },
     initial: earlier ?? {},
-    missing: () => [
-      ...uploaded()
-        .filter(([, { files }]) => !files.size)
-        .map(([name]) => name),
-      ...roles.missing(),
-    ],
+    missing: () => [...(reads.files.size || runFolder() ? [] : ["files"]), ...roles.missing()],
     body: () => ({
       ...source(),
       sample_sheet: sheet.ids()[0],

@@ -4,7 +4,7 @@ import { between, count, number, percent } from "../core/text.js";
 import { downloads } from "../result/downloads.js";
 import { badge, bar, empty } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
-import { BATCH, follow, heading } from "../widgets/work.js";
+import { BATCH, follow, heading, spoken } from "../widgets/work.js";
 
 const EXPORTS = ["csv", "tsv", "json", "ndjson", "parquet", "multiqc"];
 
@@ -27,8 +27,9 @@ const standing = (batch) =>
       bar(batch.progress, "Progress"),
       h(
         "div.actions",
-        Object.entries(batch.counts).map(([status, n]) => n > 0 && badge(status, `${number(n)} ${status}`)),
+        Object.entries(batch.counts).map(([status, n]) => n > 0 && badge(status, `${number(n)} ${spoken(status)}`)),
       ),
+      batch.no_reads.length > 0 && h("p", h("strong", "No reads: "), batch.no_reads.join(", ")),
     ),
     downloads("A row for each sample", EXPORTS, (format) => url(`/v1/batches/${batch.id}/export`, { format })),
   );

@@ -2,9 +2,9 @@ import { link } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { ago, count, number } from "../core/text.js";
-import { empty, linkButton, pageHead, toolsColumn } from "../widgets/basics.js";
+import { badge, empty, linkButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { liveList } from "../widgets/list.js";
-import { BATCH, actions, isActive, nameCell, progressCell, statusColumn } from "../widgets/work.js";
+import { BATCH, actions, isActive, nameCell, progressCell, spoken, statusColumn } from "../widgets/work.js";
 
 export async function batchesPage(page) {
   const start = () => session.mayChange && linkButton("New batch", link("/new-batch"), { symbol: "plus" });
@@ -28,8 +28,9 @@ export async function batchesPage(page) {
   return [pageHead({ title: "Batches", actions: start() }), h("section.card", list.element)];
 }
 
-const tally = ({ counts }) =>
+const tally = ({ counts, warnings }) =>
   h(
     "span.outcome",
-    Object.entries(counts).map(([status, n]) => n > 0 && h("span", number(n), " ", h("span.muted", status))),
+    Object.entries(counts).map(([status, n]) => n > 0 && h("span", number(n), " ", h("span.muted", spoken(status)))),
+    warnings.length > 0 && badge("warning", count(warnings.length, "warning")),
   );

@@ -3,8 +3,8 @@
 import { remember } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { NOTHING, ago, between, capital, figure, label, plain } from "../core/text.js";
-import { empty, select, toolsColumn } from "./basics.js";
+import { NOTHING, ago, between, capital, count, figure, label, plain } from "../core/text.js";
+import { badge, empty, select, toolsColumn } from "./basics.js";
 import { liveList } from "./list.js";
 import {
   JOB,
@@ -91,12 +91,14 @@ function outcome(job) {
   if (job.status === "queued") return h("span.muted.clipped", capital(job.stuck ?? placeInQueue(job)));
   if (job.error) return h("span.bad.clipped", { title: job.error.cause }, capital(job.error.cause));
   if (!job.summary) return h("span.muted", NOTHING);
-  const { headline, summary } = session.kinds.get(job.kind);
-  const shown = headline.filter((name) => job.summary[name] !== null).slice(0, 2);
+  const { headline, summary, sample_size: sizes } = session.kinds.get(job.kind);
+  if (job.summary[sizes[0]] === 0) return badge("no_reads", "No reads");
+  const shown = headline.filter((name) => (job.summary[name] ?? null) !== null).slice(0, 2);
   const pair = (name, schema) =>
     h("span", h("span.muted", label(name, schema)), " ", figure(job.summary[name], schema));
   return h(
     "span.outcome",
     shown.map((name) => pair(name, summary.properties[name])),
+    job.warnings.length > 0 && badge("warning", count(job.warnings.length, "warning")),
   );
 }

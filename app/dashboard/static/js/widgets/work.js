@@ -21,6 +21,9 @@ const [WAIT_SECONDS, PAUSE_SECONDS] = [0.7, 0.05];
 
 export const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
+/** A sample's status, to follow a number. */
+export const spoken = (status) => (status === "no_reads" ? "without reads" : status);
+
 export const isActive = ({ status }) => status === "queued" || status === "running";
 
 /** The name that it was given, or else one from what went in. */

@@ -34,8 +34,8 @@ def allow_imports(server, *folders):
     expect(200, server.put(path, json={"import_dirs": [*map(str, folders)]}, headers=operator(server)))
 
 
-def fastq(*reads):
-    return gzip.compress("".join(f"@r\n{read}\n+\n{'I' * len(read)}\n" for read in reads).encode())
+def fastq(*reads, name="r"):
+    return gzip.compress("".join(f"@{name}\n{read}\n+\n{'I' * len(read)}\n" for read in reads).encode())
 
 
 def write_run(folder, samples):
@@ -47,7 +47,7 @@ def write_run(folder, samples):
     for n in range(samples + 1):
         for ending in ("L001_R1", "L001_R2", "L002_R1", "L002_R2", "L001_I1"):
             name = f"{f's{n}' if n else 'Undetermined'}_S{n}_{ending}_001.fastq.gz"
-            (folder / "Fastq" / name).write_bytes(fastq(*["ACGTTGCAAC"] * n))
+            (folder / "Fastq" / name).write_bytes(fastq(*["ACGTTGCAAC"] * n, name=ending.replace("_", " ")))
     return folder
 
 

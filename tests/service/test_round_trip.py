@@ -57,6 +57,7 @@ def test_a_run_folder_becomes_one_callback_and_a_row_a_sample(tmp_path, one_work
         with server.stalled() as [engine]:
             batch = call(server, url)
             while len(early := succeeded(server)) < 5:  # in short steps, so that the batch cannot end first
+                assert server.get(f"/v1/batches/{batch['id']}").json()["finished_at"] is None
                 engine.resume()
                 time.sleep(0.02)
                 engine.suspend()

@@ -154,10 +154,20 @@ def test_samples_that_share_a_name_are_told_apart_or_refused():
     assert assign(header + rows[2], in_folders["a"] + in_folders["c"]).files == {"c": in_folders["c"]}
 
 
-@pytest.mark.parametrize("cell", ["1-2", "2-1", "1+2", "2 1"])
+@pytest.mark.parametrize("cell", ["1-2", "2-1", "1+2", "2 1", "L001;L002", "1.0 2E+00"])
 def test_a_sample_is_limited_to_its_lanes_however_they_are_written(cell):
     assignment = assign(f"[Data]\nLane,Sample_ID\n{cell},a\n", illumina("a_S1", (1, 2, 3)))
     assert assignment.files == {"a": illumina("a_S1", (1, 2))}
+
+
+def test_a_lane_cell_that_is_empty_or_broken_loses_no_reads():
+    files = illumina("a_S1", (1, 2))
+    assert assign("[Data]\nLane,Sample_ID\n,a\n2,a", files).files == {"a": files}
+    assert "'#N/A' is not a lane" in assign("[Data]\nLane,Sample_ID\n#N/A,a\n2,a", files).problems[0]
+
+
+def test_what_is_around_a_table_adds_no_sample():
+    assert described(f"```csv\n{V1.replace('[Reads]', '[Reads],checked')}```\n".encode()) == described(V1.encode())
 
 
 def test_every_missing_or_ambiguous_file_is_named():
@@ -376,6 +386,11 @@ def test_one_samples_id_may_be_anothers_name(names):
     wanted = {str(n): illumina(f"{name}_S{n}") for n, name in enumerate(names, 1)}
     assignment = assign(sheet, [file for files in wanted.values() for file in files])
     assert (assignment.files, assignment.problems) == (wanted, [])
+
+
+def test_an_id_does_not_take_the_files_of_a_namesake_that_was_cut_from_the_sheet():
+    assignment = assign("Sample_ID,Sample_Name\n1,6\n2,7\n3,12", illumina("6_S1") + illumina("7_S2") + illumina("3_S4"))
+    assert assignment.problems[0].startswith("sample '3' (line 4): its files are missing")
 
 
 def test_a_sample_without_a_file_keeps_its_place_unless_one_could_be_its_own():

@@ -244,7 +244,7 @@ def matched(server):
     reads = {"a1.fq": fastq("AAAACC", "AAAACC"), "a2.fq": fastq("AAAACC", "GAGAGT"), "b.fq": fastq("GAGAGT")}
     parts = [
         ("sample_sheet", ("sheet.csv", sheet.encode())),
-        ("signatures", ("signatures.fa", b'>+x,"y\nAAAACC\n>bases\nGAGAGT\n>bases\nCTCCTC\n')),
+        ("signatures", ("signatures.fa", b'>+x,"y\nAAAACC\n>bases\nGAGAGT\n>signature.bases\nCTCCTC\n')),
         *(("files", part) for part in reads.items()),
     ]
     fields = {"kind": "match", "strand": "forward"}
@@ -253,7 +253,7 @@ def matched(server):
 
 def test_match_has_a_column_for_each_signature_and_text_stays_text(server, matched):
     first, second = export(server, matched).json()
-    signatures = ['+x,"y', "signature.bases", "signature.bases.2"]
+    signatures = ['+x,"y', "signature.bases", "signature.signature.bases"]
     assert list(first)[-3:] == signatures
     assert [[row[name] for name in signatures] for row in (first, second)] == [[3, 1, 0], [0, 1, 0]]
     assert (first["sample"], first["status"], first["metadata.status"], first["bases"]) == (
@@ -275,7 +275,7 @@ def test_multiqc_renders_the_export(server, matched, tmp_path):
     [table] = json.loads((tmp_path / "multiqc_data/multiqc_data.json").read_text())["report_saved_raw_data"].values()
     assert [list(row.values())[-3:] for _, row in sorted(table.items())] == [[3, 1, 0], [0, 1, 0]]
     report = (tmp_path / "multiqc_report.html").read_text()
-    assert "seqwarp match" in report and "signature.bases.2" in report and "<img src=x" not in report
+    assert "seqwarp match" in report and "signature.bases" in report and "<img src=x" not in report
 
 
 def test_a_batch_can_be_run_again_and_takes_its_files_when_it_goes(server, matched, new_key):

@@ -222,11 +222,13 @@ class Demultiplexed(Finder):
         if evidence(chosen) == evidence(other) and not explains_all(chosen):
             self._in_doubt = {id_ for id_ in chosen if chosen[id_] and other[id_] and chosen[id_] != other[id_]}
         taken = set(chain(*chosen.values()))
+        in_order = all(file.number in (0, self._numbers[id_]) for id_, found in chosen.items() for file in found)
         for id_, found in other.items():
             if id_ in self._in_doubt:
                 chosen[id_] = [*{*chosen[id_], *found}]
-            elif not chosen[id_]:
-                chosen[id_] = [file for file in found if file not in taken and spelt[file.name] < 2]
+            elif in_order and not chosen[id_]:
+                unclaimed = (file for file in found if file not in taken and spelt[file.name] < 2)
+                chosen[id_] = [file for file in unclaimed if file.number in (0, self._numbers[id_])]
         return chosen
 
     def _own(self, sample: Sample) -> list[_Fastq]:
@@ -242,7 +244,7 @@ class Demultiplexed(Finder):
         if claims == len(numbers) == 1:
             self._check_project(sample, files[0])
             return files
-        if self._in_run_order:
+        if self._in_run_order and not self._rows_are_gone:
             self._told_by_number.append(sample.id)
             return [file for file in files if file.number == number]
         raise UnclearError(f"it is not clear which of these are its files ({_paths(files)}): {_ONE_ANALYSIS}")
@@ -278,6 +280,10 @@ class Demultiplexed(Finder):
             if path not in claimed
         }
         return {path: label for path, label in found.items() if label[0] not in self._sheet.commented}
+
+    @cached_property
+    def _rows_are_gone(self) -> bool:
+        return any(0 < number <= len(self._numbers) for _, number in self._strays.values())
 
     @cached_property
     def _nearest(self) -> Nearest:
@@ -334,12 +340,12 @@ class Demultiplexed(Finder):
 
     @staticmethod
     def _lanes(sample: Sample) -> set[int]:
-        """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`."""
+        """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`. None means all, as a row without one does."""
         lanes: set[int] = set()
         for cell in sample.values("lane"):
-            for piece in re.split(r"[\s,;+]+", cell):
-                if not (span := re.fullmatch(r"L?0*([1-9]\d?)(?:\.0+|-([1-9]\d?))?", piece, re.ASCII)):
+            for piece in re.split(r"(?<![Ee])[\s,;+]+", cell):
+                if not (span := re.fullmatch(r"L?0*([1-9]\d?)(?:(?:\.0+)?(?:[Ee]\+0+)?|-([1-9]\d?))", piece, re.ASCII)):
                     raise UnclearError(f"{cell!r} is not a lane")
                 first, last = sorted(map(int, span.groups(span[1])))
                 lanes.update(range(first, last + 1))
-        return lanes
+        return set() if len(sample.values("lane")) < len(sample.rows) else lanes

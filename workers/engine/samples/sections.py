@@ -12,6 +12,9 @@ from workers.engine.samples.columns import ID_KEYS, LESSER_ID_KEYS
 from workers.engine.spreadsheets import decode, is_workbook, worksheets
 
 _HEADING = re.compile(r"\[ *(\w+) *\]")
+_USUAL_HEADING = re.compile(r"\[(?:header|reads|samples|runvalues|\w*(?:data|settings))\]", re.I)
+"""These are headings whatever stands beside them."""
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 
 
 class Row(NamedTuple):
@@ -20,7 +23,7 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith("#")
+        return self.cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(self.cells[0])
 
 
 Sections = dict[str, list[Row]]
@@ -44,9 +47,11 @@ def _grouped(numbered: Iterable[tuple[int, list[str]]]) -> Sections:
     rows = sections[""]
     for line, raw in numbered:
         cells = [composed(cell.strip()) for cell in raw]
-        if len(filled := [*filter(None, cells)]) == 1 and (heading := _HEADING.fullmatch(filled[0])):
+        if not (filled := [*filter(None, cells)]) or filled[0].startswith("```"):  # as pasted from a chat or a wiki
+            continue
+        if (heading := _HEADING.fullmatch(filled[0])) and (len(filled) == 1 or _USUAL_HEADING.fullmatch(filled[0])):
             rows = sections.setdefault(heading[1].lower(), [])
-        elif filled:
+        else:
             rows.append(Row(line, cells))
     return sections
 

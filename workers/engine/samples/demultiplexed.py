@@ -340,7 +340,7 @@ class Demultiplexed(Finder):
 
     @staticmethod
     def _lanes(sample: Sample) -> set[int]:
-        """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`. None means all, as a row without one does."""
+        """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`. None, or a row without any, means all."""
         lanes: set[int] = set()
         for cell in sample.values("lane"):
             for piece in re.split(r"(?<![Ee])[\s,;+]+", cell):

@@ -4,11 +4,14 @@ import shutil
 import subprocess
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.service.harness import Server, expect
+from workers.engine.device import open_device
+from workers.engine.kmers.packed import PackedReads
 from workers.engine.synthetic import Synthetic
 from workers.store import aof
 from workers.store.space import BALLAST_BYTES, DISK_FULL
@@ -71,4 +74,11 @@ def test_the_reserve_is_kept_from_jobs_and_their_tables(settings, monkeypatch):
     assert results.room() < 0
     with pytest.raises(OSError) as refused:
         results.check_room()
+    assert refused.value.errno in DISK_FULL
+
+
+def test_the_reserve_is_kept_from_a_scratch_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("workers.engine.disk.RESERVED_BYTES", 2**60)
+    with PackedReads(open_device("cpu"), 8, tmp_path) as reads, pytest.raises(OSError) as refused:
+        reads._write(np.zeros((8, 2), np.uint64))
     assert refused.value.errno in DISK_FULL

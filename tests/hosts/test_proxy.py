@@ -78,11 +78,11 @@ def test_submit_sends_files_and_pipes_of_any_size(client, server, tmp_path):
     assert all(is_stored(server, content) for content in contents)
 
 
-# At the defaults 1 MiB passes, and then pieces of 7, 3.5 and 1.75 MiB are refused, which count too.
-@pytest.mark.parametrize(("proxy", "after"), [("defaults", 18 * MIB), ("shipped", 6 * MIB)], indirect=["proxy"])
-def test_a_later_run_keeps_what_arrived(client, server, proxy, tmp_path, after):
-    content, job = bases(8 * MIB), "submit kmers --reads large.txt --k 3"
+@pytest.mark.parametrize("proxy", ["defaults", "shipped"], indirect=True)
+def test_a_later_run_keeps_what_arrived(client, server, proxy, tmp_path):
+    content, job = bases(22 * MIB), "submit kmers --reads large.txt --k 3"
     (tmp_path / "large.txt").write_bytes(content)
+    after = 20 * MIB  # of which refused pieces may take 14
     with breaking_proxy(proxy._replace(base_url=httpx.URL(proxy.base_url)), after) as (relay, _):
         client.env["SEQWARP_URL"] = relay.replace("http:", "https:")
         with client.start(job) as process:

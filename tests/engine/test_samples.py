@@ -415,6 +415,7 @@ def test_commented_rows_are_left_out_aloud():
     assignment = assign('Sample_ID,note\ns1,x\n#s2,"spilt\n"# s3, too",\ns4,', illumina("s1_S1") + illumina("s2_S2"))
     assert (assignment.files, assignment.problems) == ({"s1": illumina("s1_S1"), "s4": []}, [])
     assert "these lines of the sheet are left out, as they start with #: 3" in assignment.warnings
+    assert "could own gut_S1" in assign("Sample_ID,Sample_Name\n#a,gut\nb,gut", illumina("gut_S1")).problems[0]
 
 
 @pytest.mark.parametrize("by_name", [True, False], ids=["bcl2fastq", "BCL Convert"])

@@ -1,28 +1,22 @@
-"""Files that a demultiplexer named after their samples.
-
-Illumina's are like `NAME_S1_L001_R1_001.fastq.gz`, and AVITI's like `NAME_R1.fastq.gz`.
-"""
+"""Files that a demultiplexer named after their samples: which are whose."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from workers.engine.errors import InputError
-from workers.engine.samples.file_names import FASTQ, ILLUMINA, is_nobodys
+from workers.engine.samples.fastqs import Fastq, check_whole, lanes_of, parse_names, paths_of
+from workers.engine.samples.file_names import FASTQ, is_nobodys
 from workers.engine.samples.finder import Finder
-from workers.engine.samples.sections import composed
 from workers.engine.samples.sheet import Sample, Sheet
 from workers.engine.samples.wording import Nearest, UnclearError, listed
 
 _MAX_CANDIDATES = 10**6
 _MAX_SPELLINGS = 10**5
-_SHORT_FORM = re.compile(r"(?P<stem>.+)_(?P<read>R[12])(?:_(?P<part>\d{3}))?", re.ASCII)
-_NUMBER_AND_LANE = re.compile(r"(?P<name>.+?)(?:_S(?P<number>\d{1,6}))?(?:_L(?P<lane>\d{1,3}))?", re.ASCII)
 _LANE_FOLDER = re.compile(r"(?i:l(?:ane)?_?\d+)|DefaultProject")
 _AROUND_NAME = re.compile(r"^Sample_|(?:_L\d+)?(?:[_-]ds\.\w+|-\d{6,})?$")
 """What CASAVA and BaseSpace add to a sample's name, for its folder."""
@@ -33,21 +27,6 @@ _ANALYSIS = re.compile(
 """As in `Analysis/2` and `Alignment_2/20260301_101500`."""
 _ANYONES_FOLDER = re.compile(r"(?i:fastq|basecalls|reads|data|raw|out|run|samples)|^$")
 _ONE_ANALYSIS = "give one analysis's folder, or name the files in columns fastq_1 and fastq_2"
-
-
-class _Fastq(NamedTuple):
-    lane: int
-    """0 where lanes are merged."""
-    part: int
-    read: str
-    number: int
-    """The sample's place in the sheet that the run was demultiplexed with, or 0."""
-    name: str
-    path: PurePosixPath
-
-
-def _paths(files: Sequence[_Fastq]) -> str:
-    return listed([file.path for file in files])
 
 
 def _name(sample: Sample) -> str:
@@ -78,26 +57,9 @@ def _is_named_for(folder: PurePosixPath, names: set[str]) -> bool:
     return bool({folder.name, bare} & names) and folder.parent.name.lower() != "analysis"
 
 
-def _is_filed_under(id_: str, file: _Fastq) -> bool:
+def _is_filed_under(id_: str, file: Fastq) -> bool:
     """bcl2fastq puts a sample whose name is not its id in a folder of that id."""
     return file.name != id_ == file.path.parent.name
-
-
-def _parsed(paths: Sequence[PurePosixPath], known: set[str]) -> Iterator[_Fastq]:
-    """The short form counts only for a name that has no file in Illumina's."""
-    stems = {path: composed(FASTQ.sub("", path.name)) for path in paths}
-    full = {path: parts for path, stem in stems.items() if (parts := ILLUMINA.fullmatch(stem))}
-    for path, parts in full.items():
-        yield _Fastq(int(parts["lane"] or 0), int(parts["part"]), parts["read"], int(parts["number"]), parts[1], path)
-    taken = {parts["name"] for parts in full.values()}
-    for path, stem in stems.items():
-        if path not in full and (short := _SHORT_FORM.fullmatch(stem)):
-            split = None if short["stem"] in known else _NUMBER_AND_LANE.fullmatch(short["stem"])
-            name, number, lane = split.groups("0") if split else (short["stem"], "0", "0")
-            if split and name not in known and f"{name}_S{number}" in known:
-                name, number = f"{name}_S{number}", "0"
-            if name not in taken:
-                yield _Fastq(int(lane), int(short["part"] or 1), short["read"], int(number), name, path)
 
 
 class Demultiplexed(Finder):
@@ -106,8 +68,8 @@ class Demultiplexed(Finder):
         self._sheet, self._top = sheet, folder.name
         self._reads = [path for path in available if FASTQ.search(path.name) and not is_nobodys(path)]
         self._known = {each for s in sheet.samples for name in _names(s) for each in (name, _hyphenated(name))}
-        self._files = [*_parsed(self._reads, self._known)]
-        self._by_name: dict[str, list[_Fastq]] = defaultdict(list)
+        self._files = [*parse_names(self._reads, self._known)]
+        self._by_name: dict[str, list[Fastq]] = defaultdict(list)
         for file in self._files:
             self._by_name[file.name].append(file)
         if sum(len(self._called(name)) for each in sheet.samples for name in _names(each)) > _MAX_CANDIDATES:
@@ -119,7 +81,7 @@ class Demultiplexed(Finder):
         self._by_project = any(self._project_of(file.path) for file in self._files)
         self._in_doubt: set[str] = set()
         self._candidates = self._namesakes()
-        self._claims: dict[_Fastq, list[int]] = defaultdict(list)
+        self._claims: dict[Fastq, list[int]] = defaultdict(list)
         for id_, files in self._candidates.items():
             for file in files:
                 self._claims[file].append(self._numbers[id_])
@@ -134,7 +96,7 @@ class Demultiplexed(Finder):
         self._spellings_compared = 0
 
     def files_of(self, sample: Sample) -> list[PurePosixPath]:
-        wanted = self._lanes(sample)
+        wanted = lanes_of(sample)
         if not (files := self._own(sample)):
             self._explain_absence(sample)
             return []
@@ -148,10 +110,10 @@ class Demultiplexed(Finder):
                 wanted -= silent
             lanes = wanted
         reads = {"R1", *(["R2"] if self._needs_mates else []), *(file.read for file in files)}
-        self._check_whole(files, lanes, reads)
+        check_whole(files, lanes, reads)
         origin, *others = {self._origin(sample, file.path) for file in files}
         if others:
-            raise UnclearError(f"its files are in different folders ({_paths(files)}): {_ONE_ANALYSIS}")
+            raise UnclearError(f"its files are in different folders ({paths_of(files)}): {_ONE_ANALYSIS}")
         self._origins[origin].append(sample.id)
         if not sample.values("lane"):
             self._sizes[sample.id] = len(lanes) * len(reads)
@@ -177,7 +139,7 @@ class Demultiplexed(Finder):
                 warnings.append(f"the samples' files are in different folders: {places}")
         return problems, warnings
 
-    def _called(self, name: str) -> list[_Fastq]:
+    def _called(self, name: str) -> list[Fastq]:
         files = self._by_name.get(name) or self._by_name.get(_hyphenated(name), [])
         return [file for file in files if file.path.suffix.lower() != ".ora"] or files
 
@@ -193,19 +155,19 @@ class Demultiplexed(Finder):
         """Where projects have folders, a sample's files are in its project's."""
         return self._by_project and (self._project_of(path) or "") not in (_projects(sample) or {""})
 
-    def _namesakes(self) -> dict[str, list[_Fastq]]:
+    def _namesakes(self) -> dict[str, list[Fastq]]:
         """bcl2fastq names files by Sample_Name, and others by Sample_ID. One sample's id can be another's name."""
         samples = self._sheet.samples
 
-        def files(sample: Sample, names: set[str]) -> list[_Fastq]:
+        def files(sample: Sample, names: set[str]) -> list[Fastq]:
             # `a_b` must not take the files of a sample that is really called `a-b`.
             own = (name for name in names if name in self._by_name or _hyphenated(name) not in spelt)
             return [file for name in own for file in self._called(name) if not self._is_foreign(sample, file.path)]
 
-        def evidence(scheme: dict[str, list[_Fastq]]) -> int:
+        def evidence(scheme: dict[str, list[Fastq]]) -> int:
             return sum(bool(found) + any(_is_filed_under(id_, file) for file in found) for id_, found in scheme.items())
 
-        def explains_all(scheme: dict[str, list[_Fastq]]) -> bool:
+        def explains_all(scheme: dict[str, list[Fastq]]) -> bool:
             """Each file that either leads to, down to its S number."""
             numbered = {file for id_, found in scheme.items() for file in found if file.number == self._numbers[id_]}
             return numbered.issuperset(chain(*by_id.values(), *by_name.values()))
@@ -231,25 +193,30 @@ class Demultiplexed(Finder):
                 chosen[id_] = [file for file in unclaimed if file.number in (0, self._numbers[id_])]
         return chosen
 
-    def _own(self, sample: Sample) -> list[_Fastq]:
+    def _own(self, sample: Sample) -> list[Fastq]:
         """Samples can share a name. Where no folder has told them apart, S numbers may."""
         files, projects, number = self._candidates[sample.id], _projects(sample), self._numbers[sample.id]
         if len(projects) > 1:
             raise UnclearError(f"its id is used in several projects ({listed([*projects])}): give each its own")
         if sample.id in self._in_doubt:
-            raise UnclearError(f"both its id and its name are those of files ({_paths(files)}): keep only the one")
+            raise UnclearError(f"both its id and its name are those of files ({paths_of(files)}): keep only the one")
         if not files:
             return []
         claims, numbers = max(len(self._claims[file]) for file in files), {file.number for file in files}
+        commented = self._sheet.commented
+        if files[0].name in commented and sample.id not in commented and not _is_filed_under(sample.id, files[0]):
+            raise UnclearError(
+                f"a row that starts with # has its name too, and could own {paths_of(files)}: remove the #"
+            )
         if claims == len(numbers) == 1:
             self._check_project(sample, files[0])
             return files
         if self._in_run_order and not self._rows_are_gone:
             self._told_by_number.append(sample.id)
             return [file for file in files if file.number == number]
-        raise UnclearError(f"it is not clear which of these are its files ({_paths(files)}): {_ONE_ANALYSIS}")
+        raise UnclearError(f"it is not clear which of these are its files ({paths_of(files)}): {_ONE_ANALYSIS}")
 
-    def _check_project(self, sample: Sample, file: _Fastq) -> None:
+    def _check_project(self, sample: Sample, file: Fastq) -> None:
         """A sheet that was cut down to one project does not say what the others' folders are called."""
         folder = self._origin(sample, file.path).name
         alone = self._names_in[file.path.parent] == 1 and file.number != self._numbers[sample.id]
@@ -317,35 +284,3 @@ class Demultiplexed(Finder):
             if suspect:
                 suspects.append(path)
         return suspects
-
-    @staticmethod
-    def _check_whole(files: Sequence[_Fastq], lanes: set[int], reads: set[str]) -> None:
-        if 0 in lanes and len(lanes) > 1:
-            raise UnclearError(f"it has files both by lane and merged: {_paths(files)}")
-        if len({file.name for file in files}) > 1:
-            raise UnclearError(f"its id stands for files of several names: {_paths(files)}")
-        causes = []
-        for lane, read in product(sorted(lanes), sorted(reads)):
-            what = f"its {read} file" + (f" in lane {lane}" if lane else "")
-            found = [file for file in files if (file.lane, file.read) == (lane, read)]
-            parts = {file.part for file in found}
-            if not found:
-                causes.append(f"{what} is missing" + (f"; it has {_paths(files)}" if files else ""))
-            elif len(parts) < len(found):
-                causes.append(f"{what} could be any of {_paths(found)}")
-            elif lacking := {file.part for file in files if file.lane == lane} - parts:
-                causes.append(f"part {min(lacking):03} of {what} is missing")
-        if causes:
-            raise UnclearError(*causes)
-
-    @staticmethod
-    def _lanes(sample: Sample) -> set[int]:
-        """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`. None, or a row without any, means all."""
-        lanes: set[int] = set()
-        for cell in sample.values("lane"):
-            for piece in re.split(r"(?<![Ee])[\s,;+]+", cell):
-                if not (span := re.fullmatch(r"L?0*([1-9]\d?)(?:(?:\.0+)?(?:[Ee]\+0+)?|-([1-9]\d?))", piece, re.ASCII)):
-                    raise UnclearError(f"{cell!r} is not a lane")
-                first, last = sorted(map(int, span.groups(span[1])))
-                lanes.update(range(first, last + 1))
-        return set() if len(sample.values("lane")) < len(sample.rows) else lanes

@@ -15,11 +15,10 @@ from app.cli.validation import load_settings
 from workers.engine.errors import InputError
 from workers.engine.renderings import COMMON
 from workers.engine.samples.folders import files_under
-from workers.engine.samples.reads import Assignment, assign_files, assign_in_folder
-from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
 
 if TYPE_CHECKING:
     from app.cli.client import Client
+    from workers.engine.samples.reads import Assignment
     from workers.store.records.batches import Batch
 
 _FORMATS = (*COMMON, "multiqc")
@@ -108,7 +107,7 @@ def _start(client: "Client", args: Namespace) -> tuple["Batch", Collection[str]]
             "sample_sheet": args.sheet and uploader.send(args.sheet, names[args.sheet]),
             "run_folder": args.run_folder and str(args.run_folder.absolute()),
             "inputs": {role: [uploader.send(path, names[path]) for path in paths] for role, paths in shared.items()},
-            "files": [uploader.send(path, name) for path, name in reads.items()],
+            "files": uploader.send_all(reads.items()),
             "params": params.model_dump(mode="json"),
             "metadata": dict(args.metadata),
             "device": args.device,
@@ -119,8 +118,11 @@ def _start(client: "Client", args: Namespace) -> tuple["Batch", Collection[str]]
     return batch, told
 
 
-def _assign_local_files(sheet_path: Path | None, places: list[Path] | None) -> tuple[Path, Assignment]:
+def _assign_local_files(sheet_path: Path | None, places: list[Path] | None) -> tuple[Path, "Assignment"]:
     """The folder that the assignment's paths start from. Under them as names, the server assigns the files alike."""
+    from workers.engine.samples.reads import assign_files, assign_in_folder
+    from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
+
     sheet, folder = None, Path()
     if sheet_path:
         with sheet_path.open("rb") as file:

@@ -20,7 +20,7 @@ def decode(content: bytes) -> str:
     # Statistical detectors mistake short UTF-8 for Windows-1252. This goes by the order given.
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
     if text is None or "\0" in text:
-        raise InputError('this is neither text nor a workbook: save it as "CSV UTF-8" or as .xlsx')
+        raise InputError('it holds NUL bytes, so it is neither text nor a workbook: save it as "CSV UTF-8" or as .xlsx')
     return text
 
 

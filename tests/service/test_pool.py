@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
@@ -15,6 +15,7 @@ from benchmarks import faults, load
 from benchmarks.cases import SPREADING_KINDS, TINY, Case, divisible, mixture
 from benchmarks.cluster import Cluster, drained, is_running, until
 from benchmarks.service import SEQWARP
+from tests.service.mishaps import flip
 from workers.engine.gpus import find_gpus
 from workers.engine.synthetic import fasta
 
@@ -107,6 +108,23 @@ def test_a_spread_job_gives_the_bytes_of_one_process(cluster, workers, kind):
     assert (job["shards"]["workers"], job["attempts"]) == ([worker["id"] for worker in workers], 1)
     assert job["warnings"] and job["tables"]
     until(lambda: not list(cluster.settings.data_dir.glob("scratch/*")))
+
+
+def test_a_damaged_shard_fails_its_job(cluster, workers):
+    def damage_a_shard():
+        """While the worker that did not plan the job holds up the merge."""
+        with frozen(*(worker["engine_pid"] for worker in workers)):
+            job = cluster.submit(divisible("align"))
+            planner = until(lambda: cluster.job(job)["worker"])
+            psutil.Process(next(each["engine_pid"] for each in workers if each["id"] == planner)).resume()
+            until(lambda: (shards := cluster.job(job)["shards"]) and shards["done"] > 1)
+            with suppress(ValueError, FileNotFoundError):
+                flip(min(cluster.settings.data_dir.glob(f"scratch/{job['id']}.*/frames"), key=os.path.getmtime), 999)
+        return until(lambda: (now := cluster.job(job))["finished_at"] and now)
+
+    # Shards this small can all be gone before the second worker wakes.
+    failed = next(job for job in (damage_a_shard() for _ in range(20)) if job["error"])
+    assert "shard were damaged" in failed["error"]["cause"] and failed["attempts"] == 1
 
 
 def test_a_drained_worker_finishes_its_job_and_takes_no_more(cluster, workers):

@@ -1,6 +1,4 @@
 import threading
-from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -8,43 +6,47 @@ import numpy as np
 import psutil
 import pytest
 
-import workers.engine
 from workers.engine import host
 from workers.engine.device import open_device
 from workers.engine.device.buffers import BufferPool
+from workers.engine.device.headers import SOURCES, modules_of
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
 from workers.engine.device.resident import ResidentCache
 from workers.engine.errors import DeviceError, OverBudgetError
 from workers.engine.rehearsal import rehearse
 
-SOURCES = sorted(Path(workers.engine.__file__).parent.rglob("*.cu"))
 
+def compiled(module, architecture):
+    """NVRTC's log, and the binary."""
+    from cuda.bindings import nvrtc
 
-def modules_of(source):
-    package = ".".join(source.parent.relative_to(Path(workers.engine.__file__).parent).parts)
-    values = vars(import_module(f"workers.engine.{package}.cuda")).values()
-    found = [item for value in values for item in (value.values() if isinstance(value, dict) else [value])]
-    return [item for item in found if isinstance(item, CudaModule) and item.path == source]
+    options = [option.encode() for option in (*NVRTC_OPTIONS, f"-arch={architecture}")]
+    _, program = nvrtc.nvrtcCreateProgram(module.source.encode(), b"", 0, [], [])
+    nvrtc.nvrtcCompileProgram(program, len(options), options)
+    log, binary = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]), bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log)
+    nvrtc.nvrtcGetCUBIN(program, binary)
+    return log.strip(b"\0").decode(), binary
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_every_kernel_compiles(source, architecture):
-    from cuda.bindings import nvrtc
-
     modules = modules_of(source)
-    assert modules
-    options = [option.encode() for option in (*NVRTC_OPTIONS, f"-arch={architecture}")]
+    assert modules[0].header_path.read_text() == modules[0].header, "run python -m workers.engine.device.headers"
     for module in modules:
-        _, program = nvrtc.nvrtcCreateProgram(module.source.encode(), source.name.encode(), 0, [], [])
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
-        nvrtc.nvrtcGetProgramLog(program, log)
-        assert (status, log.strip(b"\0").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
-        binary = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
-        nvrtc.nvrtcGetCUBIN(program, binary)
+        log, binary = compiled(module, architecture)
+        assert log == ""
         assert module.signatures
         assert all(f".text.{kernel}".encode() in binary for kernel in module.signatures)
+
+
+def test_a_compile_error_names_its_true_line(tmp_path):
+    (tmp_path / "shared.cuh").write_text("#pragma once\n\nconstexpr int TWICE = 2 * SIZE;\n")
+    includes = '#include "generated/k.cuh"\n' + '#include "shared.cuh"\n' * 2
+    (tmp_path / "k.cu").write_text(includes + "KERNEL fill(u64* out) {\n*out = TWICE + MISSING; }")
+    log, _ = compiled(CudaModule(tmp_path / "k.cu", SIZE=1), "sm_90")
+    assert log.startswith('k.cu(5): error: identifier "MISSING"')
 
 
 @pytest.mark.parametrize(

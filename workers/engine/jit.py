@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
@@ -14,15 +15,25 @@ from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_SHARED = "jit.py", "align/kernels.py", "align/lanes.py", "align/scoring.py"
-"""Besides the reader, what one kind compiles in from outside its folder."""
+_ROOT = Path(__file__).parents[__name__.count(".")]
+_IMPORT = re.compile(rb"^from (workers[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 @cache
-def _digest(folder: Path) -> bytes:
-    engine = Path(__file__).parent
-    sources = sorted({*folder.glob("*.py"), *engine.glob("sequences/*.py"), *map(engine.joinpath, _SHARED)})
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
+def _sources(path: Path) -> dict[Path, bytes]:
+    """A module, and all that it imports from the project, directly or not."""
+    sources = {path: path.read_bytes()}
+    for package, names in _IMPORT.findall(sources[path]):
+        module = _ROOT.joinpath(*package.decode().split("."))
+        members = (module / name.decode() for name in re.findall(rb"\w+", names)) if module.is_dir() else [module]
+        for member in filter(Path.is_file, (each.with_suffix(".py") for each in members)):
+            sources |= _sources(member)
+    return sources
+
+
+@cache
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(b"".join(_sources(path).values())).digest()
 
 
 class _Stamp:
@@ -32,7 +43,7 @@ class _Stamp:
     _py_file: str
 
     def get_source_stamp(self) -> bytes:
-        return _digest(Path(self._py_file).parent)
+        return _digest(Path(self._py_file))
 
 
 class ChosenFolder(_Stamp, caching.UserProvidedCacheLocator):  # type: ignore[misc]

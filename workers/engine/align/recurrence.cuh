@@ -3,6 +3,7 @@
 // Cells are unsigned, with a score of 0 well above their least value. Taking a gap's cost from a
 // word then never borrows between its cells, so it can be a plain subtraction, which runs beside
 // the DPX instructions on another unit.
+#pragma once
 
 template <int CELLS> struct Word;
 

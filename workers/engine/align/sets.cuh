@@ -1,4 +1,5 @@
 // What the sweep and the trace share: sets.py's schedule, and shapes.py's borders and kept rows.
+#pragma once
 
 // Scheme in kernels.py.
 struct Scheme {

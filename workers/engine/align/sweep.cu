@@ -1,6 +1,7 @@
 // Fills the matrices, strip by strip, for their scores, their ends and their kept rows.
 // sets.py gives the schedule. A lane holds a column of its strip in registers, and moves right.
 
+#include "generated/sweep.cuh"
 #include "recurrence.cuh"
 #include "sets.cuh"
 

@@ -1,5 +1,7 @@
 // Letters on their way in, and CIGARs on their way out.
 
+#include "generated/text.cuh"
+
 // In place, sixteen letters to a thread.
 KERNEL encode(u8* letters, i64 vectors, const u8* __restrict__ codes) {
     __shared__ u8 block_codes[BLOCK_THREADS];

@@ -1,6 +1,7 @@
 // Follows each alignment back from its end, a warp to a pair. kernels.py gives the method.
 // All lanes hold the same position. They differ in the cells of a diagonal, or the rows of a strip.
 
+#include "generated/trace.cuh"
 #include "recurrence.cuh"
 #include "sets.cuh"
 

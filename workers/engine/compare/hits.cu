@@ -1,6 +1,7 @@
 // Gap-free extension. Nearly all hits are chance, and `sift` proves most of those too weak by counting
 // bits. `extend` then scans the rest base by base.
 
+#include "generated/hits.cuh"
 #include "planes.cuh"
 
 constexpr int HALF_WORD = WORD_BASES / 2;

@@ -1,4 +1,5 @@
 // A genome's bit planes, 32 bases at a time from any position. kernels.py gives the layout.
+#pragma once
 
 struct Bases {
     u32 low, high, barred, seeds;

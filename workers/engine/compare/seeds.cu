@@ -1,5 +1,6 @@
 // Packs a genome into planes and builds its seed tables. Each thread has one position, so a warp has a row.
 
+#include "generated/seeds.cuh"
 #include "planes.cuh"
 
 __device__ inline i64 own_row() { return thread_index() / WORD_BASES; }

@@ -3,6 +3,7 @@
 // At step s of a strip, lane l is in the strip's column s - l, with its rows' cells in registers.
 // A lane's directions for one step are 16 bits, its first row's highest.
 
+#include "generated/ydrop.cuh"
 #include "../align/recurrence.cuh"
 
 static_assert(LANES == WARP_LANES && LANE_ROWS == 4);

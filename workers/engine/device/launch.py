@@ -1,6 +1,8 @@
 """Compiles `.cu` files and launches their kernels, with the argument checks that CuPy leaves out."""
 
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,8 +17,9 @@ BLOCK_THREADS = 256
 NVRTC_OPTIONS = ("--std=c++17", "--device-int128")
 
 _PRELUDE = Path(__file__).with_name("prelude.cuh")
-_KERNEL = re.compile(r"^(?:KERNEL|RESIDENT_KERNEL\(\d+\)) (\w+)\((.*?)\)", re.MULTILINE | re.DOTALL)
-_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_KERNEL = re.compile(r"^(?:KERNEL|RESIDENT_KERNEL\(\w+\))\s+(\w+)\((.*?)\)", re.MULTILINE | re.DOTALL)
+_INCLUDE = re.compile(r'#include "(.+)"')
+_HEADER_NOTE = "// Written by `python -m workers.engine.device.headers`, from the constants in ../cuda.py."
 _PARAMETER = re.compile(r"(?:const )?([iu])(\d+)(\*?)(?: __restrict__)? (\w+)")
 
 
@@ -42,20 +45,56 @@ class _Parameter:
 
 
 class CudaModule:
-    """A `.cu` file, with the constants that it shares with Python. Compiled at first launch."""
+    """A `.cu` file, with the constants that it shares with Python. Compiled at first launch.
+
+    The file includes them as `generated/NAME.cuh`. The copy on disk is for editors, and `headers` writes it. The
+    compiler gets this module's own, as one file may be compiled with several sets.
+    """
 
     def __init__(self, path: Path, **constants: int) -> None:
-        self.path, code = path, _with_includes(path)
-        declared = {"WARP_LANES": WARP_LANES, "BLOCK_THREADS": BLOCK_THREADS} | constants
-        self._block = declared["BLOCK_THREADS"]
-        self.source = "".join(f"[[maybe_unused]] constexpr int {name} = {n};\n" for name, n in declared.items())
-        self.source += _PRELUDE.read_text() + code
-        self.signatures = {
+        self.path, self.header_path = path, path.parent / "generated" / f"{path.stem}.cuh"
+        self._constants = {"WARP_LANES": WARP_LANES, "BLOCK_THREADS": BLOCK_THREADS} | constants
+        self._block = self._constants["BLOCK_THREADS"]
+
+    @cached_property
+    def header(self) -> str:
+        used = set(re.findall(r"\w+", self._expanded(self.path, header="") + _PRELUDE.read_text()))
+        declared = (
+            f"[[maybe_unused]] constexpr int {name} = {n};" for name, n in self._constants.items() if name in used
+        )
+        prelude = os.path.relpath(_PRELUDE, self.header_path.parent)
+        return "\n".join([_HEADER_NOTE, "#pragma once", "", *declared, "", f'#include "{prelude}"', ""])
+
+    @cached_property
+    def source(self) -> str:
+        """CuPy's cache is keyed by the source that it is given, so all headers must be part of that."""
+        return self._expanded(self.path, self.header)
+
+    @cached_property
+    def signatures(self) -> dict[str, list[_Parameter]]:
+        return {
             name: [_Parameter.parse(declaration) for declaration in parameters.split(",")]
-            for name, parameters in _KERNEL.findall(code)
+            for name, parameters in _KERNEL.findall(self.path.read_text())
         }
 
-    def launch(self, kernel: str, threads: int, *arguments: Any, shared_bytes: int = 0, **named: Any) -> None:
+    def _expanded(self, main: Path, header: str) -> str:
+        """With each file included once, and `#line`s so that the compiler and profilers name the true place."""
+        seen = set()
+
+        def lines(path: Path) -> Iterator[str]:
+            seen.add(path)
+            yield f'#line 1 "{path.name}"'
+            for number, line in enumerate((header if path == self.header_path else path.read_text()).splitlines(), 1):
+                if not (include := _INCLUDE.match(line)):
+                    yield "" if line == "#pragma once" else line
+                    continue
+                if (included := Path(os.path.normpath(path.parent / include[1]))) not in seen:
+                    yield from lines(included)
+                yield f'#line {number + 1} "{path.name}"'
+
+        return "\n".join(lines(main))
+
+    def launch(self, kernel: str, threads: int, /, *arguments: Any, shared_bytes: int = 0, **named: Any) -> None:
         """Run at least `threads` threads on the current stream."""
         arguments += tuple(named.pop(parameter.name) for parameter in self.signatures[kernel][len(arguments) :])
         if named:
@@ -87,11 +126,6 @@ def card_limits() -> CardLimits:
 
     attributes = cupy.cuda.Device().attributes
     return CardLimits(attributes["MultiProcessorCount"], attributes["MaxSharedMemoryPerBlockOptin"])
-
-
-def _with_includes(path: Path) -> str:
-    """CuPy's cache is keyed by the source that it is given, so headers must be part of that."""
-    return _INCLUDE.sub(lambda line: _with_includes(path.parent / line[1]), path.read_text())
 
 
 def constants(module: ModuleType) -> dict[str, int]:

@@ -1,4 +1,5 @@
-// Comes before every .cu file. NVRTC has no <stdint.h>.
+// Comes before every .cu file, through its generated header. NVRTC has no <stdint.h>.
+#pragma once
 
 using u8 = unsigned char;
 using u16 = unsigned short;

@@ -1,5 +1,7 @@
 // The inner loops of `kmers`. kernels.py gives the layouts of packed reads and keys.
 
+#include "generated/kernels.cuh"
+
 using Key = Choose<KEY_WORDS == 1, u64, u128>::type;
 constexpr int KEY_BITS = 64 * KEY_WORDS;
 constexpr int BINS = 1 << 2 * BIN_BASES;

@@ -1,5 +1,7 @@
 // The inner loops of `match`. index.py gives the method, and letters.py the layout of a word.
 
+#include "generated/kernels.cuh"
+
 constexpr u64 LOW_BITS = 0x1111111111111111;
 
 __device__ inline u64 present(u64 w) { return (w | w >> 1 | w >> 2 | w >> 3) & LOW_BITS; }

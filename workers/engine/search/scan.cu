@@ -5,6 +5,7 @@
 // against each target letter wait in shared memory, which the eight read side by side, 16 bytes
 // each. What the tile's last row hands on to the next tile goes through `borders`.
 
+#include "generated/scan.cuh"
 #include "../align/recurrence.cuh"
 
 constexpr int GROUP_TARGETS = WARP_LANES / TILE_LANES;

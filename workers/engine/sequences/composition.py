@@ -62,9 +62,7 @@ def opening_lengths(file: Input, limits: Limits, device: Device) -> Ints:
 
 
 def _opening(file: Input, limits: Limits, device: Device) -> AbstractContextManager[Generator[Batch]]:
-    return closing(
-        iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, chunk_bytes=_CHUNK_BYTES, host_only=True))
-    )
+    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, chunk_bytes=_CHUNK_BYTES)))
 
 
 @compiled

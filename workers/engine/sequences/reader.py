@@ -49,7 +49,7 @@ class Reader:
     gaps: Gaps = Gaps.REFUSE
     copies: CopyCheck | None = None
     chunk_bytes: int | None = None
-    """By default, as large as keeps all threads busy."""
+    """By default, as large as keeps all threads busy. Given, only the host reads."""
     host_only: bool = False
 
     format: Format = field(default=Format.BARE, init=False)
@@ -153,7 +153,7 @@ class Reader:
             yield from assembly.batches(parser, starmap(count, parsed), self.records, 1 + RECORD_LINES * self.records)
 
     def _suits_card(self, file: BinaryIO) -> bool:
-        return not self.host_only and suits_card(file, self.device)
+        return not (self.host_only or self.chunk_bytes) and suits_card(file, self.device)
 
     def _advance(self, file: BinaryIO, text_bytes: int, position: int) -> None:
         self._text_bytes, self.position = self._text_bytes + text_bytes, max(self.position, position)

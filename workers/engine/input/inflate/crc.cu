@@ -3,6 +3,8 @@
 // The register is a polynomial over GF(2), with x^0 in its highest bit, and is linear in the text. So each thread
 // takes a piece, multiplies its register by x^8 for each byte that follows in the member, and adds it to the sum.
 
+#include "generated/crc.cuh"
+
 constexpr u32 POLYNOMIAL = 0xedb88320, X_TO_THE_8 = 1u << (31 - 8), FRESH_REGISTER = ~0u;
 static_assert(BLOCK_THREADS == 256, "each thread makes one entry of the table");
 

@@ -10,6 +10,7 @@
 // Each lane then starts again from the exit of the lane before, until no start changes. Every pass settles at least
 // one more lane, so the result never depends on luck. A last pass writes the tokens.
 
+#include "generated/decode.cuh"
 #include "deflate.cuh"
 
 constexpr int SPAN_WORDS = 33;  // odd, so that the lanes read from different banks

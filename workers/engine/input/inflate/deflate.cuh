@@ -1,4 +1,5 @@
 // DEFLATE's bit stream and block headers (RFC 1951), as strict as zlib.
+#pragma once
 
 enum BlockType : u32 { STORED, FIXED, DYNAMIC, RESERVED };
 

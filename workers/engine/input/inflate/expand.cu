@@ -1,5 +1,7 @@
 // One warp spells out one segment's tokens as symbols, 32 a step. layout.py gives both layouts.
 
+#include "generated/expand.cuh"
+
 // `history` is how much of the segment's member comes before it. A match that reaches further sets `too_far`.
 KERNEL expand(const u32* __restrict__ pool, const u32* __restrict__ first_runs, const u32* __restrict__ history,
               const u32* __restrict__ offsets, u32 segment_count, u16* symbols, u32* too_far) {

@@ -6,6 +6,7 @@
 // About one position in a thousand has a header with a complete precode. Next to none of those also gives two valid
 // codes, unless a block does start there.
 
+#include "generated/find.cuh"
 #include "deflate.cuh"
 
 __device__ inline void append(u32 value, u32* list, u32* count, u32 room) {

@@ -7,6 +7,8 @@
 //
 // `text` has its own history before it, at negative indices.
 
+#include "generated/resolve.cuh"
+
 constexpr int TAIL_SHARE = HISTORY_BYTES / BLOCK_THREADS;
 static_assert(HISTORY_BYTES % BLOCK_THREADS == 0);
 

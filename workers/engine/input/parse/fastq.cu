@@ -3,6 +3,8 @@
 //
 //   @name\n  ACGT\n  +\n  IIII\n          line_starts[4 * r + line] is where a line of record r starts
 
+#include "generated/fastq.cuh"
+
 enum Line { HEADER_LINE, LETTER_LINE, PLUS_LINE, QUALITY_LINE, RECORD_LINES };
 
 constexpr int VECTOR_BYTES = sizeof(uint4);

@@ -55,7 +55,7 @@ def test_a_compile_error_names_its_true_line(tmp_path):
         ((np.zeros(4, np.int64), 1), TypeError),
         ((np.zeros(4, np.uint64)[::2], 1), TypeError),
         ((np.zeros(4, np.uint64), 2**31), OverflowError),
-        ((np.zeros(4, np.uint64),), ValueError),
+        ((np.zeros(4, np.uint64),), TypeError),
     ],
 )
 def test_launches_check_their_arguments(tmp_path, arguments, error):

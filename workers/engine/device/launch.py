@@ -96,9 +96,10 @@ class CudaModule:
 
     def launch(self, kernel: str, threads: int, /, *arguments: Any, shared_bytes: int = 0, **named: Any) -> None:
         """Run at least `threads` threads on the current stream."""
-        arguments += tuple(named.pop(parameter.name) for parameter in self.signatures[kernel][len(arguments) :])
-        if named:
-            raise TypeError(f"{kernel} takes no {', '.join(named)}")
+        names = [parameter.name for parameter in self.signatures[kernel][len(arguments) :]]
+        if named.keys() != set(names):
+            raise TypeError(f"{kernel} takes {', '.join(names)}, not {', '.join(named)}")
+        arguments += tuple(map(named.__getitem__, names))
         checked = tuple(p.check(a) for p, a in zip(self.signatures[kernel], arguments, strict=True))
         if shared_bytes:
             self._kernels[kernel].max_dynamic_shared_size_bytes = card_limits().shared_bytes

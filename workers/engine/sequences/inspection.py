@@ -14,7 +14,7 @@ from workers.engine.sequences.reader import Reader
 
 class Inspection(BaseModel):
     format: str
-    """`fasta`, `fastq`, or `bare` for one sequence a line."""
+    """`fasta`, `fastq`, or `bare` for one sequence a line. A file of signatures may be `table` or `oligos`."""
     alphabet: Literal["nucleotide", "protein"] | None
     """Protein if any letter is no nucleotide's; None without letters."""
     records: int

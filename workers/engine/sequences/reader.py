@@ -51,6 +51,8 @@ class Reader:
     chunk_bytes: int | None = None
     """By default, as large as keeps all threads busy. Given, only the host reads."""
     host_only: bool = False
+    inflated: Inflated | list[card.Piece] | None = None
+    """The file's text, if that is at hand."""
 
     format: Format = field(default=Format.BARE, init=False)
     records: int = field(default=0, init=False)
@@ -60,13 +62,12 @@ class Reader:
     """Bytes of the file, as stored, that have been read."""
     warnings: list[str] = field(default_factory=list, init=False)
     _text_bytes: int = field(default=0, init=False)
-    _inflated: Inflated | list[card.Piece] | None = field(default=None, init=False)
 
     def inflate_ahead(self) -> Self:
         """On this thread, if the file is too small for threads to share. Then many files can be inflated at once."""
         with self.file.path.open("rb") as file, suppress(InputError, card.IrregularError):
             on_card = self._suits_card(file)
-            self._inflated = card.inflate_small(file, self.device) if on_card else inflate_small(file)
+            self.inflated = card.inflate_small(file, self.device) if on_card else inflate_small(file)
         return self
 
     def __iter__(self) -> Generator[Batch]:
@@ -97,7 +98,7 @@ class Reader:
             self._warn(f"each line was read as its own sequence; {ADD_HEADERS}")
 
     def _parse(self, file: BinaryIO, on_device: bool) -> Generator[AnyBatch]:
-        inflated, self._inflated = self._inflated, None
+        inflated, self.inflated = self.inflated, None
         if isinstance(inflated, Inflated):
             yield from self._on_host(file, inflated, len(inflated.text))
         elif not self._suits_card(file):

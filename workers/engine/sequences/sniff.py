@@ -14,7 +14,7 @@ _OTHER_FORMATS = {
     rb"CRAM[\x01-\x04]": "a CRAM file; convert it with `samtools fastq`",
     rb"@(HD|SQ|RG|PG)\t[A-Z]{2}:": "a SAM file; convert it with `samtools fastq`",
     rb"NCBI\.sra": "an SRA archive; convert it with `fasterq-dump`",
-    rb"\s*LOCUS\s": "a GenBank file; export it as FASTA",
+    rb"\s*LOCUS +\S": "a GenBank file; export it as FASTA",
     rb"\s*ID   \S": "an EMBL or UniProt flat file; export it as FASTA",
     rb"ABIF\0": "an ABI trace; export it as FASTA or FASTQ",
     rb"\x89HDF|\x8bPOD": "raw nanopore signal or other HDF5 data; basecall it first",

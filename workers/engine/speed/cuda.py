@@ -8,7 +8,7 @@ import numpy as np
 from workers.engine.device import Device
 from workers.engine.device.launch import CudaModule
 
-H100_PROBE_SECONDS = 0.0046
+H100_PROBE_SECONDS = 0.0044
 """As `python -m benchmarks.card` prints it there."""
 
 _PROBE = CudaModule(Path(__file__).with_name("probe.cu"))

@@ -368,8 +368,13 @@ def test_alphabets_and_refusals(device, tmp_path, query, params, outcome):
             align(device, tmp_path, [(query, "ACGT")], **params)
 
 
-def test_dna_beside_protein_is_warned_of(device, tmp_path):
-    assert "the targets look like DNA" in align(device, tmp_path, [("MKVLE", "ACGT" * 30)]).warnings[0]
+def test_dna_is_never_scored_as_protein_unasked(device, tmp_path):
+    with pytest.raises(InputError, match="the targets look like DNA, but the queries do not"):
+        align(device, tmp_path, [("MKVLE", "ACGT" * 30)])
+    with pytest.raises(InputError, match=r"line 2: .*'E'"):
+        align(device, tmp_path, [("ACGT" * 10 + "E", "ACGT" * 30)])
+    assert align(device, tmp_path, [("MKVLE", "ACGT" * 30)], alphabet="protein").summary.alphabet == "protein"
+    assert "the targets look like DNA" in align(device, tmp_path, [("MKVLE", "GATTACA")]).warnings[0]
 
 
 @pytest.mark.parametrize(

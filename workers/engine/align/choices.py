@@ -9,11 +9,12 @@ from workers.engine.align.spec import AlignParams
 from workers.engine.device import Device
 from workers.engine.errors import InputError
 from workers.engine.job import Job
-from workers.engine.sequences.composition import opening_composition
+from workers.engine.sequences.composition import Composition, opening_composition
 
 DNA_SHARE = 0.75
 """Of the first letters, the least that must be ACGTUN for `alphabet=auto` to mean DNA."""
 
+_SURE_LETTERS, _SURE_SHARE = 16, 0.9
 _MODES = {"local": layout.LOCAL, "global": layout.GLOBAL, "semiglobal": layout.SEMIGLOBAL}
 _GAPS = {"dna": (4, 2), "protein": (11, 1)}
 _MATCH, _MISMATCH, _MATRIX = 2, -4, "BLOSUM62"
@@ -35,6 +36,15 @@ def choose_alphabet(job: Job, params: AlignParams, device: Device) -> ChosenAlph
         if not all(is_plain.values()):
             raise InputError("the first records could be DNA or protein: set alphabet to dna or protein")
         return ChosenAlphabet("dna")
+    dna = [role for role, opening in openings.items() if _is_surely_dna(opening)]
+    if len(dna) == len(openings):
+        return ChosenAlphabet("dna")  # and the reader will name the line of the stray letter
+    if dna:
+        [other] = openings.keys() - dna
+        raise InputError(
+            f"the {dna[0]} look like DNA, but the {other} do not: give DNA or protein for both, "
+            "or set alphabet to what they are"
+        )
     if params.needs_dna:
         raise InputError(f"the first records are protein, and {params.needs_dna} is for DNA only")
     warnings = (
@@ -43,6 +53,10 @@ def choose_alphabet(job: Job, params: AlignParams, device: Device) -> ChosenAlph
         if opening.letters and is_plain[role]
     )
     return ChosenAlphabet("protein", tuple(warnings))
+
+
+def _is_surely_dna(opening: Composition) -> bool:
+    return opening.letters >= _SURE_LETTERS and opening.plain >= _SURE_SHARE * opening.letters
 
 
 class Scores(NamedTuple):

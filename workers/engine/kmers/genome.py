@@ -32,7 +32,7 @@ LONG_READ = 1000
 MAX_SHORT_READ_ERRORS = 0.03
 MIN_READ_LENGTHS = 15
 """In a genome. Coverage falls over a read's length at each end."""
-MIN_EVIDENCE = 10_000
+MIN_EVIDENCE = 18_000
 """Read lengths in the genome, times the fourth power of the first two peaks' distance in standard deviations.
 
 Neighbouring k-mers share their reads, so a small genome's histogram is rough, and then its peaks must lie well apart.
@@ -159,5 +159,5 @@ class Sample:
         if read_lengths < MIN_READ_LENGTHS:
             raise NoEstimateError("the reads cover only a few times their own length, as amplicons do: use align")
         evidence = read_lengths * (mixture.coverage / (1 + mixture.overdispersion)) ** 2
-        if genome.depth < MIN_DEPTH or evidence < MIN_EVIDENCE * (1 if genome.has_heterozygous_peak else 0.4):
+        if genome.depth < MIN_DEPTH or evidence < MIN_EVIDENCE * (1 if genome.has_heterozygous_peak else 0.25):
             raise NoEstimateError(_TOO_THIN)

@@ -33,7 +33,7 @@ class _Rendering:
     """One pass over a download's bytes, from `start`. Its methods block."""
 
     def __init__(self, render: Callable[[], Iterator[bytes]], start: int) -> None:
-        began = time.monotonic()
+        began, resumed = time.monotonic(), start > 0
         self._chunks, self.rest = _closable(render()), memoryview(b"")
         """What is left of the latest chunk."""
         self.seconds = time.monotonic() - began
@@ -41,6 +41,7 @@ class _Rendering:
         while self.advance() and start >= len(self.rest):
             start -= len(self.rest)
         self.rest = self.rest[start:]
+        self._repeated = self.seconds if resumed else 0
         self.turn_ends = time.monotonic() + _TURN_SECONDS + self.seconds
 
     def advance(self) -> bool:
@@ -52,16 +53,16 @@ class _Rendering:
         return bool(self.rest)
 
     def write_ahead(self, blobs: Blobs) -> tuple[IO[bytes], bool]:
-        """A file of what comes next, and whether that is all. It doubles the work, so few passes are needed."""
+        """A file of what comes next, and whether that is all. It grows with each pass, so that those are few."""
         file = tempfile.TemporaryFile(dir=blobs.path(SCRATCH))  # noqa: SIM115
-        enough = self.seconds + min(self.seconds, _MOST_SECONDS_AHEAD)
+        enough = self.seconds + min(self._repeated, _MOST_SECONDS_AHEAD)
         try:
             while True:
                 blobs.space.check(len(self.rest))
                 file.write(self.rest)
-                if self.seconds > enough or not self.advance():
+                if (early := self.seconds >= enough) or not self.advance():
                     file.seek(0)
-                    return file, not self.rest
+                    return file, not early
         except BaseException:
             file.close()
             raise

@@ -54,8 +54,9 @@ def long_job(server):
 
 def test_small_jobs_pass_a_long_one_which_their_ends_do_not_disturb(server):
     alone = server.result(server.submit(dna(50_000), k=9, wait=PATIENCE), table="histogram").content
-    with long_job(server) as long:
+    with long_job(server) as long, ExitStack() as afterwards:
         heavy = align(server, 500_000, 40)
+        afterwards.callback(delete_and_await_stop, server, heavy)
         small = [server.submit(dna(50_000), k=9, wait=0) for _ in range(6)]
         for job in small:
             assert server.job(job, wait=20)["status"] == "succeeded"
@@ -70,7 +71,6 @@ def test_small_jobs_pass_a_long_one_which_their_ends_do_not_disturb(server):
 
         heavy = server.job(heavy)
         assert (heavy["status"], heavy["attempts"], heavy["queue_position"]) == ("queued", 0, 0)
-        expect(204, server.delete(f"/v1/jobs/{heavy['id']}"))
 
 
 def test_a_project_is_not_kept_waiting_by_another_or_a_batch_by_single_jobs(server, new_key):

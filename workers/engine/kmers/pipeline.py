@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from workers.engine.arrays import Bytes, DeviceArray, Ints
@@ -20,6 +21,7 @@ from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.grammar import Format
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
+from workers.engine.sequences.reader import AnyBatch
 
 KEPT_BATCH_ROWS = 1 << 18
 _MANY_READS, _SHORTEST_GENOMIC_K = 1000, 11
@@ -42,7 +44,7 @@ class KmersPipeline(Pipeline[KmersParams]):
         kernels: Kernels = device.kernels(__package__)
         with PackedReads(device, kernels.SEGMENT_ROWS, self.job.scratch) as reads:
             for reader in self.readers("reads", Alphabet.NUCLEOTIDE, self._qualities):
-                for rows in device.map(partial(self._pack, kernels), self.read(reader)):
+                for rows in device.map(partial(self._pack, kernels), self.read_on_device(reader)):
                     reads.add(rows)
                 if reader.qualities and reader.records and reader.format != Format.FASTQ:
                     self.warnings.append(
@@ -64,11 +66,16 @@ class KmersPipeline(Pipeline[KmersParams]):
     def _qualities(self) -> OffsetCheck | None:
         return OffsetCheck(self.params.quality_offset) if self.params.min_quality else None
 
-    def _pack(self, kernels: Kernels, batch: Batch) -> DeviceArray:
-        if batch.qualities is not None:
-            least = self.params.min_quality + (self.params.quality_offset or DEFAULT_OFFSET)
-            _mask(batch.residues, batch.qualities, least)
-        return kernels.pack(self.device, batch.residues)
+    def _pack(self, kernels: Kernels, batch: AnyBatch) -> DeviceArray:
+        if batch.qualities is None:
+            return kernels.pack(self.device, batch.residues)
+        least = self.params.min_quality + (self.params.quality_offset or DEFAULT_OFFSET)
+        if isinstance(batch, Batch):
+            masked = self.device.staging.take(len(batch.residues))
+            _mask(batch.residues, batch.qualities, least, masked)
+        else:
+            masked = self.device.xp.where(batch.qualities >= least, batch.residues, np.uint8(_UNKNOWN))
+        return kernels.pack(self.device, masked)
 
     def _reduce(self, keys: DeviceArray, counts: DeviceArray) -> _Part:
         histogram, top = tables.summarise(self.device, self.params.k, keys, counts)
@@ -121,6 +128,6 @@ class KmersPipeline(Pipeline[KmersParams]):
 
 
 @compiled
-def _mask(residues: Bytes, qualities: Bytes, least: int) -> None:
+def _mask(residues: Bytes, qualities: Bytes, least: int, masked: Bytes) -> None:
     for i in range(len(residues)):
-        residues[i] = residues[i] if qualities[i] >= least else _UNKNOWN
+        masked[i] = residues[i] if qualities[i] >= least else _UNKNOWN

@@ -18,7 +18,7 @@ from workers.engine.sequences.batch import Batch, concatenate
 from workers.engine.sequences.grammar import Format
 from workers.engine.sequences.names import StreamedNames, told_apart
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
-from workers.engine.sequences.reader import Reader
+from workers.engine.sequences.reader import AnyBatch, Reader
 
 
 class MatchPipeline(Pipeline[MatchParams]):
@@ -48,12 +48,12 @@ class MatchPipeline(Pipeline[MatchParams]):
         tally.add(file)
         yield totals(samples=reader.records, bases=reader.bases)
 
-    def _samples(self, reader: Reader, file: FileTally) -> Iterator[Batch]:
+    def _samples(self, reader: Reader, file: FileTally) -> Iterator[AnyBatch]:
         named = StreamedNames()
-        for batch in self.read(reader):
+        for batch in self.read_on_device(reader):
             if file.longest_record < self._signatures.index.longest:  # beyond that it changes nothing
-                file.longest_record = max(file.longest_record, int(batch.lengths.max()))
-            yield named(file.name, batch) if reader.format == Format.FASTA else batch
+                file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
+            yield named(file.name, batch) if isinstance(batch, Batch) and reader.format == Format.FASTA else batch
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
         return MatchSummary(**add_totals(rows, emit))

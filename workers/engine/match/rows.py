@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workers.engine.arrays import Bytes, Ints
-from workers.engine.jit import compiled
+from workers.engine.arrays import Ints
 from workers.engine.match.hits import Hits
 from workers.engine.match.spec import MATCHES
 from workers.engine.pipeline import Rows
 from workers.engine.rows import STRANDS, picked, table_rows
-from workers.engine.sequences.batch import Batch, split_names
+from workers.engine.sequences.batch import split_names
+from workers.engine.sequences.reader import AnyBatch
 
 BATCH_ROWS = 1 << 17
 _NO_QUALITIES = -1
@@ -32,15 +32,16 @@ class Found(NamedTuple):
     name_lines: bytes
 
     @classmethod
-    def in_batch(cls, batch: Batch, hits: Hits) -> "Found":
-        sums = np.full(len(hits.starts), _NO_QUALITIES, np.int64)
-        if batch.qualities is not None:
-            _add_up(batch.qualities, hits.starts, hits.ends, sums)
+    def in_batch(cls, batch: AnyBatch, hits: Hits) -> "Found":
+        if batch.qualities is None:
+            sums = np.full(len(hits.starts), _NO_QUALITIES, np.int64)
+        else:
+            sums = batch.quality_sums(hits.starts, hits.ends)
         named, origins = hits.records[np.diff(hits.records, prepend=-1) != 0], batch.offsets[hits.records]
         placed = hits._replace(
             records=hits.records + batch.first_record, starts=hits.starts - origins, ends=hits.ends - origins
         )
-        return cls(placed, sums, named + batch.first_record, batch.name_lines(named))
+        return cls(placed, sums, named + batch.first_record, batch.headers_of(named).name_lines())
 
     def filter(self, keep: NDArray[np.bool_]) -> "Found":
         return self._replace(hits=self.hits.take(keep), quality_sums=self.quality_sums[keep])
@@ -76,12 +77,3 @@ def match_rows(
         "file": pa.repeat(file_name, len(sums)),
     }
     return hits, table_rows(MATCHES, columns)
-
-
-@compiled
-def _add_up(qualities: Bytes, starts: Ints, ends: Ints, sums: Ints) -> None:
-    for hit in range(len(sums)):
-        matched, total = qualities[starts[hit] : ends[hit]], np.int64(0)
-        for i in range(len(matched)):
-            total += np.int64(matched[i])
-        sums[hit] = total

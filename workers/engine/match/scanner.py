@@ -18,8 +18,11 @@ from workers.engine.match.rows import Found
 from workers.engine.match.signatures import Signatures
 from workers.engine.match.spec import MatchParams
 from workers.engine.sequences.batch import Batch
+from workers.engine.sequences.reader import AnyBatch
 
 SPAN_LETTERS = 16 << 20
+DEVICE_SPAN_LETTERS = 128 << 20
+"""For a batch that a GPU has parsed, which needs no staging buffer."""
 SPAN_HITS = 1 << 19
 """A span with more is cut up and scanned again, so that memory doesn't grow with the hits."""
 
@@ -31,7 +34,7 @@ T = TypeVar("T")
 class Span(NamedTuple):
     """The matches that start in `batch.residues[start:end]`."""
 
-    batch: Batch
+    batch: AnyBatch
     start: int
     end: int
 
@@ -46,37 +49,41 @@ class Scanner:
     signatures: Signatures
     params: MatchParams
 
-    def scan(self, batches: Iterable[Batch]) -> Iterator[Found]:
+    def scan(self, batches: Iterable[AnyBatch]) -> Iterator[Found]:
         """Matches in row order. `report=first` holds within each `Found`, not between them."""
         room = self.device.working_memory // (_BYTES_PER_LETTER * self.device.threads)
-        size = max(min(SPAN_LETTERS, room), self.signatures.index.longest)
-        whole = (Span(batch, 0, len(batch.residues)) for batch in batches)
-        spans = (piece for span in whole for piece in span.split(-(-span.end // size)))
+
+        def spans_of(batch: AnyBatch) -> list[Span]:
+            most = SPAN_LETTERS if isinstance(batch, Batch) else DEVICE_SPAN_LETTERS
+            size = max(min(most, room), self.signatures.index.longest)
+            return Span(batch, 0, len(batch.residues)).split(-(-len(batch.residues) // size))
+
+        spans = chain.from_iterable(map(spans_of, batches))
         if self.params.report == "best":
             return self._best(self._scan_spans(spans, lambda batch, hits: (batch, hits)))
         return self._scan_spans(spans, Found.in_batch)
 
-    def _best(self, spans: Iterable[tuple[Batch, Hits]]) -> Iterator[Found]:
-        def of_each_batch() -> Iterator[tuple[Batch, Contest]]:
+    def _best(self, spans: Iterable[tuple[AnyBatch, Hits]]) -> Iterator[Found]:
+        def of_each_batch() -> Iterator[tuple[AnyBatch, Contest]]:
             for _, group in groupby(spans, lambda span: span[0].first_record):
                 batch, first = next(group)
                 yield from zip(repeat(batch), contests(chain([first], map(itemgetter(1), group))))  # noqa: B031
 
-        def decide(entry: tuple[Batch, Contest]) -> Found | None:
+        def decide(entry: tuple[AnyBatch, Contest]) -> Found | None:
             batch, contest = entry
             winners = contest.winners()
             return Found.in_batch(batch, winners) if len(winners.starts) else None
 
         return filter(None, self.device.map(decide, of_each_batch()))
 
-    def _scan_spans(self, spans: Iterable[Span], finish: Callable[[Batch, Hits], T]) -> Iterator[T]:
+    def _scan_spans(self, spans: Iterable[Span], finish: Callable[[AnyBatch, Hits], T]) -> Iterator[T]:
         for result in self.device.map(partial(self._scan_span, finish), spans):
             if isinstance(result, list):
                 yield from self._scan_spans(result, finish)
             else:
                 yield result
 
-    def _scan_span(self, finish: Callable[[Batch, Hits], T], span: Span) -> T | list[Span]:
+    def _scan_span(self, finish: Callable[[AnyBatch, Hits], T], span: Span) -> T | list[Span]:
         """What `finish` makes of the span's matches or, if they are too many, its pieces."""
         found, raw = self._find(span, SPAN_HITS)
         if found > SPAN_HITS and span.end - span.start > 1:

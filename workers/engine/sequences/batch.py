@@ -73,11 +73,7 @@ class Batch:
 
     def names(self, records: Ints) -> pa.StringArray:
         """The headers of some different records, up to the first blank."""
-        return split_names(self.name_lines(records))
-
-    def name_lines(self, records: Ints) -> bytes:
-        lines = np.empty(len(self.headers) + len(records), np.uint8)
-        return lines[: _copy_names(self.headers, self.header_offsets, records, lines)].tobytes()
+        return self.headers_of(records).names()
 
 
 @dataclass(frozen=True)
@@ -103,8 +99,11 @@ class Headers:
         return self.text[self.offsets[record] : self.offsets[record + 1]].tobytes()
 
     def names(self) -> pa.StringArray:
+        return split_names(self.name_lines())
+
+    def name_lines(self) -> bytes:
         lines = np.empty(len(self.text) + self.count, np.uint8)
-        return split_names(lines[: _copy_names(self.text, self.offsets, np.arange(self.count), lines)].data)
+        return lines[: _copy_names(self.text, self.offsets, np.arange(self.count), lines)].tobytes()
 
     @classmethod
     def join(cls, batches: Sequence[Batch]) -> "Headers":

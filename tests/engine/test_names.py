@@ -21,7 +21,7 @@ def batches(cpu, folder, files):
     for name, headers in files.items():
         records = (header if "\n" in header else f"{header}\nA" for header in headers)
         file = saved(folder, name, "".join(f">{record}\n" for record in records))
-        yield from ((name, batch) for batch in Reader(file, Alphabet.NUCLEOTIDE, Limits(), cpu))
+        yield from Reader(file, Alphabet.NUCLEOTIDE, Limits(), cpu)
 
 
 def held(cpu, folder, files):
@@ -30,7 +30,7 @@ def held(cpu, folder, files):
 
 def streamed(cpu, folder, files, **options):
     named = StreamedNames(**options)
-    return all_names([named(*each) for each in batches(cpu, folder, files)]).to_pylist()
+    return all_names([named(each) for each in batches(cpu, folder, files)]).to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pkgutil import resolve_name
 from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 
@@ -22,6 +23,7 @@ from workers.engine.sequences.copies import CopyCheck
 from workers.engine.sequences.grammar import Gaps
 from workers.engine.sequences.qualities import OffsetCheck
 from workers.engine.sequences.reader import AnyBatch, Reader
+from workers.engine.sequences.stream import RecordStream
 from workers.engine.shards import EVERYTHING
 from workers.engine.spec import Kind, Params, Summary
 
@@ -124,6 +126,12 @@ class Pipeline(ABC, Generic[P]):
             self.progress(self.share_read(*self.job.inputs) * self.reading_share)
             yield batch
         self.warnings += reader.warnings
+
+    @contextmanager
+    def stream(self, role: str, batches: Generator[Batch]) -> Iterator[RecordStream]:
+        """`batches` are those of the role's files in turn, from `read`."""
+        with closing(batches):
+            yield RecordStream(batches, partial(self.share_read, role))
 
     def resident(self, role: str, variant: Hashable, build: Callable[[], Ref]) -> Ref:
         """What `build` makes of a role's files, kept on the device for later jobs with the same."""

@@ -1,15 +1,12 @@
-"""Which records meet: two streams of batches, cut into tasks of a size that suits the device."""
+"""Pairs, cut into tasks of a size that suits the device."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from workers.engine.align import shapes
 from workers.engine.align.aligner import Aligner
 from workers.engine.align.kernels import GLOBAL, STRIP_ROWS, Scheme
 from workers.engine.arrays import Ints
-from workers.engine.errors import InputError
 from workers.engine.jit import compiled
-from workers.engine.sequences.batch import Batch
 from workers.engine.shards import EVERYTHING
 
 TASK_TEXT = 1 << 27
@@ -17,51 +14,6 @@ TASK_TEXT = 1 << 27
 _LEAST_TEXT = 1 << 20
 _BYTES_PER_LETTER = 24
 """So that all threads' CIGARs, on both strands, take at most a quarter of the device's memory."""
-
-
-class Records:
-    """A role's records, to be taken any number at a time."""
-
-    def __init__(self, batches: Iterator[Batch]) -> None:
-        self._batches = batches
-        self._held: deque[Batch] = deque()
-        self.taken = 0
-
-    def look_ahead(self, letters: int = 0, records: int = 1) -> int:
-        """Read until this much is at hand, or all that is left. Returns the records at hand."""
-        count, size = sum(map(len, self._held)), sum(len(batch.residues) for batch in self._held)
-        while (count < records or size < letters) and (batch := next(self._batches, None)):
-            self._held.append(batch)
-            count, size = count + len(batch), size + len(batch.residues)
-        return count
-
-    def take(self, count: int) -> list[Batch]:
-        self.taken += count
-        pieces = []
-        while count:
-            batch = self._held.popleft()
-            if len(batch) > count:
-                self._held.appendleft(batch.slice(count, len(batch)))
-                batch = batch.slice(0, count)
-            pieces.append(batch)
-            count -= len(batch)
-        return pieces
-
-    def in_turn(self, letters: int) -> Iterator[list[Batch]]:
-        while count := self.look_ahead(letters):
-            yield self.take(count)
-
-
-def zipped(queries: Records, targets: Records, letters: int) -> Iterator[tuple[list[Batch], list[Batch]]]:
-    while count := min(queries.look_ahead(letters), targets.look_ahead(letters)):
-        yield queries.take(count), targets.take(count)
-    if queries.taken and (queries.look_ahead() or targets.look_ahead()):
-        for records in (queries, targets):
-            deque(records.in_turn(letters), maxlen=0)
-        raise InputError(
-            f"there are {queries.taken:,} queries and {targets.taken:,} targets: pairing=zip needs as many "
-            "of each, or one target; pairing=all aligns every query with every target"
-        )
 
 
 def cut(

@@ -4,18 +4,16 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, product, tee
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from workers.engine.align import kernels as layout
 from workers.engine.align import pairing
 from workers.engine.align.aligner import Aligner, Alignments, Spans
 from workers.engine.align.choices import ChosenAlphabet, build_aligner, choose_alphabet, choose_scores
-from workers.engine.align.pairing import Records
 from workers.engine.align.queries import QueryFiles, QueryJoiner
 from workers.engine.align.rows import alignment_rows, letter_rows
 from workers.engine.align.sides import Side, load_queries, load_targets
@@ -33,21 +31,13 @@ from workers.engine.sequences.mates import StepCheck, find_mates, opening_header
 from workers.engine.sequences.names import told_apart
 from workers.engine.sequences.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.sequences.reader import Reader
+from workers.engine.sequences.stream import Group, RecordStream, lengths_of
 from workers.engine.shards import even_shards, overlap
 
 _OPENING_BYTES = 4096
 
-
-class _Group(NamedTuple):
-    queries: list[Batch]
-    targets: list[Batch]
-    first: int
-    """The number in the job of its first pair."""
-    pairs: range
-    """Those that are the shard's."""
-    before: float
-    after: float
-    """The shares of the job that are done before and after all its pairs."""
+_Pairs = tuple[Group, list[Batch]]
+"""Some queries, and their own targets if they have any."""
 
 
 class _Task(NamedTuple):
@@ -60,8 +50,13 @@ class _Task(NamedTuple):
     """The share of the job that is done with it."""
 
 
-def _lengths(batches: list[Batch]) -> NDArray[np.float64]:
-    return np.concatenate([batch.lengths for batch in batches]) + 1.0
+def _zipped(queries: RecordStream, targets: RecordStream, letters: int) -> Iterator[_Pairs]:
+    yield from ((own, others.batches) for own, others in queries.in_step(targets, letters))
+    if queries.taken and queries.count_all() != targets.count_all():
+        raise InputError(
+            f"there are {queries.taken:,} queries and {targets.taken:,} targets: pairing=zip needs as many "
+            "of each, or one target; pairing=all aligns every query with every target"
+        )
 
 
 def _rehearsals() -> Iterator[AlignParams]:
@@ -94,8 +89,9 @@ class AlignPipeline(Pipeline[AlignParams]):
     def plan(self, count: int) -> list[range]:
         with self._paired() as (held, groups):
             if held:
-                return even_shards((_lengths(queries) for queries, _ in groups), count, sum(map(len, held)))
-            return even_shards((_lengths(queries) * _lengths(targets) for queries, targets in groups), count)
+                return even_shards((queries.lengths + 1.0 for queries, _ in groups), count, sum(map(len, held)))
+            cells = ((queries.lengths + 1.0) * (lengths_of(targets) + 1.0) for queries, targets in groups)
+            return even_shards(cells, count)
 
     def run(self, shard: range) -> Iterator[Rows]:
         self.warnings += self._alphabet.warnings
@@ -161,33 +157,27 @@ class AlignPipeline(Pipeline[AlignParams]):
                     "or lacks a read, so SAM marks no pairs: if they are mates, put them back in step"
                 )
 
-    def _targets(self, read: Callable[[Reader], Iterator[Batch]]) -> Generator[tuple[str, Batch]]:
+    def _targets(self, read: Callable[[Reader], Iterator[Batch]]) -> Generator[Batch]:
         for file in self.job.inputs["targets"]:
             reader = self.reader(file, self._letters)
-            yield from ((file.name, batch) for batch in read(reader))
+            yield from read(reader)
             if not reader.records:
                 raise InputError("the file holds no targets", file.name)
 
-    def _held(self, targets: Iterator[tuple[str, Batch]]) -> list[Batch]:
-        named, counted = tee(targets)
-        self.hold("targets", (batch for _, batch in counted))
-        return told_apart([*named])
-
     @contextmanager
-    def _paired(self) -> Iterator[tuple[list[Batch] | None, Iterator[tuple[list[Batch], list[Batch]]]]]:
+    def _paired(self) -> Iterator[tuple[list[Batch] | None, Iterator[_Pairs]]]:
         """The targets, if every query meets them all; and groups of queries, with their own targets if not."""
         letters = self._aligner.kernels.TASK_LETTERS
-        with closing(self._queries()) as query_batches, closing(self._targets(self.read)) as target_batches:
-            queries = Records(query_batches)
-            alone = ((batches, list[Batch]()) for batches in queries.in_turn(letters))
+        with self.stream("queries", self._queries()) as queries, closing(self._targets(self.read)) as batches:
+            alone = ((group, list[Batch]()) for group in queries.groups(letters))
             if self.params.pairing == "all":
-                yield self._held(target_batches), alone
+                yield told_apart(self.hold("targets", batches)), alone
                 return
-            targets = Records(told_apart_in_turn(target_batches, partial(self._targets, iter)))
+            targets = RecordStream(told_apart_in_turn(batches, partial(self._targets, iter)))
             if targets.look_ahead(records=2) == 1:
-                yield self.hold("targets", targets.take(1)), alone
+                yield self.hold("targets", targets.take(1).batches), alone
             else:
-                yield None, pairing.zipped(queries, targets, letters)
+                yield None, _zipped(queries, targets, letters)
 
     def _tasks(self, shard: range) -> Iterator[_Task]:
         aligner, params = self._aligner, self.params
@@ -198,19 +188,17 @@ class AlignPipeline(Pipeline[AlignParams]):
                 held.clear()
             crossed, pairs_each = every_target is not None, len(every_target.lengths) if every_target else 1
 
-            def own_groups() -> Iterator[_Group]:
-                first, before = 0, 0.0
+            def own_groups() -> Iterator[tuple[_Pairs, range]]:
                 for queries, targets in groups:
-                    count, after = sum(map(len, queries)) * pairs_each, self.share_read("queries")
-                    if pairs := overlap(shard, first, count):
-                        yield _Group(queries, targets, first, pairs, before, after)
-                    first, before = first + count, after
-                    if first >= shard.stop:
+                    if own := overlap(shard, queries.first * pairs_each, queries.records * pairs_each):
+                        yield (queries, targets), own
+                    if (queries.first + queries.records) * pairs_each >= shard.stop:
                         return
 
-            def load(group: _Group) -> tuple[Side, Side, int, range, float, float]:
-                queries = load_queries(aligner, params, group.queries)
-                return queries, every_target or load_targets(aligner, params, group.targets), *group[2:]
+            def load(entry: tuple[_Pairs, range]) -> tuple[Side, Side, int, range, float, float]:
+                ((batches, first, before, after), own_targets), own = entry
+                targets = every_target or load_targets(aligner, params, own_targets)
+                return load_queries(aligner, params, batches), targets, first * pairs_each, own, before, after
 
             for queries, targets, first, own, before, after in self.device.map(load, own_groups()):
                 for pairs, share in pairing.cut(aligner, queries.lengths, targets.lengths, crossed, own):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from itertools import chain, starmap
+from itertools import chain
 
 import numpy as np
 
@@ -11,25 +11,23 @@ from workers.engine.sequences.hashes import name_hashes
 from workers.engine.sequences.names import STREAMED_NAMES, StreamedNames
 
 
-def told_apart_in_turn(
-    targets: Iterator[tuple[str, Batch]], read_again: Callable[[], Generator[tuple[str, Batch]]]
-) -> Iterator[Batch]:
-    """Each batch comes with its file's name. Letters are compared only once a name recurs, by reading again."""
+def told_apart_in_turn(targets: Iterator[Batch], read_again: Callable[[], Generator[Batch]]) -> Iterator[Batch]:
+    """Letters are compared only once a name recurs, by reading again."""
     seen = np.empty(0, np.uint64)
-    for file, batch in targets:
+    for batch in targets:
         if (earlier := len(seen)) < STREAMED_NAMES:
             watched = batch.slice(0, min(len(batch), STREAMED_NAMES - earlier))
             seen = np.sort(np.append(seen, name_hashes(watched.header_lines)))
             if (seen[1:] == seen[:-1]).any():
-                yield from starmap(_names_after(earlier, read_again()), chain([(file, batch)], targets))
+                yield from map(_names_after(earlier, read_again()), chain([batch], targets))
                 return
         yield batch
 
 
-def _names_after(count: int, targets: Generator[tuple[str, Batch]]) -> StreamedNames:
+def _names_after(count: int, targets: Generator[Batch]) -> StreamedNames:
     names = StreamedNames(same_letters_share=True)
     with closing(targets):
         while count:
-            file, batch = next(targets)
-            count -= len(names(file, batch.slice(0, min(len(batch), count))))
+            batch = next(targets)
+            count -= len(names(batch.slice(0, min(len(batch), count))))
     return names

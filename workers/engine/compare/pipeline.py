@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import closing
-from functools import cache, partial
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from workers.engine.arrays import Ints
 from workers.engine.compare.alignments import Alignments
 from workers.engine.compare.depth import WINDOW_BASES, Windows
 from workers.engine.compare.gapped import GappedAligner
@@ -24,7 +24,8 @@ from workers.engine.progress import Progress, part_of
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.names import StreamedNames, told_apart_headers
-from workers.engine.shards import even_shards, overlap
+from workers.engine.sequences.stream import Group
+from workers.engine.shards import even_shards
 
 GROUP_BASES = 1 << 26
 """Of the queries in one pass through the targets, unless one record has more."""
@@ -48,7 +49,7 @@ class ComparePipeline(Pipeline[CompareParams]):
         return self.letters("queries") * sum(self._costs(self.letters("targets"))) / self.device.cells_per_second
 
     def plan(self, count: int) -> list[range]:
-        return even_shards((batch.lengths for _, batch, _ in self._batches("queries")), count)
+        return even_shards((batch.lengths for batch in self._batches("queries")), count)
 
     def run(self, shard: range) -> Iterator[Rows]:
         params = self.params
@@ -62,8 +63,9 @@ class ComparePipeline(Pipeline[CompareParams]):
         if shard.start == 0:
             yield totals(target_bases=int(index.genome.lengths.sum()))
             yield _sequence_rows("targets", index.genome)
-        for pieces, before, after in self._groups(shard):
-            query = Genome.join(self.device, pieces, strands=2)
+        for batches, _, before, after in self._groups(shard):
+            query = Genome.join(self.device, list(map(self._piece, batches)), strands=2)
+            batches.clear()  # a chromosome's letters are not needed twice
             yield totals(query_bases=int(query.lengths.sum()))
             yield _sequence_rows("queries", query)
             yield from self._compare(index, query, part_of(self.progress, before, after))
@@ -117,50 +119,34 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     def _index(self) -> Index:
         pieces, files, size, limits = [], [], 0, self.job.limits
-        for file, batch, masks in self._batches("targets"):
+        for batch in self._batches("targets"):
             if (size := size + int(codes_taken(batch.lengths).sum())) > limits.max_genome_bases:
                 raise InputError(f"the targets have more bases than the limit of {limits.name('max_genome_bases')}")
             self._check_fit(size, "the targets need")
-            pieces.append(Piece.of(self.device, batch, masks))
-            files.append(file)
+            pieces.append(self._piece(batch))
+            files.append(batch.file.name)
         headers = told_apart_headers([(file, piece.headers) for file, piece in zip(files, pieces, strict=True)])
         pieces = [piece._replace(headers=own) for piece, own in zip(pieces, headers, strict=True)]
         if not any(piece.lengths.any() for piece in pieces):
             raise InputError("the targets have no bases", self.job.inputs["targets"][0].name)
         return Index.build(self.device, Genome.join(self.device, pieces, strands=1), self.params, list(self.warnings))
 
-    def _groups(self, shard: range) -> Iterator[tuple[list[Piece], float, float]]:
-        """The shard's queries, with the shares of the job that are done before and after each group."""
+    def _groups(self, shard: range) -> Iterator[Group]:
         most = min(GROUP_BASES, self.device.memory_budget // _BUDGET_PER_GROUP_BASE)
-        pieces: list[Piece] = []
-        size, before, after = 0, 0.0, 0.0
-        for piece, start, end in self._pieces(shard, most):
-            if pieces and size + len(piece.codes) > most:
-                yield pieces, before, after
-                pieces, size = [], 0
-            before, after, size = before if pieces else start, end, size + len(piece.codes)
-            pieces.append(piece)
-        if pieces:
-            yield pieces, before, after
 
-    def _pieces(self, shard: range, most: int) -> Iterator[tuple[Piece, float, float]]:
-        """Likewise. Only a single record makes one of more than `most` codes."""
-        first, read, named = 0, 0.0, StreamedNames()
-        with closing(self._batches("queries")) as batches:
-            for file, batch, masks in batches:
-                batch = named(file, batch)
-                own, earlier, read = overlap(shard, first, len(batch)), read, self.share_read("queries")
-                through, start = np.append(0, codes_taken(batch.lengths).cumsum()), own.start
-                while start < own.stop:
-                    end = int(np.clip(through.searchsorted(through[start] + most, "right") - 1, start + 1, own.stop))
-                    self._check_fit(size := 2 * int(through[end] - through[start]), "a query's two strands need")
-                    if size + 2 * MARGIN >> PAIR_QUERY_BITS:
-                        raise InputError(f"a query must have fewer than {1 << PAIR_QUERY_BITS - 1:,} bases")
-                    before, after = earlier + (read - earlier) * through[[start, end]] / through[-1]
-                    yield Piece.of(self.device, batch.slice(start, end), masks), before, after
-                    start = end
-                if (first := first + len(batch)) >= shard.stop:
-                    break
+        def fitting(lengths: Ints) -> int:
+            return int(codes_taken(lengths).cumsum().searchsorted(most, "right"))
+
+        named = StreamedNames()
+        with self.stream("queries", (named(batch) for batch in self._batches("queries"))) as queries:
+            for group in queries.groups(most, shard, fitting):
+                self._check_fit(size := 2 * int(codes_taken(group.lengths).sum()), "a query's two strands need")
+                if size + 2 * MARGIN >> PAIR_QUERY_BITS:
+                    raise InputError(f"a query must have fewer than {1 << PAIR_QUERY_BITS - 1:,} bases")
+                yield group
+
+    def _piece(self, batch: Batch) -> Piece:
+        return Piece.of(self.device, batch, self._masks[batch.file])
 
     def _check_fit(self, codes: int, subject: str) -> None:
         if (needed := int(codes * DEVICE_BYTES_PER_CODE / _GENOME_SHARE)) > self.device.memory_budget:
@@ -169,14 +155,17 @@ class ComparePipeline(Pipeline[CompareParams]):
                 f"{self.device.memory_budget:,} (SEQWARP_MEMORY_BUDGET)"
             )
 
-    def _batches(self, role: str) -> Generator[tuple[str, Batch, bool]]:
-        """Each with its file's name, and whether its lower-case bases are masked."""
+    def _batches(self, role: str) -> Generator[Batch]:
         for file in self.job.inputs[role]:
-            seen_upper, has_upper = False, cache(partial(self._has_upper_case, file))
             for batch in self.read(self.reader(file, Alphabet.NUCLEOTIDE)):
-                seen_upper = seen_upper or _has_upper_case(batch)
-                if len(batch):
-                    yield file.name, batch, self.params.mask and (seen_upper or has_upper())
+                if file not in self._masks:
+                    self._masks[file] = self.params.mask and (_has_upper_case(batch) or self._has_upper_case(file))
+                yield batch
+
+    @cached_property
+    def _masks(self) -> dict[Input, bool]:
+        """Whether each file's lower-case bases are masked."""
+        return {}
 
     def _has_upper_case(self, file: Input) -> bool:
         return any(map(_has_upper_case, self.reader(file, Alphabet.NUCLEOTIDE)))

@@ -53,7 +53,7 @@ class MatchPipeline(Pipeline[MatchParams]):
         for batch in self.read_on_device(reader):
             if file.longest_record < self._signatures.index.longest:  # beyond that it changes nothing
                 file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
-            yield named(file.name, batch) if isinstance(batch, Batch) and reader.format == Format.FASTA else batch
+            yield named(batch) if isinstance(batch, Batch) and reader.format == Format.FASTA else batch
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
         return MatchSummary(**add_totals(rows, emit))
@@ -67,22 +67,19 @@ class MatchPipeline(Pipeline[MatchParams]):
         def read(reader: Reader) -> list[Batch]:
             return self.hold("signatures", self.read(reader))
 
-        files, warnings = list[str](), list[str]()
+        warnings = list[str]()
 
         def every_batch() -> Iterator[Batch]:
             for file in self.job.inputs["signatures"]:
                 panel = read_panel(self.reader(file, Alphabet.NUCLEOTIDE), read)
                 if not any(batch.bases for batch in panel.batches):
                     raise InputError("the file holds no signatures", file.name)
-                files.extend([file.name] * len(panel.batches))
                 warnings.extend(panel.warnings)
                 yield from panel.batches
 
         batches = self.hold("signatures", every_batch())
         self.warnings.clear()  # a file may have been read twice, and only the last reading's count
-        return Signatures.build(
-            self.device, concatenate(told_apart([*zip(files, batches, strict=True)])), self.params, warnings
-        )
+        return Signatures.build(self.device, concatenate(told_apart(batches)), self.params, warnings)
 
 
 def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -11,7 +10,6 @@ import pyarrow as pa
 
 from workers.engine.align.aligner import Aligner, Spans
 from workers.engine.align.kernels import LOCAL
-from workers.engine.align.pairing import Records
 from workers.engine.align.scoring import Scoring, protein_scoring
 from workers.engine.errors import InputError
 from workers.engine.job import Input
@@ -27,6 +25,7 @@ from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import Batch, Headers, concatenate, join_offsets
 from workers.engine.sequences.composition import Composition, opening_composition
 from workers.engine.sequences.names import StreamedNames
+from workers.engine.sequences.stream import Group, RecordStream
 from workers.engine.shards import even_shards
 
 GROUP_CANDIDATES = 1 << 22
@@ -75,8 +74,8 @@ class SearchPipeline(Pipeline[SearchParams]):
             yield totals(targets=database.records, target_letters=database.letters)
 
         most = max(GROUP_CANDIDATES // min(candidates_per_query(params), database.records), 1)
-        for batch, before, after in self._groups(shard, most):
-            blocks = partial(database.blocks, self._blocks)
+        for batches, _, before, after in self._groups(shard, most):
+            batch, blocks = concatenate(batches), partial(database.blocks, self._blocks)
             searcher = Searcher(
                 params, self._scoring, self._scorer, statistics, batch, blocks, part_of(self.progress, before, after)
             )
@@ -95,17 +94,9 @@ class SearchPipeline(Pipeline[SearchParams]):
             self.warnings.append(f"queries cut off at max_hits={limit}: {len(cut_off)}, the first {cut_off[0]!r}")
         return SearchSummary(**figures)
 
-    def _groups(self, shard: range, most: int) -> Iterator[tuple[Batch, float, float]]:
-        """The shard's queries, up to `most` at a time, with the shares of the job that are done before and after."""
-        with closing(self._batches("queries")) as batches:
-            queries, before = Records(batches), 0.0
-            while queries.taken < shard.stop and (at_hand := queries.look_ahead(GROUP_LETTERS)):
-                to_skip = max(shard.start - queries.taken, 0)
-                count = min(at_hand, to_skip or min(most, shard.stop - queries.taken))
-                group, after = queries.take(count), before + (self.share_read("queries") - before) * count / at_hand
-                if not to_skip:
-                    yield concatenate(group), before, after
-                before = after
+    def _groups(self, shard: range, most: int) -> Iterator[Group]:
+        with self.stream("queries", self._batches("queries")) as queries:
+            yield from queries.groups(GROUP_LETTERS, shard, lambda _: most)
 
     @cached_property
     def _scoring(self) -> Scoring:
@@ -125,7 +116,7 @@ class SearchPipeline(Pipeline[SearchParams]):
             if is_slow and opening_composition([file], self.job.limits, self.device).looks_like_dna:
                 deque(self._proteins(file, self.reader(file, Alphabet.PROTEIN)), maxlen=0)
             for batch in self._proteins(file, self.read(self.reader(file, Alphabet.PROTEIN))):
-                yield named(file.name, batch) if role == "queries" else batch
+                yield named(batch) if role == "queries" else batch
 
     def _proteins(self, file: Input, batches: Iterable[Batch]) -> Iterator[Batch]:
         whole = Composition()
@@ -153,12 +144,8 @@ class SearchPipeline(Pipeline[SearchParams]):
     def _blocks(self) -> Iterator[Block]:
         device, encoder = self.device, self._scorer
         kernels: Kernels = device.kernels(__package__)
-        targets, letters = (
-            Records(self._batches("targets")),
-            min(BLOCK_LETTERS, device.memory_budget // BYTES_PER_LETTER),
-        )
-        while at_hand := targets.look_ahead(letters):
-            first, batches = targets.taken, targets.take(at_hand)
+        letters = min(BLOCK_LETTERS, device.memory_budget // BYTES_PER_LETTER)
+        for batches, first, *_ in RecordStream(self._batches("targets")).groups(letters):
             offsets = join_offsets([batch.offsets for batch in batches])
             spans = Spans(encoder.encode([batch.residues for batch in batches]), offsets[:-1], np.diff(offsets) - 1)
             layout = kernels.lay_out(device, scan_for(self.params), self._scoring, spans)

@@ -14,7 +14,7 @@ import numpy as np
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.device import Device
 from workers.engine.errors import InputError
-from workers.engine.job import Limits
+from workers.engine.job import Input, Limits
 from workers.engine.sequences.bare import named_by_line
 from workers.engine.sequences.batch import Batch
 from workers.engine.sequences.chunks import Chunk, Loader
@@ -32,8 +32,8 @@ def fragments(parser: Parser, chunks: Iterable[Loader], headless: bool) -> Gener
             state, headless = fragment.after, False
 
 
-def batches(parser: Parser, fragments: Iterable[Fragment], record: int, line: int) -> Iterator[Batch]:
-    """The text starts with this record of its file, on this line."""
+def batches(parser: Parser, fragments: Iterable[Fragment], file: Input, record: int, line: int) -> Iterator[Batch]:
+    """The text starts with this record of the file, on this line."""
     residues, qualities, headers = (_Unfinished(parser.device) for _ in range(3))
     for fragment in fragments:
         if fragment.fault:
@@ -48,6 +48,7 @@ def batches(parser: Parser, fragments: Iterable[Fragment], record: int, line: in
                 qualities=qualities.finish(fragment.qualities, size) if fragment.qualities.size else None,
                 headers=headers.finish(fragment.headers, header_offsets[-1]),
                 header_offsets=header_offsets,
+                file=file,
                 first_record=record,
             )
             if batch.bases > parser.limits.max_record_bases:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from workers.engine.arrays import Bytes, Ints
 from workers.engine.jit import compiled
+from workers.engine.job import Input
 
 TERMINATOR = 0
 _NEWLINE, _SPACE = b"\n "
@@ -28,6 +29,7 @@ class Batch:
     headers: Bytes
     """Header lines without their `>` or `@`."""
     header_offsets: Ints
+    file: Input
     first_record: int = 0
     """Records before this batch in its file."""
 
@@ -54,6 +56,7 @@ class Batch:
             qualities=None if self.qualities is None else self.qualities[offsets[0] : offsets[-1]],
             headers=self.headers[header_offsets[0] : header_offsets[-1]],
             header_offsets=header_offsets - header_offsets[0],
+            file=self.file,
             first_record=self.first_record + start,
         )
 
@@ -147,6 +150,7 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         qualities=None,
         headers=headers.text,
         header_offsets=headers.offsets,
+        file=batches[0].file,
     )
 
 

@@ -26,8 +26,8 @@ class CopyCheck:
         self._alike: dict[Hashable, list[Input]] = defaultdict(list)
         self._by_digest: dict[bytes, Input] = {}
 
-    def watch(self, file: Input, batches: Iterable[B]) -> Iterator[B]:
-        """The file's batches. After the last it raises, if an earlier file had the same records."""
+    def watch(self, batches: Iterable[B]) -> Iterator[B]:
+        """One file's batches. After the last it raises, if an earlier file had the same records."""
         first, last = b"", None
         records = bases = 0
         for batch in batches:
@@ -36,6 +36,7 @@ class CopyCheck:
             yield batch
         if not last or not bases:
             return
+        file = last.file
         alike = self._alike[records, bases, first, _mark(last, len(last) - 1)]
         alike.append(file)
         if len(alike) == 1:

@@ -70,10 +70,10 @@ class Renames:
         return _renamed(headers, dict(zip((self.records[own] - first).tolist(), self.names[own], strict=True)))
 
 
-def told_apart(batches: Sequence[tuple[str, Batch]]) -> list[Batch]:
-    """All of a role's batches, each given with its file's name."""
-    headers = told_apart_headers([(file, batch.header_lines) for file, batch in batches])
-    return [_with_headers(batch, own) for (_, batch), own in zip(batches, headers, strict=True)]
+def told_apart(batches: Sequence[Batch]) -> list[Batch]:
+    """Of all a role's batches."""
+    headers = told_apart_headers([(batch.file.name, batch.header_lines) for batch in batches])
+    return list(map(_with_headers, batches, headers))
 
 
 def told_apart_headers(parts: Sequence[tuple[str, Headers]]) -> list[Headers]:
@@ -110,10 +110,10 @@ class StreamedNames:
         """By the hash of a record's name and letters, its new name if it has one."""
         self._numbers = defaultdict[bytes, Iterator[int]](lambda: count(2))
 
-    def __call__(self, file: str, batch: Batch) -> Batch:
+    def __call__(self, batch: Batch) -> Batch:
         if not self._room:
             return batch
-        watched = batch.slice(0, min(len(batch), self._room))
+        file, watched = batch.file.name, batch.slice(0, min(len(batch), self._room))
         self._room -= len(watched)
         hashes = name_hashes(watched.header_lines)
         names = dict.fromkeys(hashes.tolist(), file)

@@ -78,7 +78,7 @@ class Reader:
         try:
             wrapping = WrapCheck()
             with self.file.path.open("rb") as file, closing(self._parse(file, on_device)) as batches:
-                for batch in self.copies.watch(self.file, batches) if self.copies else batches:
+                for batch in self.copies.watch(batches) if self.copies else batches:
                     self.records += len(batch)
                     self.bases += batch.bases
                     if isinstance(batch, Batch) and self.format == Format.BARE:
@@ -117,7 +117,7 @@ class Reader:
 
     def _on_card(self, file: BinaryIO, stream: CardStream) -> Iterator[DeviceBatch]:
         """The records up to the first piece that is not regular. The rest stays in the stream."""
-        parser = DeviceParser(self.device, self.alphabet, self.qualities is not None, self.limits)
+        parser = DeviceParser(self.file, self.device, self.alphabet, self.qualities is not None, self.limits)
         rest = self.device.xp.empty(0, "u1")
         while (piece := stream.take()) is not None:
             size = len(rest) + len(piece)
@@ -151,7 +151,8 @@ class Reader:
             return fragment
 
         with closing(assembly.fragments(parser, text.chunks(chunk_bytes), text.opening.headless)) as parsed:
-            yield from assembly.batches(parser, starmap(count, parsed), self.records, 1 + RECORD_LINES * self.records)
+            line = 1 + RECORD_LINES * self.records
+            yield from assembly.batches(parser, starmap(count, parsed), self.file, self.records, line)
 
     def _suits_card(self, file: BinaryIO) -> bool:
         return not (self.host_only or self.chunk_bytes) and suits_card(file, self.device)

@@ -9,7 +9,7 @@ import numpy as np
 from workers.engine.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device import Device
 from workers.engine.device.launch import WARP_LANES, CudaModule
-from workers.engine.job import Limits
+from workers.engine.job import Input, Limits
 from workers.engine.sequences.alphabets import Alphabet
 from workers.engine.sequences.batch import TERMINATOR, Headers
 
@@ -44,6 +44,7 @@ class DeviceBatch:
     device_offsets: DeviceArray
     qualities: DeviceArray | None
     quality_extremes: Bytes
+    file: Input
     first_record: int
 
     def __len__(self) -> int:
@@ -80,6 +81,7 @@ class DeviceBatch:
 
 @dataclass(frozen=True)
 class DeviceParser:
+    file: Input
     device: Device
     alphabet: Alphabet
     keep_qualities: bool
@@ -119,7 +121,7 @@ class DeviceParser:
         if report[_IRREGULAR] or (extremes < ord("!")).any() or (extremes > ord("~")).any():
             return None, text[:size]
         kept, seen = qualities if self.keep_qualities else None, extremes if len(residues) > count else extremes[:0]
-        batch = DeviceBatch(device, text, line_starts, residues, offsets, kept, seen, first_record)
+        batch = DeviceBatch(device, text, line_starts, residues, offsets, kept, seen, self.file, first_record)
         return batch, text[int(report[_TEXT_USED]) : size]
 
     def _line_starts(self, text: DeviceArray) -> DeviceArray:

@@ -18,12 +18,12 @@ from benchmarks.peers import LASTZ, NEAR_LASTZ, PARASAIL, PeerRun, run_peer
 from benchmarks.rows import PEERS, SELECTIONS, TINY, JobRow, Row, UploadRow
 from benchmarks.service import PATIENCE, connect
 from workers import __version__
-from workers.engine.align.spec import ALIGN, AlignParams
-from workers.engine.compare.spec import COMPARE
-from workers.engine.errors import DeviceError, InputError
-from workers.engine.gpus import find_gpus
+from workers.engine.contract.errors import DeviceError, InputError
+from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
-from workers.engine.search.spec import SearchParams
+from workers.engine.kinds.align.spec import ALIGN, AlignParams
+from workers.engine.kinds.compare.spec import COMPARE
+from workers.engine.kinds.search.spec import SearchParams
 
 
 def parse_flags() -> Namespace:

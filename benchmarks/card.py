@@ -1,7 +1,7 @@
 """The first card's speed, as a worker's self-test measures it."""
 
 from workers.engine.device import open_device
-from workers.engine.speed.cuda import H100_PROBE_SECONDS, probe_seconds
+from workers.engine.device.speed.cuda import H100_PROBE_SECONDS, probe_seconds
 
 if __name__ == "__main__":
     device = open_device("cuda:0")

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Input, Job
+from workers.engine.contract.pipeline import execute
 from workers.engine.device import open_device
-from workers.engine.errors import InputError
-from workers.engine.formats import Batches, Result
-from workers.engine.job import Input, Job
 from workers.engine.kinds import KINDS
-from workers.engine.pipeline import execute
-from workers.engine.renderings import find_format
-from workers.engine.synthetic import Files, Synthetic, fasta
+from workers.engine.kinds.synthetic import Files, Synthetic, fasta
+from workers.engine.output.formats import Batches, Result
+from workers.engine.output.renderings import find_format
 
 
 class Answer(NamedTuple):

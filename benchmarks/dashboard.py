@@ -9,7 +9,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from app.cli.client import Client
 from benchmarks.service import private_service
-from workers.engine.synthetic import Synthetic, fasta
+from workers.engine.kinds.synthetic import Synthetic, fasta
 
 QUERIES, TARGETS, REPEATS = 10_000, 1000, 5
 _FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -21,7 +21,7 @@ from benchmarks import host
 from benchmarks.cases import Case, mixture
 from benchmarks.cluster import Cluster, Json, until
 from benchmarks.report import markdown_heading, markdown_row
-from workers.engine.gpus import find_gpus
+from workers.engine.host.gpus import find_gpus
 
 FAULTS = ("engine", "worker", "host", "api", "redis")
 CLIENTS = 6

@@ -13,7 +13,7 @@ from typing import Self
 import psutil
 import pynvml
 
-from workers.engine.gpus import find_gpus
+from workers.engine.host.gpus import find_gpus
 
 
 def cores() -> int:

@@ -25,8 +25,8 @@ from benchmarks.inputs import Inputs
 from benchmarks.rows import JobRow
 from benchmarks.service import SEQWARP, Service
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import find_format, format_names
-from workers.engine.search.spec import HITS, SEARCH
+from workers.engine.kinds.search.spec import HITS, SEARCH
+from workers.engine.output.renderings import find_format, format_names
 from workers.store.records.jobs import Job
 
 START_SECONDS = 0.3

@@ -22,9 +22,9 @@ import numpy as np
 
 from benchmarks.host import cores
 from benchmarks.workloads import COMPLEMENT, Letters
-from workers.engine.align.spec import AlignParams
-from workers.engine.arrays import Ints
-from workers.engine.search.spec import SearchParams
+from workers.engine.device.arrays import Ints
+from workers.engine.kinds.align.spec import AlignParams
+from workers.engine.kinds.search.spec import SearchParams
 
 SATURATED = np.iinfo(np.int64).min
 SCAN_BYTES = 2**24

@@ -16,7 +16,7 @@ from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.report import markdown_heading, markdown_row
 from benchmarks.searchers import Hits, Searcher, blastp, mmseqs, seqwarp
 from benchmarks.workloads import Letters, draw, fasta
-from workers.engine.search.spec import SearchParams
+from workers.engine.kinds.search.spec import SearchParams
 
 MAX_EVALUE = SearchParams().max_evalue
 BANDS = {"All": (-1, math.inf), "E ≤ 1e-10": (-1, 1e-10), "1e-10 < E": (1e-10, math.inf)}

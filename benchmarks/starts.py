@@ -16,7 +16,7 @@ from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS
 from benchmarks.rows import TINY
 from benchmarks.service import PATIENCE, SEQWARP, Service, private_service
-from workers.engine.gpus import find_gpus
+from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
 
 READY_SECONDS = 5

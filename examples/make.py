@@ -3,8 +3,8 @@
 import gzip
 from pathlib import Path
 
-from workers.engine.compare import example as genomes
-from workers.engine.synthetic import Synthetic, fasta, reverse_complement
+from workers.engine.kinds.compare import example as genomes
+from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
 
 HERE = Path(__file__).parent
 

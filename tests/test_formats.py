@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workers.engine import formats
-from workers.engine.errors import InputError
-from workers.engine.formats import Result
-from workers.engine.kmers.spec import HISTOGRAM, KEPT, KMERS, KmersParams
-from workers.engine.match.spec import MATCH, MATCHES
-from workers.engine.renderings import find_format, format_names
+from workers.engine.contract.errors import InputError
+from workers.engine.kinds.kmers.spec import HISTOGRAM, KEPT, KMERS, KmersParams
+from workers.engine.kinds.match.spec import MATCH, MATCHES
+from workers.engine.output import formats
+from workers.engine.output.formats import Result
+from workers.engine.output.renderings import find_format, format_names
 
 ROW = {
     "sample": "chr1",

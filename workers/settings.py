@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from workers.engine.job import Limits
+from workers.engine.contract.job import Limits
 
 MIN_MEMORY_BUDGET = 64 * 2**20
 

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from app.api.jobs import stored_result
-from workers.engine.errors import InputError
-from workers.engine.formats import WRITERS
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.spec import Breakdown, Kind
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import COMMON
-from workers.engine.spec import Breakdown, Kind
+from workers.engine.output.formats import WRITERS
+from workers.engine.output.renderings import COMMON
 from workers.runtime.batch_outcome import Outcome, outcomes
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.records.batches import BatchRecord

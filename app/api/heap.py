@@ -2,7 +2,7 @@
 
 import os
 
-from workers.engine import malloc
+from workers.engine.host import malloc
 
 _ARROW_POOL = "ARROW_DEFAULT_MEMORY_POOL"
 

@@ -18,8 +18,8 @@ from pydantic import (
 )
 
 from app.api.schemas import Body
+from workers.engine.contract.spec import Kind, Params, Role
 from workers.engine.kinds import KINDS
-from workers.engine.spec import Kind, Params, Role
 from workers.store.records.files import MAX_FILES
 from workers.store.records.jobs import DeviceChoice
 

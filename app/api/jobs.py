@@ -18,9 +18,9 @@ from app.api.credentials import check_caller
 from app.api.downloads import Download, Turns
 from app.api.problems import FailedJobError
 from app.api.schemas import Job, Page
-from workers.engine.formats import Batches, Result
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import find_format
+from workers.engine.output.formats import Batches, Result
+from workers.engine.output.renderings import find_format
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.database import Transaction
 from workers.store.errors import ConflictError, NotFoundError

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Depends
 
 from app.api.context import authenticate
 from app.api.schemas import Page
+from workers.engine.contract.spec import Kind, Role, Table
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import format_names
-from workers.engine.spec import Kind, Role, Table
+from workers.engine.output.renderings import format_names
 from workers.store.errors import NotFoundError
 from workers.store.records import Model
 

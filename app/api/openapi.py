@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from app.api.job_requests import BATCH_MODELS, JOB_MODELS, JobOptions
 from app.api.problems import MEDIA_TYPE, Problem
+from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import COMMON
-from workers.engine.spec import Kind
+from workers.engine.output.renderings import COMMON
 
 Schema = dict[str, Any]
 

@@ -9,13 +9,13 @@ from starlette.requests import ClientDisconnect
 
 from app.api.context import Caller, Service
 from app.api.jobs import StoredJob, stored_result
-from workers.engine.formats import Result
+from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
-from workers.engine.spec import Kind
-from workers.engine.views import View
+from workers.engine.output.formats import Result
+from workers.engine.output.views import View
 
 if TYPE_CHECKING:
-    from workers.engine.plotting import Picture
+    from workers.engine.output.plotting import Picture
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -30,7 +30,7 @@ _turns = asyncio.Semaphore(2)  # so that pictures take neither all the server's 
 
 
 def _draw(kind: Kind, result: Result, view: View) -> "Picture":
-    from workers.engine.plotting import draw  # matplotlib would slow the server's start
+    from workers.engine.output.plotting import draw  # matplotlib would slow the server's start
 
     return draw(kind, result, view)
 

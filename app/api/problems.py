@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.faults import cause
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 from workers.store import errors
 from workers.store.blobs import DISK_FULL
 from workers.store.records import Model

@@ -5,7 +5,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from workers.engine.spec import Kind
+from workers.engine.contract.spec import Kind
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.submission import why_stuck
 from workers.store.records import Model

@@ -13,8 +13,8 @@ from app.api.jobs import answer
 from app.api.openapi import submission_body
 from app.api.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.schemas import Job, job_model
+from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
-from workers.engine.spec import Kind
 from workers.runtime.submission import Submission, submit
 from workers.store.errors import InvalidRequestError, NotFoundError
 from workers.store.records.keys import Key

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from app.cli.console import CommandError
 from workers import __version__
-from workers.engine.errors import DeviceError, InputError
+from workers.engine.contract.errors import DeviceError, InputError
 from workers.startup import importing
 
 COMMANDS = {

@@ -12,13 +12,13 @@ from app.cli.files import STDOUT, check_paths, display_names, output_path, write
 from app.cli.request import add_params, add_roles, kind_commands, read_params
 from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
-from workers.engine.errors import InputError
-from workers.engine.renderings import COMMON
-from workers.engine.samples.folders import files_under
+from workers.engine.contract.errors import InputError
+from workers.engine.input.samples.folders import files_under
+from workers.engine.output.renderings import COMMON
 
 if TYPE_CHECKING:
     from app.cli.client import Client
-    from workers.engine.samples.reads import Assignment
+    from workers.engine.input.samples.reads import Assignment
     from workers.store.records.batches import Batch
 
 _FORMATS = (*COMMON, "multiqc")
@@ -120,8 +120,8 @@ def _start(client: "Client", args: Namespace) -> tuple["Batch", Collection[str]]
 
 def _assign_local_files(sheet_path: Path | None, places: list[Path] | None) -> tuple[Path, "Assignment"]:
     """The folder that the assignment's paths start from. Under them as names, the server assigns the files alike."""
-    from workers.engine.samples.reads import assign_files, assign_in_folder
-    from workers.engine.samples.sheet import MAX_SHEET_BYTES, read_sheet
+    from workers.engine.input.samples.reads import assign_files, assign_in_folder
+    from workers.engine.input.samples.sheet import MAX_SHEET_BYTES, read_sheet
 
     sheet, folder = None, Path()
     if sheet_path:

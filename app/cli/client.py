@@ -10,8 +10,8 @@ import httpx
 
 from app.cli.console import CommandError
 from app.cli.files import CHUNK_BYTES
-from workers.engine.errors import InputError
-from workers.engine.views import View
+from workers.engine.contract.errors import InputError
+from workers.engine.output.views import View
 from workers.settings import Settings
 from workers.store.records.batches import Batch
 from workers.store.records.jobs import Job, ShownJob

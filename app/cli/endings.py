@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import format_names
+from workers.engine.output.renderings import format_names
 
 _SYNONYMS = {"tab": "tsv", "jsonl": "ndjson", "pq": "parquet", "hist": "histo", "m8": "blast6", "b6": "blast6"}
 _COMPRESSED = "gz gzip bgz bgzf bz2 xz lzma lz4 zst zstd zip 7z tar tgz"

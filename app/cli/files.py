@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
 
-from workers.engine.errors import InputError
-from workers.engine.job import Input
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Input
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
 CHUNK_BYTES = 2**20

@@ -16,7 +16,7 @@ def main(args: Namespace) -> None:
     settings = load_settings()
 
     from workers.engine.device import open_device
-    from workers.engine.panels.inspection import inspect
+    from workers.engine.input.panels.inspection import inspect
 
     device = open_device("cpu", threads=settings.threads, memory_budget=settings.memory_budget)
     with engine_input(args.file, display_names([args.file])[args.file]) as file:

@@ -13,12 +13,12 @@ from app.cli.console import progress_bar, warn
 from app.cli.endings import choose_format
 from app.cli.files import STDOUT, check_paths, display_names, input_path, output_path, write_output
 from app.cli.validation import refusal
-from workers.engine.errors import InputError
-from workers.engine.job import Outcome
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Outcome
+from workers.engine.contract.spec import Kind, Params, Role
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import COMMON, Rendering, find_format, format_names
-from workers.engine.spec import Kind, Params, Role
-from workers.engine.views import View
+from workers.engine.output.renderings import COMMON, Rendering, find_format, format_names
+from workers.engine.output.views import View
 
 
 @dataclass(frozen=True)

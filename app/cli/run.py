@@ -11,13 +11,13 @@ from app.cli.console import progress_bar
 from app.cli.files import engine_input
 from app.cli.request import add_kinds, read_request
 from app.cli.validation import load_settings
-from workers.engine.job import Job
-from workers.engine.spec import Kind
-from workers.engine.views import View
+from workers.engine.contract.job import Job
+from workers.engine.contract.spec import Kind
+from workers.engine.output.views import View
 from workers.startup import importing
 
 if TYPE_CHECKING:
-    from workers.engine.formats import Result
+    from workers.engine.output.formats import Result
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,11 +29,11 @@ def main(args: Namespace) -> None:
 
     with importing():
         from app.cli.spool import Spool
+        from workers.engine.contract.pipeline import execute
         from workers.engine.device import open_device
-        from workers.engine.formats import Result
-        from workers.engine.gpus import find_gpus
-        from workers.engine.jit import on_compiling
-        from workers.engine.pipeline import execute
+        from workers.engine.device.jit import on_compiling
+        from workers.engine.host.gpus import find_gpus
+        from workers.engine.output.formats import Result
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")
     device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
@@ -56,7 +56,7 @@ def _mention_compiling() -> None:
 
 
 def _draw(kind: Kind, result: "Result", view: View) -> bytes:
-    from workers.engine.plotting import draw  # a job with no plot can do without matplotlib
+    from workers.engine.output.plotting import draw  # a job with no plot can do without matplotlib
 
     return draw(kind, result, view).content
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pyarrow as pa
 
-from workers.engine.batch_file import BatchFile
-from workers.engine.formats import Batches
-from workers.engine.spec import Table
+from workers.engine.contract.spec import Table
+from workers.engine.output.batch_file import BatchFile
+from workers.engine.output.formats import Batches
 
 TABLE_IN_MEMORY_BYTES = 2**28
 

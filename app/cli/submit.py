@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from app.cli.console import CommandError, progress_bar, warn
 from app.cli.request import Request, add_kinds, read_request
 from app.cli.validation import load_settings
-from workers.engine.job import Outcome
+from workers.engine.contract.job import Outcome
 from workers.startup import importing
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from app.cli.client import CHANGED, Client, RefusedError
 from app.cli.console import CommandError, progress_bar
 from app.cli.files import engine_input, is_regular, open_input
 from app.cli.tus import FIRST_PIECE_BYTES, Pieces, Resumable
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 
 RESUMABLE_BYTES = FIRST_PIECE_BYTES
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from app.faults import cause
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 
 if TYPE_CHECKING:
     from workers.settings import Settings

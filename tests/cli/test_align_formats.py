@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pytest
 
-from workers.engine import formats
-from workers.engine.align import references
-from workers.engine.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
-from workers.engine.errors import InputError
-from workers.engine.formats import Result
-from workers.engine.renderings import find_format
+from workers.engine.contract.errors import InputError
+from workers.engine.kinds.align import references
+from workers.engine.kinds.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
+from workers.engine.output import formats
+from workers.engine.output.formats import Result
+from workers.engine.output.renderings import find_format
 
 ROW = {
     "query": "q",

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from app.cli.endings import choose_format
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import format_names
+from workers.engine.output.renderings import format_names
 
 FORMATS = format_names(KINDS["align"])
 

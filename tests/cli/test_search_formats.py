@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pytest
 
-from workers.engine.formats import Result
-from workers.engine.renderings import find_format
-from workers.engine.search.spec import HITS, SEARCH, SearchParams
+from workers.engine.kinds.search.spec import HITS, SEARCH, SearchParams
+from workers.engine.output.formats import Result
+from workers.engine.output.renderings import find_format
 
 ROW = {
     "query": "q",

@@ -12,7 +12,7 @@ import pytest
 from app.cli.client import Client
 from tests.service.harness import Server
 from tests.service.lims import write_run
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 from workers.settings import Settings
 from workers.store.records.files import MAX_FILES
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from app.cli.request import add_params, read_params
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.spec import Params
 from workers.engine.kinds import KINDS
-from workers.engine.spec import Params
 
 
 @pytest.mark.parametrize("line", ["", "serve", "inspect", "run kmers", "submit match"])

@@ -1,7 +1,7 @@
 import pytest
 
 from workers.engine.device import open_device
-from workers.engine.gpus import find_gpus
+from workers.engine.host.gpus import find_gpus
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda:0"] if find_gpus() else ["cpu"])

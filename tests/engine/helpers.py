@@ -5,13 +5,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from workers.engine.job import Input, Job, Limits
+from workers.engine.contract.job import Input, Job, Limits
+from workers.engine.contract.pipeline import execute
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.parse import chunks
+from workers.engine.input.qualities import OffsetCheck
+from workers.engine.input.reader import Reader
 from workers.engine.kinds import KINDS
-from workers.engine.pipeline import execute
-from workers.engine.sequences import chunks
-from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.qualities import OffsetCheck
-from workers.engine.sequences.reader import Reader
 
 COMPLEMENT = str.maketrans("ACGTURYSWKMBDHVNX", "TGCAAYRSWMKVHDBNN")
 

@@ -4,10 +4,10 @@ import random
 import pytest
 
 from tests.engine.helpers import dna, read, saved
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.sequences import bombs
-from workers.engine.sequences.compression import zstd
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
+from workers.engine.input.inflate import bombs
+from workers.engine.input.inflate.host import zstd
 
 RUN = gzip.compress(b"N" * 10**7)
 

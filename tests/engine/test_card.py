@@ -15,14 +15,14 @@ from isal import igzip
 from tests.engine import gzips
 from tests.engine.helpers import saved
 from tests.engine.test_compression import bgzf_without_marker
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.batch import Batch
 from workers.engine.input.inflate import card, card_stream
-from workers.engine.job import Limits
-from workers.engine.sequences import compression
-from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.batch import Batch
-from workers.engine.sequences.qualities import OffsetCheck
-from workers.engine.sequences.reader import Reader
+from workers.engine.input.inflate import host as compression
+from workers.engine.input.qualities import OffsetCheck
+from workers.engine.input.reader import Reader
 
 READS = gzips.reads(random.Random(0), 2500)
 FUZZERS = 8

@@ -14,14 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.helpers import chunk_size, dna, fasta, reverse_complement, run, saved
-from workers.engine.compare import gapped, pipeline, seeds, segments
-from workers.engine.compare.depth import WINDOW_BASES, Windows
-from workers.engine.compare.genome import Genome
-from workers.engine.compare.kernels import MARGIN
-from workers.engine.compare.scoring import CODES
-from workers.engine.compare.spec import CompareParams
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
+from workers.engine.algorithms.seeds import gapped, seeds, segments
+from workers.engine.algorithms.seeds.depth import WINDOW_BASES, Windows
+from workers.engine.algorithms.seeds.genome import Genome
+from workers.engine.algorithms.seeds.interface import MARGIN
+from workers.engine.algorithms.seeds.scoring import CODES
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
+from workers.engine.kinds.compare import pipeline
+from workers.engine.kinds.compare.spec import CompareParams
 
 HOXD70 = {
     "AA": 91,
@@ -268,7 +269,7 @@ def test_blocks_groups_and_room_change_nothing(device, cpu, tmp_path, monkeypatc
     queries, targets = [*queries, "", queries[0][1000:2500]], [*targets, "AC" * 400]
     params = {"gapped": is_gapped, "max_seed_count": 150, "max_depth": 1}
     whole = compare(cpu, tmp_path, queries, targets, **params)
-    kernels = device.kernels("workers.engine.compare")
+    kernels = device.kernels("workers.engine.kinds.compare")
     monkeypatch.setattr(seeds, "BLOCK_BASES", 2048)
     monkeypatch.setattr(pipeline, "GROUP_BASES", 1)
     monkeypatch.setattr(segments, "_LEAST_THINNED", 10)

@@ -10,11 +10,11 @@ import pytest
 from Bio import bgzf
 
 from tests.engine.helpers import chunk_size, dna, fasta, fastq, read, saved
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.sequences import compression
-from workers.engine.sequences.compression import zstd
-from workers.engine.sequences.inspection import inspect
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
+from workers.engine.input.inflate import host as compression
+from workers.engine.input.inflate.host import zstd
+from workers.engine.input.inspection import inspect
 
 RNG = random.Random(0)
 # FASTA, because any start of it is valid text: only the decompressor can notice a cut.

@@ -6,14 +6,14 @@ import numpy as np
 import psutil
 import pytest
 
-from workers.engine import host
+from workers.engine.contract.errors import DeviceError, OverBudgetError
 from workers.engine.device import open_device
 from workers.engine.device.buffers import BufferPool
 from workers.engine.device.headers import SOURCES, modules_of
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
 from workers.engine.device.resident import ResidentCache
-from workers.engine.errors import DeviceError, OverBudgetError
-from workers.engine.rehearsal import rehearse
+from workers.engine.host import resources as host
+from workers.engine.kinds.self_test import self_test
 
 
 def compiled(module, architecture):
@@ -64,8 +64,8 @@ def test_launches_check_their_arguments(tmp_path, arguments, error):
         CudaModule(tmp_path / "k.cu").launch("fill", 1, *arguments)
 
 
-def test_rehearsal(device):
-    rehearse(device)
+def test_self_test(device):
+    self_test(device)
     used, total = device.memory()
     assert 0 < used < total
 

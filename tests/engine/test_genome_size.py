@@ -10,10 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.engine.helpers import fasta, run, saved
 from tests.engine.test_plots import panels, texts
-from workers.engine.formats import Result
-from workers.engine.kmers.genome import NoEstimateError, Sample
-from workers.engine.kmers.spec import HISTOGRAM, KmersParams, KmersSummary
-from workers.engine.kmers.spectrum import find_peak
+from workers.engine.algorithms.spectrum.genome import NoEstimateError, Sample
+from workers.engine.algorithms.spectrum.spectrum import find_peak
+from workers.engine.kinds.kmers.spec import HISTOGRAM, KmersParams, KmersSummary
+from workers.engine.output.formats import Result
 
 
 def sequenced(size, coverage, heterozygosity=0.0, repeats=0.0, copies=2, errors=0.005, length=150, seed=0):

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.kmers.counting import Counter as KmerCounter
-from workers.engine.kmers.packed import PackedReads
-from workers.engine.kmers.spectrum import find_peak
+from workers.engine.algorithms.kmers.counting import Counter as KmerCounter
+from workers.engine.algorithms.kmers.packed import PackedReads
+from workers.engine.algorithms.spectrum.spectrum import find_peak
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
 
 
 def reference(sequences, k, canonical=True):

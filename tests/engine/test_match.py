@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.match import anchors, best, scanner
-from workers.engine.match.signatures import Signatures
-from workers.engine.match.spec import MATCH
+from workers.engine.algorithms.patterns import anchors, best
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
+from workers.engine.kinds.match import scanner
+from workers.engine.kinds.match.signatures import Signatures
+from workers.engine.kinds.match.spec import MATCH
 
 SETS = {letter: sum(1 << "ACGT".index(base) for base in bases) for letter, bases in ambiguous_dna_values.items()}
 

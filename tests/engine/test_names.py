@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.engine.helpers import chunk_size, dna, fasta, fastq, run, saved
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
 from workers.engine.device import Device
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.batch import all_names
-from workers.engine.sequences.names import StreamedNames, told_apart
-from workers.engine.sequences.reader import Reader
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.batch import all_names
+from workers.engine.input.names import StreamedNames, told_apart
+from workers.engine.input.reader import Reader
 
 
 def batches(cpu, folder, files):

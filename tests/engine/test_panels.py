@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.helpers import dna, fasta, run, saved
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
 from workers.engine.device import open_device
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.panels import reading
-from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.grammar import Gaps
-from workers.engine.sequences.reader import Reader
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.panels import reading
+from workers.engine.input.parse.grammar import Gaps
+from workers.engine.input.reader import Reader
 
 F, R, P = "GACCTCAAGATCAGCGAAAT", "TCTGGTTACTGCCAGTTGAA", "ACCCCGCATTACGTTTGGTG"
 PAIR = [("f", F), ("r", R)]

@@ -17,12 +17,12 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from PIL import Image
 
-from workers.engine.align.plot import MAX_BARS, Histogram
-from workers.engine.errors import InputError
-from workers.engine.formats import Result
+from workers.engine.contract.errors import InputError
 from workers.engine.kinds import KINDS
-from workers.engine.plotting import PALETTES, Canvas, draw
-from workers.engine.views import View
+from workers.engine.kinds.align.plot import MAX_BARS, Histogram
+from workers.engine.output.formats import Result
+from workers.engine.output.plotting import PALETTES, Canvas, draw
+from workers.engine.output.views import View
 
 
 def result(kind, tables, **summary):
@@ -196,8 +196,8 @@ def test_a_bad_region_is_explained(region, cause):
 
 
 def test_alignments_beyond_the_longest_are_dots(monkeypatch):
-    monkeypatch.setattr("workers.engine.compare.plot.MAX_LINES", 5)
-    monkeypatch.setattr("workers.engine.compare.plot.GROUP_BYTES", 1000)
+    monkeypatch.setattr("workers.engine.kinds.compare.plot.MAX_LINES", 5)
+    monkeypatch.setattr("workers.engine.kinds.compare.plot.GROUP_BYTES", 1000)
     rows = [(20 * n, 20 * n + n + 1, "b", 10 * n, 11 * n + 1, "+", f"{n + 1}=") for n in range(40)]
     (axes,) = panels("compare", comparison(random.Random(1).sample(rows, 40)))
     assert sorted(path[0, 0] for path in axes.collections[0].get_segments()) == [700, 720, 740, 760, 780]

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.helpers import chunk_size, dna, fastq, read, saved
-from workers.engine.errors import InputError
-from workers.engine.job import Limits
-from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.grammar import Gaps
-from workers.engine.sequences.inspection import inspect
-from workers.engine.sequences.qualities import OffsetCheck
-from workers.engine.sequences.reader import Reader
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Limits
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.inspection import inspect
+from workers.engine.input.parse.grammar import Gaps
+from workers.engine.input.qualities import OffsetCheck
+from workers.engine.input.reader import Reader
 
 
 @st.composite

@@ -1,10 +1,10 @@
 import pytest
 
-from workers.engine import rows
-from workers.engine.job import Input, Job
+from workers.engine.contract.job import Input, Job
+from workers.engine.contract.pipeline import execute
 from workers.engine.kinds import KINDS
-from workers.engine.pipeline import execute
-from workers.engine.synthetic import Synthetic, fasta
+from workers.engine.kinds.synthetic import Synthetic, fasta
+from workers.engine.output import rows
 
 
 @pytest.mark.parametrize("kind", ["match", "align", "search", "compare"])

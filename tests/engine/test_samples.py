@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 import openpyxl
 import pytest
 
-from workers.engine.errors import InputError
-from workers.engine.samples.folders import files_under
-from workers.engine.samples.reads import assign_files, assign_in_folder
-from workers.engine.samples.sheet import read_sheet
+from workers.engine.contract.errors import InputError
+from workers.engine.input.samples.folders import files_under
+from workers.engine.input.samples.reads import assign_files, assign_in_folder
+from workers.engine.input.samples.sheet import read_sheet
 
 V1 = """\
 [Header]

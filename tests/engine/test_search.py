@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 
 from tests.engine.helpers import chunk_size, dna, fasta, memory_budget, run, saved
 from tests.engine.test_align import AMINO_ACIDS, mutated, rescore
-from workers.engine.align.aligner import Aligner, Spans
-from workers.engine.align.kernels import LOCAL
-from workers.engine.align.scoring import protein_scoring
-from workers.engine.errors import InputError
-from workers.engine.search import kernels, pipeline, searcher
-from workers.engine.search.masking import low_complexity
-from workers.engine.search.statistics import Statistics
+from workers.engine.algorithms.dp.aligner import Aligner, Spans
+from workers.engine.algorithms.dp.interface import LOCAL
+from workers.engine.algorithms.dp.scoring import protein_scoring
+from workers.engine.algorithms.scan import interface as kernels
+from workers.engine.algorithms.statistics.evalues import Statistics
+from workers.engine.algorithms.statistics.masking import low_complexity
+from workers.engine.contract.errors import InputError
+from workers.engine.kinds.search import pipeline, searcher
 
 ODD_LETTERS = AMINO_ACIDS * 4 + "XBZUOJ*w"
 EDGES = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 255, 256, 257, 511, 512, 513, 700]
@@ -126,7 +127,7 @@ def test_every_mode_against_plain_scores(device, folder, seed, scoring):
 def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
     """The pipeline rescores what it reports, which would hide a scan that scores too high."""
     queries, targets = family(random.Random(scan), EDGES[::2], EDGES[:-2])
-    scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.search")
+    scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.kinds.search")
     aligner = Aligner.build(device, scoring, LOCAL, 11, 1, traceback=False)
 
     def flat(sequences):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from workers.engine.align.scoring import protein_scoring
-from workers.engine.search.masking import low_complexity
-from workers.engine.search.published import PUBLISHED
-from workers.engine.search.spec import Matrix, SearchParams
-from workers.engine.search.statistics import Statistics
+from workers.engine.algorithms.dp.scoring import protein_scoring
+from workers.engine.algorithms.statistics.evalues import Statistics
+from workers.engine.algorithms.statistics.karlin_altschul import PUBLISHED
+from workers.engine.algorithms.statistics.masking import low_complexity
+from workers.engine.kinds.search.spec import Matrix, SearchParams
 
 MATRICES = get_args(get_args(Matrix)[0])
 DATABASE_LETTERS = 9_055_569

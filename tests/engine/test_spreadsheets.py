@@ -7,8 +7,8 @@ import random
 import openpyxl
 import pytest
 
-from workers.engine.errors import InputError
-from workers.engine.spreadsheets import decode, is_workbook, workbook_rows, worksheets
+from workers.engine.contract.errors import InputError
+from workers.engine.input.spreadsheets import decode, is_workbook, workbook_rows, worksheets
 
 
 def workbook(hidden=(), **sheets):

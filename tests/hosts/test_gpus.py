@@ -11,7 +11,7 @@ import pytest
 from benchmarks.cluster import until
 from tests.service.harness import ROOT, Server
 
-FIND = "from workers.engine.gpus import find_gpus; print(*(gpu.uuid.removesuffix('-feed') for gpu in find_gpus()))"
+FIND = "from workers.engine.host.gpus import find_gpus; print(*(gpu.uuid.removesuffix('-feed') for gpu in find_gpus()))"
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,13 @@
 import pytest
 
+from workers.engine.contract.job import Input, Job
+from workers.engine.contract.pipeline import plan
 from workers.engine.device import open_device
 from workers.engine.device.cpu import CpuDevice
-from workers.engine.gpus import find_gpus
-from workers.engine.job import Input, Job
+from workers.engine.device.speed import cuda
+from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
-from workers.engine.pipeline import plan
-from workers.engine.rehearsal import rehearse
-from workers.engine.speed import cuda
+from workers.engine.kinds.self_test import self_test
 
 
 class Card(CpuDevice):
@@ -28,6 +28,6 @@ def test_a_job_that_is_light_for_an_h100_is_spread_over_slower_cards(monkeypatch
 def test_the_self_test_measures_the_card():
     card = open_device("cuda:0")
     assumed = card.cells_per_second
-    rehearse(card)
+    self_test(card)
     assert card.cells_per_second != assumed
     assert assumed / 1000 < card.cells_per_second < assumed * 10

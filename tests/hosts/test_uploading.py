@@ -11,7 +11,7 @@ from app.cli.client import Client
 from app.cli.uploading import Uploader
 from benchmarks.service import PATIENCE
 from tests.service.harness import Server
-from workers.engine.errors import InputError
+from workers.engine.contract.errors import InputError
 from workers.settings import Settings
 
 MIB = 2**20

@@ -4,7 +4,7 @@ import secrets
 import pytest
 
 from tests.service.harness import Server
-from workers.engine.gpus import find_gpus
+from workers.engine.host.gpus import find_gpus
 from workers.runtime.private_redis import private_redis
 from workers.settings import Settings
 from workers.store.records.keys import Key

@@ -18,7 +18,7 @@ from tests.service import test_uploads as tus
 from tests.service.harness import Server, expect
 from tests.service.mishaps import IDLE, NO_GPU, command, cut, flip, flipped
 from workers.engine.kinds import KINDS
-from workers.engine.synthetic import Synthetic
+from workers.engine.kinds.synthetic import Synthetic
 from workers.runtime import doctor
 from workers.store import integrity, tables
 from workers.store.blobs import Blobs

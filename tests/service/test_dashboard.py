@@ -27,7 +27,7 @@ from tests.service.browser import (
 )
 from tests.service.harness import READS
 from workers.engine.kinds import KINDS
-from workers.engine.synthetic import Synthetic, fasta, reverse_complement
+from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
 
 MARKUP = "<img src=x onerror=alert(1)>"
 UNBROKEN_MARKUP = "<img/src=x/onerror=alert(1)>"

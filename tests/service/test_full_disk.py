@@ -10,9 +10,9 @@ import pytest
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.service.harness import Server, expect
+from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.device import open_device
-from workers.engine.kmers.packed import PackedReads
-from workers.engine.synthetic import Synthetic
+from workers.engine.kinds.synthetic import Synthetic
 from workers.store import aof
 from workers.store.space import BALLAST_BYTES, DISK_FULL
 from workers.store.whole import Store, connect
@@ -70,7 +70,7 @@ def test_a_user_can_delete_their_way_out(disk, one_worker):
 def test_the_reserve_is_kept_from_jobs_and_their_tables(settings, monkeypatch):
     results = Store(settings).results
     assert results.room() > 0
-    monkeypatch.setattr("workers.engine.disk.RESERVED_BYTES", 2**60)
+    monkeypatch.setattr("workers.engine.host.disk.RESERVED_BYTES", 2**60)
     assert results.room() < 0
     with pytest.raises(OSError) as refused:
         results.check_room()
@@ -78,7 +78,7 @@ def test_the_reserve_is_kept_from_jobs_and_their_tables(settings, monkeypatch):
 
 
 def test_the_reserve_is_kept_from_a_scratch_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("workers.engine.disk.RESERVED_BYTES", 2**60)
+    monkeypatch.setattr("workers.engine.host.disk.RESERVED_BYTES", 2**60)
     with PackedReads(open_device("cpu"), 8, tmp_path) as reads, pytest.raises(OSError) as refused:
         reads._write(np.zeros((8, 2), np.uint64))
     assert refused.value.errno in DISK_FULL

@@ -3,7 +3,7 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 from benchmarks.service import PATIENCE
 from tests.service.harness import READS, expect
 from workers.engine.kinds import KINDS
-from workers.engine.renderings import format_names
+from workers.engine.output.renderings import format_names
 
 
 def test_the_document_is_valid(server):

@@ -13,9 +13,9 @@ from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.service.harness import READS, expect, refusal, start
 from tests.service.lims import operator
-from workers.engine import disk
 from workers.engine.device import open_device
-from workers.engine.gpus import Gpu, find_gpus
+from workers.engine.host import disk
+from workers.engine.host.gpus import Gpu, find_gpus
 from workers.runtime import doctor, supervisor
 from workers.runtime.leases import lease_gpu
 from workers.settings import Settings

@@ -16,11 +16,11 @@ from benchmarks.cases import SPREADING_KINDS, TINY, Case, divisible, mixture
 from benchmarks.cluster import Cluster, drained, is_running, until
 from benchmarks.service import SEQWARP
 from tests.service.mishaps import flip
-from workers.engine.gpus import find_gpus
-from workers.engine.synthetic import fasta
+from workers.engine.host.gpus import find_gpus
+from workers.engine.kinds.synthetic import fasta
 
 UNLEASED_WORKER = """
-from workers.engine.gpus import find_gpus
+from workers.engine.host.gpus import find_gpus
 from workers.runtime.logs import configure_logging
 from workers.runtime.worker import Worker
 from workers.settings import Settings

@@ -15,8 +15,8 @@ from app.api.problems import explain_errors
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.service.harness import READS, Server, expect, is_dead, refusal, start
-from workers.engine.errors import DeviceError
-from workers.engine.gpus import Gpu
+from workers.engine.contract.errors import DeviceError
+from workers.engine.host.gpus import Gpu
 from workers.runtime import janitor, processes, queues, supervisor
 from workers.runtime.lifecycle import Lifecycle
 from workers.settings import Settings

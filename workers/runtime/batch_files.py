@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from workers.engine.samples.reads import assign_files, assign_in_folder
-from workers.engine.samples.sheet import MAX_SHEET_BYTES, SHEET_NAMES, Sheet, read_sheet
+from workers.engine.input.samples.reads import assign_files, assign_in_folder
+from workers.engine.input.samples.sheet import MAX_SHEET_BYTES, SHEET_NAMES, Sheet, read_sheet
 from workers.runtime.submission import Source, stored_file
 from workers.store.errors import InvalidRequestError
 from workers.store.imports import InPlace, open_without_links

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from workers.engine.input.samples.wording import listed
 from workers.engine.kinds import KINDS
-from workers.engine.samples.wording import listed
 from workers.store.records import now
 from workers.store.records.batches import BatchRecord, BatchSample, SampleStatus
 from workers.store.records.jobs import JobRecord

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 import redis
 
-from workers.engine import host
-from workers.engine.errors import DeviceError
-from workers.engine.gpus import Gpu, find_gpus
+from workers.engine.contract.errors import DeviceError
+from workers.engine.host import resources as host
+from workers.engine.host.gpus import Gpu, find_gpus
 from workers.runtime.engine_process import Crash, EngineProcess
 from workers.runtime.leases import lease_gpu
 from workers.runtime.private_redis import any_redis, find_server

@@ -14,13 +14,13 @@ from threading import Thread
 
 import pyarrow as pa
 
+from workers.engine.contract.errors import DeviceError, InputError, OverBudgetError
+from workers.engine.contract.job import Job
+from workers.engine.contract.pipeline import execute, execute_shard, load_pipeline, merge_shards, plan
 from workers.engine.device import Device, open_device
 from workers.engine.device.base import LEAST_BUDGET
-from workers.engine.errors import DeviceError, InputError, OverBudgetError
-from workers.engine.job import Job
 from workers.engine.kinds import KINDS
-from workers.engine.pipeline import execute, execute_shard, load_pipeline, merge_shards, plan
-from workers.engine.rehearsal import rehearse
+from workers.engine.kinds.self_test import self_test
 from workers.runtime.engine_process import Crash, Ending, Heavy, Light, Report, ShardDone, Spread, Stop, Task, Weigh
 from workers.runtime.lifecycle import Result
 from workers.settings import Settings
@@ -59,7 +59,7 @@ def main(pipes: list[Connection], settings: Settings, gpu: str | None) -> None:
 
     with _reporting_crash(pipe):
         device = open_(memory_budget=settings.memory_budget)
-        rehearse(device, partial(log.info, "compiling the kernels of %s, which later starts will find cached"))
+        self_test(device, partial(log.info, "compiling the kernels of %s, which later starts will find cached"))
         for side_pipe in side_pipes:
             Thread(target=serve_beside, args=(side_pipe, device), name="lane", daemon=True).start()
         _Lane(pipe, settings, device).serve()

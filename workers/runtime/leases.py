@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from itertools import count
 from typing import IO
 
-from workers.engine.gpus import Gpu
+from workers.engine.host.gpus import Gpu
 from workers.settings import Settings
 from workers.store import directory
 

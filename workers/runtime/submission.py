@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 from pydantic import JsonValue
 
-from workers.engine.spec import Kind, Params
+from workers.engine.contract.spec import Kind, Params
 from workers.runtime.lifecycle import Lifecycle
 from workers.runtime.targets import Guard
 from workers.store.database import Transaction, digest

@@ -13,9 +13,9 @@ from multiprocessing.process import BaseProcess
 from threading import Thread
 from typing import NamedTuple
 
-from workers.engine import host
-from workers.engine.errors import DeviceError
-from workers.engine.gpus import Gpu, find_gpus
+from workers.engine.contract.errors import DeviceError
+from workers.engine.host import resources as host
+from workers.engine.host.gpus import Gpu, find_gpus
 from workers.runtime.logs import configure_logging
 from workers.runtime.processes import describe_exit, spawn
 from workers.settings import MIN_MEMORY_BUDGET, Settings

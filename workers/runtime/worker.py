@@ -18,7 +18,7 @@ from typing import TypeVar
 
 import redis
 
-from workers.engine.gpus import Gpu
+from workers.engine.host.gpus import Gpu
 from workers.runtime.engine_process import Crash, Ending, EngineProcess, Heavy, Lane, Light, ShardDone, Spread, Task
 from workers.runtime.leases import lease_cpu_slot, lease_gpu
 from workers.runtime.lifecycle import MAX_CRASHES, Lifecycle, Result

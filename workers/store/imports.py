@@ -10,7 +10,7 @@ from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from workers.engine.samples.folders import files_under
+from workers.engine.input.samples.folders import files_under
 from workers.store.errors import InvalidRequestError
 from workers.store.records import new_id
 from workers.store.records.files import Stamp, check_name

@@ -9,8 +9,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from workers.engine.errors import InputError
-from workers.engine.job import Input
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Input
 from workers.store import integrity
 from workers.store.blobs import Blobs
 from workers.store.imports import digest_ends, open_without_links, stamp

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 import redis
 
-from workers.engine import disk
+from workers.engine.host import disk
 from workers.engine.kinds import KINDS
 from workers.store.blobs import Blobs
 from workers.store.database import Transaction, key, scan, texts, transact

@@ -11,7 +11,7 @@ from struct import Struct
 import pyarrow as pa
 from isal.isal_zlib import crc32
 
-from workers.engine.pipeline import Rows
+from workers.engine.contract.pipeline import Rows
 from workers.store.blobs import Blobs
 from workers.store.directory import SCRATCH
 from workers.store.errors import DamagedError

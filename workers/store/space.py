@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from workers.engine import disk
+from workers.engine.host import disk
 from workers.store import aof
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)

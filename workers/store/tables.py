@@ -18,7 +18,7 @@ from struct import Struct
 import pyarrow as pa
 from isal.isal_zlib import crc32
 
-from workers.engine.ahead import map_ahead
+from workers.engine.output.ahead import map_ahead
 from workers.store.blobs import Blobs
 from workers.store.errors import DamagedPartError
 from workers.store.records.jobs import TableRecord

@@ -16,7 +16,7 @@ from tests.service.harness import READS, Server, expect
 from tests.service.lims import make_key, receiver
 from workers import __version__
 from workers.engine.kinds import KINDS
-from workers.engine.synthetic import Synthetic, fasta
+from workers.engine.kinds.synthetic import Synthetic, fasta
 from workers.runtime.private_redis import private_redis
 from workers.store.whole import connect
 

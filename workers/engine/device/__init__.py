@@ -2,8 +2,8 @@
 
 import re
 
+from workers.engine.contract.errors import DeviceError
 from workers.engine.device.base import Device
-from workers.engine.errors import DeviceError
 
 __all__ = ["Device", "open_device"]
 

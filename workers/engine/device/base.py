@@ -14,11 +14,11 @@ from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import DTypeLike, NDArray
 
-from workers.engine import host
-from workers.engine.arrays import Bytes, DeviceArray
+from workers.engine.contract.errors import DeviceError, OverBudgetError
+from workers.engine.device.arrays import Bytes, DeviceArray
 from workers.engine.device.buffers import BufferPool, keep_freed_memory, return_freed_memory
 from workers.engine.device.resident import Ref, ResidentCache
-from workers.engine.errors import DeviceError, OverBudgetError
+from workers.engine.host import resources as host
 
 T = TypeVar("T")
 R = TypeVar("R")

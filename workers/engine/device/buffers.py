@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workers.engine import malloc
-from workers.engine.arrays import Bytes
+from workers.engine.device.arrays import Bytes
+from workers.engine.host import malloc
 
 BUFFER_SIZES = (2 << 20, 16 << 20, 32 << 20)
 

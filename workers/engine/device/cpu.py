@@ -7,10 +7,10 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from workers.engine import host
-from workers.engine.arrays import Bytes
+from workers.engine.device.arrays import Bytes
 from workers.engine.device.base import Device
 from workers.engine.device.buffers import BufferPool
+from workers.engine.host import resources as host
 
 
 class CpuDevice(Device):

@@ -11,11 +11,11 @@ import cupy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from workers.engine.arrays import Bytes, DeviceArray
+from workers.engine.contract.errors import DeviceError
+from workers.engine.device.arrays import Bytes, DeviceArray
 from workers.engine.device.base import Device
 from workers.engine.device.buffers import BUFFER_SIZES, BufferPool
 from workers.engine.device.resident import Ref
-from workers.engine.errors import DeviceError
 
 BUDGET_SHARE = 0.85
 """Of the card's free memory; the rest is for batches in flight and the allocator's slack."""

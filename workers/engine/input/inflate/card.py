@@ -23,10 +23,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from workers.engine.arrays import DeviceArray, Ints
+from workers.engine.contract.errors import InputError
 from workers.engine.device import Device
+from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.buffers import BUFFER_SIZES
-from workers.engine.errors import InputError
+from workers.engine.device.jit import compiled
 from workers.engine.input.inflate import cuda
 from workers.engine.input.inflate.layout import (
     CLOSES_MEMBER,
@@ -41,7 +42,6 @@ from workers.engine.input.inflate.layout import (
     STATED_SIZE,
     TEXT_BYTES,
 )
-from workers.engine.jit import compiled
 
 MIN_WINDOW_BYTES, MAX_WINDOW_BYTES = 1 << 20, BUFFER_SIZES[-1] - MAX_SEGMENT_BYTES
 _BUDGET_PER_WINDOW_BYTE = 1024

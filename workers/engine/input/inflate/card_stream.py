@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from workers.engine.arrays import DeviceArray
 from workers.engine.device import Device
+from workers.engine.device.arrays import DeviceArray
 from workers.engine.input.inflate.card import IrregularError, Piece
-from workers.engine.sequences.compression import GZIP, Stream, inflate
+from workers.engine.input.inflate.host import GZIP, Stream, inflate
 
 LEAST_CARD_BYTES = 256 << 10
 """One core inflates a smaller file before the card's stages have run."""

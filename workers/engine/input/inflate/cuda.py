@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.engine.arrays import DeviceArray, Ints
 from workers.engine.device import Device
+from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.launch import WARP_LANES, CudaModule, constants
 from workers.engine.input.inflate import layout
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.engine.arrays import Bytes, DeviceArray, Ints
+from workers.engine.contract.job import Input, Limits
 from workers.engine.device import Device
+from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device.launch import WARP_LANES, CudaModule
-from workers.engine.job import Input, Limits
-from workers.engine.sequences.alphabets import Alphabet
-from workers.engine.sequences.batch import TERMINATOR, Headers
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.batch import TERMINATOR, Headers
 
 RECORD_LINES = 4
 _TILE_BYTES = 4096

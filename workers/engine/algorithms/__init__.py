@@ -1,0 +1,1 @@
+"""The methods that kinds are built from. None knows of a kind, a table or a parameter's name."""

@@ -1,0 +1,1 @@
+"""Pairwise alignment by dynamic programming: scores, ends and tracebacks."""

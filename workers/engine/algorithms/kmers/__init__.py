@@ -1,0 +1,1 @@
+"""Exact k-mer counts, by sorting."""

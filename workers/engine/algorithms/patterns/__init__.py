@@ -1,0 +1,1 @@
+"""Many patterns in a text, with ambiguous letters and substitutions."""

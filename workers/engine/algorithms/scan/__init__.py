@@ -1,0 +1,1 @@
+"""Every query against every target, for scores alone."""

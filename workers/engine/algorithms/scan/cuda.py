@@ -1,0 +1,130 @@
+"""Launchers for `scan.cu`. `interface` gives the contract.
+
+Targets are sorted by length into groups of four, whose words of eight letters are interleaved.
+Queries are laid end to end, each from the start of a segment, and cut into tiles of eight segments.
+A 32-bit word holds two cells: in the filter, neighbouring rows; otherwise the same row of two such
+tracks of queries. A tile must wait for the one before it, and that for its longest target. So where
+the targets are too few to keep the card busy meanwhile, the queries form several chains of tiles.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.algorithms.dp.aligner import Aligner, Spans
+from workers.engine.algorithms.dp.scoring import PAD, Scoring
+from workers.engine.algorithms.scan import interface as kernels
+from workers.engine.algorithms.scan.interface import (
+    FILTER,
+    FILTER_CODES,
+    GAPLESS,
+    GAPPED,
+    Queries,
+    filter_codes,
+    filter_scores,
+)
+from workers.engine.device import Device
+from workers.engine.device.arrays import Bytes, DeviceArray
+from workers.engine.device.launch import WARP_LANES, CudaModule, card_limits, constants
+
+TILE_LANES = 8
+SEGMENT_ROWS = 32
+TRACK_BYTES = 2 * TILE_LANES * SEGMENT_ROWS
+"""Of a tile's profile, for each letter and track."""
+PAIR_TABLE_BYTES = FILTER_CODES**2 * TRACK_BYTES
+
+_GROUP_TARGETS = WARP_LANES // TILE_LANES
+_WORD_LETTERS = 8
+_BORDER_VECTORS = {GAPLESS: 2, FILTER: 1, GAPPED: 4}
+"""Of 16 bytes, for each word of letters."""
+_BLOCK_THREADS = 512
+"""One block to a multiprocessor."""
+
+_MODULES = {
+    (scan, has_pair_table): CudaModule(
+        Path(__file__).with_name("scan.cu"),
+        **constants(kernels),
+        SCAN=scan,
+        HAS_PAIR_TABLE=int(has_pair_table),
+        BORDER_VECTORS=_BORDER_VECTORS[scan],
+        BLOCK_THREADS=_BLOCK_THREADS,
+        TILE_LANES=TILE_LANES,
+        SEGMENT_ROWS=SEGMENT_ROWS,
+        WORD_LETTERS=_WORD_LETTERS,
+        GAPPED_ZERO=256,
+    )
+    for scan, has_pair_table in ((GAPLESS, False), (GAPPED, False), (FILTER, False), (FILTER, True))
+}
+
+
+def _has_pair_table(scan: int) -> bool:
+    return scan == FILTER and card_limits().shared_bytes >= PAIR_TABLE_BYTES
+
+
+def lay_out(device: Device, scan: int, scoring: Scoring, targets: Spans) -> tuple[Any, ...]:
+    lengths = device.upload(targets.lengths)
+    order = device.xp.argsort(-lengths).astype(np.int32)
+    group_words = device.xp.zeros(len(order[::_GROUP_TARGETS]) + 1, np.int64)
+    group_words[1:] = (-(-lengths[order[::_GROUP_TARGETS]] // _WORD_LETTERS)).cumsum()
+    letters = device.xp.empty(int(group_words[-1]) * _GROUP_TARGETS, np.uint64)
+    _MODULES[scan, _has_pair_table(scan)].launch(
+        "interleave", len(group_words) * WARP_LANES, targets.codes, device.upload(targets.offsets), lengths,
+        device.upload(filter_codes(scoring.codes)), group_words, order, len(order), letters,
+    )  # fmt: skip
+    device.synchronize()
+    return letters, group_words, order
+
+
+def scan(
+    aligner: Aligner, scan: int, scoring: Scoring, queries: Queries, targets: Spans, layout: tuple[Any, ...]
+) -> DeviceArray:
+    device, has_pair_table, tracks = aligner.device, _has_pair_table(scan), 1 if scan == FILTER else 2
+    table = filter_scores(scoring) if scan == FILTER else scoring.scores
+    letters = FILTER_CODES * (FILTER_CODES if has_pair_table else 2) if scan == FILTER else table.shape[1]
+    border_bytes = 16 * _BORDER_VECTORS[scan] * max(len(layout[0]), 1)
+    chains = _count_chains(queries, targets, tracks, device.workspace_bytes // border_bytes)
+    rows, owners = _tracks(queries, tracks * chains)
+    tiles, blocks = len(owners) // (tracks * chains * TILE_LANES), card_limits().multiprocessors // chains * chains
+    tickets = device.xp.zeros(chains * tiles, np.int32)
+    results = device.xp.zeros((len(queries.lengths), len(targets.lengths)), np.int32)
+    with device.workspace(chains * border_bytes) as borders:
+        arguments = (
+            device.upload(table), table.shape[1], aligner.scheme.gap_open, aligner.scheme.gap_extend,
+            device.upload(rows), device.upload(owners), chains, tiles,
+            *layout, len(targets.lengths), borders.view(np.uint32), results,
+        )  # fmt: skip
+        for tile in range(tiles):
+            _MODULES[scan, has_pair_table].launch(
+                "scan", blocks * _BLOCK_THREADS, *arguments, tile, tickets, shared_bytes=letters * tracks * TRACK_BYTES
+            )
+    return results
+
+
+def _count_chains(queries: Queries, targets: Spans, tracks: int, affordable: int) -> int:
+    """Enough that the longest target is no more than a lane group's share, if the queries can fill them."""
+    blocks = card_limits().multiprocessors
+    wanted = blocks * _BLOCK_THREADS // TILE_LANES * int(targets.lengths.max()) // max(int(targets.lengths.sum()), 1)
+    filled = int(queries.lengths.sum()) // (tracks * max(int(queries.lengths.max()), TILE_LANES * SEGMENT_ROWS))
+    most = max(min(wanted, filled, affordable), 1)
+    return blocks // -(-blocks // most)
+
+
+def _tracks(queries: Queries, tracks: int) -> tuple[Bytes, NDArray[np.int32]]:
+    """Each track's rows, and the query that owns each segment or -1. Both start with one spare item."""
+    # A pad after each query is the row by which the filter may overhang, and the one before the next query.
+    sizes = queries.lengths // SEGMENT_ROWS + 1
+    filled, places = [0] * tracks, {}
+    for query in np.argsort(-sizes).tolist():
+        track = filled.index(min(filled))
+        places[query] = track, filled[track]
+        filled[track] += int(sizes[query])
+    segments = -(-max(filled) // TILE_LANES) * TILE_LANES
+    rows = np.full(1 + tracks * segments * SEGMENT_ROWS, PAD, np.uint8)
+    owners = np.full(1 + tracks * segments, -1, np.int32)
+    for query, (track, segment) in places.items():
+        first, letters = track * segments + segment, queries.codes[queries.offsets[query] :][: queries.lengths[query]]
+        owners[1 + first :][: sizes[query]] = query
+        rows[1 + first * SEGMENT_ROWS :][: len(letters)] = letters
+    return rows, owners

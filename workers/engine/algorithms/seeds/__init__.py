@@ -1,0 +1,1 @@
+"""Seed and extend, for DNA."""

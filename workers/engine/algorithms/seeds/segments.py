@@ -1,0 +1,131 @@
+"""The gap-free stage: every seed hit is extended, and the segments that pass the entropy rule are ranked."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workers.engine.algorithms.seeds.depth import BIN_DEPTH, Windows, middles
+from workers.engine.algorithms.seeds.genome import BIN_BASES, Genome
+from workers.engine.algorithms.seeds.interface import (
+    BASE_MATCHES,
+    LENGTH,
+    QUERY,
+    SCORE,
+    SEGMENT_COLUMNS,
+    TARGET,
+    HitRules,
+    Kernels,
+    SeedTable,
+)
+from workers.engine.algorithms.seeds.seeds import Index, blocks, build_table, make_seed, mark_seeds
+from workers.engine.contract.progress import Progress
+from workers.engine.device import Device
+from workers.engine.device.arrays import DeviceArray, Ints
+from workers.engine.device.ordering import device_order
+from workers.engine.kinds.compare.spec import CompareParams
+
+ENTROPY_MATCHES = 20
+"""A segment with fewer keeps its score."""
+HITS_PER_SEGMENT = 32
+"""A call has room for this share of its hits, unless they are repeats."""
+_LEAST_THINNED = 1 << 20
+_ROUNDING = 1e-6
+"""So that a score which is a whole number in theory is not truncated to the one below."""
+
+
+@dataclass(frozen=True)
+class SegmentFinder:
+    device: Device
+    params: CompareParams
+    index: Index
+    query: Genome
+    windows: Windows
+
+    def find(self, progress: Progress) -> Ints:
+        """Runs with their scores, the best first."""
+        return self.windows.admit(self.device.download(self._thin(self._gather(self._search(progress)))))
+
+    def _search(self, progress: Progress) -> Iterator[DeviceArray]:
+        device, seed = self.device, make_seed(self.params.seed, self.query)
+        kernels: Kernels = device.kernels(__package__)
+        mark_seeds(device, self.query, seed)
+        query_blocks = list(blocks(device, self.query))
+        passes, done = len(query_blocks) * sum(1 for _ in blocks(device, self.index.genome)), 0
+        for block in query_blocks:
+            # In order of their buckets, neighbouring seeds meet the same stretches of the target.
+            first, _, positions = build_table(device, *block, seed)
+            for table in self.index.tables(device) if len(positions) else ():
+                variants = 1 + seed.weight * self.params.transitions
+                hits_each = 1 + variants * len(table.positions) / len(table.bounds)
+                size = max(int(kernels.TASK_HITS / hits_each), 1)
+                parts = [positions[start : start + size] for start in range(0, len(positions), size)]
+                for number, segments in enumerate(device.map(partial(self._extend, table, first), parts), 1):
+                    yield segments
+                    progress((done + number / len(parts)) / passes)
+                done += 1
+
+    def _extend(self, table: SeedTable, first: int, positions: DeviceArray, least_room: int = 0) -> DeviceArray:
+        device, params = self.device, self.params
+        kernels: Kernels = device.kernels(__package__)
+        room = min(kernels.TASK_HITS // HITS_PER_SEGMENT, device.workspace_bytes // (32 * SEGMENT_COLUMNS))
+        found = kernels.extend_hits(
+            device, self.index.genome.planes, table, self.query.planes, first, positions, self.index.seed,
+            HitRules(params.transitions, params.xdrop, params.min_score), max(room, least_room),
+        )  # fmt: skip
+        if not isinstance(found, int):
+            return apply_entropy(device, found, params.min_score)
+        if len(positions) == 1:
+            return self._extend(table, first, positions, found)
+        parts = device.xp.array_split(positions, min(found // room + 2, len(positions)))
+        return self._gather(self._extend(table, first, part) for part in parts)
+
+    def _gather(self, parts: Iterable[DeviceArray]) -> DeviceArray:
+        """Join them, and thin them out whenever they have doubled."""
+        xp = self.device.xp
+        held, count, most = [xp.empty((0, BASE_MATCHES), np.int64)], 0, _LEAST_THINNED
+        for part in parts:
+            held.append(part)
+            if (count := count + len(part)) > most:
+                held = [self._thin(xp.concatenate(held))]
+                count, most = len(held[0]), 2 * len(held[0]) + _LEAST_THINNED
+        joined = xp.concatenate(held)
+        self.device.synchronize()  # before other threads get the parts' memory back
+        return joined
+
+    def _thin(self, segments: DeviceArray) -> DeviceArray:
+        """Ranked, each once, and only the best of each window and bin. Thinning some first changes nothing."""
+        if not len(segments):
+            return segments
+        device, xp, most = self.device, self.device.xp, self.windows.most_segments
+        keys = -segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH]
+        ranked = segments.take(device_order(xp, *keys), axis=0)
+        ranked = xp.concatenate([ranked[:1], ranked[1:][(ranked[1:] != ranked[:-1]).any(axis=1)]])
+        places = middles(ranked)
+        windows = device.upload(self.windows.starts).searchsorted(places, "right")
+        if int(xp.bincount(windows).max()) <= most:
+            return ranked
+        kept = (_ranks_among_equals(xp, windows) < most) | (_ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
+        self.windows.note_skipped(device.download(xp.unique(places[~kept] // BIN_BASES)) * BIN_BASES)
+        return ranked[kept]
+
+
+def _ranks_among_equals(xp: Any, groups: DeviceArray) -> DeviceArray:
+    order, ranks = device_order(xp, groups), xp.empty(len(groups), np.int64)
+    in_order = groups.take(order)
+    ranks[order] = xp.arange(len(groups)) - in_order.searchsorted(in_order)
+    return ranks
+
+
+def apply_entropy(device: Device, segments: DeviceArray, min_score: int) -> DeviceArray:
+    """Lower the scores of weak segments that match few different bases, and drop those that then fall short."""
+    weak = device.xp.flatnonzero(segments[:, BASE_MATCHES:].sum(axis=1) >= ENTROPY_MATCHES)
+    if len(weak):
+        matches, lengths = segments[weak, BASE_MATCHES:].T, segments[weak, LENGTH]
+        # From the host, since a GPU's logarithm may differ in its last bit.
+        logs = device.upload(np.log(np.arange(int(lengths.max()) + 1).clip(1)) / np.log(4))
+        entropies = sum(matches * (logs.take(lengths) - logs.take(matches))) / lengths
+        segments[weak, SCORE] = (segments[weak, SCORE] * entropies + _ROUNDING).astype(np.int64)
+    return segments[:, :BASE_MATCHES][segments[:, SCORE] >= min_score]

@@ -1,0 +1,1 @@
+"""What a k-mer histogram says of a genome."""

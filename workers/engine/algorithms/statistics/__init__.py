@@ -1,0 +1,1 @@
+"""What a score means: bit scores, E-values and biased composition."""

@@ -1,0 +1,1 @@
+"""What a kind of job declares, and how any job is run."""

@@ -1,0 +1,27 @@
+"""Sorting by several keys, on the device."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.device import Device
+from workers.engine.device.arrays import DeviceArray, Ints
+
+_LEAST_DEVICE_SORT = 1 << 12
+
+
+def device_order(xp: Any, *keys: DeviceArray) -> DeviceArray:
+    """By the first key, then by the second, and so on. Ties keep their order."""
+    # CuPy's argsort is a stable radix sort; its lexsort is a far slower merge sort.
+    order = xp.arange(len(keys[0]))
+    for key in reversed(keys):
+        order = order.take(xp.argsort(key.take(order), kind="stable"))
+    return order
+
+
+def sort_order(device: Device, *keys: NDArray[Any]) -> Ints:
+    """The same, from and to the host."""
+    if len(keys[0]) < _LEAST_DEVICE_SORT:
+        return np.lexsort(keys[::-1])
+    return device.download(device_order(device.xp, *device.upload(np.stack(keys))))

@@ -1,0 +1,150 @@
+"""What `compare` takes and gives."""
+
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from workers.engine.contract.spec import Column, Example, Format, Kind, Params, Plot, Role, Share, Summary, Table
+
+MIN_WEIGHT, MAX_WEIGHT, MAX_SPAN = 4, 15, 32
+MAX_REACH = 2000
+"""Traceback memory grows with its square."""
+UNKNOWN_SCORE = -100
+"""Of an N, with gaps allowed."""
+
+
+class CompareParams(Params):
+    gapped: bool = True
+    """Extend the gap-free segments with gaps. Without, the segments are the result."""
+    min_score: int = Field(3000, ge=1, le=10**9)
+    """Leave out segments and alignments that score less. A match scores 91 or 100."""
+    seed: str = "1110100110010101111"
+    """Bases that must match (1) or may differ (0) to start a segment."""
+    step: int = Field(1, ge=1, le=10**6)
+    """Seed at every this many positions of a target."""
+    transitions: bool = True
+    """Let one of a seed's 1s be a transition."""
+    mask: bool = True
+    """Keep lower-case bases out of seeds and segments, unless their whole file is lower case."""
+    xdrop: int = Field(910, ge=0, le=10**6)
+    """Gap-free extension stops this far below its best score."""
+    ydrop: int = Field(9400, ge=0, le=MAX_REACH * -UNKNOWN_SCORE)
+    """Gapped extension stops this far below its best score."""
+    gap_open: int = Field(400, ge=0, le=100_000)
+    """A gap of L bases costs gap_open + L * gap_extend."""
+    gap_extend: int = Field(30, ge=1, le=10_000)
+    """The cost of each base of a gap."""
+    max_seed_count: int | None = Field(None, ge=1, le=10**9)
+    """Skip seeds that the targets hold more often. Unset, 500 over `step`, plus 50 times the mean."""
+    max_depth: int = Field(100, ge=1, le=10**6)
+    """Skip the weakest alignments where a stretch of a query's strand has this many on average."""
+    keep_letters: bool = True
+    """Fill the `letters` table, from which MAF is written."""
+
+    @field_validator("seed")
+    @classmethod
+    def _is_pattern(cls, seed: str) -> str:
+        if set(seed) - {"0", "1"} or seed.strip("0") != seed:
+            raise ValueError("It should be 1s and 0s, with a 1 at each end")
+        if not MIN_WEIGHT <= seed.count("1") <= MAX_WEIGHT or len(seed) > MAX_SPAN:
+            raise ValueError(f"It should have {MIN_WEIGHT} to {MAX_WEIGHT} 1s, and at most {MAX_SPAN} places")
+        return seed
+
+    @model_validator(mode="after")
+    def _bound_gaps(self) -> Self:
+        if self.reach > MAX_REACH:
+            raise ValueError(f"ydrop may be at most {MAX_REACH:,} times gap_extend")
+        return self
+
+    @property
+    def reach(self) -> int:
+        """The longest gap, or run of N, that `ydrop` allows."""
+        return self.ydrop // min(self.gap_extend, -UNKNOWN_SCORE)
+
+
+class CompareSummary(Summary):
+    alignments: int
+    """Local alignments, on either strand."""
+    target_bases: int
+    """Bases in the targets."""
+    query_bases: int
+    """Bases in the queries."""
+    target_covered: Share
+    """Share of the targets' bases that lie within an alignment."""
+    query_covered: Share
+    """Share of the queries' bases that lie within an alignment."""
+    identity: Share | None
+    """Identical columns over all columns of all alignments."""
+
+
+ALIGNMENTS = Table(
+    "alignments",
+    "Local alignments, by query and then query_start",
+    (
+        Column("target", "string", "Name of the target"),
+        Column("target_start", "int64", "First aligned base of the target, from 0"),
+        Column("target_end", "int64", "One past the last"),
+        Column("query", "string", "Name of the query"),
+        Column("query_start", "int64", "First aligned base on the query's forward strand, from 0"),
+        Column("query_end", "int64", "One past the last"),
+        Column("strand", "string", "+, or - for the query's reverse complement"),
+        Column("score", "int64", "HOXD70 less the gaps' costs; for a weak gap-free segment, lowered by its entropy"),
+        Column("identity", "float64", "`=` columns over all columns, to six decimals"),
+        Column("cigar", "string", "`=`, `X`, `I` and `D` along the target; `I` consumes the query"),
+        Column("target_length", "int64", "Bases in the target"),
+        Column("query_length", "int64", "Bases in the query"),
+    ),
+)
+LETTERS = Table(
+    "letters",
+    "The columns of each row of `alignments`",
+    (
+        Column("target", "string", "The target's bases in upper case, with - for a gap"),
+        Column("query", "string", "The query's likewise, reverse-complemented on strand -"),
+    ),
+    needs=("keep_letters",),
+)
+SEQUENCES = Table(
+    "sequences",
+    "Every target and then every query, in input order",
+    (
+        Column("role", "string", "targets or queries"),
+        Column("name", "string", "Name of the record"),
+        Column("length", "int64", "Its bases"),
+    ),
+)
+
+COMPARE = Kind(
+    name="compare",
+    purpose="Align whole genomes",
+    uses="Compare an assembly with a reference, or two strains: see what is shared, moved, inverted or lost.",
+    roles=(Role("queries", "Genomes or contigs, taken on both strands"), Role("targets", "The genome to index")),
+    params=CompareParams,
+    summary=CompareSummary,
+    tables=(ALIGNMENTS, LETTERS, SEQUENCES),
+    formats=(
+        Format("paf", "PAF, with the CIGAR as its `cg` tag", ALIGNMENTS.name, "workers.engine.kinds.align.formats:paf"),
+        Format(
+            "maf",
+            "MAF, with the target first in each block",
+            ALIGNMENTS.name,
+            f"{__package__}.formats:maf",
+            needs=("keep_letters",),
+            extras=(LETTERS.name,),
+        ),
+    ),
+    pipeline=f"{__package__}.pipeline:ComparePipeline",
+    plot=Plot(
+        "A dot plot of the alignments",
+        (ALIGNMENTS.name, SEQUENCES.name),
+        f"{__package__}.plot:dot_plot",
+        region="`TARGETS QUERIES`, each `NAME`, `NAME:START-END`, or `START-END` along all the records end to end",
+        row_region="{target}:{target_start}-{target_end} {query}:{query_start}-{query_end}",
+    ),
+    example=Example(
+        "A genome, and a rearranged relative in three contigs", f"{__package__}.example:files", CompareParams()
+    ),
+    main_params=("gapped", "min_score"),
+    headline=("target_covered", "query_covered", "identity", "alignments"),
+    sample_size=("query_bases",),
+)

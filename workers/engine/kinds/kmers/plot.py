@@ -1,0 +1,85 @@
+"""The picture of `kmers`."""
+
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullFormatter
+
+from workers.engine.algorithms.spectrum.genome import Genome, NoEstimateError, Sample
+from workers.engine.algorithms.spectrum.mixture import REACH
+from workers.engine.algorithms.spectrum.spectrum import find_peak
+from workers.engine.device.arrays import Ints
+from workers.engine.kinds.kmers.spec import HISTOGRAM, KmersParams, KmersSummary
+from workers.engine.output.formats import Result
+from workers.engine.output.plotting import Canvas, Drawing, abbreviate
+
+PEAKS_SHOWN = 3
+"""The close view ends at this many times the peak's count."""
+MAX_POINTS = 5000
+
+
+def spectrum(result: Result, _region: None) -> Drawing:
+    # Different counts add up to at most the windows, so even 10^12 windows give under 1.5 million rows.
+    table = pa.Table.from_batches(result.whole(HISTOGRAM.name), HISTOGRAM.schema)
+    counts, kmers = table["count"].to_numpy(), table["kmers"].to_numpy()
+    k, summary = cast(KmersParams, result.params).k, cast(KmersSummary, result.summary)
+    genome = None
+    if (peak := find_peak(counts, kmers)) and summary.heterozygosity is not None:
+        with suppress(NoEstimateError):  # the job may be another version's
+            genome = Sample(counts, kmers, peak, k, summary.bases / summary.records).genome()
+    return partial(_draw, counts, kmers, k, summary.coverage_peak, genome)
+
+
+def _draw(counts: Ints, kmers: Ints, k: int, peak: int | None, genome: Genome | None, canvas: Canvas) -> None:
+    if not len(counts):
+        canvas.say(f"No {k}-mers were counted")
+        return
+    panels = canvas.panels(2 if peak else 1, 340)
+    _draw_all(panels[-1], counts, kmers, canvas)
+    panels[-1].set_title("All counts, on log scales" if peak else f"{k}-mer spectrum, with no coverage peak")
+    if peak:
+        _draw_peak(panels[0], counts, kmers, peak, canvas)
+        panels[0].set_title(f"{k}-mer spectrum")
+    if genome:
+        _draw_fit(panels[0], genome, canvas)
+    for axes in panels:
+        axes.set(xlabel="Times seen", ylabel=f"Distinct {k}-mers")
+        axes.grid(axis="y")
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_major_formatter(abbreviate)
+            axis.set_minor_formatter(NullFormatter())
+        if peak:
+            axes.axvline(peak, color=canvas.palette.contrast, linewidth=1.2, dashes=(4, 3))
+
+
+def _draw_peak(axes: Axes, counts: Ints, kmers: Ints, peak: int, canvas: Canvas) -> None:
+    """Sequencing errors, at the lowest counts, may run off the top."""
+    heights, near = np.zeros(PEAKS_SHOWN * peak + 1, np.int64), counts <= PEAKS_SHOWN * peak
+    heights[counts[near]] = kmers[near]
+    step = len(heights) // MAX_POINTS + 1
+    places = np.arange(1, len(heights), step)
+    tops = np.maximum.reduceat(heights, places)
+    axes.fill_between(places, tops, color=canvas.palette.accent, alpha=0.18, linewidth=0)
+    axes.plot(places, tops, color=canvas.palette.accent, linewidth=1.8)
+    axes.set(xlim=(0, len(heights) - 1), ylim=(0, 1.35 * heights[peak]))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    note, place = f"Coverage peak at {peak:,}\N{MULTIPLICATION SIGN}", (peak, 1.2 * heights[peak])
+    axes.annotate(note, place, (6, 0), textcoords="offset points", color=canvas.palette.contrast, weight="bold")
+
+
+def _draw_fit(axes: Axes, genome: Genome, canvas: Canvas) -> None:
+    places = np.linspace(1, min(axes.get_xlim()[1], REACH * genome.mixture.coverage), 300)
+    label = f"Fit: {abbreviate(genome.size)} bases, {genome.heterozygosity:.2%} heterozygous"
+    axes.plot(places, genome.mixture.heights(places), color=canvas.palette.ink, linewidth=1, label=label)
+    canvas.figure.legend(loc="outside lower left")
+
+
+def _draw_all(axes: Axes, counts: Ints, kmers: Ints, canvas: Canvas) -> None:
+    points = np.stack([counts, kmers], axis=1)
+    _, apart = np.unique((np.log10(points) * 60).astype(np.int64), axis=0, return_index=True)  # a point a pixel
+    axes.loglog(*points[apart].T, "o", color=canvas.palette.accent, markersize=3.5, markeredgewidth=0, alpha=0.85)
+    axes.set(xlim=(0.8, max(10, 1.3 * counts.max())), ylim=(0.7, max(10, 2 * kmers.max())))

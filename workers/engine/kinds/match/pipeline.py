@@ -1,0 +1,95 @@
+"""`match`: index the signatures once, then stream each sample file past the index."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.batch import Batch, concatenate
+from workers.engine.input.names import StreamedNames, told_apart
+from workers.engine.input.panels.reading import read_panel
+from workers.engine.input.parse.grammar import Format
+from workers.engine.input.qualities import DEFAULT_OFFSET, OffsetCheck
+from workers.engine.input.reader import AnyBatch, Reader
+from workers.engine.kinds.match.rows import Found, in_groups, match_rows
+from workers.engine.kinds.match.scanner import Scanner
+from workers.engine.kinds.match.signatures import Signatures
+from workers.engine.kinds.match.spec import COUNTS, MatchParams, MatchSummary
+from workers.engine.kinds.match.tally import FileTally, Tally
+
+
+class MatchPipeline(Pipeline[MatchParams]):
+    self_tests = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1))
+
+    def run(self, shard: range) -> Iterator[Rows]:
+        self.warnings += self._signatures.warnings
+        tally = Tally(self._signatures)
+        for reader in self.readers("samples", Alphabet.NUCLEOTIDE, partial(OffsetCheck, self.params.quality_offset)):
+            yield from self._scan(reader, tally)
+        tally.check()
+        self.warnings += tally.warnings()
+        yield from (Rows(COUNTS.name, batch) for batch in tally.counts())
+        yield totals(**tally.figures())
+
+    def _scan(self, reader: Reader, tally: Tally) -> Iterator[Rows]:
+        signatures, file = self._signatures, FileTally(reader.file.name, len(self._signatures.names))
+        matches = Scanner(self.device, signatures, self.params).scan(self._samples(reader, file))
+        if self.params.report == "first":
+            matches = _without_repeats(matches)
+
+        offset = self.params.quality_offset or DEFAULT_OFFSET
+        build = partial(match_rows, signature_names=signatures.names, file_name=file.name, quality_offset=offset)
+        for hits, rows in self.device.map(build, in_groups(matches)):
+            yield from rows
+            file.add(hits)
+        tally.add(file)
+        yield totals(samples=reader.records, bases=reader.bases)
+
+    def _samples(self, reader: Reader, file: FileTally) -> Iterator[AnyBatch]:
+        named = StreamedNames()
+        for batch in self.read_on_device(reader):
+            if file.longest_record < self._signatures.index.longest:  # beyond that it changes nothing
+                file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
+            yield named(batch) if isinstance(batch, Batch) and reader.format == Format.FASTA else batch
+
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
+        return MatchSummary(**add_totals(rows, emit))
+
+    @cached_property
+    def _signatures(self) -> Signatures:
+        variant = self.params.strand, self.params.mismatches, self.params.max_unknown
+        return self.resident("signatures", variant, self._load_signatures)
+
+    def _load_signatures(self) -> Signatures:
+        def read(reader: Reader) -> list[Batch]:
+            return self.hold("signatures", self.read(reader))
+
+        warnings = list[str]()
+
+        def every_batch() -> Iterator[Batch]:
+            for file in self.job.inputs["signatures"]:
+                panel = read_panel(self.reader(file, Alphabet.NUCLEOTIDE), read)
+                if not any(batch.bases for batch in panel.batches):
+                    raise InputError("the file holds no signatures", file.name)
+                warnings.extend(panel.warnings)
+                yield from panel.batches
+
+        batches = self.hold("signatures", every_batch())
+        self.warnings.clear()  # a file may have been read twice, and only the last reading's count
+        return Signatures.build(self.device, concatenate(told_apart(batches)), self.params, warnings)
+
+
+def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:
+    """For `report=first`: a long record is scanned in spans, and each has its own first matches."""
+    record, seen = -1, np.empty(0, np.int64)
+    for found in matches:
+        if found.hits.records[0] == record:
+            found = found.filter((found.hits.records != record) | ~np.isin(found.hits.signatures, seen))
+        if len(records := found.hits.records):
+            if records[-1] != record:
+                record, seen = records[-1], seen[:0]
+            seen = np.append(seen, found.hits.signatures[records == record])
+            yield found

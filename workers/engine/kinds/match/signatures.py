@@ -1,0 +1,45 @@
+"""A job's signatures, ready to search for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workers.engine.algorithms.patterns.index import Index, build_index
+from workers.engine.algorithms.patterns.patterns import make_patterns
+from workers.engine.device import Device
+from workers.engine.device.arrays import Ints
+from workers.engine.input.batch import Batch, all_names
+from workers.engine.kinds.match.spec import MatchParams
+
+
+@dataclass(frozen=True)
+class Signatures:
+    names: pa.StringArray
+    lengths: Ints
+    strands: int
+    index: Index
+    warnings: list[str]
+
+    @classmethod
+    def build(cls, device: Device, records: Batch, params: MatchParams, warnings: list[str]) -> "Signatures":
+        names, lengths = all_names([records]), records.lengths
+        strands = 2 if params.strand == "both" else 1
+        for odd, what in (
+            (lengths == 0, "have no letters and match nowhere"),
+            ((lengths > 0) & (lengths <= params.mismatches), "are no longer than `mismatches` and match everywhere"),
+        ):
+            if odd.any():
+                warnings = [*warnings, f"signatures that {what}: {some(names, odd)}"]
+        index = build_index(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
+        return cls(names, lengths, strands, index, warnings)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(part, "nbytes", 0) for part in (self.names, self.lengths, *self.index))
+
+
+def some(names: pa.StringArray, which: NDArray[np.bool_]) -> str:
+    """For a warning about many signatures."""
+    return f"{which.sum():,}, the first {names[which.argmax()].as_py()!r}"

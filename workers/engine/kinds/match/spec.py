@@ -1,0 +1,108 @@
+"""What `match` takes and gives."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from workers.engine.contract.spec import (
+    Breakdown,
+    Column,
+    Example,
+    Format,
+    Kind,
+    Params,
+    Plot,
+    QualityOffset,
+    Role,
+    Summary,
+    Table,
+)
+
+
+class MatchParams(Params):
+    strand: Literal["both", "forward"] = "both"
+    """Strands to search. A palindrome is reported on both."""
+    report: Literal["all", "first", "best"] = "all"
+    """`all`; the `first` for each sample and signature; or the `best`: those not half covered by a better one."""
+    mismatches: int = Field(0, ge=0, le=10_000)
+    """Substitutions allowed."""
+    max_unknown: float = Field(0.2, ge=0, le=1)
+    """Largest share of a match that may be ambiguous sample letters where the signature is not N."""
+    quality_offset: QualityOffset = None
+
+
+class MatchSummary(Summary):
+    samples: int
+    """Records in all sample files."""
+    bases: int
+    """Letters in all samples."""
+    signatures: int
+    """Signatures in all their files."""
+    matches: int
+    """Matches in all samples, those with unknown bases too."""
+    samples_matched: int
+    """Samples with a match that has no unknown bases."""
+    signatures_matched: int
+    """Signatures with a match that has no unknown bases."""
+    # Jobs that 0.1.0 stored lack the rest.
+    matches_without_unknown: int | None = None
+    """Matches in which every base of the sample is known."""
+    samples_uncertain: int | None = None
+    """Samples whose every match has unknown bases."""
+    signatures_uncertain: int | None = None
+    """Signatures that match only with unknown bases, such as N: neither present nor absent."""
+    signatures_too_long: int | None = None
+    """Signatures that could not be looked for, being longer than every sample record."""
+
+
+_SIGNATURE = Column("signature", "string", "Name of the signature")
+_FILE = Column("file", "string", "Name of the sample file")
+
+MATCHES = Table(
+    "matches",
+    "Each match, by file, sample, start, signature and strand",
+    (
+        Column("sample", "string", "Name of the sample record"),
+        _SIGNATURE,
+        Column("strand", "string", "+, or - where the signature's reverse complement matches"),
+        Column("start", "int64", "First base on the sample's forward strand, from 0"),
+        Column("end", "int64", "One past the last base"),
+        Column("mismatches", "int64", "Positions whose letters have no base in common"),
+        Column("unknown", "int64", "Ambiguous sample letters where the signature is not N"),
+        Column("mean_quality", "float64", "Plain mean of the Phred scores, to two decimals; empty for FASTA"),
+        _FILE,
+    ),
+)
+COUNTS = Table(
+    "counts",
+    "Matches for each sample file and signature, zeros included",
+    (
+        _FILE,
+        _SIGNATURE,
+        Column("matches", "int64", "Rows of the `matches` table; empty if the signature is longer than every record"),
+        Column("matches_without_unknown", "int64", "Those with no unknown letter, which alone show that it is present"),
+    ),
+)
+
+MATCH = Kind(
+    name="match",
+    purpose="Find which signatures occur in which samples",
+    uses="Find primers, probes, adapters or barcodes in reads, and these or whole genes in assemblies.",
+    roles=(
+        Role("samples", "Reads or assemblies to search"),
+        Role("signatures", "Genes, primers, adapters or barcodes to look for, as FASTA or as a table"),
+    ),
+    params=MatchParams,
+    summary=MatchSummary,
+    tables=(MATCHES, COUNTS),
+    formats=(Format("bed", "BED6, with mismatches as the score", MATCHES.name, f"{__package__}.formats:bed"),),
+    pipeline=f"{__package__}.pipeline:MatchPipeline",
+    plot=Plot("Matches of each signature in each file", (COUNTS.name,), f"{__package__}.plot:heat_map"),
+    example=Example(
+        "Reads of six isolates, screened for eight markers", f"{__package__}.example:files", MatchParams(mismatches=1)
+    ),
+    main_params=("mismatches", "report"),
+    headline=("matches_without_unknown", "signatures_matched", "signatures_uncertain", "samples_matched"),
+    breakdown=Breakdown(COUNTS.name, "signature", "matches", "matches_without_unknown"),
+    sample_size=("bases", "samples"),
+)

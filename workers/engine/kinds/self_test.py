@@ -1,0 +1,53 @@
+"""Compile and try every kernel before the first job needs it."""
+
+import gzip
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workers.engine.contract.errors import DeviceError
+from workers.engine.contract.job import Input, Job
+from workers.engine.contract.pipeline import execute, load_pipeline
+from workers.engine.device import Device, open_device
+from workers.engine.device.jit import on_compiling
+from workers.engine.device.speed.cuda import calibrate
+from workers.engine.kinds import KINDS
+
+
+def self_test(device: Device, compiling: Callable[[str], object] = lambda _: None) -> None:
+    """Run small jobs of every kind. On a GPU, they must give what the CPU gives, and its speed is then measured.
+
+    `compiling` is told of each kind whose kernels were not cached.
+    """
+    cpu = None if device.backend == "cpu" else open_device("cpu", threads=1)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "reads")
+        for kind in KINDS.values():
+            pipeline, inputs = load_pipeline(kind), {role.name: [Input(path.name, path)] for role in kind.roles}
+            # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
+            path.write_bytes(gzip.compress(_reads(pipeline.self_test_letters)))
+            with on_compiling(partial(compiling, kind.name)):
+                for job in (Job(kind, inputs, params) for params in pipeline.self_tests):
+                    result = _result(job, device)
+                    if cpu and result != _result(job, cpu):
+                        raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+    if cpu:
+        calibrate(device)
+
+
+def _reads(letters: str) -> bytes:
+    rng = np.random.default_rng(0)
+    genome = rng.choice(list(letters.encode()), 400).astype(np.uint8).tobytes()
+    starts = rng.integers(0, 300, 40)
+    return b"".join(b"@%d\n%s\n+\n%s\n" % (at, genome[at : at + 100], b"#" + b"I" * 99) for at in starts)
+
+
+def _result(job: Job, device: Device) -> Any:
+    tables = defaultdict(list)
+    outcome = execute(job, device, lambda table, batch: tables[table].extend(batch.to_pylist()))
+    return tables, outcome

@@ -1,8 +1,0 @@
-"""Files to try `kmers` on."""
-
-from workers.engine.synthetic import Files, Synthetic
-
-
-def files() -> Files:
-    draw = Synthetic(1)
-    return {"reads": {"reads.fq": draw.reads(draw.dna(20_000), coverage=30)}}

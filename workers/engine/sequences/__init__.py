@@ -1,1 +1,0 @@
-"""FASTA, FASTQ and bare sequences, read into flat batches."""

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from app.cli.client import Client
-from tests.service.harness import Server
-from tests.service.lims import write_run
+from tests.support.harness import Server
+from tests.support.lims import write_run
 from workers.engine.contract.errors import InputError
 from workers.settings import Settings
 from workers.store.records.files import MAX_FILES

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.kinds.align.spec import AlignParams
 
@@ -250,7 +250,7 @@ def test_results_do_not_depend_on_how_work_is_cut(device, cpu, folder, seed, par
     pairs = make_pairs(rng, 80, range(60, 100), letters) + make_pairs(rng, 3, [900], letters)
     qualities = [dna(rng, len(query), "#5I") for query, _ in pairs]
     whole = align(cpu, folder, pairs, qualities, **params)
-    kernels = device.kernels("workers.engine.kinds.align")
+    kernels = device.kernels("workers.engine.algorithms.dp")
     with (
         chunk_size(chunk),
         memory_budget(device, 500_000),  # too little to keep every strip's row of the long pairs

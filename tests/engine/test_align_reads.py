@@ -8,8 +8,8 @@ from collections import defaultdict
 
 import pytest
 
-from tests.engine.helpers import chunk_size, dna, fasta, reverse_complement, run, saved
 from tests.engine.test_shards import collected, in_shards
+from tests.support.helpers import chunk_size, dna, fasta, reverse_complement, run, saved
 from workers.engine.contract.job import Job
 from workers.engine.contract.pipeline import execute
 from workers.engine.kinds.align.spec import ALIGN, AlignParams
@@ -89,7 +89,7 @@ def test_the_sample_and_the_mates_are_the_same_in_shards(device, tmp_path, monke
     targets = TARGETS + f">copy\n{GENOME}\n" if params else f">t\n{GENOME}\n"
     job = Job(ALIGN, inputs(tmp_path, [ones, others], targets), AlignParams(**params))
     whole = collected(lambda emit: execute(job, device, emit))
-    monkeypatch.setattr(device.kernels("workers.engine.kinds.align"), "TASK_PAIRS", 101)
+    monkeypatch.setattr(device.kernels("workers.engine.algorithms.dp"), "TASK_PAIRS", 101)
     with chunk_size(20_000):
         assert in_shards(job, device, 7) == whole
     [warning] = whole[1].warnings

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.engine.helpers import dna, read, saved
+from tests.support.helpers import dna, read, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.inflate import bombs

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from isal import igzip
 
-from tests.engine import gzips
-from tests.engine.helpers import saved
 from tests.engine.test_compression import bgzf_without_marker
+from tests.support import gzips
+from tests.support.helpers import saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.alphabets import Alphabet

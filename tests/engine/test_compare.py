@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.helpers import chunk_size, dna, fasta, reverse_complement, run, saved
+from tests.support.helpers import chunk_size, dna, fasta, reverse_complement, run, saved
 from workers.engine.algorithms.seeds import gapped, seeds, segments
 from workers.engine.algorithms.seeds.depth import WINDOW_BASES, Windows
 from workers.engine.algorithms.seeds.genome import Genome
@@ -269,7 +269,7 @@ def test_blocks_groups_and_room_change_nothing(device, cpu, tmp_path, monkeypatc
     queries, targets = [*queries, "", queries[0][1000:2500]], [*targets, "AC" * 400]
     params = {"gapped": is_gapped, "max_seed_count": 150, "max_depth": 1}
     whole = compare(cpu, tmp_path, queries, targets, **params)
-    kernels = device.kernels("workers.engine.kinds.compare")
+    kernels = device.kernels("workers.engine.algorithms.seeds")
     monkeypatch.setattr(seeds, "BLOCK_BASES", 2048)
     monkeypatch.setattr(pipeline, "GROUP_BASES", 1)
     monkeypatch.setattr(segments, "_LEAST_THINNED", 10)

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 from Bio import bgzf
 
-from tests.engine.helpers import chunk_size, dna, fasta, fastq, read, saved
+from tests.support.helpers import chunk_size, dna, fasta, fastq, read, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.inflate import host as compression

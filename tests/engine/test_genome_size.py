@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tests.engine.helpers import fasta, run, saved
 from tests.engine.test_plots import panels, texts
+from tests.support.helpers import fasta, run, saved
 from workers.engine.algorithms.spectrum.genome import NoEstimateError, Sample
 from workers.engine.algorithms.spectrum.spectrum import find_peak
 from workers.engine.kinds.kmers.spec import HISTOGRAM, KmersParams, KmersSummary

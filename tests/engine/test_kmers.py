@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from workers.engine.algorithms.kmers.counting import Counter as KmerCounter
 from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.algorithms.spectrum.spectrum import find_peak

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tests.engine.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from workers.engine.algorithms.patterns import anchors, best
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits

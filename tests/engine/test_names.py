@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.engine.helpers import chunk_size, dna, fasta, fastq, run, saved
+from tests.support.helpers import chunk_size, dna, fasta, fastq, run, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.device import Device

@@ -8,7 +8,7 @@ from Bio import SeqIO
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.helpers import chunk_size, dna, fastq, read, saved
+from tests.support.helpers import chunk_size, dna, fastq, read, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.alphabets import Alphabet

@@ -9,8 +9,8 @@ from Bio.Align import substitution_matrices
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.helpers import chunk_size, dna, fasta, memory_budget, run, saved
 from tests.engine.test_align import AMINO_ACIDS, mutated, rescore
+from tests.support.helpers import chunk_size, dna, fasta, memory_budget, run, saved
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL
 from workers.engine.algorithms.dp.scoring import protein_scoring
@@ -127,7 +127,7 @@ def test_every_mode_against_plain_scores(device, folder, seed, scoring):
 def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
     """The pipeline rescores what it reports, which would hide a scan that scores too high."""
     queries, targets = family(random.Random(scan), EDGES[::2], EDGES[:-2])
-    scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.kinds.search")
+    scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.algorithms.scan")
     aligner = Aligner.build(device, scoring, LOCAL, 11, 1, traceback=False)
 
     def flat(sequences):

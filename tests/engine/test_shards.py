@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.engine.helpers import chunk_size, dna, fasta, saved
+from tests.support.helpers import chunk_size, dna, fasta, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Job
 from workers.engine.contract.pipeline import Rows, execute, execute_shard, load_pipeline, merge_shards, plan
@@ -52,7 +52,7 @@ def test_align(device, tmp_path, monkeypatch, count, queries, targets, params):
     sides = ([dna(rng, rng.randrange(200)) for _ in range(size)] for size in (queries, targets))
     job = job_of(tmp_path, "align", *sides, **params)
     whole = collected(lambda emit: execute(job, device, emit))
-    monkeypatch.setattr(device.kernels("workers.engine.kinds.align"), "TASK_LETTERS", 500)
+    monkeypatch.setattr(device.kernels("workers.engine.algorithms.dp"), "TASK_LETTERS", 500)
     with chunk_size(700):
         assert in_shards(job, device, count) == whole
     assert whole[0]["alignments"] and whole[1].warnings

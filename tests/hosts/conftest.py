@@ -1,4 +1,3 @@
-from tests.cli.conftest import seqwarp
 from tests.service.conftest import settings
 
-__all__ = ["seqwarp", "settings"]
+__all__ = ["settings"]

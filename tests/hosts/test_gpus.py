@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.cluster import until
-from tests.service.harness import ROOT, Server
+from tests.support.harness import ROOT, Server
 
 FIND = "from workers.engine.host.gpus import find_gpus; print(*(gpu.uuid.removesuffix('-feed') for gpu in find_gpus()))"
 

@@ -15,9 +15,9 @@ import pytest
 from app.api.server import Server as HttpServer
 from benchmarks.cluster import until
 from tests.cli.test_submit import breaking_proxy
-from tests.hosts.nginx import SHIPPED, bare, nginx
-from tests.service.browser import chromium, expect, rows
-from tests.service.harness import READS, Server
+from tests.support.browser import chromium, expect, rows
+from tests.support.harness import READS, Server
+from tests.support.nginx import SHIPPED, bare, nginx
 from workers.runtime.lifecycle import Lifecycle
 
 MIB = 2**20

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.service.harness import ROOT
+from tests.support.harness import ROOT
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from app.cli.client import Client
 from app.cli.uploading import Uploader
 from benchmarks.service import PATIENCE
-from tests.service.harness import Server
+from tests.support.harness import Server
 from workers.engine.contract.errors import InputError
 from workers.settings import Settings
 

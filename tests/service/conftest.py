@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from tests.service.harness import Server
+from tests.support.harness import Server
 from workers.engine.host.gpus import find_gpus
 from workers.runtime.private_redis import private_redis
 from workers.settings import Settings

@@ -3,7 +3,7 @@ import re
 import httpx
 import pytest
 
-from tests.service.harness import expect
+from tests.support.harness import expect
 from workers.engine.kinds import KINDS
 
 

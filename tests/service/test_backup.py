@@ -17,9 +17,9 @@ import redis
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import Server, expect
-from tests.service.lims import bearer, make_key
-from tests.service.mishaps import command, listed, url_of
+from tests.support.harness import Server, expect
+from tests.support.lims import bearer, make_key
+from tests.support.mishaps import command, listed, url_of
 from workers.runtime import backup, doctor
 from workers.runtime import private_redis as servers
 from workers.runtime.compaction import Compactor

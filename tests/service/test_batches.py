@@ -13,8 +13,8 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import expect
-from tests.service.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
+from tests.support.harness import expect
+from tests.support.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
 from workers.engine.kinds import KINDS
 from workers.runtime import janitor, sequels
 from workers.runtime.batch_files import BatchFiles, Whereabouts

@@ -15,8 +15,8 @@ import pytest
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.service import test_uploads as tus
-from tests.service.harness import Server, expect
-from tests.service.mishaps import IDLE, NO_GPU, command, cut, flip, flipped
+from tests.support.harness import Server, expect
+from tests.support.mishaps import IDLE, NO_GPU, command, cut, flip, flipped
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic
 from workers.runtime import doctor

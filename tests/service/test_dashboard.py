@@ -13,7 +13,7 @@ from PIL import Image
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.browser import (
+from tests.support.browser import (
     add_files,
     chromium,
     download,
@@ -25,7 +25,7 @@ from tests.service.browser import (
     rows,
     watched_page,
 )
-from tests.service.harness import READS
+from tests.support.harness import READS
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
 

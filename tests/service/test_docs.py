@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.service import PATIENCE
-from tests.service.harness import ROOT, Server, expect
-from tests.service.lims import write_run
+from tests.support.harness import ROOT, Server, expect
+from tests.support.lims import write_run
 
 NOT_RUN = (
     # They install things, or run these tests.

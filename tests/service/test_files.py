@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, expect
+from tests.support.harness import READS, expect
 
 FORM = {"Content-Type": "multipart/form-data; boundary=cut"}
 PART = b'--cut\r\nContent-Disposition: form-data; name="reads"; filename="a.fq"\r\n\r\n'

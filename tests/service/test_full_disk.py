@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import Server, expect
+from tests.support.harness import Server, expect
 from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.device import open_device
 from workers.engine.kinds.synthetic import Synthetic

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, expect
+from tests.support.harness import READS, expect
 from workers import __version__
 
 

@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from benchmarks.cluster import until
-from tests.service.harness import expect
-from tests.service.lims import bearer, make_key, operator
+from tests.support.harness import expect
+from tests.support.lims import bearer, make_key, operator
 from workers.store.errors import SetupError
 from workers.store.sessions import LINK_LIFE
 from workers.store.whole import Store

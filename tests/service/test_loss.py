@@ -10,9 +10,9 @@ from unittest.mock import patch
 import pytest
 
 from benchmarks.cluster import until
-from tests.service.harness import Server, expect, refusal
-from tests.service.lims import bearer, make_key
-from tests.service.mishaps import IDLE, NO_GPU, command, cut, listed, url_of
+from tests.support.harness import Server, expect, refusal
+from tests.support.lims import bearer, make_key
+from tests.support.mishaps import IDLE, NO_GPU, command, cut, listed, url_of
 from workers.runtime import doctor, salvage
 from workers.runtime.private_redis import private_redis
 from workers.settings import Settings

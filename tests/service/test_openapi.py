@@ -1,7 +1,7 @@
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, expect
+from tests.support.harness import READS, expect
 from workers.engine.kinds import KINDS
 from workers.engine.output.renderings import format_names
 

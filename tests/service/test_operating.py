@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, expect, refusal, start
-from tests.service.lims import operator
+from tests.support.harness import READS, expect, refusal, start
+from tests.support.lims import operator
 from workers.engine.device import open_device
 from workers.engine.host import disk
 from workers.engine.host.gpus import Gpu, find_gpus

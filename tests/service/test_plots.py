@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.service.harness import expect
+from tests.support.harness import expect
 
 
 def plot(server, job, **options):

@@ -15,7 +15,7 @@ from benchmarks import faults, load
 from benchmarks.cases import SPREADING_KINDS, TINY, Case, divisible, mixture
 from benchmarks.cluster import Cluster, drained, is_running, until
 from benchmarks.service import SEQWARP
-from tests.service.mishaps import flip
+from tests.support.mishaps import flip
 from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds.synthetic import fasta
 

@@ -11,7 +11,7 @@ import pytest
 from app.api.application import create_app
 from app.api.watching import Watcher
 from benchmarks.service import PATIENCE
-from tests.service.harness import expect
+from tests.support.harness import expect
 from workers.runtime.lifecycle import Lifecycle
 from workers.store.errors import NotFoundError
 from workers.store.results import Results

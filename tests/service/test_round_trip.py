@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from standardwebhooks import Webhook
 
 from benchmarks.cluster import until
-from tests.service.harness import ROOT, Server, expect
-from tests.service.lims import assert_stored, receiver, uploader, write_run
+from tests.support.harness import ROOT, Server, expect
+from tests.support.lims import assert_stored, receiver, uploader, write_run
 
 SAMPLES = 96
 

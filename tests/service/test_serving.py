@@ -14,7 +14,7 @@ from fastapi import FastAPI
 from app.api.problems import explain_errors
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, Server, expect, is_dead, refusal, start
+from tests.support.harness import READS, Server, expect, is_dead, refusal, start
 from workers.engine.contract.errors import DeviceError
 from workers.engine.host.gpus import Gpu
 from workers.runtime import janitor, processes, queues, supervisor

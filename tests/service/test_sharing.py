@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, Server, expect
+from tests.support.harness import READS, Server, expect
 from workers.store.records import new_id
 from workers.store.whole import Store
 

@@ -9,8 +9,8 @@ from standardwebhooks import Webhook
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import Server, expect
-from tests.service.lims import bearer, receiver
+from tests.support.harness import Server, expect
+from tests.support.lims import bearer, receiver
 from workers import __version__
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.zip"))

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from benchmarks.cluster import until
-from tests.service.harness import expect
-from tests.service.lims import assert_stored, uploader
+from tests.support.harness import expect
+from tests.support.lims import assert_stored, uploader
 from workers.store.whole import Store
 
 TUS = {"Tus-Resumable": "1.0.0"}

@@ -12,8 +12,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import expect
-from tests.service.lims import receiver
+from tests.support.harness import expect
+from tests.support.lims import receiver
 from workers.runtime import targets, webhooks
 from workers.runtime.targets import Guard, is_public
 from workers.store import deliveries

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, expect, is_dead
+from tests.support.harness import READS, expect, is_dead
 
 
 def test_only_the_engine_process_loads_the_kernels(server):

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service.harness import READS, Server, expect
-from tests.service.lims import make_key, receiver
+from tests.support.harness import READS, Server, expect
+from tests.support.lims import make_key, receiver
 from workers import __version__
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta

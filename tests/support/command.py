@@ -1,10 +1,10 @@
+"""The real `seqwarp` command, run as a user runs it."""
+
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 300  # a first job waits for its kernels to compile
@@ -38,8 +38,3 @@ class Seqwarp:
                 process.kill()
         assert process.returncode == status, stderr.decode()
         return subprocess.CompletedProcess(line, status, stdout, stderr.decode())
-
-
-@pytest.fixture
-def seqwarp(tmp_path):
-    return Seqwarp(tmp_path)

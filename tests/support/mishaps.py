@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from benchmarks.service import PATIENCE
-from tests.service.harness import expect, start
+from tests.support.harness import expect, start
 from workers.store import directory
 
 IDLE = "--cpu-workers", "0"

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 from tusclient.client import TusClient
 
-from tests.service.harness import expect
+from tests.support.harness import expect
 
 
 def bearer(secret):

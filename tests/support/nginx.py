@@ -13,7 +13,7 @@ import pytest
 import trustme
 
 from benchmarks.cluster import until
-from tests.service.harness import ROOT
+from tests.support.harness import ROOT
 
 SHIPPED = (ROOT / "docker/nginx.conf").read_text()
 

@@ -4,12 +4,14 @@ import time
 from contextlib import suppress
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
+from app.api.downloads import spooled
 from app.api.export import ExportFormat, export
 from app.api.job_requests import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest
 from app.api.jobs import as_attachment
@@ -30,6 +32,7 @@ from workers.store.whole import Store
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
 _SHARED_ROLES = {role.name for kind in KINDS.values() for role in kind.roles[1:]}
+_exporting = CapacityLimiter(2)  # each holds its whole table
 
 
 def _stored_batch(service: Service, project: Project, batch_id: str) -> BatchRecord:
@@ -117,11 +120,16 @@ async def get_batch(
 
 
 @router.get("/{batch_id}/export", response_class=StreamingResponse)
-def export_batch(service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv") -> Response:
+async def export_batch(service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv") -> Response:
     """A row for each sample, in the sheet's order, as it stands now."""
-    table = export(service, batch, format)
-    service.store.audit.record_now(caller, "batch.export", batch.id)
-    return StreamingResponse(table.chunks, headers=as_attachment(table.file_name), media_type=table.media_type)
+
+    def respond() -> Response:
+        table = export(service, batch, format)
+        body = spooled(table.chunks, service.store.blobs)
+        service.store.audit.record_now(caller, "batch.export", batch.id)
+        return StreamingResponse(body, headers=as_attachment(table.file_name), media_type=table.media_type)
+
+    return await to_thread.run_sync(respond, limiter=_exporting)
 
 
 @router.post("/{batch_id}/cancel")

@@ -1,5 +1,6 @@
-"""A key can be revoked, or a session end, while its request goes on: a wait, an event stream or a download."""
+"""A key can be revoked, or a session end, while its request goes on: a wait, a stream, or a slow body."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +29,6 @@ def admit(request: Request, find: Callable[[], Key | None], refusal: str) -> Key
 
 async def check_caller(request: Request) -> None:
     """Raise 401 if the request would no longer be admitted. While Redis is away, nothing can be revoked."""
-    if time.monotonic() > request.state.trusted_until:
+    if time.monotonic() > getattr(request.state, "trusted_until", math.inf):
         with suppress(*OUTAGES):
             await run_in_threadpool(admit, request, *request.state.credentials)

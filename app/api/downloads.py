@@ -8,8 +8,9 @@ the end of that file, it takes a new turn, renders from the start, and skips wha
 import asyncio
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from traceback import clear_frames
 from typing import IO
 
@@ -182,3 +183,19 @@ class Download(StreamingResponse):
             self._all_rendered = not await run_in_threadpool(rendering.advance)
         piece, rendering.rest = bytes(rendering.rest[:_PIECE_BYTES]), rendering.rest[_PIECE_BYTES:]
         return piece
+
+
+def spooled(chunks: Iterable[bytes], blobs: Blobs) -> Iterator[bytes]:
+    """Render now what could not be rendered again. If it is large, it waits for its client on disk."""
+    file = tempfile.SpooledTemporaryFile(_PIECE_BYTES, dir=blobs.path(SCRATCH))  # noqa: SIM115
+    for chunk in chunks:
+        if file.tell() + len(chunk) > _PIECE_BYTES:
+            blobs.space.check(len(chunk))
+        file.write(chunk)
+    file.seek(0)
+
+    def pieces() -> Iterator[bytes]:
+        with file:
+            yield from iter(partial(file.read, _PIECE_BYTES), b"")
+
+    return pieces()

@@ -13,6 +13,7 @@ from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect
 
 from app.api.context import Project, Service
+from app.api.credentials import check_caller
 from app.api.multipart import PartEnd, PartStart, decode, parse_form
 from workers.runtime.lifecycle import Lifecycle
 from workers.settings import Settings
@@ -45,6 +46,7 @@ async def read_text(request: Request) -> bytes:
     async for chunk in request.stream():
         body += chunk
         _check_text_size(len(body))
+    await check_caller(request)
     return bytes(body)
 
 
@@ -123,6 +125,7 @@ class Receiver:
                     await self._write(event)
                 case PartEnd() if isinstance(value, Upload):
                     await self._finish()
+        await check_caller(self._request)
         return [(field, value if isinstance(value, Upload) else decode(value)) for field, value in fields]
 
     def source(self, file_id: str) -> str | Upload:
@@ -164,6 +167,7 @@ class Receiver:
 
     async def _finish(self) -> None:
         await asyncio.shield(await self._flush())
+        await check_caller(self._request)
 
 
 async def _receiver(request: Request, service: Service, project: Project) -> AsyncIterator[Receiver]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -212,3 +213,19 @@ def test_what_a_caller_has_open_ends_with_its_access(server, ending):
             expect(401, wait.result())
             with pytest.raises(httpx.RemoteProtocolError):
                 download.read()
+
+
+@pytest.mark.parametrize(("path", "media_type"), [("/v1/keys", "application/json"), ("/v1/files", "text/plain")])
+def test_a_key_that_is_revoked_while_it_sends_a_body_makes_nothing(server, path, media_type):
+    key = expect(201, server.post("/v1/keys", json={"role": "admin"}))
+
+    def body():
+        yield b'{"role": '
+        time.sleep(0.3)  # for the request to be admitted
+        expect(204, server.delete(f"/v1/keys/{key['id']}"))
+        yield b'"admin"}'
+
+    before = len(server.get(path).json()["items"])
+    headers = {"Authorization": f"Bearer {key['key']}", "Content-Type": media_type}
+    expect(401, server.post(path, content=body(), headers=headers))
+    assert len(server.get(path).json()["items"]) == before

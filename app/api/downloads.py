@@ -187,7 +187,7 @@ class Download(StreamingResponse):
 
 def spooled(chunks: Iterable[bytes], blobs: Blobs) -> Iterator[bytes]:
     """Render now what could not be rendered again. If it is large, it waits for its client on disk."""
-    file = tempfile.SpooledTemporaryFile(_PIECE_BYTES, dir=blobs.path(SCRATCH))  # noqa: SIM115
+    file = tempfile.SpooledTemporaryFile(_PIECE_BYTES, dir=str(blobs.path(SCRATCH)))  # noqa: SIM115
     for chunk in chunks:
         if file.tell() + len(chunk) > _PIECE_BYTES:
             blobs.space.check(len(chunk))

@@ -201,6 +201,7 @@ def test_a_table_has_a_signature_in_each_row(read, table):
         (f"Name,Sequence\nprobe,GATC\nf,{F}\n", [("probe", "GATC"), ("f", F)]),
         (f"Gene,Primers\nN1,F: {F}\n,R: {R}\n", [("N1_F", F), ("N1_R", R)]),
         (f'"Sequence"\n"{F}"\n', [("2", F)]),
+        (f"N1\x01f,{F}\n", [("N1_f", F)]),
         (f"N1,{F},{R}\n", [("N1_1", F), ("N1_2", R)]),
         (
             f"Gene,Forward primer (5'-3'),Tm,Reverse primer,Probe\nN1,{F},60,{R},NA\nN2,-,,{F},FAM-{P}-BHQ1\n",
@@ -257,6 +258,7 @@ def test_a_workbook_is_read_from_its_sheet_with_sequences(read):
         ("MN1.3\t4\t24\tf\t1\t+\n", "no sequences were found"),
         (">p\nMKIVAGHRSTYKKMW\n", "looks like a protein"),
         (f"f,{F}" + ",x" * 1000, "over 1,000 columns"),
+        (f"f,{F}\nr\0,{R}\n", "line 2: .*zero byte"),
         ("%PDF-1.4", "a PDF document"),
     ],
 )

@@ -31,13 +31,16 @@ class Rewritten(NamedTuple):
 
 
 def rewrite(content: bytes) -> Rewritten | None:
-    """None for a format that has no notation, or a corrupt file: those are the reader's alone."""
+    """None for a format that has no notation, and so is the reader's alone."""
     if spreadsheets.is_workbook(content):
         return _from_rows(_worksheet(content))
     if not content.startswith(_UTF16):
         opening = sniff(content[:HEAD_BYTES])
-        if opening.format not in (Format.FASTA, Format.BARE) or opening.headless or b"\0" in content:
+        if opening.format not in (Format.FASTA, Format.BARE) or opening.headless:
             return None
+        if (zero := content.find(0)) >= 0:
+            cause = "the text holds a zero byte, so the file is corrupt: save or copy it again"
+            raise InputError(cause, line=len(content[: zero + 1].splitlines()))
     lines = re.split(r"\r\n?|\n", spreadsheets.decode(content))
     filled = [line for line in lines if line.strip() and not is_comment(line)]
     headers = [*map(lists.is_header, filled)]

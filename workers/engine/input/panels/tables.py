@@ -118,7 +118,7 @@ def _filled_down(cells: list[str]) -> Iterator[str]:
 
 def _record(name: str, column: Column, at: int, row: Row) -> str:
     tag, cell = tag_and_oligo(column.cells[at])
-    name = "_".join(f"{name} {tag}".split())
+    name = "_".join(re.findall(r"[^\s\x00- ]+", f"{name} {tag}"))
     try:
         bases = oligos.bases(cell, backward=column.backward)
         if (oligos.known_share(bases) < 0.5 and len(bases) < 6) or columns.GENE_NAME.fullmatch(cell):

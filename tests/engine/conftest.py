@@ -16,6 +16,11 @@ def cpu():
 
 
 @pytest.fixture(scope="session")
+def gpu():
+    return open_device("cuda:0", threads=4) if find_gpus() else pytest.skip("needs a GPU")
+
+
+@pytest.fixture(scope="session")
 def folder(tmp_path_factory):
     """For property tests, which run many times on one fixture."""
     return tmp_path_factory.mktemp("engine")

@@ -122,10 +122,8 @@ def test_every_mode_against_plain_scores(device, folder, seed, scoring):
             assert mode != "gapless" or row[8] == 0
 
 
-@pytest.mark.parametrize("has_room_for_pairs", [True, False])
-@pytest.mark.parametrize("scan", [kernels.GAPLESS, kernels.FILTER, kernels.GAPPED])
-def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
-    """The pipeline rescores what it reports, which would hide a scan that scores too high."""
+def scanned(device, scan):
+    """Queries, targets, and the scan's own scores: the pipeline rescores, which would hide one that is too high."""
     queries, targets = family(random.Random(scan), EDGES[::2], EDGES[:-2])
     scoring, module = protein_scoring("BLOSUM62", 0, 0), device.kernels("workers.engine.algorithms.scan")
     aligner = Aligner.build(device, scoring, LOCAL, 11, 1, traceback=False)
@@ -136,18 +134,32 @@ def test_scans_keep_their_contracts(device, scan, has_room_for_pairs):
 
     (query_text, *query_spans), (target_text, *target_spans) = flat(queries), flat(targets)
     spans = Spans(aligner.encode([target_text]), *target_spans)
-    with patch.object(module, "PAIR_TABLE_BYTES", 10**9 if not has_room_for_pairs else 225_792, create=True):
-        layout = module.lay_out(device, scan, scoring, spans)
-        own = kernels.Queries(scoring.codes[query_text], *query_spans)
-        scores = device.download(module.scan(aligner, scan, scoring, own, spans, layout))
-    score, ceiling = (gapless_score, filter_score, gapped_score)[scan], kernels.CEILINGS[scan]
-    expected = np.array([[score(query, target) for target in targets] for query in queries]).clip(max=ceiling)
-    highest = expected
-    if scan == kernels.GAPPED and device.backend == "cpu":
-        highest = ceiling
-    elif scan == kernels.GAPPED:
-        highest = np.array([[turning_score(query, target) for target in targets] for query in queries]).clip(4) + 20
-    assert ((expected <= scores) & (scores <= highest)).all()
+    layout = module.lay_out(device, scan, scoring, spans)
+    own = kernels.Queries(scoring.codes[query_text], *query_spans)
+    return queries, targets, device.download(module.scan(aligner, scan, scoring, own, spans, layout))
+
+
+def all_pairs(score, queries, targets):
+    return np.array([[score(query, target) for target in targets] for query in queries])
+
+
+@pytest.mark.parametrize(("scan", "score"), [(kernels.GAPLESS, gapless_score), (kernels.FILTER, filter_score)])
+def test_gapless_scans_are_exact_up_to_their_ceiling(device, scan, score):
+    queries, targets, scores = scanned(device, scan)
+    assert scores.tolist() == all_pairs(score, queries, targets).clip(max=kernels.CEILINGS[scan]).tolist()
+
+
+def test_the_filter_scores_the_same_on_a_card_with_no_room_for_its_table_of_pairs(gpu, monkeypatch):
+    monkeypatch.setattr(gpu.kernels("workers.engine.algorithms.scan"), "PAIR_TABLE_BYTES", 10**9)
+    queries, targets, scores = scanned(gpu, kernels.FILTER)
+    assert scores.tolist() == all_pairs(filter_score, queries, targets).tolist()
+
+
+def test_the_gapped_scan_is_a_close_upper_bound(gpu):
+    """The CPU has no such scan: it leaves every pair to the aligner."""
+    queries, targets, scores = scanned(gpu, kernels.GAPPED)
+    assert (all_pairs(gapped_score, queries, targets) <= scores).all()
+    assert (scores <= all_pairs(turning_score, queries, targets).clip(4) + 20).all()
 
 
 @pytest.mark.parametrize("mode", ["fast", "exhaustive", "gapless"])

@@ -79,10 +79,10 @@ def test_a_job_past_a_limit_fails_as_it_does_in_run(client):
 
 @pytest.mark.parametrize("command", ["run", "submit"])
 def test_files_with_one_base_name_are_told_apart(client, tmp_path, command):
-    names = {"run/a/x.fa": "a/x.fa", "run/b/x.fa": "b/x.fa", "x.fa": "x.fa", "run/a/y.fa": "y.fa"}
-    for path in map(tmp_path.joinpath, names):
+    names = {"x.fa": "x.fa", "run/a/x.fa": "a/x.fa", "run/b/x.fa": "b/x.fa", "run/a/y.fa": "y.fa"}
+    for extra, path in enumerate(map(tmp_path.joinpath, names)):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(">s\nAACC\n")
+        path.write_text(f">s\nAACC{'G' * extra}\n")
     rows = client(f"{command} match --samples {' '.join(names)} --signatures x.fa").stdout.decode().splitlines()
     assert [row.split("\t")[-1] for row in rows[1:]] == list(names.values())
 

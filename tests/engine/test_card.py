@@ -14,7 +14,7 @@ from isal import igzip
 
 from tests.engine.test_compression import bgzf_without_marker
 from tests.support import gzips
-from tests.support.helpers import saved
+from tests.support.helpers import run, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.alphabets import Alphabet
@@ -200,3 +200,19 @@ def test_fuzzed_records_are_read_as_from_plain_text(device, cpu, tmp_path, reque
         alphabet = rng.choice(list(Alphabet))
         found = outcome(device, saved(tmp_path, "x", gzips.member([text])), alphabet=alphabet)[0]
         assert found == outcome(cpu, saved(tmp_path, "x", text), alphabet=alphabet)[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        ("kmers", {"k": 9, "min_quality": 20}),
+        *(("match", {"mismatches": 1, "report": report}) for report in ("all", "first", "best")),
+    ],
+)
+def test_jobs_give_the_same_from_gzip(device, cpu, tmp_path, kind, params):
+    def result(device, content):
+        inputs = {"reads" if kind == "kmers" else "samples": [saved(tmp_path, "x", content)]}
+        inputs |= {"signatures": [saved(tmp_path, "s", ">a\nACGTACGGT\n>b\nGGATCCAAT\n")]} if kind == "match" else {}
+        return vars(run(kind, device, inputs, **params)) | {"progress": None}
+
+    assert result(device, gzips.member([READS], memory=5)) == result(cpu, READS)

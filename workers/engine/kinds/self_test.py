@@ -16,6 +16,7 @@ from workers.engine.contract.pipeline import execute, load_pipeline
 from workers.engine.device import Device, open_device
 from workers.engine.device.jit import on_compiling
 from workers.engine.device.speed.cuda import calibrate
+from workers.engine.input.self_test import check_reading
 from workers.engine.kinds import KINDS
 
 
@@ -36,6 +37,8 @@ def self_test(device: Device, compiling: Callable[[str], object] = lambda _: Non
                     result = _result(job, device)
                     if cpu and result != _result(job, cpu):
                         raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+        if cpu:
+            check_reading(device, path)
     if cpu:
         calibrate(device)
 

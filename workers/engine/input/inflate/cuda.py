@@ -25,6 +25,8 @@ _WORDS_PER_START, _SPARE_STARTS = 4, 64
 _TOKENS_PER_BYTE = (2, 9)
 """Enough for reads; and for any stream, as a token takes a bit at least."""
 _SPARE_TOKENS = 1 << 16
+_GROUP_FACTOR = 2
+"""Larger groups than the square root move work from the stage that runs in order to one that does not."""
 
 
 class Symbols(NamedTuple):
@@ -76,7 +78,7 @@ def expand(device: Device, pool: DeviceArray, segments: Ints, history: Ints) -> 
     count, ends = len(segments), segments[:, layout.TEXT_BYTES].cumsum()
     table = device.upload(np.concatenate([segments[:, layout.FIRST_RUN], history, [0], ends, [0]]).astype(np.uint32))
     offsets, too_far = table[2 * count : -1], table[-1:]
-    spelt = Symbols(device.allocate(int(ends[-1]), np.uint16), offsets, count, isqrt(count))
+    spelt = Symbols(device.allocate(int(ends[-1]), np.uint16), offsets, count, _GROUP_FACTOR * isqrt(count))
     _EXPAND.launch(
         "expand",
         count * WARP_LANES,

@@ -1,47 +1,30 @@
-// The inner loops of `kmers`. interface.py gives the layouts of packed reads and keys.
+// Exact k-mer counts by sorting, which needs no guess at a table's size and leaves the k-mers in order.
+//
+//   letters --pack--> rows --tally--> the size of each bin, a bin being the k-mers with the same first bases
+//                       |
+//                       +--gather--> the keys of as many bins as fit --CuPy's sort--> equal keys side by side
+//                                    --count_runs, write_runs--> each different key, and where its run starts
+//
+// The rows stay, and `counting.py` goes over them once for each range of bins. `windows.cuh` gives the layouts of rows
+// and keys. The file is compiled for keys of one word, and of two. Then an array of keys has all high words first.
 
 #include "generated/count.cuh"
+#include "windows.cuh"
 
 using Key = Choose<KEY_WORDS == 1, u64, u128>::type;
 constexpr int KEY_BITS = 64 * KEY_WORDS;
 constexpr int BINS = 1 << 2 * BIN_BASES;
 
+static_assert(KEY_WORDS == 1 || KEY_WORDS == 2);
+static_assert(WORD_BASES == ROW_BASES && ROW_BYTES == sizeof(Row), "Python lays rows out as windows.cuh does");
+static_assert(OVERLAP_ROWS >= KEY_WORDS, "a row's windows are read from the rows after it");
+static_assert(BINS * sizeof(u32) <= 48 << 10, "a block tallies in static shared memory");
+static_assert(BLOCK_THREADS % WARP_LANES == 0 && TILE_KEYS % WARP_LANES == 0, "votes are among whole warps");
+
 // One thread packs one row.
 KERNEL pack(const u8* __restrict__ residues, i64 letters, i64 row_count, u64* rows) {
     const i64 row = thread_index();
-    if (row >= row_count) return;
-    const i64 first = row * WORD_BASES;
-    alignas(16) u8 text[WORD_BASES];
-    if (first + WORD_BASES <= letters) {
-        for (int half = 0; half < 2; half++) ((uint4*)text)[half] = ((const uint4*)(residues + first))[half];
-    } else {
-#pragma unroll
-        for (int i = 0; i < WORD_BASES; i++) text[i] = first + i < letters ? residues[first + i] : 0;
-    }
-    // A letter's low five bits are its place in the alphabet, in either case.
-    constexpr u32 BASE_LETTERS = 1 << 'A' % 32 | 1 << 'C' % 32 | 1 << 'G' % 32 | 1 << 'T' % 32 | 1 << 'U' % 32;
-    u64 bases = 0;
-    u32 valid = 0;
-#pragma unroll
-    for (int i = 0; i < WORD_BASES; i++) {
-        bases = bases << 2 | (text[i] >> 1 ^ text[i] >> 2) & 3;  // A 0, C 1, G 2, T and U 3
-        valid = valid << 1 | BASE_LETTERS >> text[i] % 32 & 1;
-    }
-    ((ulonglong2*)rows)[row] = {bases, valid};
-}
-
-__device__ inline Key high_bits(int count) { return count ? ~Key(0) << (KEY_BITS - count) : 0; }
-
-__device__ inline Key join(u64 high, u64 low) { return Key((u128(high) << 64 | low) >> (128 - KEY_BITS)); }
-
-__device__ inline u64 reverse_complement(u64 bases) {
-    constexpr u64 LOW_BITS = 0x5555555555555555;
-    const u64 mirrored = __brevll(~bases);
-    return (mirrored & LOW_BITS) << 1 | mirrored >> 1 & LOW_BITS;
-}
-
-__device__ inline u128 reverse_complement(u128 bases) {
-    return u128(reverse_complement(u64(bases))) << 64 | reverse_complement(u64(bases >> 64));
+    if (row < row_count) ((Row*)rows)[row] = pack_row(residues, letters, row);
 }
 
 // Which k-mers a launch is about; Selection in interface.py.
@@ -54,46 +37,25 @@ struct Selection {
     // The key's bin, or BINS if it has another prefix.
     __device__ u32 bin(Key key) const {
         if (depth == 0) return key >> (KEY_BITS - 2 * BIN_BASES);
-        return (key & high_bits(2 * depth)) == prefix ? u32(key << 2 * depth >> (KEY_BITS - 2 * BIN_BASES)) : BINS;
+        return (key & high_bits<Key>(2 * depth)) == prefix ? u32(key << 2 * depth >> (KEY_BITS - 2 * BIN_BASES)) : BINS;
     }
 };
 
 // Call visit(i, key, valid) for each of the 32 windows that start in a row.
 template <class Visit>
 __device__ inline void for_each_kmer(const u64* rows, i64 row, const Selection& selection, Visit visit) {
-    const ulonglong2* own = (const ulonglong2*)rows + row;
-    const ulonglong2 first = own[0], second = own[1], third = KEY_WORDS == 2 ? own[2] : ulonglong2{};
-    const int k = selection.k;
-
-    // Doubling finds the starts of k valid letters in a row.
-    u128 runs = u128(first.y << 32 | second.y) << 64 | third.y << 32;
-    for (int length = 1; length < k; length += min(length, k - length)) runs &= runs << min(length, k - length);
-    const u32 valid = runs >> 96;
-
-    // Both strands are windows on KEY_WORDS + 1 words. Reversed, the windows end where the k-mers
-    // start; moving those words up by the key's unused bits puts both at shifts known here.
-    const Key head = join(first.x, second.x);
-    const u64 tail = KEY_WORDS == 1 ? second.x : third.x;
-    const int unused = KEY_BITS - 2 * k;
-    const u64 reversed_tail = reverse_complement(tail);
-    const Key reversed_head = reverse_complement(head);
-    const u64 front = reversed_tail << unused | (unused ? u64(reversed_head >> (KEY_BITS - unused)) : 0);
-    const Key back = reversed_head << unused;
-    const Key keep = high_bits(2 * k);
-#pragma unroll
-    for (int i = 0; i < WORD_BASES; i++) {
-        const Key forward = (i ? head << 2 * i | tail >> (64 - 2 * i) : head) & keep;
-        const Key reverse = (i ? Key(front) << (KEY_BITS - 2 * i) | back >> 2 * i : back) & keep;
-        visit(i, selection.canonical && reverse < forward ? reverse : forward, valid >> (31 - i) & 1);
-    }
+    for_each_window<Key>((const Row*)rows + row, selection.k, [&](int i, Key forward, Key reverse, bool valid) {
+        visit(i, selection.canonical && reverse < forward ? reverse : forward, valid);
+    });
 }
 
+// A block counts in shared memory, and adds that to `sizes` once.
 KERNEL tally(const u64* __restrict__ rows, i64 row_count, i32 k, i32 canonical, u64 prefix_high, u64 prefix_low,
              i32 depth, u64* sizes) {
     __shared__ u32 block_sizes[BINS];
     for (int bin = threadIdx.x; bin < BINS; bin += BLOCK_THREADS) block_sizes[bin] = 0;
     __syncthreads();
-    const Selection selection{k, bool(canonical), join(prefix_high, prefix_low), depth};
+    const Selection selection{k, bool(canonical), join<Key>(prefix_high, prefix_low), depth};
     for (i64 row = thread_index(); row < row_count; row += thread_count()) {
         for_each_kmer(rows, row, selection, [&](int, Key key, bool valid) {
             const u32 bin = selection.bin(key);
@@ -108,7 +70,7 @@ KERNEL tally(const u64* __restrict__ rows, i64 row_count, i32 k, i32 canonical, 
 // A warp first counts what it will write, to reserve room once and then write side by side.
 KERNEL gather(const u64* __restrict__ rows, i64 row_count, i32 k, i32 canonical, u64 prefix_high, u64 prefix_low,
               i32 depth, u32 first_bin, u32 end_bin, u64* next_slot, i64 key_count, u64* keys) {
-    const Selection selection{k, bool(canonical), join(prefix_high, prefix_low), depth};
+    const Selection selection{k, bool(canonical), join<Key>(prefix_high, prefix_low), depth};
     const i64 row = min(thread_index(), row_count - 1);
     u32 wanted = 0;
     for_each_kmer(rows, row, selection, [&](int i, Key key, bool valid) {

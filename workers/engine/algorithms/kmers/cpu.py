@@ -4,10 +4,10 @@ import numpy as np
 from numpy import int64, uint64
 
 from workers.engine.algorithms.kmers.interface import BIN_BASES, BINS, OVERLAP_ROWS, WORD_BASES, Selection, packed_rows
+from workers.engine.algorithms.kmers.windows import high_bits, pack_rows
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints, Words
-from workers.engine.device.jit import compiled, inlined
-from workers.engine.input.alphabets import BASE_SETS
+from workers.engine.device.jit import compiled
 
 SEGMENT_ROWS = 1 << 16
 BYTES_PER_KEY_WORD = 16
@@ -15,8 +15,6 @@ BYTES_PER_KEY_WORD = 16
 _BLOCK_ROWS = 64
 """Rows decoded at a time, so that their keys stay in the first-level cache."""
 _SHORT_TIE = 256
-_NOT_A_BASE = 4
-_CODES = np.select([1 << code == BASE_SETS for code in range(4)], range(4), _NOT_A_BASE).astype(np.uint8)
 
 
 def part_size(device: Device, keys: int) -> int:
@@ -25,7 +23,7 @@ def part_size(device: Device, keys: int) -> int:
 
 def pack(device: Device, residues: Bytes) -> Words:
     rows = np.zeros((packed_rows(len(residues)), 2), uint64)
-    _pack(residues, rows)
+    pack_rows(residues, rows)
     return rows
 
 
@@ -66,30 +64,11 @@ def _block() -> Words:
 
 
 @compiled
-def _pack(residues: Bytes, rows: Words) -> None:
-    for row in range(len(rows) - OVERLAP_ROWS):
-        letters = residues[row * WORD_BASES : (row + 1) * WORD_BASES]
-        bases = valid = uint64(0)
-        for letter in letters:
-            code = _CODES[letter]
-            bases = bases << uint64(2) | uint64(code & 3)
-            valid = valid << uint64(1) | uint64(code != _NOT_A_BASE)
-        missing = uint64(WORD_BASES - len(letters))
-        rows[row, 0], rows[row, 1] = bases << (missing + missing), valid << missing
-
-
-@inlined
-def _high_bits(count: int) -> uint64:
-    """A word with its top `count` bits set, for any count."""
-    return ~uint64(0) << uint64(64 - min(count, 64)) if count > 0 else uint64(0)
-
-
-@compiled
 def _decode(rows: Words, first_row: int, selection: _Arguments, block: Words) -> int64:
     """Fill `block` with the selected k-mers that start in the block at `first_row`; return how many."""
     k, canonical, depth, prefix_high, prefix_low = selection
     starts = min(_BLOCK_ROWS, len(rows) - OVERLAP_ROWS - first_row) * WORD_BASES
-    keep_high, keep_low = _high_bits(2 * k), _high_bits(2 * k - 64)
+    keep_high, keep_low = high_bits(2 * k), high_bits(2 * k - 64)
     last_base = uint64(-2 * k % 64)
     wide = k > WORD_BASES
     high = low = reverse_high = reverse_low = size = uint64(0)
@@ -119,7 +98,7 @@ def _decode(rows: Words, first_row: int, selection: _Arguments, block: Words) ->
     kept = int64(0)
     for i in range(int64(size)):
         high, low = block[0, i], block[1, i] if wide else uint64(0)
-        if high & _high_bits(2 * depth) == prefix_high and low & _high_bits(2 * depth - 64) == prefix_low:
+        if high & high_bits(2 * depth) == prefix_high and low & high_bits(2 * depth - 64) == prefix_low:
             skip = uint64(2 * depth % 64)
             after = low << skip if depth >= WORD_BASES else high << skip | low >> (uint64(64) - skip)
             block[0, kept], block[1, kept], block[2, kept] = high, low, after >> uint64(64 - 2 * BIN_BASES)

@@ -15,7 +15,9 @@ from benchmarks.constructed import Answers, Figures
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS, Bench, Repeat, hit_figures, score_figures
 from benchmarks.peers import LASTZ, NEAR_LASTZ, PARASAIL, PeerRun, run_peer
-from benchmarks.rows import PEERS, SELECTIONS, TINY, JobRow, Row, UploadRow
+from benchmarks.rows import PEERS, SELECTIONS
+from benchmarks.rows.row import JobRow, Row, UploadRow
+from benchmarks.rows.small import TINY
 from benchmarks.service import PATIENCE, connect
 from workers import __version__
 from workers.engine.contract.errors import DeviceError, InputError
@@ -77,12 +79,12 @@ def over_http(row: JobRow, bench: Bench, inputs: Inputs, count: int) -> tuple[li
 def target(row: JobRow, via: str, peer: PeerRun | None, inputs: Inputs, device: str) -> float | None:
     """On a CPU, twice the peer's time. A command may also take the time to start, and to upload."""
     if row in TINY or (device == "gpu" and inputs.is_standard):
-        seconds = row.target
+        seconds = row.four_core_target if row.four_core_target and host.cores() <= 4 else row.target
     else:
         seconds = 2 * peer.seconds if peer and device == "cpu" else None
     if not seconds or via == "http":
         return seconds
-    size = sum(inputs.path(file).stat().st_size for file in row.files.values())
+    size = sum(path.stat().st_size for file in row.files.values() for path in inputs.paths(file))
     return seconds + START_SECONDS + (size / report.UPLOAD_RATE if via == "submit" else 0)
 
 
@@ -91,12 +93,12 @@ def measure(
 ) -> Iterator[report.Line]:
     answers = {name: figures for workload in row.workloads for name, figures in made[workload].result().items()}
     if isinstance(row, UploadRow):
-        yield report.upload_line(row, bench.upload(row.file))
+        yield report.upload_line(row, bench.upload(inputs.path(row.file)))
         return
 
     if args.gzip:
         files = {role: inputs.gzipped(file) for role, file in row.files.items()}
-        row = replace(row, work=f"{row.work}, gzip", files=files, target=None, peer=None)
+        row = replace(row, work=f"{row.work}, gzip", files=files, target=None, four_core_target=None, peer=None)
     published = NEAR_LASTZ if row.kind == COMPARE.name else "published"
     known = {published: row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
     peer = None
@@ -123,7 +125,7 @@ def in_summary(row: JobRow, figures: Figures) -> Figures:
 
 def main(args: Namespace) -> int:
     rows = {row.name: row for name in args.rows for row in SELECTIONS[name]}.values()
-    inputs = Inputs(args.inputs, args.scale, args.seed)
+    inputs = Inputs(args.inputs, args.scale, args.seed, args.real)
     args.device = args.device or ("gpu" if find_gpus() else "cpu")
     lines = []
     with connect(args.device) as service, Bench(service, inputs, args.timeout) as bench:

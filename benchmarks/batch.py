@@ -9,6 +9,7 @@ from argparse import ArgumentParser
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -21,6 +22,8 @@ from benchmarks.service import connect
 
 SEED, SCALE = 1, 0.1  # reads of a 5 Mb genome
 K = 31
+TARGET_SECONDS = 2.5
+"""For the default samples and reads, on an H100."""
 _PATIENCE_SECONDS = 1800
 
 
@@ -69,7 +72,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
     parser.add_argument("--samples", type=int, default=96)
     parser.add_argument("--reads", type=int, default=100_000, help="In each sample, over its two files")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5, help="Batches of each kind")
     args = parser.parse_args()
 
     with TemporaryDirectory(prefix="seqwarp-run-") as folder:
@@ -82,13 +85,22 @@ def main() -> None:
         with connect(args.device) as service:
             print(f"{args.samples} samples of {args.reads:,} reads on {service.await_worker(_PATIENCE_SECONDS)}")
             for kind, request in kinds.items():
+                times = []
                 for _ in range(args.repeats):
                     body = {"kind": kind, "run_folder": folder, "device": args.device, **request}
                     accepted, called, rows = time_batch(service.client, body)
                     for row, figures in zip(rows, expected, strict=True):
                         if any(int(row[name]) != figures[name] for name in figures.keys() & row.keys()):
                             sys.exit(f"WRONG: {row} should have {figures}")
-                    print(f"{kind}: accepted in {accepted:.2f} s, callback at {called:.2f} s", flush=True)
+                    times.append((accepted, called))
+                accepted, called = map(median, zip(*times, strict=True))
+                each = ", ".join(f"{seconds:.2f}" for _, seconds in times)
+                print(
+                    f"{kind}: accepted in {accepted:.2f} s, callback at {called:.2f} s, the median of {each}",
+                    flush=True,
+                )
+    if args == parser.parse_args([f"--repeats={args.repeats}"]):
+        print(f"The target for each is {TARGET_SECONDS} s.")
 
 
 if __name__ == "__main__":

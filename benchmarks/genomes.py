@@ -1,7 +1,5 @@
 """Inputs for `compare`, beyond the standard pair of genomes."""
 
-import gzip
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,20 +9,9 @@ from numpy.random import default_rng
 from benchmarks.constructed import Answers
 from benchmarks.workloads import DNA, draw, fasta, genomes, mutate
 
-RAGOUT = Path(os.environ.get("RAGOUT_EXAMPLES", "/usr/share/doc/ragout/examples"))
-"""Where Debian's ragout-examples keeps its genomes, which are from GenBank and RefSeq."""
-STRAINS = ("MG1655-K12", "DH1", "COL", "N315")
-
 
 def times(factor: int, out: Path, seed: int, scale: float) -> None:
     genomes(out, seed, factor * scale)
-
-
-def bacteria(out: Path, seed: int, scale: float) -> None:
-    for strain in STRAINS:
-        if not (found := next(RAGOUT.rglob(f"{strain}.fasta.gz"), None)):
-            raise FileNotFoundError(f"{RAGOUT} lacks {strain}: install ragout-examples, or set RAGOUT_EXAMPLES")
-        (out / f"{strain}.fa").write_bytes(gzip.decompress(found.read_bytes()))
 
 
 def two_chromosomes(out: Path, seed: int, scale: float) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from isal import igzip_threaded
 
-from benchmarks import constructed, genomes, pairs, real, workloads
+from benchmarks import constructed, genomes, lab, pairs, real, workloads
 from benchmarks.constructed import Answers
 
 STANDARD_SCALE, STANDARD_SEED = 1.0, 1
@@ -33,23 +33,29 @@ WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
     "mixed": partial(pairs.zipped, pairs.mixed, 40_000),
     "either-strand": partial(pairs.zipped, pairs.either_strand, 50_000),
     "amplicons": pairs.amplicons,
-    "proteomes": pairs.proteomes,
+    "protein-sets": pairs.protein_sets,
     "long-pair": pairs.long_pair,
     "genomes": workloads.genomes,
     "genomes-5": partial(genomes.times, 5),
     "genomes-25": partial(genomes.times, 25),
     "two-chromosomes": genomes.two_chromosomes,
     "large-genome": genomes.large_genome,
-    "bacteria": genomes.bacteria,
     "repeats": genomes.repeats,
-    "nanopore": real.nanopore,
-    "uniprot": real.uniprot,
     "tiny": constructed.tiny,
     "tiny-sequences": constructed.tiny_sequences,
     "poly-a": constructed.poly_a,
     "all-n": constructed.all_n,
     "chromosome": constructed.chromosome,
     "probes": constructed.probes,
+}
+FROM_REAL_DATA: dict[str, Callable[[Path, int, float, Path], Answers | None]] = {
+    "cdna": real.cdna,
+    "uniprot": real.uniprot,
+    "bacteria": real.bacteria,
+    "illumina": lab.illumina,
+    "nanopore": lab.nanopore,
+    "proteome": lab.proteome,
+    "isolates": lab.isolates,
 }
 
 
@@ -58,6 +64,7 @@ class Inputs:
     root: Path
     scale: float
     seed: int
+    real_data: Path = real.DEBIAN_DOCS
 
     @property
     def is_standard(self) -> bool:
@@ -67,16 +74,20 @@ class Inputs:
         """Of a workload's folder, or of `workload/file`."""
         return self.root / f"scale-{self.scale:g}-seed-{self.seed}" / name
 
+    def paths(self, pattern: str) -> list[Path]:
+        return sorted(self.path("").glob(pattern))
+
     def gzipped(self, name: str) -> str:
         """The name of a file's compressed copy, which is made if it is missing."""
         if name.endswith(".gz"):
             return name
-        if not (packed := self.path(f"{name}.gz")).exists():
-            part = packed.with_suffix(".part")
-            file = igzip_threaded.open(part, "wb", threads=-1)  # type: ignore[no-untyped-call]
-            with self.path(name).open("rb") as plain, file:
-                shutil.copyfileobj(plain, file, 2**20)
-            part.rename(packed)
+        for path in self.paths(name):
+            if not (packed := path.with_name(f"{path.name}.gz")).exists():
+                part = packed.with_suffix(".part")
+                file = igzip_threaded.open(part, "wb", threads=-1)  # type: ignore[no-untyped-call]
+                with path.open("rb") as plain, file:
+                    shutil.copyfileobj(plain, file, 2**20)
+                part.rename(packed)
         return f"{name}.gz"
 
     def make(self, names: Iterable[str]) -> dict[str, Future[Answers]]:
@@ -90,12 +101,17 @@ class Inputs:
         if not key.exists():
             folder.mkdir(parents=True, exist_ok=True)
             try:
-                key.write_text(json.dumps(WORKLOADS[name](folder, self.seed, self.scale) or {}))
+                key.write_text(json.dumps(self._write(name, folder) or {}))
             except BaseException:
                 shutil.rmtree(folder)
                 raise
         answers: Answers = json.loads(key.read_text())
         return answers
+
+    def _write(self, name: str, folder: Path) -> Answers | None:
+        if name in FROM_REAL_DATA:
+            return FROM_REAL_DATA[name](folder, self.seed, self.scale, self.real_data)
+        return WORKLOADS[name](folder, self.seed, self.scale)
 
 
 def add_input_flags(parser: ArgumentParser) -> None:
@@ -103,14 +119,17 @@ def add_input_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--inputs", type=Path, default=default, metavar="DIR", help="where inputs are kept")
     parser.add_argument("--scale", type=float, default=STANDARD_SCALE, help="size, relative to the standard")
     parser.add_argument("--seed", type=int, default=STANDARD_SEED, help="of the inputs")
+    parser.add_argument(
+        "--real", type=Path, default=real.DEBIAN_DOCS, metavar="DIR", help="has the real data, at any depth"
+    )
 
 
 if __name__ == "__main__":
     parser = ArgumentParser("python -m benchmarks.inputs", description="Make benchmark inputs.")
-    parser.add_argument("names", nargs="+", choices=WORKLOADS)
+    parser.add_argument("names", nargs="+", choices=[*WORKLOADS, *FROM_REAL_DATA])
     add_input_flags(parser)
     args = parser.parse_args()
-    inputs = Inputs(args.inputs, args.scale, args.seed)
+    inputs = Inputs(args.inputs, args.scale, args.seed, args.real)
     for name, made in inputs.make(args.names).items():
         made.result()
         print(inputs.path(name))

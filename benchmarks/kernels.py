@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.inputs import Inputs, add_input_flags
-from benchmarks.rows import SELECTIONS, JobRow
+from benchmarks.rows import SELECTIONS
+from benchmarks.rows.row import JobRow
 from benchmarks.service import SEQWARP
 
 _NCU = "ncu --metrics gpu__time_duration.sum --clock-control none --cache-control none --csv --print-units base"
@@ -17,7 +18,7 @@ _NCU = "ncu --metrics gpu__time_duration.sum --clock-control none --cache-contro
 def kernel_nanoseconds(row: JobRow, inputs: Inputs) -> Counter[str]:
     with TemporaryDirectory() as folder:
         log = Path(folder, "kernels.csv")
-        command = [*SEQWARP, "run", row.kind, *row.flags(inputs.path), "--device=cuda:0"]
+        command = [*SEQWARP, "run", row.kind, *row.flags(inputs.paths), "--device=cuda:0"]
         subprocess.run([*_NCU.split(), f"--log-file={log}", *command], stdout=subprocess.DEVNULL, check=True)
         launches = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
     nanoseconds = Counter[str]()
@@ -32,7 +33,7 @@ def main() -> None:
     add_input_flags(parser)
     args = parser.parse_args()
     rows = [row for name in args.rows for row in SELECTIONS[name] if isinstance(row, JobRow)]
-    inputs = Inputs(args.inputs, args.scale, args.seed)
+    inputs = Inputs(args.inputs, args.scale, args.seed, args.real)
     inputs.make(workload for row in rows for workload in row.workloads)
 
     print("| Work | Kernels | The longest, in ms |\n| --- | --- | --- |")

@@ -22,7 +22,7 @@ from app.cli.console import CommandError
 from benchmarks.constructed import Figures
 from benchmarks.host import PeakDeviceMemory, PeakMemory, device_memory
 from benchmarks.inputs import Inputs
-from benchmarks.rows import JobRow
+from benchmarks.rows.row import JobRow
 from benchmarks.service import SEQWARP, Service
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.search.spec import HITS, SEARCH
@@ -75,25 +75,34 @@ def _counts(summary: Mapping[str, Any]) -> Figures:
     return counts
 
 
+def _afresh(path: Path, folder: Path) -> Path:
+    """A FASTA file's names and sequences, under a digest that no worker has seen."""
+    content, copy = path.read_bytes(), folder / path.name
+    if copy.suffix == ".gz":
+        copy.write_bytes(content[:4] + secrets.token_bytes(4) + content[8:])  # the header's time
+    else:
+        copy.write_bytes(content.replace(b"\n", f" {secrets.token_hex(8)}\n".encode(), 1))
+    return copy
+
+
 class Bench(ExitStack):
     """Uploads each file once. On exit, deletes them all."""
 
     def __init__(self, service: Service, inputs: Inputs, timeout: float) -> None:
         super().__init__()
         self._service, self._client, self._inputs, self._timeout = service, service.client, inputs, timeout
-        self._uploads: dict[str, Upload] = {}
+        self._uploads: dict[Path, Upload] = {}
 
-    def upload(self, name: str) -> Upload:
-        if name not in self._uploads:
-            path = self._inputs.path(name)
+    def upload(self, path: Path) -> Upload:
+        if path not in self._uploads:
             size = path.stat().st_size
             with path.open("rb") as file, PeakMemory([self._service.api_processes()]) as memory:
                 start = time.perf_counter()
                 file_id = self._client.upload(path.name, file, size)
                 seconds = time.perf_counter() - start
             self.callback(self._delete, f"/v1/files/{file_id}")
-            self._uploads[name] = Upload(file_id, size, seconds, memory.bytes)
-        return self._uploads[name]
+            self._uploads[path] = Upload(file_id, size, seconds, memory.bytes)
+        return self._uploads[path]
 
     def repeat(self, row: JobRow, sampled: Iterable[int] = ()) -> Repeat:
         """Time one job, from its submission to its stored result. `sampled` rows add their scores."""
@@ -119,7 +128,9 @@ class Bench(ExitStack):
             elif device == "gpu":
                 device = "cuda:0"
             fresh = row.files.get(row.fresh_role or "")
-            flags = row.flags(lambda file: self._afresh(file, folder) if file == fresh else self._inputs.path(file))
+            flags = row.flags(
+                lambda file: [_afresh(path, folder) if file == fresh else path for path in self._inputs.paths(file)]
+            )
             flags += [f"--device={device}", f"--output={folder}/result.tsv", f"--summary={folder}/summary.json"]
             others, start = device_memory(), time.perf_counter()
             with (
@@ -164,24 +175,18 @@ class Bench(ExitStack):
 
     def _files(self, row: JobRow) -> dict[str, list[str]]:
         return {
-            role: [self._upload_afresh(name) if role == row.fresh_role else self.upload(name).id]
+            role: [
+                self._upload_afresh(path) if role == row.fresh_role else self.upload(path).id
+                for path in self._inputs.paths(name)
+            ]
             for role, name in row.files.items()
         }
 
-    def _upload_afresh(self, name: str) -> str:
-        with TemporaryDirectory() as folder, (path := self._afresh(name, Path(folder))).open("rb") as file:
+    def _upload_afresh(self, original: Path) -> str:
+        with TemporaryDirectory() as folder, (path := _afresh(original, Path(folder))).open("rb") as file:
             file_id = self._client.upload(path.name, file, path.stat().st_size)
         self.callback(self._delete, f"/v1/files/{file_id}")
         return file_id
-
-    def _afresh(self, name: str, folder: Path) -> Path:
-        """A FASTA file's names and sequences, under a digest that no worker has seen."""
-        content, copy = self._inputs.path(name).read_bytes(), folder / Path(name).name
-        if copy.suffix == ".gz":
-            copy.write_bytes(content[:4] + secrets.token_bytes(4) + content[8:])  # the header's time
-        else:
-            copy.write_bytes(content.replace(b"\n", f" {secrets.token_hex(8)}\n".encode(), 1))
-        return copy
 
     def _figures(self, row: JobRow, job: Job) -> Figures:
         figures = _counts(job.summary or {})

@@ -46,7 +46,7 @@ def amplicons(out: Path, seed: int, scale: float) -> None:
         (out / f"{name}.fa").write_bytes(fasta(name[0], members))
 
 
-def proteomes(out: Path, seed: int, scale: float) -> None:
+def protein_sets(out: Path, seed: int, scale: float) -> None:
     """900 x 900 proteins, each with one relative."""
     zipped(proteins, 900, out, seed, scale**0.5)
 

@@ -26,7 +26,10 @@ NEAR_LASTZ = "LASTZ, within 2%"
 class Peer:
     program: str
     flags: tuple[str, ...]
-    """`{cores}` stands for the host's cores, and `{inputs}` for the workloads' folder."""
+    """`{cores}` stands for the host's cores, and `{inputs}` for the workloads' folder.
+
+    A pattern of files gives a flag for each. After `@`, it gives a file that lists them.
+    """
     figures: Callable[[Path], Figures]
     """Reads the answer from the peer's working directory, which holds its `stdout`."""
     script: str | None = None
@@ -57,7 +60,7 @@ def kmc(reads: str, k: int, *, keep: bool = False) -> Peer:
         counts = {"total": stats["#Total no. of k-mers"], "distinct": stats["#Unique_k-mers"]}
         return counts if keep else counts | {"unique": stats["#k-mers_below_min_threshold"]}
 
-    return Peer("kmc", (*flags, f"{{inputs}}/{reads}", "counts", "."), figures)
+    return Peer("kmc", (*flags, f"@{{inputs}}/{reads}", "counts", "."), figures)
 
 
 def seqkit(samples: str, signatures: str) -> Peer:
@@ -92,12 +95,23 @@ def _printed(folder: Path) -> Any:
     return json.loads((folder / "stdout").read_bytes())
 
 
+def _expand(flag: str, inputs: Path, folder: Path) -> list[str]:
+    mark, is_file, pattern = flag.partition("{inputs}/")
+    if not is_file:
+        return [flag.format(cores=cores())]
+    paths = [str(path) for path in sorted(inputs.glob(pattern))]
+    if mark != "@":
+        return [mark + path for path in paths]
+    (folder / "files").write_text("".join(f"{path}\n" for path in paths))
+    return ["@files"]
+
+
 @cache  # rows may share a peer
 def run_peer(peer: Peer, inputs: Path, timeout: float) -> PeerRun:
-    flags = [flag.format(cores=cores(), inputs=inputs.resolve()) for flag in peer.flags]
     command = [sys.executable, "-m", peer.script] if peer.script else [peer.program]
     search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
     with TemporaryDirectory() as folder, Path(folder, "stdout").open("wb") as stdout:
+        flags = [word for flag in peer.flags for word in _expand(flag, inputs.resolve(), Path(folder))]
         start = time.perf_counter()
         try:
             subprocess.run(

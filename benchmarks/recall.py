@@ -60,7 +60,7 @@ def write_proteins(path: Path, proteins: Iterable[Letters]) -> Path:
 def standard_targets(args: Namespace) -> list[Letters]:
     if not args.scale:
         return []
-    inputs = Inputs(args.inputs, args.scale, args.seed)
+    inputs = Inputs(args.inputs, args.scale, args.seed, args.real)
     inputs.make(["search"])["search"].result()
     return read_proteins(inputs.path("search/targets.fa"))
 

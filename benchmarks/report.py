@@ -8,7 +8,8 @@ from typing import NamedTuple
 from benchmarks.constructed import Figures
 from benchmarks.measure import Download, Repeat, Upload
 from benchmarks.peers import NEAR_LASTZ, PeerRun
-from benchmarks.rows import TINY_SECONDS, UploadRow
+from benchmarks.rows.row import UploadRow
+from benchmarks.rows.small import TINY_SECONDS
 
 WRONG, FAILED = "**WRONG**", "**FAILED**"
 

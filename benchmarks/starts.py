@@ -14,7 +14,7 @@ from app.cli.client import Client
 from benchmarks import host, report
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS
-from benchmarks.rows import TINY
+from benchmarks.rows.small import TINY
 from benchmarks.service import PATIENCE, SEQWARP, Service, private_service
 from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     add_input_flags(parser)
     args = parser.parse_args()
-    inputs = Inputs(args.inputs, args.scale, args.seed)
+    inputs = Inputs(args.inputs, args.scale, args.seed, args.real)
     inputs.make(workload for row in TINY for workload in row.workloads)
 
     print(f"Host: {host.describe()}.\n\n{report.heading()}", flush=True)
@@ -59,7 +59,7 @@ def main() -> None:
     ]
     for work, start, target in cached:
         print(report.timed_line(work, [start() for _ in range(args.repeats)], target), flush=True)
-    runs = {row.kind: partial(command, "run", row.kind, *row.flags(inputs.path)) for row in TINY}
+    runs = {row.kind: partial(command, "run", row.kind, *row.flags(inputs.paths)) for row in TINY}
     for name in args.first:
         work, start = ("`serve`", serve) if name == "serve" else (f"`run {name}`, tiny", runs[name])
         print(report.timed_line(f"{work}, first ever", [first_ever(start)]), flush=True)

@@ -10,8 +10,11 @@ import pytest
 
 from benchmarks.inputs import Inputs
 from benchmarks.peers import NEAR_LASTZ
+from benchmarks.real import DEBIAN_DOCS
 from benchmarks.report import WRONG, verdict
-from benchmarks.rows import ALIGN, ALIGN_MORE, HARD, STANDARD, TINY
+from benchmarks.rows.align import ALIGN, ALIGN_MORE
+from benchmarks.rows.reads import HARD, STANDARD
+from benchmarks.rows.small import TINY
 
 SCALE = 0.001
 # The published answers hold for these bytes alone.
@@ -57,6 +60,13 @@ def test_the_kmers_and_match_rows_run_and_are_right(inputs):
     assert list(answers) == [row.work for row in STANDARD + HARD]
     unsure = [row.name for row in STANDARD + HARD if answers[row.work] != "right (by construction)"]
     assert (status, unsure) == (0, ["upload", "signatures", "signatures-unknown"]), answers
+
+
+@pytest.mark.skipif(not (DEBIAN_DOCS / "ragout").exists(), reason="needs ragout-examples")
+def test_a_role_takes_every_file_of_its_pattern(inputs):
+    flags = "--via", "http", "submit", "--repeats=1", "--no-peers"
+    status, answers = benchmark(inputs, "--rows", "pair", *flags)
+    assert (status, list(answers.values())) == (0, ["right (by construction)", "right (by construction, http)"])
 
 
 def test_the_align_rows_agree_with_parasail(inputs):

@@ -1,0 +1,67 @@
+"""What a row of the benchmark says. Targets and published answers hold for the standard scale and seed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.constructed import Figures
+from benchmarks.peers import Peer
+
+_REFERENCE_ROLES = {"match": "signatures", "search": "targets", "compare": "targets"}
+
+
+@dataclass(frozen=True)
+class JobRow:
+    name: str
+    work: str
+    kind: str
+    files: dict[str, str]
+    """`workload/file` for each role. A file's name with `*` or `?` stands for all that it matches."""
+    params: dict[str, object] = field(default_factory=dict)
+    target: float | None = None
+    """Seconds on an H100."""
+    answer: Figures = field(default_factory=dict)
+    """Fields of the summary; `table.column` is that column's sum."""
+    peer: Peer | None = None
+    solved_by: str | None = None
+    """The workload that knows the answer, where it gives the row no file."""
+    stores: tuple[str, str] | None = None
+    """A table, and the summary's field that says how many rows it must have."""
+    resident: bool = False
+    """Whether the worker may keep the reference, which an untimed job loads first."""
+    agrees_with: str | None = None
+    """Another `mode`, which must give the same answer."""
+    four_core_target: float | None = None
+    """Where `taskset` leaves no more cores than that, if it differs."""
+
+    @property
+    def fresh_role(self) -> str | None:
+        """A worker keeps what it builds from a reference, so each repeat sends that under a new digest."""
+        return None if self.resident else _REFERENCE_ROLES.get(self.kind)
+
+    @property
+    def workloads(self) -> list[str]:
+        return [*(file.partition("/")[0] for file in self.files.values()), *filter(None, [self.solved_by])]
+
+    def flags(self, locate: Callable[[str], list[Path]]) -> list[str]:
+        """As `run` and `submit` take the job."""
+        flags = [f"--{role}={path}" for role, file in self.files.items() for path in locate(file)]
+        for name, value in self.params.items():
+            flag = name.replace("_", "-")
+            flags.append(f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag}={value}")
+        return flags
+
+
+@dataclass(frozen=True)
+class UploadRow:
+    name: str
+    work: str
+    file: str
+    target: str
+
+    @property
+    def workloads(self) -> list[str]:
+        return [self.file.partition("/")[0]]
+
+
+Row = JobRow | UploadRow

@@ -64,10 +64,9 @@ async function open(move) {
 }
 
 function trouble(error) {
-  const [title, way] =
-    error.status === 404
-      ? ["Not found", linkButton("All jobs", link("/jobs"))]
-      : ["This page did not load", button("Try again", open)];
+  const [title, way] = error.status === 404
+    ? ["Not found", linkButton("All jobs", link("/jobs"))]
+    : ["This page did not load", button("Try again", open)];
   return h("section.card", empty("alert", title, capital(error.message), way));
 }
 
@@ -116,11 +115,10 @@ async function start() {
   await signIn({ link: token }).then(enter, (error) => signIn().then(enter, () => askToSignIn(error)));
 }
 
-addEventListener("hashchange", (move) =>
-  session.key && !location.hash.startsWith("#sign-in=") ? open(move) : start(),
-);
+addEventListener("hashchange", (move) => session.key && !location.hash.startsWith("#sign-in=") ? open(move) : start());
 addEventListener("signedout", () => session.key && askToSignIn());
 // A file that misses its drop zone would replace the page.
-for (const type of ["dragover", "drop"])
+for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
 start();

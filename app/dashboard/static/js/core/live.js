@@ -11,8 +11,9 @@ const RETRY_SECONDS = 2;
 export async function keepFresh({ signal, fail }, refresh, pause = 0) {
   while (pause !== undefined) {
     await sleep(pause);
-    if (document.hidden)
+    if (document.hidden) {
       await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+    }
     if (signal.aborted) return;
     try {
       pause = await refresh();

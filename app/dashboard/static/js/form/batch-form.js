@@ -12,7 +12,8 @@ const PATH = "/v1/batches";
 
 /** The sheet's samples fill the kind's first role, from uploaded files or from a folder on the server. */
 export async function batchForm(page, kind, earlier) {
-  const sheets = "The instrument's, or a table with `sample,fastq_1,fastq_2`, as CSV or .xlsx. MinKNOW's reads need none";
+  const sheets =
+    "The instrument's, or a table with `sample,fastq_1,fastq_2`, as CSV or .xlsx. MinKNOW's reads need none";
   const sheet = fileField("sample_sheet", sheets, { single: true, suffix: "csv" });
   const reads = fileField("sample_files", "Every sample's reads, named as the sheet or the sequencer names them");
   const [{ import_dirs: shares }, roles] = await Promise.all([
@@ -22,7 +23,8 @@ export async function batchForm(page, kind, earlier) {
     reuse(reads, earlier?.run_folder ? [] : earlier?.files),
   ]);
   const places = shares.map((share) => `\`${share}\``).join(" or ");
-  const about = `In place of uploads, a folder under ${places}. It may hold the sheet, as SampleSheet.csv or RunManifest.csv`;
+  const about =
+    `In place of uploads, a folder under ${places}. It may hold the sheet, as SampleSheet.csv or RunManifest.csv`;
   const folder = field(
     "Run folder on the server",
     about,

@@ -17,10 +17,10 @@ export function curlLine(path, { files, fields }) {
   return [
     `curl -H "Authorization: Bearer $KEY" ${quote(`${location.origin}${path}?wait=60`)}`,
     ...Object.entries(files).flatMap(([role, chosen]) =>
-      (chosen.length ? chosen : [{ name: "FILE" }]).map((each) => file(role, each)),
+      (chosen.length ? chosen : [{ name: "FILE" }]).map((each) => file(role, each))
     ),
     ...Object.entries(fields).map(([name, value]) =>
-      text(name, typeof value === "object" ? JSON.stringify(value) : value),
+      text(name, typeof value === "object" ? JSON.stringify(value) : value)
     ),
   ].join(" \\\n  ");
 }

@@ -62,11 +62,12 @@ export function fileField(name, about, { single = false, suffix = "fa" } = {}) {
 
 async function chooseStored(single) {
   const { items, next } = await get("/v1/files", { limit: MOST_STORED });
-  if (!items.length)
+  if (!items.length) {
     return dialog("Reuse files", empty("file", "No files yet", "What you upload will be listed here.")).then(() => []);
+  }
   const boxes = items.map(() => h("input", { type: single ? "radio" : "checkbox", name: "stored" }));
   const rows = items.map((file, place) =>
-    h("label", boxes[place], h("span.name", file.name), h("small", bytes(file.size), " · ", ago(file.created_at))),
+    h("label", boxes[place], h("span.name", file.name), h("small", bytes(file.size), " · ", ago(file.created_at)))
   );
   const oninput = ({ target }) =>
     rows.forEach((row, place) => (row.hidden = !items[place].name.toLowerCase().includes(target.value.toLowerCase())));

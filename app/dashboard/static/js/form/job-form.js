@@ -28,8 +28,9 @@ async function addExample(page, kind, roles) {
   const { description, params, files } = await get(`/v1/kinds/${kind.name}/example`, {}, page.signal);
   remember({ example: null }); // so that going back finds a blank form
   for (const [role, texts] of Object.entries(files)) {
-    for (const [name, text] of Object.entries(texts))
+    for (const [name, text] of Object.entries(texts)) {
       roles.byRole[role].add(new Upload(new File([text], name, { lastModified: 0 }), { once: true }));
+    }
   }
   return { params, metadata: { name: description } };
 }

@@ -4,7 +4,7 @@ import { session } from "../core/session.js";
 import { ago, count, number } from "../core/text.js";
 import { badge, empty, linkButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { liveList } from "../widgets/list.js";
-import { BATCH, actions, isActive, nameCell, progressCell, spoken, statusColumn } from "../widgets/work.js";
+import { actions, BATCH, isActive, nameCell, progressCell, spoken, statusColumn } from "../widgets/work.js";
 
 export async function batchesPage(page) {
   const start = () => session.mayChange && linkButton("New batch", link("/new-batch"), { symbol: "plus" });

@@ -6,7 +6,7 @@ import { curlLine } from "../form/curl.js";
 import { resultSections } from "../result/sections.js";
 import { bar, card, copyable, empty, facts, fold, notice } from "../widgets/basics.js";
 import { runTime } from "../widgets/job-list.js";
-import { JOB, follow, heading, isActive, placeInQueue } from "../widgets/work.js";
+import { follow, heading, isActive, JOB, placeInQueue } from "../widgets/work.js";
 
 export async function jobPage(page) {
   const [state, result, record] = [h("div.stack"), h("div.stack"), h("div")];
@@ -26,8 +26,9 @@ export async function jobPage(page) {
 
 function standing(job) {
   if (job.error) return explanation(job.error);
-  if (job.status === "cancelled")
+  if (job.status === "cancelled") {
     return h("section.card", empty("close", "This job was cancelled", "It has no result."));
+  }
   if (!isActive(job)) return null;
   const running = job.status === "running";
   return [

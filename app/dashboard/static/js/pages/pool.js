@@ -36,8 +36,8 @@ function workerCard(worker, changed) {
   const work = job
     ? h("a", { href: link(`/jobs/${job}`) }, h("code", job))
     : state === "busy"
-      ? "Another project's"
-      : "None";
+    ? "Another project's"
+    : "None";
   return h(
     "section.card.worker",
     { "data-key": worker.id },

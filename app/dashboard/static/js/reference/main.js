@@ -10,7 +10,7 @@ import { Schemas } from "./schemas.js";
 function reference({ info, paths, components }) {
   const schemas = new Schemas(components.schemas);
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, route]) => ({ ...route, path, method })),
+    Object.entries(methods).map(([method, route]) => ({ ...route, path, method }))
   );
   const groups = [...Map.groupBy(routes, (route) => capital(route.tags?.[0] ?? "other"))];
   const entry = (route) => h("a", { href: `#${route.operationId}` }, verb(route), route.path.replace(/^\/v1/, ""));
@@ -39,9 +39,7 @@ const verb = ({ method }) => h(`span.verb.${method}`, method.toUpperCase());
 function routeCard(route, schemas) {
   const parameters = (route.parameters ?? []).map((each) => ({ ...each, note: `in the ${each.in}` }));
   const bodies = (title, content = {}) =>
-    Object.entries(content).map(([type, body]) =>
-      fold([title, h("code", type)], schemas.describe(body.schema)),
-    );
+    Object.entries(content).map(([type, body]) => fold([title, h("code", type)], schemas.describe(body.schema)));
   const answer = ([status, { description, content }]) =>
     content ? bodies(`Answer ${status}`, content) : h("p.fold.bare", `Answer ${status}: `, prose(description));
   return h(

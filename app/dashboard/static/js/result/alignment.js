@@ -29,12 +29,10 @@ export async function showAlignment(job, row, offset) {
       "dl.figures",
       Object.entries(figures).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
     ),
-    letters
-      ? readable(row, runs, letters)
-      : [
-          copyable(row.cigar),
-          h("p.muted", "This is its CIGAR. To read the letters, run the job again with “Keep letters”."),
-        ],
+    letters ? readable(row, runs, letters) : [
+      copyable(row.cigar),
+      h("p.muted", "This is its CIGAR. To read the letters, run the job again with “Keep letters”."),
+    ],
   ];
   await dialog(`${row.query} on ${row.target}`, content, { wide: true });
 }
@@ -75,7 +73,7 @@ function readable(row, runs, letters) {
 function gapped(letters, runs, gap) {
   let used = 0;
   return runs
-    .map(([length, operation]) => (operation === gap ? "-".repeat(length) : letters.slice(used, (used += length))))
+    .map(([length, operation]) => (operation === gap ? "-".repeat(length) : letters.slice(used, used += length)))
     .join("");
 }
 

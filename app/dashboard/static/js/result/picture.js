@@ -44,7 +44,7 @@ export function pictureCard(page, job, kind) {
   }
 
   const draw = latest(page.signal, load, (error) => {
-    if (!error.passing) remember({ region: (region = undefined) });
+    if (!error.passing) remember({ region: region = undefined });
     const wayOut = button(error.passing ? "Try again" : "Start over", () => draw());
     settle(figure, failure(error, wayOut));
   });

@@ -4,7 +4,7 @@ import { remember } from "../core/address.js";
 import { get, url } from "../core/api.js";
 import { fill, h, settle } from "../core/dom.js";
 import { latest } from "../core/live.js";
-import { NOTHING, count, label, number, prose, roundShare } from "../core/text.js";
+import { count, label, NOTHING, number, prose, roundShare } from "../core/text.js";
 import { button, empty, failure, iconButton, table, toolsColumn } from "../widgets/basics.js";
 import { reporting } from "../widgets/dialog.js";
 import { showAlignment } from "./alignment.js";
@@ -21,7 +21,7 @@ export function tablesCard(page, job, kind, plot) {
   const path = `/v1/jobs/${job.id}/result`;
   const [about, body, links] = [h("p.muted.about"), h("div.rows"), h("div")];
   const tabs = specs.map((each) =>
-    button([label(each.name), h("small", number(job.tables[each.name].rows))], () => open(each, 0), { look: "tab" }),
+    button([label(each.name), h("small", number(job.tables[each.name].rows))], () => open(each, 0), { look: "tab" })
   );
   const pager = rowPager((offset) => turn(offset));
   let spec;

@@ -3,19 +3,19 @@
 import { remember } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { NOTHING, ago, between, capital, count, figure, label, plain } from "../core/text.js";
+import { ago, between, capital, count, figure, label, NOTHING, plain } from "../core/text.js";
 import { badge, empty, select, toolsColumn } from "./basics.js";
 import { liveList } from "./list.js";
 import {
-  JOB,
-  STATUSES,
   actions,
   isActive,
+  JOB,
   nameCell,
   nameOf,
   placeInQueue,
   progressCell,
   statusColumn,
+  STATUSES,
 } from "./work.js";
 
 /** `within` is the part of the query that the user cannot change. */
@@ -83,8 +83,7 @@ function subtitle({ kind, inputs, metadata }) {
   return [kind, ...(metadata.sample && metadata.name ? [plain(metadata.name)] : references)].join(" · ");
 }
 
-export const runTime = (job) =>
-  job.started_at && job.finished_at ? between(job.started_at, job.finished_at) : NOTHING;
+export const runTime = (job) => job.started_at && job.finished_at ? between(job.started_at, job.finished_at) : NOTHING;
 
 function outcome(job) {
   if (job.status === "running") return progressCell(job);

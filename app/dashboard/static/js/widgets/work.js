@@ -64,8 +64,9 @@ export function actions(sort, work, changed, compact = false) {
   });
   const again = link(`${sort.form}/${work.kind}`, { from: work.id });
   if (isActive(work)) return [compact ? iconButton("close", "Cancel", cancel) : button(`Cancel ${sort.noun}`, cancel)];
-  if (!compact)
+  if (!compact) {
     return [linkButton("Run again", again, { symbol: "again" }), button("Delete", destroy, { symbol: "delete" })];
+  }
   const looks = { symbol: "again", look: "quiet square", title: "Run again", "aria-label": "Run again" };
   return [linkButton(null, again, looks), iconButton("delete", "Delete", destroy)];
 }

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.cli.console import progress_bar
+from app.cli.console import progress_bar, warn
 from app.cli.files import engine_input
 from app.cli.request import add_kinds, read_request
 from app.cli.validation import load_settings
-from workers.engine.contract.job import Job
+from workers.engine.contract.job import Job, Outcome
 from workers.engine.contract.spec import Kind
 from workers.engine.output.views import View
 from workers.startup import importing
@@ -45,7 +45,12 @@ def main(args: Namespace) -> None:
         }
         job = Job(request.kind, inputs, request.params, settings.limits)
         with progress_bar(f"Running on {name}") as progress, on_compiling(_mention_compiling):
-            outcome = execute(job, device, spool.keep, progress)
+
+            def attempt() -> Outcome:
+                spool.clear()
+                return execute(job, device, spool.keep, progress)
+
+            outcome = device.within_memory(attempt, lambda warning: warn([warning]))
         result = Result(request.params, outcome.summary, page=spool.read, whole=spool.read)
         request.deliver(outcome, request.rendering.write(result), partial(_draw, request.kind, result))
 

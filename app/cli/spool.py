@@ -17,7 +17,14 @@ class Spool(ExitStack):
 
     def __init__(self, tables: Iterable[Table]) -> None:
         super().__init__()
-        self._files = {each.name: self.enter_context(BatchFile(each.schema, TABLE_IN_MEMORY_BYTES)) for each in tables}
+        self._schemas = {table.name: table.schema for table in tables}
+        self.clear()
+
+    def clear(self) -> None:
+        self.close()
+        self._files = {
+            name: self.enter_context(BatchFile(schema, TABLE_IN_MEMORY_BYTES)) for name, schema in self._schemas.items()
+        }
 
     def keep(self, table: str, batch: pa.RecordBatch) -> None:
         if table in self._files:

@@ -1,10 +1,14 @@
 import json
 import os
 import pty
+from argparse import ArgumentParser
 from contextlib import suppress
 from xml.etree import ElementTree
 
 import pyarrow.parquet as pq
+
+from app.cli import run
+from workers.engine.contract import pipeline
 
 MATCH = "run match --samples genome.fa --signatures signatures.fa"
 
@@ -88,3 +92,22 @@ def test_a_plot_is_drawn_beside_another_table(seqwarp, tmp_path):
     svg = ElementTree.parse(tmp_path / "map.svg")
     assert {"genome.fa", "reverse_marker", "absent"} <= {text.text for text in svg.iterfind(".//{*}text")}
     assert "must end in .svg or .png" in seqwarp(f"{MATCH} --plot map.pdf", status=2).stderr
+
+
+def test_a_job_that_runs_out_of_memory_starts_afresh_with_less(seqwarp, tmp_path, monkeypatch, capsys):
+    budgets, execute = [], pipeline.execute
+
+    def failing_once_at_the_end(job, device, *rest):
+        outcome = execute(job, device, *rest)
+        budgets.append(device.memory_budget)
+        if len(budgets) == 1:
+            raise MemoryError
+        return outcome
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pipeline, "execute", failing_once_at_the_end)
+    run.configure(parser := ArgumentParser())
+    run.main(parser.parse_args([*MATCH.split()[1:], "--device", "cpu", "-o", "retried.tsv"]))
+    assert budgets[1:] == [budgets[0] // 4]
+    assert capsys.readouterr().err.startswith("warning: out of memory; trying again within ")
+    assert (tmp_path / "retried.tsv").read_bytes() == seqwarp(MATCH).stdout

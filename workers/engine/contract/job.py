@@ -1,6 +1,6 @@
 """What the engine is asked to do, and what it says back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +46,8 @@ class Job:
     limits: Limits = field(default_factory=Limits)
     scratch: Path | None = None
     """Where work that outgrows memory goes; by default the system's temporary directory."""
+    write: Callable[[int, bytes], object] | None = None
+    """Appends to the output for the first role's file of that number. None if nobody wants the kind's outputs."""
 
 
 @dataclass(frozen=True)

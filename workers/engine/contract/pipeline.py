@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -97,7 +97,9 @@ class Pipeline(ABC, Generic[P]):
         gaps = Gaps[self.params.gaps.upper()] if self.params.gaps else Gaps.REFUSE
         return Reader(file, alphabet, self.job.limits, self.device, qualities, gaps)
 
-    def readers(self, role: str, alphabet: Alphabet, qualities: Callable[[], OffsetCheck | None]) -> Iterator[Reader]:
+    def readers(
+        self, role: str, alphabet: Alphabet, qualities: Callable[[], OffsetCheck | None], order: Sequence[int] = ()
+    ) -> Iterator[Reader]:
         """For each file of a role whose reads are counted, so that none may come twice.
 
         Small compressed files, such as lanes and mates, are inflated side by side.
@@ -108,7 +110,7 @@ class Pipeline(ABC, Generic[P]):
             reader = self.reader(file, alphabet, qualities())
             return replace(reader, copies=copies if len(files) > 1 else None).inflate_ahead()
 
-        return self.device.map(prepare, files)
+        return self.device.map(prepare, [files[number] for number in order] or files)
 
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""

@@ -154,6 +154,8 @@ class Kind:
     breakdown: Breakdown | None = None
     sample_size: tuple[str, ...] = ()
     """The summary's figures that measure the first role's files. If the first is 0, they held no reads."""
+    outputs: str | None = None
+    """What is in them, if it gives back a file for each of the first role's."""
 
     def had_no_reads(self, summary: Mapping[str, object] | None) -> bool:
         return bool(summary and self.sample_size and summary.get(self.sample_size[0]) == 0)

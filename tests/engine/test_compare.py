@@ -14,11 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.helpers import chunk_size, dna, fasta, reverse_complement, run, saved
-from workers.engine.algorithms.seeds import gapped, seeds, segments
+from workers.engine.algorithms.seeds import index as seeds
+from workers.engine.algorithms.seeds import segments
 from workers.engine.algorithms.seeds.depth import WINDOW_BASES, Windows
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import MARGIN
+from workers.engine.algorithms.seeds.params import IndexParams
 from workers.engine.algorithms.seeds.scoring import CODES
+from workers.engine.algorithms.ydrop import gapped
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.kinds.compare import pipeline
@@ -168,7 +171,7 @@ def genome_of(device, sequence, start=MARGIN):
 def test_the_seed_table_against_a_plain_one(device, seed, pattern, step):
     sequence, expected, found = dna(random.Random(seed), 3000, MESSY.upper()), defaultdict(set), defaultdict(set)
     with patch.object(seeds, "BLOCK_BASES", 1024):
-        index = seeds.Index.build(device, genome_of(device, sequence), CompareParams(seed=pattern, step=step), [])
+        index = seeds.Index.build(device, genome_of(device, sequence), IndexParams(pattern, step), [])
     for start, word in words(sequence, pattern, step):
         low, high = ("".join(str(int(base in bases)) for base in word[::-1]) for bases in ("CT", "GT"))
         expected[int(low + high, 2) % 2**index.seed.bucket_bits].add(start)
@@ -204,8 +207,8 @@ def test_segments_against_a_plain_reference(device, folder, seed, pattern, step,
 
 
 @pytest.mark.parametrize(("substitutions", "gaps"), [(0.02, (400, 30)), (0.3, (400, 30)), (0.2, (0, 90))])
-def test_an_alignment_of_many_legs_has_smith_watermans_score(device, tmp_path, substitutions, gaps):
-    """Its masked stretch has no anchors, and is longer than a leg."""
+def test_an_alignment_of_many_tiles_has_smith_watermans_score(device, tmp_path, substitutions, gaps):
+    """Its masked stretch has no anchors, and is longer than a tile."""
     rng, matrix = random.Random(1), parasail.matrix_create("ACGT", 0, 0)
     for pair, score in HOXD70.items():
         matrix.set_value(*map("ACGT".index, pair), score)
@@ -269,12 +272,11 @@ def test_blocks_groups_and_room_change_nothing(device, cpu, tmp_path, monkeypatc
     queries, targets = [*queries, "", queries[0][1000:2500]], [*targets, "AC" * 400]
     params = {"gapped": is_gapped, "max_seed_count": 150, "max_depth": 1}
     whole = compare(cpu, tmp_path, queries, targets, **params)
-    kernels = device.kernels("workers.engine.algorithms.seeds")
     monkeypatch.setattr(seeds, "BLOCK_BASES", 2048)
     monkeypatch.setattr(pipeline, "GROUP_BASES", 1)
     monkeypatch.setattr(segments, "_LEAST_THINNED", 10)
-    monkeypatch.setattr(kernels, "TASK_HITS", 3200)
-    monkeypatch.setattr(kernels, "legs_at_once", lambda _: 3)
+    monkeypatch.setattr(device.kernels(seeds.__package__), "TASK_HITS", 3200)
+    monkeypatch.setattr(device.kernels(gapped.__package__), "tiles_at_once", lambda _: 3)
     with chunk_size(1000), patch.object(type(device), "resident_bytes", 0):
         cut = compare(device, tmp_path, queries, targets, **params)
     assert vars(cut) | {"progress": None} == vars(whole) | {"progress": None}
@@ -319,9 +321,9 @@ def test_positions_past_32_bits(device, monkeypatch):
     sequence, found = half + diverged(rng, half, 0.1, 0.01) + "CAG" * 60, []
     for start in (MARGIN, 2**32 - 3072):
         genome = genome_of(device, sequence, start)
-        index, windows = seeds.Index.build(device, genome, params, []), Windows(genome, params.max_depth)
-        own = segments.SegmentFinder(device, params, index, genome, windows).find(lambda _: None)
-        aligned = gapped.GappedAligner(device, params, genome, genome, windows).align(own, lambda _: None)
+        index, windows = seeds.Index.build(device, genome, params.indexing, []), Windows(genome, params.max_depth)
+        own = segments.SegmentFinder(device, params.hit_rules, index, genome, windows).find(lambda _: None)
+        aligned = gapped.GappedAligner(device, params.extension, genome, genome, windows).align(own, lambda _: None)
         found.append([(own - [start, start, 0, 0]).tolist(), aligned.scores[:3].tolist()])
     assert found[0] == found[1]
     assert found[0][1][2] > 250_000

@@ -1,31 +1,24 @@
-"""Launchers for `planes`, `hits` and `ydrop`. `interface` gives the contract and the layouts."""
+"""Launchers for `planes` and `hits`. `interface` gives the contract and the layouts."""
 
 import numpy as np
 
-from workers.engine.algorithms.seeds import hits, ydrop
+from workers.engine.algorithms.seeds import hits
 from workers.engine.algorithms.seeds import planes as loops
 from workers.engine.algorithms.seeds.interface import (
     PLANES,
     SEGMENT_COLUMNS,
     WORD_BASES,
-    HitRules,
-    LegRules,
-    PairWords,
     Seed,
     SeedTable,
 )
+from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.algorithms.seeds.planes import Words32
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 
 TASK_HITS = 1 << 21
 
-_LEGS_PER_THREAD = 4
 _TASK_ROWS = 1 << 16
-
-
-def legs_at_once(device: Device) -> int:
-    return _LEGS_PER_THREAD * device.threads
 
 
 def pack(device: Device, codes: Bytes) -> Words32:
@@ -65,21 +58,3 @@ def extend_hits(
     segments = np.empty((room, SEGMENT_COLUMNS), np.int64)
     count = hits.extend_hits(target, table, query, first, positions, seed, rules, segments)
     return count if count > room else segments[:count]
-
-
-def extend_legs(
-    device: Device,
-    target_codes: Bytes,
-    query_codes: Bytes,
-    origins: Ints,
-    rules: LegRules,
-    taken: PairWords,
-    runs: ydrop.Cells,
-) -> tuple[Ints, Ints]:
-    def extend(leg: int) -> tuple[int, int]:
-        with device.workspace(ydrop.Scratch.size(rules)) as directions:
-            scratch = ydrop.Scratch.around(directions, rules)
-            return ydrop.extend_leg(target_codes, query_codes, origins[leg], rules, taken, scratch, runs[leg])
-
-    counts, goes_on = np.array(list(device.map(extend, range(len(origins))))).T
-    return counts, goes_on

@@ -1,11 +1,25 @@
-// Gap-free extension. Nearly all hits are chance, and `sift` proves most of those too weak by counting
-// bits. `extend` then scans the rest base by base.
+// Gap-free X-drop extension of seed hits, as in BLAST (Altschul et al. 1990): from a seed's right end, each way, until
+// the score falls `xdrop` below its best.
+//
+//        ◀──────── LEFT_WORDS ────────┬──── RIGHT_WORDS ────▶
+//   target  . . . . . . . [ s e e d ] │ . . . . . . . . . .
+//   query   . . . . . . . [ s e e d ] │ . . . . . . . . . .
+//
+// Nearly all hits are chance. `sift` XORs the two genomes' bit planes over those few words: where LOW differs is a
+// transversion, and where only HIGH does is a transition. Counting the bits bounds the score from above, which mostly
+// proves both that the scans end there and that they score too little. `extend` scans the rest base by base.
 
 #include "generated/hits.cuh"
 #include "planes.cuh"
 
 constexpr int HALF_WORD = WORD_BASES / 2;
 constexpr int NEAR_WORDS = LEFT_WORDS + RIGHT_WORDS;
+
+static_assert(STRONG_MATCH >= WEAK_MATCH && TRANSITION < 0, "`Bound` takes every match at its most, and only they gain");
+static_assert(TRANSVERSION >= WEAK_COMPLEMENT && TRANSVERSION >= STRONG_COMPLEMENT && TRANSVERSION >= BARRED_SCORE,
+              "and every transversion, or barred base, at its least cost");
+static_assert(MARGIN >= (LEFT_WORDS + 1) * WORD_BASES && LEFT_WORDS >= RIGHT_WORDS, "`Near` reads within the margins");
+static_assert(SEGMENT_COLUMNS == BASE_MATCHES + 4, "a count for each base");
 
 // Bounds a scan from above, a stretch at a time.
 struct Bound {

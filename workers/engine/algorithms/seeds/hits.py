@@ -18,10 +18,10 @@ from workers.engine.algorithms.seeds.interface import (
     SEEDS,
     TARGET,
     WORD_BASES,
-    HitRules,
     Seed,
     SeedTable,
 )
+from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.algorithms.seeds.planes import WHOLE_WORD, Words32, bases_at, bucket_of, count_bits, seeds_match
 from workers.engine.algorithms.seeds.scoring import BARRED_SCORE, SCORES, STRONG_MATCH, TRANSITION, TRANSVERSION
 from workers.engine.device.arrays import Ints

@@ -1,4 +1,4 @@
-"""The inner loops of `compare`, which `cpu` and `cuda` both provide, and the layouts they share.
+"""The inner loops of seeding, which `cpu` and `cuda` both provide, and the layouts they share.
 
 **Planes** are a genome's codes as rows of four 32-bit words for 32 bases, the first base lowest.
 `LOW` and `HIGH` are a base's two bits. `BARRED` marks masked and unknown bases and the places between
@@ -10,18 +10,13 @@ is the word's lowest bits, so a seed's transitions have buckets close to its own
 **A hit** is extended from its seed's right end. It is passed over if its leftward scan, while at its
 best score so far, comes to another hit's right end: that one's extension covers it. So a segment costs
 about its length however many hits it has, and no hit needs to know what became of another.
-
-**A leg** is a gapped extension from an aligned pair, in one direction, for a bounded number of target
-bases. Row r and column c are the target's and the query's bases that far from the pair. Strips of rows
-are swept as a wavefront, with `LANE_ROWS` rows to a lane. A cell is dropped if it is more than `ydrop`
-below a cell of an earlier strip, or of an earlier lane in or before its column, or of its own lane before
-its column. A strip's columns begin at the first cell above it that is still within `ydrop` of the best.
 """
 
 from typing import NamedTuple, Protocol
 
+from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.device import Device
-from workers.engine.device.arrays import DeviceArray, Ints
+from workers.engine.device.arrays import DeviceArray
 
 WORD_BASES = 32
 MARGIN = 4 * WORD_BASES
@@ -37,19 +32,6 @@ SCORE, BASE_MATCHES, SEGMENT_COLUMNS = 3, 4, 8
 """A segment is a run, its score, and if that is low enough for the entropy rule, its matches of each base."""
 ENTROPY_FACTOR = 3
 """Times `min_score`, the highest score that the rule applies to."""
-
-STEP, ROWS_LEFT, COLUMNS_LEFT, ORIGIN_COLUMNS = 2, 3, 4, 5
-"""A leg's origin is a pair, a step of 1 or -1, and the bases that the two strands have that way."""
-LANES, LANE_ROWS = 32, 4
-STRIP_ROWS = LANES * LANE_ROWS
-ZERO, DROPPED = 1 << 23, 1 << 20
-"""A leg's cells are positive: the origin has the first, and a dropped cell the second."""
-BY_GAP, FROM_ABOVE, ACROSS_EXTENDS, DOWN_EXTENDS = 8, 4, 2, 1
-"""A cell's directions: how it was reached, and whether each gap that leaves it had entered it."""
-
-PAIR_WORD_BITS, PAIR_QUERY_BITS = 6, 34
-"""A word of pairs has a bit for each of 64 on a diagonal, from a target position that is a multiple of 64.
-Its key is that position over 64 and, below, the first pair's query position."""
 
 
 class Seed(NamedTuple):
@@ -70,34 +52,9 @@ class SeedTable(NamedTuple):
     """32 bits each, from `first`."""
 
 
-class HitRules(NamedTuple):
-    transitions: int
-    xdrop: int
-    min_score: int
-
-
-class LegRules(NamedTuple):
-    gap_open: int
-    gap_extend: int
-    ydrop: int
-    strips: int
-    width: int
-    """The most columns in a strip: a multiple of `LANES`."""
-
-
-class PairWords(NamedTuple):
-    """In order of key."""
-
-    keys: DeviceArray
-    words: DeviceArray
-
-
 class Kernels(Protocol):
     TASK_HITS: int
     """Hits that make one call worth its overhead."""
-
-    def legs_at_once(self, device: Device) -> int:
-        """Enough to keep the device busy."""
 
     def pack(self, device: Device, codes: DeviceArray) -> DeviceArray:
         """Planes, with no seeds yet."""
@@ -129,19 +86,3 @@ class Kernels(Protocol):
         room: int,
     ) -> DeviceArray | int:
         """The segments from some of the query's seeds, in no order; or the room needed, if that is more."""
-
-    def extend_legs(
-        self,
-        device: Device,
-        target_codes: DeviceArray,
-        query_codes: DeviceArray,
-        origins: Ints,
-        rules: LegRules,
-        taken: PairWords,
-        runs: DeviceArray,
-    ) -> tuple[Ints, Ints]:
-        """Trace each leg back from its best cell: the first by row, then by column. No path uses a pair in `taken`.
-
-        `runs[leg]` gets the path's runs, the farthest first, each as its nearest row and column, and its length.
-        Returns how many each leg has, and whether it had cells left after its last strip.
-        """

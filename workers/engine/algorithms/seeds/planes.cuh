@@ -1,6 +1,9 @@
 // A genome's bit planes, 32 bases at a time from any position. interface.py gives the layout.
 #pragma once
 
+static_assert(WORD_BASES == 32 && PLANES == 4, "a row is a uint4");
+static_assert(LOW == 0 && HIGH == 1 && BARRED == 2 && SEEDS == 3, "its x, y, z and w");
+
 struct Bases {
     u32 low, high, barred, seeds;
 };

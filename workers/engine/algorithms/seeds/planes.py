@@ -1,4 +1,4 @@
-"""`planes.cuh` and `seeds.cu` for the CPU."""
+"""`planes.cuh` and `index.cu` for the CPU."""
 
 import numpy as np
 from numba import int64, uint64

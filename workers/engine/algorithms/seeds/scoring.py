@@ -7,10 +7,10 @@ between records is 0.
 
 import numpy as np
 
+from workers.engine.algorithms.seeds.params import UNKNOWN_SCORE
 from workers.engine.device.arrays import Bytes
 from workers.engine.device.jit import inlined
 from workers.engine.input.alphabets import BASE_SETS, COMPLEMENTS, UPPER_CASE
-from workers.engine.kinds.compare.spec import UNKNOWN_SCORE
 
 UNKNOWN, MASKED = 4, 8
 CLASS_BITS = 7

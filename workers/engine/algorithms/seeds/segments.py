@@ -9,6 +9,7 @@ import numpy as np
 
 from workers.engine.algorithms.seeds.depth import BIN_DEPTH, Windows, middles
 from workers.engine.algorithms.seeds.genome import BIN_BASES, Genome
+from workers.engine.algorithms.seeds.index import Index, blocks, build_table, make_seed, mark_seeds
 from workers.engine.algorithms.seeds.interface import (
     BASE_MATCHES,
     LENGTH,
@@ -16,16 +17,14 @@ from workers.engine.algorithms.seeds.interface import (
     SCORE,
     SEGMENT_COLUMNS,
     TARGET,
-    HitRules,
     Kernels,
     SeedTable,
 )
-from workers.engine.algorithms.seeds.seeds import Index, blocks, build_table, make_seed, mark_seeds
+from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.contract.progress import Progress
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.ordering import device_order
-from workers.engine.kinds.compare.spec import CompareParams
 
 ENTROPY_MATCHES = 20
 """A segment with fewer keeps its score."""
@@ -39,7 +38,7 @@ _ROUNDING = 1e-6
 @dataclass(frozen=True)
 class SegmentFinder:
     device: Device
-    params: CompareParams
+    rules: HitRules
     index: Index
     query: Genome
     windows: Windows
@@ -49,7 +48,7 @@ class SegmentFinder:
         return self.windows.admit(self.device.download(self._thin(self._gather(self._search(progress)))))
 
     def _search(self, progress: Progress) -> Iterator[DeviceArray]:
-        device, seed = self.device, make_seed(self.params.seed, self.query)
+        device, seed = self.device, make_seed(self.index.pattern, self.query)
         kernels: Kernels = device.kernels(__package__)
         mark_seeds(device, self.query, seed)
         query_blocks = list(blocks(device, self.query))
@@ -58,7 +57,7 @@ class SegmentFinder:
             # In order of their buckets, neighbouring seeds meet the same stretches of the target.
             first, _, positions = build_table(device, *block, seed)
             for table in self.index.tables(device) if len(positions) else ():
-                variants = 1 + seed.weight * self.params.transitions
+                variants = 1 + seed.weight * self.rules.transitions
                 hits_each = 1 + variants * len(table.positions) / len(table.bounds)
                 size = max(int(kernels.TASK_HITS / hits_each), 1)
                 parts = [positions[start : start + size] for start in range(0, len(positions), size)]
@@ -68,15 +67,15 @@ class SegmentFinder:
                 done += 1
 
     def _extend(self, table: SeedTable, first: int, positions: DeviceArray, least_room: int = 0) -> DeviceArray:
-        device, params = self.device, self.params
+        device = self.device
         kernels: Kernels = device.kernels(__package__)
         room = min(kernels.TASK_HITS // HITS_PER_SEGMENT, device.workspace_bytes // (32 * SEGMENT_COLUMNS))
         found = kernels.extend_hits(
             device, self.index.genome.planes, table, self.query.planes, first, positions, self.index.seed,
-            HitRules(params.transitions, params.xdrop, params.min_score), max(room, least_room),
+            self.rules, max(room, least_room),
         )  # fmt: skip
         if not isinstance(found, int):
-            return apply_entropy(device, found, params.min_score)
+            return apply_entropy(device, found, self.rules.min_score)
         if len(positions) == 1:
             return self._extend(table, first, positions, found)
         parts = device.xp.array_split(positions, min(found // room + 2, len(positions)))

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.depth import WINDOW_BASES, Windows
-from workers.engine.algorithms.seeds.gapped import GappedAligner
 from workers.engine.algorithms.seeds.genome import DEVICE_BYTES_PER_CODE, Genome, Piece, codes_taken
-from workers.engine.algorithms.seeds.interface import MARGIN, PAIR_QUERY_BITS
-from workers.engine.algorithms.seeds.seeds import Index
+from workers.engine.algorithms.seeds.index import Index
+from workers.engine.algorithms.seeds.interface import MARGIN
 from workers.engine.algorithms.seeds.segments import SegmentFinder
+from workers.engine.algorithms.ydrop.gapped import GappedAligner
+from workers.engine.algorithms.ydrop.interface import PAIR_QUERY_BITS
 from workers.engine.contract.errors import InputError, OverBudgetError
 from workers.engine.contract.job import Input
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
@@ -53,7 +54,7 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     def run(self, shard: range) -> Iterator[Rows]:
         params = self.params
-        index = self.resident("targets", (params.seed, params.step, params.mask, params.max_seed_count), self._index)
+        index = self.resident("targets", (params.indexing, params.mask), self._index)
         self.warnings += index.warnings
         if index.skipped:
             self.warnings.append(
@@ -98,9 +99,9 @@ class ComparePipeline(Pipeline[CompareParams]):
         device, params, windows = self.device, self.params, Windows(query, self.params.max_depth)
         seeding, extending = self._costs(len(index.genome.codes))
         seeded = seeding / (seeding + extending)
-        segments = SegmentFinder(device, params, index, query, windows).find(part_of(progress, 0, seeded))
+        segments = SegmentFinder(device, params.hit_rules, index, query, windows).find(part_of(progress, 0, seeded))
         if params.gapped:
-            aligner = GappedAligner(device, params, index.genome, query, windows)
+            aligner = GappedAligner(device, params.extension, index.genome, query, windows)
             found = aligner.align(segments, part_of(progress, seeded, 1))
         else:
             found = Alignments.of_segments(segments)
@@ -129,7 +130,8 @@ class ComparePipeline(Pipeline[CompareParams]):
         pieces = [piece._replace(headers=own) for piece, own in zip(pieces, headers, strict=True)]
         if not any(piece.lengths.any() for piece in pieces):
             raise InputError("the targets have no bases", self.job.inputs["targets"][0].name)
-        return Index.build(self.device, Genome.join(self.device, pieces, strands=1), self.params, list(self.warnings))
+        genome = Genome.join(self.device, pieces, strands=1)
+        return Index.build(self.device, genome, self.params.indexing, list(self.warnings))
 
     def _groups(self, shard: range) -> Iterator[Group]:
         most = min(GROUP_BASES, self.device.memory_budget // _BUDGET_PER_GROUP_BASE)

@@ -4,13 +4,13 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from workers.engine.algorithms.seeds.params import UNKNOWN_SCORE, HitRules, IndexParams
+from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.contract.spec import Column, Example, Format, Kind, Params, Plot, Role, Share, Summary, Table
 
 MIN_WEIGHT, MAX_WEIGHT, MAX_SPAN = 4, 15, 32
 MAX_REACH = 2000
 """Traceback memory grows with its square."""
-UNKNOWN_SCORE = -100
-"""Of an N, with gaps allowed."""
 
 
 class CompareParams(Params):
@@ -52,14 +52,21 @@ class CompareParams(Params):
 
     @model_validator(mode="after")
     def _bound_gaps(self) -> Self:
-        if self.reach > MAX_REACH:
+        if self.extension.reach > MAX_REACH:
             raise ValueError(f"ydrop may be at most {MAX_REACH:,} times gap_extend")
         return self
 
     @property
-    def reach(self) -> int:
-        """The longest gap, or run of N, that `ydrop` allows."""
-        return self.ydrop // min(self.gap_extend, -UNKNOWN_SCORE)
+    def indexing(self) -> IndexParams:
+        return IndexParams(self.seed, self.step, self.max_seed_count)
+
+    @property
+    def hit_rules(self) -> HitRules:
+        return HitRules(self.transitions, self.xdrop, self.min_score)
+
+    @property
+    def extension(self) -> GappedParams:
+        return GappedParams(self.gap_open, self.gap_extend, self.ydrop, self.min_score)
 
 
 class CompareSummary(Summary):
@@ -128,7 +135,7 @@ COMPARE = Kind(
             "maf",
             "MAF, with the target first in each block",
             ALIGNMENTS.name,
-            f"{__package__}.formats:maf",
+            "workers.engine.output.maf:maf",
             needs=("keep_letters",),
             extras=(LETTERS.name,),
         ),

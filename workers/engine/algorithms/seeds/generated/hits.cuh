@@ -4,6 +4,11 @@
 [[maybe_unused]] constexpr int WARP_LANES = 32;
 [[maybe_unused]] constexpr int BLOCK_THREADS = 256;
 [[maybe_unused]] constexpr int WORD_BASES = 32;
+[[maybe_unused]] constexpr int MARGIN = 128;
+[[maybe_unused]] constexpr int LOW = 0;
+[[maybe_unused]] constexpr int HIGH = 1;
+[[maybe_unused]] constexpr int BARRED = 2;
+[[maybe_unused]] constexpr int SEEDS = 3;
 [[maybe_unused]] constexpr int PLANES = 4;
 [[maybe_unused]] constexpr int LEFT_WORDS = 3;
 [[maybe_unused]] constexpr int RIGHT_WORDS = 2;

@@ -1,7 +1,14 @@
-// Packs a genome into planes and builds its seed tables. Each thread has one position, so a warp has a row.
+// Packs a genome into bit planes and builds its seed tables. Each thread has one position, so a warp has a row of the
+// planes and one ballot gives a word. A table is a counting sort of the seeds by bucket:
+//
+//   count_seeds      counts      2   0   3   1
+//   a prefix sum     ends        2   2   5   6
+//   scatter_seeds    positions  [. .|. . .|.]     each bucket fills from its end, which leaves `ends` at the starts
 
-#include "generated/seeds.cuh"
+#include "generated/index.cuh"
 #include "planes.cuh"
+
+static_assert(WORD_BASES == WARP_LANES && BLOCK_THREADS % WARP_LANES == 0, "a warp has a row, and returns as one");
 
 __device__ inline i64 own_row() { return thread_index() / WORD_BASES; }
 

@@ -12,7 +12,7 @@ from workers.engine.device.ordering import sort_order
 
 PEAK_BASES = 31
 PIECE_BASES = 512
-"""A long segment has an anchor for each piece, so that legs can run side by side all along it."""
+"""A long segment has an anchor for each piece, so that tiles can run side by side all along it."""
 CELL_BASES, CELL_DIAGONALS = 1024, 512
 _TASK_BASES = 1 << 18
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import BARRED, LOW, SEEDS, WORD_BASES, Kernels, Seed, SeedTable
+from workers.engine.algorithms.seeds.params import IndexParams
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray
-from workers.engine.kinds.compare.spec import CompareParams
 
 BLOCK_BASES = 1 << 30
 MOST_COPIES, LEAST_MAX_COUNT, MAX_COUNT_OVER_MEAN = 500, 10, 50
@@ -79,6 +79,7 @@ class Index:
     """The targets, ready for any query."""
 
     genome: Genome
+    pattern: str
     seed: Seed
     max_count: int
     skipped: int
@@ -88,8 +89,8 @@ class Index:
     warnings: list[str]
 
     @classmethod
-    def build(cls, device: Device, genome: Genome, params: CompareParams, warnings: list[str]) -> "Index":
-        seed, own_blocks = make_seed(params.seed, genome), list(blocks(device, genome))
+    def build(cls, device: Device, genome: Genome, params: IndexParams, warnings: list[str]) -> "Index":
+        seed, own_blocks = make_seed(params.pattern, genome), list(blocks(device, genome))
         mark_seeds(device, genome, seed, params.step)
         # Over all blocks, so that what is skipped does not depend on their size.
         counts = device.xp.zeros((1 << seed.bucket_bits) + 1, np.min_scalar_type(max(len(genome.codes), 1 << 16)))
@@ -97,13 +98,13 @@ class Index:
             counts += _count(device, planes, seed)
         seeds = int(counts.sum())
         least = max(MOST_COPIES // params.step, LEAST_MAX_COUNT)
-        most = params.max_seed_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight)
+        most = params.max_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight)
         is_common, skipped = counts > most, 0
         if is_common.any():
             skipped = _skip_common_seeds(device, genome.planes, seed, is_common.view(np.uint8))
         fits = genome.nbytes + 4 * (seeds + len(own_blocks) * len(counts)) <= device.resident_bytes
         held = [build_table(device, *block, seed) for block in own_blocks] if fits else None
-        return cls(genome, seed, most, skipped, held, warnings)
+        return cls(genome, params.pattern, seed, most, skipped, held, warnings)
 
     @property
     def nbytes(self) -> int:

@@ -6,7 +6,8 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.seeds.interface import LENGTH, PAIR_QUERY_BITS, PAIR_WORD_BITS, QUERY, TARGET, PairWords
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.ydrop.interface import PAIR_QUERY_BITS, PAIR_WORD_BITS, PairWords
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints, Words
 from workers.engine.device.jit import compiled, inlined

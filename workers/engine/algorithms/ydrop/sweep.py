@@ -1,4 +1,4 @@
-"""`ydrop.cu` for the CPU, with a vector's lanes in place of a warp's."""
+"""`sweep.cu` for the CPU, with a vector's lanes in place of a warp's."""
 
 from typing import NamedTuple
 
@@ -6,27 +6,25 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.seeds.interface import (
-    ACROSS_EXTENDS,
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.seeds.scoring import CLASS_BITS, SCORES, UNKNOWN
+from workers.engine.algorithms.ydrop.interface import (
     BY_GAP,
     COLUMNS_LEFT,
-    DOWN_EXTENDS,
     DROPPED,
+    E_EXTENDS,
+    F_EXTENDS,
     FROM_ABOVE,
     LANE_ROWS,
     LANES,
-    LENGTH,
-    QUERY,
     ROWS_LEFT,
     STEP,
     STRIP_ROWS,
-    TARGET,
     ZERO,
-    LegRules,
     PairWords,
+    TileRules,
 )
-from workers.engine.algorithms.seeds.pairs import WORD_PAIRS, pair_key
-from workers.engine.algorithms.seeds.scoring import CLASS_BITS, SCORES, UNKNOWN
+from workers.engine.algorithms.ydrop.pairs import WORD_PAIRS, pair_key
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.simd import (
@@ -44,7 +42,7 @@ from workers.engine.device.simd import (
 
 Cells = NDArray[np.int32]
 
-_CELLS, _ACROSS, _BEST, _BEST_STEP, _SCORES = range(0, 5 * STRIP_ROWS, STRIP_ROWS)
+_H, _E, _BEST, _BEST_STEP, _SCORES = range(0, 5 * STRIP_ROWS, STRIP_ROWS)
 """Where `Scratch.lanes` has a vector for each of a lane's rows. Scores follow for each class of the query's base."""
 _NEVER = 2**31 - 1
 
@@ -52,18 +50,18 @@ _NEVER = 2**31 - 1
 class Scratch(NamedTuple):
     lanes: Cells
     edge: Cells
-    """For each column, the cell above the strip and the gap that leaves it downwards."""
+    """For each column, H above the strip and the F that leaves it."""
     taken: NDArray[np.int8]
     directions: NDArray[np.int8]
     """By step, then by row of a lane, then by lane; for the second, in each strip."""
     firsts: Ints
 
     @staticmethod
-    def size(rules: LegRules) -> int:
+    def size(rules: TileRules) -> int:
         return rules.strips * (rules.width + LANES) * STRIP_ROWS
 
     @classmethod
-    def around(cls, directions: Bytes, rules: LegRules) -> "Scratch":
+    def around(cls, directions: Bytes, rules: TileRules) -> "Scratch":
         steps = rules.width + LANES
         return cls(
             np.empty(_SCORES + (UNKNOWN + 1) * STRIP_ROWS, np.int32),
@@ -75,8 +73,8 @@ class Scratch(NamedTuple):
 
 
 @compiled
-def extend_leg(
-    target: Bytes, query: Bytes, origin: Ints, rules: LegRules, taken: PairWords, scratch: Scratch, runs: Cells
+def extend_tile(
+    target: Bytes, query: Bytes, origin: Ints, rules: TileRules, taken: PairWords, scratch: Scratch, runs: Cells
 ) -> tuple[int, int]:
     edge, lanes = scratch.edge, scratch.lanes
     start, end = 0, 1 + min(max(rules.ydrop - rules.gap_open, 0) // rules.gap_extend, origin[COLUMNS_LEFT])
@@ -114,7 +112,7 @@ def _load_rows(target: Bytes, origin: Ints, strip: int, lanes: Cells) -> None:
     for row in range(STRIP_ROWS):
         away, slot = strip * STRIP_ROWS + row + 1, _slot(row)
         base = target[origin[TARGET] + origin[STEP] * away] & CLASS_BITS if away <= origin[ROWS_LEFT] else UNKNOWN
-        lanes[_CELLS + slot] = lanes[_ACROSS + slot] = lanes[_BEST + slot] = DROPPED
+        lanes[_H + slot] = lanes[_E + slot] = lanes[_BEST + slot] = DROPPED
         for other in range(UNKNOWN + 1):
             lanes[_SCORES + other * STRIP_ROWS + slot] = SCORES[base, other]
 
@@ -139,7 +137,7 @@ def _flip_taken(origin: Ints, strip: int, first: int, columns: int, taken: PairW
 def _sweep(
     query: Bytes,
     origin: Ints,
-    rules: LegRules,
+    rules: TileRules,
     scratch: Scratch,
     strip: int,
     columns: int,
@@ -151,11 +149,11 @@ def _sweep(
     lanes, edge, steps, first = scratch.lanes, scratch.edge, rules.width + LANES, scratch.firsts[strip]
     zero, dropped, ydrop = splat(lanes, 0), splat(lanes, DROPPED), splat(lanes, rules.ydrop)
     first_gap, extend = splat(lanes, rules.gap_open + rules.gap_extend), splat(lanes, rules.gap_extend)
-    corner, down, bases, peak = dropped, dropped, zero, splat(lanes, best)
+    corner, f, bases, peak = dropped, dropped, zero, splat(lanes, best)
     for at in range(steps):
         is_inside, diagonal, now = start + at < end, corner, splat(lanes, at)
-        corner = shift_in(edge[start + at, 0] if is_inside else DROPPED, load(lanes, _CELLS + STRIP_ROWS - LANES))
-        down = shift_in(edge[start + at, 1] if is_inside else DROPPED, down)
+        corner = shift_in(edge[start + at, 0] if is_inside else DROPPED, load(lanes, _H + STRIP_ROWS - LANES))
+        f = shift_in(edge[start + at, 1] if is_inside else DROPPED, f)
         bases = shift_in(
             query[origin[QUERY] + origin[STEP] * min(first + at, origin[COLUMNS_LEFT])] & CLASS_BITS, bases
         )
@@ -169,32 +167,32 @@ def _sweep(
                     bases, splat(lanes, base), load(lanes, _SCORES + (base + 1) * STRIP_ROWS + row), score
                 )
             is_taken = resize(lanes, load(scratch.taken, at * STRIP_ROWS + row))
-            paired, across = where_above(is_taken, zero, zero, diagonal + score), load(lanes, _ACROSS + row)
-            highest = maximum(paired, maximum(across, down))
+            paired, e = where_above(is_taken, zero, zero, diagonal + score), load(lanes, _E + row)
+            highest = maximum(paired, maximum(e, f))
             cell = where_above(least, highest, dropped, highest)
             opened = cell - first_gap
             bits = where_above(highest, paired, splat(lanes, BY_GAP), zero)
-            bits = bits + where_above(down, across, splat(lanes, FROM_ABOVE), zero)
-            across, down = maximum(across - extend, opened), maximum(down - extend, opened)
-            bits = bits + where_above(across, opened, splat(lanes, ACROSS_EXTENDS), zero)
-            bits = bits + where_above(down, opened, splat(lanes, DOWN_EXTENDS), zero)
+            bits = bits + where_above(f, e, splat(lanes, FROM_ABOVE), zero)
+            e, f = maximum(e - extend, opened), maximum(f - extend, opened)
+            bits = bits + where_above(e, opened, splat(lanes, E_EXTENDS), zero)
+            bits = bits + where_above(f, opened, splat(lanes, F_EXTENDS), zero)
             store(scratch.directions, (strip * steps + at) * STRIP_ROWS + row, resize(scratch.directions, bits))
-            diagonal, row_best = load(lanes, _CELLS + row), load(lanes, _BEST + row)
-            store(lanes, _CELLS + row, cell)
-            store(lanes, _ACROSS + row, across)
+            diagonal, row_best = load(lanes, _H + row), load(lanes, _BEST + row)
+            store(lanes, _H + row, cell)
+            store(lanes, _E + row, e)
             store(lanes, _BEST_STEP + row, where_above(cell, row_best, now, load(lanes, _BEST_STEP + row)))
             store(lanes, _BEST + row, maximum(cell, row_best))
             live = maximum(live, cell)
         peak = maximum(peak, live)
         if at >= LANES - 1:
-            edge[at - LANES + 1, 0], edge[at - LANES + 1, 1] = lanes[_CELLS + STRIP_ROWS - 1], lane(down, LANES - 1)
+            edge[at - LANES + 1, 0], edge[at - LANES + 1, 1] = lanes[_H + STRIP_ROWS - 1], lane(f, LANES - 1)
         if not is_inside and not any_above(live, dropped):
             return at - LANES + 2
     return steps - LANES + 1
 
 
 @compiled
-def _trace(rules: LegRules, scratch: Scratch, row: int, column: int, runs: Cells) -> int:
+def _trace(rules: TileRules, scratch: Scratch, row: int, column: int, runs: Cells) -> int:
     count = 0
     while row > 0:
         length, directions = 0, _directions_at(rules, scratch, row, column)
@@ -205,17 +203,17 @@ def _trace(rules: LegRules, scratch: Scratch, row: int, column: int, runs: Cells
             count += 1
         elif directions & FROM_ABOVE:
             row -= 1
-            while _directions_at(rules, scratch, row, column) & DOWN_EXTENDS:
+            while _directions_at(rules, scratch, row, column) & F_EXTENDS:
                 row -= 1
         else:
             column -= 1
-            while _directions_at(rules, scratch, row, column) & ACROSS_EXTENDS:
+            while _directions_at(rules, scratch, row, column) & E_EXTENDS:
                 column -= 1
     return count
 
 
 @inlined
-def _directions_at(rules: LegRules, scratch: Scratch, row: int, column: int) -> int:
+def _directions_at(rules: TileRules, scratch: Scratch, row: int, column: int) -> int:
     if row < 1:
         return BY_GAP
     strip, own = divmod(uint64(row - 1), uint64(STRIP_ROWS))

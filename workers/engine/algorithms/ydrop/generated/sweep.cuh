@@ -18,8 +18,8 @@
 [[maybe_unused]] constexpr int DROPPED = 1048576;
 [[maybe_unused]] constexpr int BY_GAP = 8;
 [[maybe_unused]] constexpr int FROM_ABOVE = 4;
-[[maybe_unused]] constexpr int ACROSS_EXTENDS = 2;
-[[maybe_unused]] constexpr int DOWN_EXTENDS = 1;
+[[maybe_unused]] constexpr int E_EXTENDS = 2;
+[[maybe_unused]] constexpr int F_EXTENDS = 1;
 [[maybe_unused]] constexpr int PAIR_WORD_BITS = 6;
 [[maybe_unused]] constexpr int PAIR_QUERY_BITS = 34;
 [[maybe_unused]] constexpr int UNKNOWN_SCORE = -100;

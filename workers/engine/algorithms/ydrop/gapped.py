@@ -13,11 +13,15 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.anchors import best_in_cells, find_anchors
 from workers.engine.algorithms.seeds.depth import Depths, Windows, charge, is_full
 from workers.engine.algorithms.seeds.genome import Genome
-from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, STEP, TARGET
-from workers.engine.algorithms.seeds.legs import (
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
+from workers.engine.algorithms.seeds.scoring import pair_score
+from workers.engine.algorithms.ydrop.anchors import best_in_cells, find_anchors
+from workers.engine.algorithms.ydrop.interface import STEP
+from workers.engine.algorithms.ydrop.pairs import PairSet, add_runs, free_length, has_pair, most_words
+from workers.engine.algorithms.ydrop.params import GappedParams
+from workers.engine.algorithms.ydrop.tiles import (
     END_RUN,
     FIRST_RUN,
     FROM_ANCHOR,
@@ -29,21 +33,18 @@ from workers.engine.algorithms.seeds.legs import (
     WANTED,
     Chains,
     Extender,
-    leg_rules,
+    tile_rules,
     tip,
 )
-from workers.engine.algorithms.seeds.pairs import PairSet, add_runs, free_length, has_pair, most_words
-from workers.engine.algorithms.seeds.scoring import pair_score
 from workers.engine.contract.progress import Progress, part_of
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
-from workers.engine.kinds.compare.spec import CompareParams
 
 ROUNDS = 5
 _WORDS_PER_ANCHOR = 16
 """Room enough for most rounds, which saves moving a large set."""
-_GUESSED_LEGS = 4
+_GUESSED_TILES = 4
 """How far a full call follows chains that have no anchors: in a satellite, few of them will be needed."""
 
 
@@ -62,7 +63,7 @@ class _Round(NamedTuple):
 @dataclass(frozen=True)
 class GappedAligner:
     device: Device
-    params: CompareParams
+    params: GappedParams
     target: Genome
     query: Genome
     windows: Windows
@@ -80,7 +81,7 @@ class GappedAligner:
                 anchors[chosen], np.zeros(len(chosen), np.bool_), is_last, aligned, aligned.copy(),
                 params.gap_open, params.gap_extend, params.min_score,
             )  # fmt: skip
-            extender = Extender(device, self.target, self.query, leg_rules(params), taken.upload(device))
+            extender = Extender(device, self.target, self.query, tile_rules(params), taken.upload(device))
             found.append(self._play(this, extender, part_of(progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))))
             taken = taken.with_runs(found[-1].runs)
             anchors = np.delete(anchors, chosen[this.is_settled], axis=0)
@@ -94,14 +95,14 @@ class GappedAligner:
         chains, touched = Chains(extender, this.anchors), PairSet.empty(_WORDS_PER_ANCHOR * len(this.anchors))
         wanted, found, at, ahead, computed = np.empty(extender.at_once, np.int64), [], 0, 0, 0
         while at < len(this.anchors):
-            count, ahead = _want(this, at, ahead, touched, chains.legs, wanted)
+            count, ahead = _want(this, at, ahead, touched, chains.tiles, wanted)
             if count:
                 chains.compute(wanted[:count])
             # One alignment at most keeps a run, and one more may be trying it.
             runs = np.empty((2 * chains.run_count + len(this.anchors), RUN_COLUMNS), np.int64)
             scores, counts = np.empty((2, len(this.anchors) - at), np.int64)
             at, kept, words = _settle(
-                this, at, touched, self.target.codes, self.query.codes, chains.legs, chains.runs, scores, counts, runs
+                this, at, touched, self.target.codes, self.query.codes, chains.tiles, chains.runs, scores, counts, runs
             )
             found.append(Alignments(scores[:kept].copy(), counts[:kept].copy(), runs[: counts[:kept].sum()].copy()))
             touched = touched.with_room(words)
@@ -117,22 +118,22 @@ def _must_wait(this: _Round, anchor: int, touched: PairSet) -> bool:
 
 
 @compiled
-def _want(this: _Round, first: int, ahead: int, touched: PairSet, legs: Ints, wanted: Ints) -> tuple[int, int]:
-    """List the legs that anchors are waiting for: some from `first` on, and then those from `ahead` on.
+def _want(this: _Round, first: int, ahead: int, touched: PairSet, tiles: Ints, wanted: Ints) -> tuple[int, int]:
+    """List the tiles that anchors are waiting for: some from `first` on, and then those from `ahead` on.
 
     Returns how many, and the anchor to go on from.
     """
     count, anchor = 0, first
     while anchor < len(this.anchors):
         for side in range(0 if _must_wait(this, anchor, touched) else 2):
-            leg = tip(legs, 2 * anchor + side)
-            is_likely = anchor == first or count * legs[leg, FROM_ANCHOR] <= _GUESSED_LEGS * len(wanted)
-            if legs[leg, NEXT] == UNKNOWN and is_likely:
-                legs[leg, NEXT], wanted[count] = WANTED, leg
+            tile = tip(tiles, 2 * anchor + side)
+            is_likely = anchor == first or count * tiles[tile, FROM_ANCHOR] <= _GUESSED_TILES * len(wanted)
+            if tiles[tile, NEXT] == UNKNOWN and is_likely:
+                tiles[tile, NEXT], wanted[count] = WANTED, tile
                 count += 1
                 if count == len(wanted):
                     return count, max(anchor, ahead)
-        anchor = max(anchor + 1, ahead) if anchor == first + _GUESSED_LEGS * len(wanted) else anchor + 1
+        anchor = max(anchor + 1, ahead) if anchor == first + _GUESSED_TILES * len(wanted) else anchor + 1
     return count, first
 
 
@@ -143,13 +144,13 @@ def _settle(
     touched: PairSet,
     target: Bytes,
     query: Bytes,
-    legs: Ints,
-    leg_runs: Ints,
+    tiles: Ints,
+    tile_runs: Ints,
     scores: Ints,
     counts: Ints,
     runs: Ints,
 ) -> tuple[int, int, int]:
-    """Take the anchors in turn, up to one that lacks a leg, or room in `touched`.
+    """Take the anchors in turn, up to one that lacks a tile, or room in `touched`.
 
     Returns that anchor, the number of alignments kept, and the words that it needs room for.
     """
@@ -157,13 +158,13 @@ def _settle(
     for anchor in range(first, len(this.anchors)):
         if _must_wait(this, anchor, touched):
             continue
-        if legs[tip(legs, 2 * anchor + RIGHT), NEXT] != LAST or legs[tip(legs, 2 * anchor + LEFT), NEXT] != LAST:
+        if tiles[tip(tiles, 2 * anchor + RIGHT), NEXT] != LAST or tiles[tip(tiles, 2 * anchor + LEFT), NEXT] != LAST:
             return anchor, kept, 0
         row, column = this.anchors[anchor, TARGET], this.anchors[anchor, QUERY]
-        left, middle, met_left = _follow(this, touched, target, query, legs, leg_runs, 2 * anchor + LEFT, runs, start)
+        left, middle, met_left = _follow(this, touched, target, query, tiles, tile_runs, 2 * anchor + LEFT, runs, start)
         _reverse(runs[start:middle])
         runs[middle, TARGET], runs[middle, QUERY], runs[middle, LENGTH] = row, column, 1
-        right, end, met = _follow(this, touched, target, query, legs, leg_runs, 2 * anchor + RIGHT, runs, middle + 1)
+        right, end, met = _follow(this, touched, target, query, tiles, tile_runs, 2 * anchor + RIGHT, runs, middle + 1)
         score, waits = left + pair_score(target[row], query[column]) + right, (met or met_left) and not this.is_last
         if waits or score >= this.min_score:
             if most_words(runs[start:end]) > touched.room[0]:
@@ -185,9 +186,9 @@ def _follow(
     touched: PairSet,
     target: Bytes,
     query: Bytes,
-    legs: Ints,
-    leg_runs: Ints,
-    leg: int,
+    tiles: Ints,
+    tile_runs: Ints,
+    tile: int,
     runs: Ints,
     end: int,
 ) -> tuple[int, int, bool]:
@@ -195,16 +196,16 @@ def _follow(
 
     Returns that score, where the runs end, and whether there was such a pair.
     """
-    step, row, column = legs[leg, STEP], legs[leg, TARGET], legs[leg, QUERY]
+    step, row, column = tiles[tile, STEP], tiles[tile, TARGET], tiles[tile, QUERY]
     score, best, best_end, best_length, met = 0, 0, end, 0, False
     start = end
-    while leg != LAST and not met:
-        for run in range(legs[leg, END_RUN] - 1, legs[leg, FIRST_RUN] - 1, -1):
-            near_row = legs[leg, TARGET] + step * leg_runs[run, TARGET]
-            near_column = legs[leg, QUERY] + step * leg_runs[run, QUERY]
+    while tile != LAST and not met:
+        for run in range(tiles[tile, END_RUN] - 1, tiles[tile, FIRST_RUN] - 1, -1):
+            near_row = tiles[tile, TARGET] + step * tile_runs[run, TARGET]
+            near_column = tiles[tile, QUERY] + step * tile_runs[run, QUERY]
             for gap in (abs(near_row - row) - 1, abs(near_column - column) - 1):
                 score -= this.gap_open + gap * this.gap_extend if gap else 0
-            length = free_length(touched, near_row, near_column, step, leg_runs[run, LENGTH])
+            length = free_length(touched, near_row, near_column, step, tile_runs[run, LENGTH])
             runs[end, TARGET], runs[end, QUERY], runs[end, LENGTH] = near_row, near_column, length
             end += 1
             peak, peak_length = best, 0
@@ -215,10 +216,10 @@ def _follow(
             if peak_length:
                 best, best_end, best_length = peak, end, peak_length
             row, column = near_row + step * (length - 1), near_column + step * (length - 1)
-            if length < leg_runs[run, LENGTH]:
+            if length < tile_runs[run, LENGTH]:
                 met = True
                 break
-        leg = legs[leg, NEXT]
+        tile = tiles[tile, NEXT]
     if best_length:
         runs[best_end - 1, LENGTH] = best_length
     for run in range(start, best_end if step < 0 else start):

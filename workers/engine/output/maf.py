@@ -1,4 +1,4 @@
-"""The output format of `compare` that `align` lacks."""
+"""MAF, from the tables `alignments` and `letters`."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,13 +6,12 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.kinds.compare.spec import ALIGNMENTS, LETTERS
 from workers.engine.output.formats import Result, join, render, side_by_side
 
 
 def maf(result: Result) -> Iterator[bytes]:
-    letters = (batch.rename_columns(["target_text", "query_text"]) for batch in result.page(LETTERS.name))
-    rows = side_by_side(result.page(ALIGNMENTS.name), letters)
+    letters = (batch.rename_columns(["target_text", "query_text"]) for batch in result.page("letters"))
+    rows = side_by_side(result.page("alignments"), letters)
     return chain([b"##maf version=1 program=seqwarp\n\n"], render(rows, _blocks))
 
 

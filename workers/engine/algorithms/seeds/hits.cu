@@ -15,7 +15,8 @@
 constexpr int HALF_WORD = WORD_BASES / 2;
 constexpr int NEAR_WORDS = LEFT_WORDS + RIGHT_WORDS;
 
-static_assert(STRONG_MATCH >= WEAK_MATCH && TRANSITION < 0, "`Bound` takes every match at its most, and only they gain");
+static_assert(STRONG_MATCH >= WEAK_MATCH && TRANSITION < 0,
+              "`Bound` takes every match at its most, and only they gain");
 static_assert(TRANSVERSION >= WEAK_COMPLEMENT && TRANSVERSION >= STRONG_COMPLEMENT && TRANSVERSION >= BARRED_SCORE,
               "and every transversion, or barred base, at its least cost");
 static_assert(MARGIN >= (LEFT_WORDS + 1) * WORD_BASES && LEFT_WORDS >= RIGHT_WORDS, "`Near` reads within the margins");
@@ -122,8 +123,9 @@ struct Diagonal {
 
     __device__ Pairs at(i64 offset) const {
         const Bases t = bases_at(target, target_end + offset), q = bases_at(query, query_end + offset);
-        return {t.low ^ q.low,     t.high ^ q.high, t.barred | q.barred, t.barred & t.low | q.barred & q.low,
-                t.seeds & q.seeds, t.low,           t.high};
+        return {
+            t.low ^ q.low, t.high ^ q.high, t.barred | q.barred, t.barred & t.low | q.barred & q.low, t.seeds & q.seeds,
+            t.low,         t.high};
     }
 };
 

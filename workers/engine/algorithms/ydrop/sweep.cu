@@ -90,9 +90,7 @@ struct Tile {
 
     __device__ int columns() const { return min(width, columns_left + 1 - first); }
 
-    __device__ u32& taken_word(int at) const {
-        return taken[at / LANES * LANES * LANE_ROWS + at % LANES / WORD_STEPS];
-    }
+    __device__ u32& taken_word(int at) const { return taken[at / LANES * LANES * LANE_ROWS + at % LANES / WORD_STEPS]; }
 
     // Turns the taken pairs in the lane's rows into a bit for each of its cells, in the order of the sweep.
     __device__ void mark_taken(int strip, const PairWords& pairs) const {
@@ -111,7 +109,8 @@ struct Tile {
     }
 
     // Returns how many columns it has put in `edge`.
-    template <bool AVOIDS> __device__ int sweep(int strip) {
+    template <bool AVOIDS>
+    __device__ int sweep(int strip) {
         const int lane = lane_index(), own_columns = columns();
         u32 row_scores[LANE_ROWS], H[LANE_ROWS], E[LANE_ROWS];
 #pragma unroll
@@ -125,8 +124,8 @@ struct Tile {
         int own_step = 0, at = 0;
         u16* own_directions = directions + i64(strip) * steps * LANES + lane;
         for (bool is_live = true; at < steps && (is_live || edge_start + at < edge_end);) {
-            const uint2 entering = edge_start + at + lane < edge_end ? edge[edge_start + at + lane]
-                                                                     : uint2{DROPPED, DROPPED};
+            const uint2 entering =
+                edge_start + at + lane < edge_end ? edge[edge_start + at + lane] : uint2{DROPPED, DROPPED};
             const u32 selectors = selector_of(query[query_origin + step * i64(min(first + at + lane, columns_left))]);
             __syncwarp();
 #pragma unroll 1
@@ -233,22 +232,33 @@ struct Tile {
 };
 
 // Warps take tiles until none are left. Each has its own row of `edges`, `taken`, `directions` and `firsts`.
-RESIDENT_KERNEL(4) extend_tiles(const u8* __restrict__ target, const u8* __restrict__ query,
-                               const i64* __restrict__ origins, i32 tiles, const i8* __restrict__ scores, i32 gap_open,
-                               i32 gap_extend, i32 ydrop, i32 strips, i32 width, const u64* __restrict__ keys,
-                               const u64* __restrict__ words, i64 word_count, i32 warps, u32* edges, u32* taken,
-                               u16* directions, i32* firsts, i32* runs, i64* outcomes, i32* tickets) {
+RESIDENT_KERNEL(4)
+extend_tiles(const u8* __restrict__ target, const u8* __restrict__ query, const i64* __restrict__ origins, i32 tiles,
+             const i8* __restrict__ scores, i32 gap_open, i32 gap_extend, i32 ydrop, i32 strips, i32 width,
+             const u64* __restrict__ keys, const u64* __restrict__ words, i64 word_count, i32 warps, u32* edges,
+             u32* taken, u16* directions, i32* firsts, i32* runs, i64* outcomes, i32* tickets) {
     const i64 warp = __shfl_sync(WHOLE_WARP, thread_index() / LANES, 0);  // so the compiler knows that lanes agree
     if (warp >= warps) return;
     const int steps = width + LANES, far = 1 << 30;
     for (i64 number = warp; number < tiles;
          number = warps + __shfl_sync(WHOLE_WARP, lane_index() ? 0 : atomicAdd(tickets, 1), 0)) {
         const i64* origin = origins + number * ORIGIN_COLUMNS;
-        Tile tile{target, query, origin[TARGET], origin[QUERY], int(origin[STEP]),
-                int(min(origin[ROWS_LEFT], i64(far))), int(min(origin[COLUMNS_LEFT], i64(far))),
-                scores, {DROPPED, gap_open, gap_extend}, ydrop, width, steps,
-                (uint2*)edges + warp * steps, taken + (warp * steps + lane_index()) * LANE_ROWS,
-                directions + warp * strips * steps * LANES, firsts + warp * strips};
+        Tile tile{target,
+                  query,
+                  origin[TARGET],
+                  origin[QUERY],
+                  int(origin[STEP]),
+                  int(min(origin[ROWS_LEFT], i64(far))),
+                  int(min(origin[COLUMNS_LEFT], i64(far))),
+                  scores,
+                  {DROPPED, gap_open, gap_extend},
+                  ydrop,
+                  width,
+                  steps,
+                  (uint2*)edges + warp * steps,
+                  taken + (warp * steps + lane_index()) * LANE_ROWS,
+                  directions + warp * strips * steps * LANES,
+                  firsts + warp * strips};
         tile.start(gap_open, gap_extend);
         bool goes_on = true;
         for (int strip = 0; goes_on && strip < strips && strip * STRIP_ROWS < tile.rows_left; strip++) {

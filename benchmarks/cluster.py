@@ -18,9 +18,9 @@ import redis
 
 from benchmarks.cases import Answer, Case
 from benchmarks.service import PATIENCE, SEQWARP
-from workers.runtime.private_redis import find_server
+from workers.runtime.pool.private_redis import find_server
 from workers.settings import Settings
-from workers.store.database import DURABLE
+from workers.store.backends.database import DURABLE
 
 T = TypeVar("T")
 Json = dict[str, Any]

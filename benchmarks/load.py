@@ -23,8 +23,8 @@ from benchmarks import host
 from benchmarks.cases import TINY, divisible
 from benchmarks.cluster import Cluster, Json, drained, until
 from benchmarks.report import FAILED, markdown_heading, markdown_row
-from workers.runtime.lifecycle import Lifecycle
-from workers.store.database import Transaction
+from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.store.backends.database import Transaction
 from workers.store.records import new_id
 
 WORKERS = 2

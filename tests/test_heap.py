@@ -5,7 +5,7 @@ import sys
 def test_the_api_moves_arrow_to_the_shared_heap_and_its_workers_stay_off_it(monkeypatch):
     monkeypatch.delenv("ARROW_DEFAULT_MEMORY_POOL", raising=False)
     script = (
-        "import os, app.cli.api, app.cli.serve, app.api.heap; app.api.heap.share_heap(); import pyarrow;"
+        "import os, app.cli.api, app.cli.serve, app.api.http.heap; app.api.http.heap.share_heap(); import pyarrow;"
         "print(pyarrow.default_memory_pool().backend_name, 'ARROW_DEFAULT_MEMORY_POOL' in os.environ)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "system False\n"

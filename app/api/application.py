@@ -5,17 +5,30 @@ from contextlib import asynccontextmanager
 
 from fastapi import Depends, FastAPI
 
-from app.api import access, batches, files, jobs, kinds, metrics, plots, pool, session, submissions, uploads, webhooks
 from app.api.context import authenticate, refuse_unknown_query
+from app.api.http.problems import explain_errors
+from app.api.http.proxies import keep_waits_alive, redirect_by_path
+from app.api.http.watching import Watcher
 from app.api.openapi import ERRORS, complete_document
-from app.api.problems import explain_errors
-from app.api.proxies import keep_waits_alive, redirect_by_path
-from app.api.watching import Watcher
+from app.api.routes import (
+    access,
+    batches,
+    files,
+    jobs,
+    kinds,
+    metrics,
+    plots,
+    pool,
+    session,
+    submissions,
+    uploads,
+    webhooks,
+)
 from app.dashboard import add_dashboard
 from workers import __version__
-from workers.runtime.lifecycle import Lifecycle
-from workers.runtime.targets import Guard
-from workers.runtime.webhooks import Courier
+from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.runtime.webhooks.sender import Courier
+from workers.runtime.webhooks.ssrf import Guard
 
 
 def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:

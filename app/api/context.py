@@ -6,9 +6,9 @@ from typing import Annotated, cast
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from app.api.credentials import admit, unauthorised
-from app.api.watching import Watcher
-from workers.runtime.lifecycle import Lifecycle
+from app.api.http.credentials import admit, unauthorised
+from app.api.http.watching import Watcher
+from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.errors import InvalidRequestError
 from workers.store.records.keys import Key
 

@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+from app.api.http.problems import MEDIA_TYPE, Problem
 from app.api.job_requests import BATCH_MODELS, JOB_MODELS, JobOptions
-from app.api.problems import MEDIA_TYPE, Problem
 from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
 from workers.engine.output.renderings import COMMON

@@ -6,8 +6,8 @@ from typing import Any, Generic, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from workers.engine.contract.spec import Kind
-from workers.runtime.lifecycle import Lifecycle
-from workers.runtime.submission import why_stuck
+from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.runtime.jobs.submission import why_stuck
 from workers.store.records import Model
 from workers.store.records.jobs import JobRecord, ShownJob
 

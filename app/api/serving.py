@@ -5,15 +5,15 @@ import socket
 import sys
 from contextlib import ExitStack
 
-from workers.runtime.janitor import drop_uploads, housekeeping
-from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.logs import configure_logging
-from workers.runtime.private_redis import private_redis
-from workers.runtime.supervisor import plan_workers, supervise, until_signalled
+from workers.runtime.maintenance.janitor import drop_uploads, housekeeping
+from workers.runtime.pool.private_redis import private_redis
+from workers.runtime.pool.supervisor import plan_workers, supervise, until_signalled
 from workers.settings import Settings
 from workers.startup import importing
-from workers.store import directory
-from workers.store.database import why_not_durable
+from workers.store.backends import directory
+from workers.store.backends.database import why_not_durable
 from workers.store.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def run_api(settings: Settings, host: str, port: int) -> None:
 
 def _answer(lifecycle: Lifecycle, listener: socket.socket, offer_link: bool) -> None:
     with importing():
-        from app.api.server import Server  # slow to import, and workers can be starting meanwhile
+        from app.api.http.server import Server  # slow to import, and workers can be starting meanwhile
 
     if cause := why_not_durable(lifecycle.store.redis):
         log.warning(cause)

@@ -13,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from workers.runtime.backup import back_up
+    from workers.runtime.maintenance.backup import back_up
 
     jobs, contents, missing = back_up(service.settings(args), args.target)
     print(f"{args.target} has {jobs:,} jobs and {contents:,} uploaded files")

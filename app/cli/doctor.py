@@ -12,8 +12,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from workers.runtime.doctor import examine
     from workers.runtime.logs import configure_logging
+    from workers.runtime.maintenance.doctor import examine
 
     settings, faulty = service.settings(args), []
     configure_logging(settings.log_level)  # which says when kernels are being compiled

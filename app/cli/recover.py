@@ -10,7 +10,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from workers.runtime.salvage import recover
+    from workers.runtime.maintenance.salvage import recover
 
     if not (salvaged := recover(service.settings(args))):
         print("Redis has lost nothing, so nothing was changed")

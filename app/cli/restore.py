@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from workers.runtime.backup import restore
+    from workers.runtime.maintenance.backup import restore
 
     settings = service.settings(args)
     restore(settings, args.source)

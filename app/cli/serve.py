@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from app.api.heap import share_heap
+from app.api.http.heap import share_heap
 from app.cli import service
 from workers.startup import importing
 

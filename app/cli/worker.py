@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from workers.runtime.supervisor import check_workers, run_workers
+    from workers.runtime.pool.supervisor import check_workers, run_workers
 
     if args.check:
         check_workers(service.settings(args))

@@ -12,13 +12,13 @@ from itertools import count
 import httpx
 import pytest
 
-from app.api.server import Server as HttpServer
+from app.api.http.server import Server as HttpServer
 from benchmarks.cluster import until
 from tests.cli.test_submit import breaking_proxy
 from tests.support.browser import chromium, expect, rows
 from tests.support.harness import READS, Server
 from tests.support.nginx import SHIPPED, bare, nginx
-from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.jobs.lifecycle import Lifecycle
 
 MIB = 2**20
 SITES = {
@@ -151,7 +151,7 @@ CUT_SECONDS = 2
 @pytest.fixture
 def impatient(settings, monkeypatch, tmp_path_factory):
     """A client of an API with no workers, through an nginx whose minute is short, as is the API's silence."""
-    monkeypatch.setattr("app.api.proxies.SILENT_SECONDS", 0.2)
+    monkeypatch.setattr("app.api.http.proxies.SILENT_SECONDS", 0.2)
     monkeypatch.setattr("fastapi.routing._PING_INTERVAL", 0.2)
     api, site = HttpServer(Lifecycle(settings), offer_link=False), bare(f"proxy_read_timeout {CUT_SECONDS};")
     key = {"Authorization": f"Bearer {settings.api_key_path.read_text().strip()}"}

@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.harness import Server
 from workers.engine.host.gpus import find_gpus
-from workers.runtime.private_redis import private_redis
+from workers.runtime.pool.private_redis import private_redis
 from workers.settings import Settings
 from workers.store.records.keys import Key
-from workers.store.whole import Store
+from workers.store.store import Store
 
 
 @pytest.fixture(scope="session")

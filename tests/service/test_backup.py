@@ -20,16 +20,16 @@ from benchmarks.service import PATIENCE
 from tests.support.harness import Server, expect
 from tests.support.lims import bearer, make_key
 from tests.support.mishaps import command, listed, url_of
-from workers.runtime import backup, doctor
-from workers.runtime import private_redis as servers
-from workers.runtime.compaction import Compactor
-from workers.runtime.private_redis import find_server, private_redis
+from workers.runtime.maintenance import backup, doctor
+from workers.runtime.maintenance.compaction import Compactor
+from workers.runtime.pool import private_redis as servers
+from workers.runtime.pool.private_redis import find_server, private_redis
 from workers.settings import Settings
-from workers.store import aof, snapshot
-from workers.store.blobs import Blobs
+from workers.store.backends.blobs import Blobs
+from workers.store.durability import aof, snapshot
+from workers.store.durability.verification import Verifier
 from workers.store.errors import SetupError
-from workers.store.verification import Verifier
-from workers.store.whole import Store, connect
+from workers.store.store import Store, connect
 
 OTHERS = [*filter(None, os.environ.get("OTHER_REDIS_SERVERS", "").split(":"))]
 

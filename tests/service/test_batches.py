@@ -16,14 +16,15 @@ from benchmarks.service import PATIENCE
 from tests.support.harness import expect
 from tests.support.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
 from workers.engine.kinds import KINDS
-from workers.runtime import janitor, sequels
-from workers.runtime.batch_files import BatchFiles, Whereabouts
-from workers.runtime.batches import submit_batch
-from workers.runtime.lifecycle import Lifecycle
-from workers.runtime.submission import Submission
-from workers.store import imports
+from workers.runtime.jobs import hooks
+from workers.runtime.jobs.batch_files import BatchFiles, Whereabouts
+from workers.runtime.jobs.batches import submit_batch
+from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.runtime.jobs.submission import Submission
+from workers.runtime.maintenance import janitor
+from workers.store.input import imports
 from workers.store.records.keys import Key
-from workers.store.whole import Store
+from workers.store.store import Store
 
 
 @pytest.fixture
@@ -343,7 +344,7 @@ def test_a_batch_whose_last_worker_died_after_its_commit_still_calls_back_once(u
     lifecycle, batch, jobs = unserved
     store = lifecycle.store
     with monkeypatch.context() as killed_after_commit:
-        killed_after_commit.setattr(sequels, "settle_batch", lambda *_: None)
+        killed_after_commit.setattr(hooks, "settle_batch", lambda *_: None)
         store.transact(lambda tx: [lifecycle.cancel_in(tx, store.jobs.find(id_, tx)) for id_ in jobs])
     assert not store.batches.find(batch.id).ended
     for _ in range(2):

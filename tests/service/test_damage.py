@@ -19,13 +19,14 @@ from tests.support.harness import Server, expect
 from tests.support.mishaps import IDLE, NO_GPU, command, cut, flip, flipped
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic
-from workers.runtime import doctor
-from workers.store import integrity, tables
-from workers.store.blobs import Blobs
+from workers.runtime.maintenance import doctor
+from workers.store.backends.blobs import Blobs
+from workers.store.backends.upgrades import frame_shards
 from workers.store.errors import DamagedError, DamagedPartError
-from workers.store.shards import ShardRows
-from workers.store.upgrades import frame_shards
-from workers.store.whole import Store
+from workers.store.input import integrity
+from workers.store.output import tables
+from workers.store.output.shards import ShardRows
+from workers.store.store import Store
 
 MARKER = "GATTACAGATTACACCGGTTAACCGGTTAC"
 DAMAGES = {"cut": lambda path: cut(path, 0.5), "flipped": lambda path: flip(path, 8 * 50 + 1), "gone": Path.unlink}

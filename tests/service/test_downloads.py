@@ -8,9 +8,9 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from app.api import downloads
-from app.api.downloads import Download, Turns
-from workers.store.blobs import Blobs
+from app.api.http import downloads
+from app.api.http.downloads import Download, Turns
+from workers.store.backends.blobs import Blobs
 
 
 @pytest.mark.parametrize("disk_is_full", [False, True])

@@ -13,9 +13,9 @@ from tests.support.harness import Server, expect
 from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.device import open_device
 from workers.engine.kinds.synthetic import Synthetic
-from workers.store import aof
-from workers.store.space import BALLAST_BYTES, DISK_FULL
-from workers.store.whole import Store, connect
+from workers.store.backends.space import BALLAST_BYTES, DISK_FULL
+from workers.store.durability import aof
+from workers.store.store import Store, connect
 
 MIB = 2**20
 

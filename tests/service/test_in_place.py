@@ -7,8 +7,8 @@ from benchmarks.service import PATIENCE
 from tests.support.harness import READS, expect
 from tests.support.lims import allow_imports, operator, rewrite_with_the_same_size_and_time
 from workers.engine.contract.errors import InputError
-from workers.store.inputs import open_inputs
-from workers.store.whole import Store
+from workers.store.input.inputs import open_inputs
+from workers.store.store import Store
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 from benchmarks.cluster import until
 from tests.support.harness import expect
 from tests.support.lims import bearer, make_key, operator
+from workers.store.access.sessions import LINK_LIFE
 from workers.store.errors import SetupError
-from workers.store.sessions import LINK_LIFE
-from workers.store.whole import Store
+from workers.store.store import Store
 
 
 @pytest.fixture

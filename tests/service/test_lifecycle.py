@@ -11,24 +11,26 @@ import pytest
 from fastapi import Request
 from rq import Queue
 
-from app.api.credentials import admit
+from app.api.http.credentials import admit
+from app.api.http.watching import Watcher
 from app.api.schemas import Job
-from app.api.watching import Watcher
 from workers.engine.kinds import KINDS
-from workers.runtime import janitor, queues, recovery
-from workers.runtime.lifecycle import Lifecycle, Result
-from workers.runtime.recovery import Rescuer
-from workers.runtime.submission import Submission, submit, why_stuck
-from workers.store import database, records
-from workers.store.blobs import Blobs
+from workers.runtime.jobs import queues, recovery
+from workers.runtime.jobs.lifecycle import Lifecycle, Result
+from workers.runtime.jobs.recovery import Rescuer
+from workers.runtime.jobs.submission import Submission, submit, why_stuck
+from workers.runtime.maintenance import janitor
+from workers.store import records
+from workers.store.backends import database
+from workers.store.backends.blobs import Blobs
 from workers.store.errors import ConflictError, NotReadyError
+from workers.store.input.uploads import Upload
+from workers.store.output.results import WrittenTable
 from workers.store.records import id_bound, new_id
 from workers.store.records.batches import BatchContents, BatchRecord, BatchSources
 from workers.store.records.jobs import JobRecord, TableRecord
 from workers.store.records.keys import Key
 from workers.store.records.workers import WorkerRecord
-from workers.store.results import WrittenTable
-from workers.store.uploads import Upload
 
 
 @pytest.fixture
@@ -214,7 +216,7 @@ def test_projects_and_their_batches_take_turns_and_positions_come_true(lifecycle
     def line(job):
         return job.project, bool(job.batch)
 
-    monkeypatch.setattr("workers.runtime.lifecycle.follow_up", lambda *_: None)
+    monkeypatch.setattr("workers.runtime.jobs.lifecycle.follow_up", lambda *_: None)
     rng, worker, waiting, served = random.Random(seed), join(lifecycle, "worker"), [], {}
     for turn, move in enumerate(rng.choices(["submit", "start", "cancel", "beside", "heavy"], [9, 4, 1, 1, 1], k=120)):
         if move == "submit" or not waiting:

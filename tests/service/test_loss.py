@@ -13,12 +13,12 @@ from benchmarks.cluster import until
 from tests.support.harness import Server, expect, refusal
 from tests.support.lims import bearer, make_key
 from tests.support.mishaps import IDLE, NO_GPU, command, cut, listed, url_of
-from workers.runtime import doctor, salvage
-from workers.runtime.private_redis import private_redis
+from workers.runtime.maintenance import doctor, salvage
+from workers.runtime.pool.private_redis import private_redis
 from workers.settings import Settings
-from workers.store import aof
+from workers.store.durability import aof
 from workers.store.errors import LostDataError
-from workers.store.whole import Store, connect
+from workers.store.store import Store, connect
 
 
 def increment(data_dir):

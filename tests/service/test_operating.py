@@ -16,11 +16,12 @@ from tests.support.lims import operator
 from workers.engine.device import open_device
 from workers.engine.host import disk
 from workers.engine.host.gpus import Gpu, find_gpus
-from workers.runtime import doctor, supervisor
-from workers.runtime.leases import lease_gpu
+from workers.runtime.maintenance import doctor
+from workers.runtime.pool import supervisor
+from workers.runtime.pool.leases import lease_gpu
 from workers.settings import Settings
-from workers.store import blobs, directory
-from workers.store.whole import Store
+from workers.store.backends import blobs, directory
+from workers.store.store import Store
 
 GONE = Gpu(f"GPU-{uuid4()}", "H100")
 

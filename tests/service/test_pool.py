@@ -22,7 +22,7 @@ from workers.engine.kinds.synthetic import fasta
 UNLEASED_WORKER = """
 from workers.engine.host.gpus import find_gpus
 from workers.runtime.logs import configure_logging
-from workers.runtime.worker import Worker
+from workers.runtime.pool.worker import Worker
 from workers.settings import Settings
 configure_logging("INFO")
 Worker(Settings(), "unleased", find_gpus()[0]).serve()

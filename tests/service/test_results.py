@@ -9,12 +9,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.api.application import create_app
-from app.api.watching import Watcher
+from app.api.http.watching import Watcher
 from benchmarks.service import PATIENCE
 from tests.support.harness import expect
-from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.errors import NotFoundError
-from workers.store.results import Results
+from workers.store.output.results import Results
 
 
 def test_the_default_result_is_the_main_table_as_tsv(server):

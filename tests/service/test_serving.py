@@ -11,19 +11,21 @@ from uuid import uuid4
 import pytest
 from fastapi import FastAPI
 
-from app.api.problems import explain_errors
+from app.api.http.problems import explain_errors
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.support.harness import READS, Server, expect, is_dead, refusal, start
 from workers.engine.contract.errors import DeviceError
 from workers.engine.host.gpus import Gpu
-from workers.runtime import janitor, processes, queues, supervisor
-from workers.runtime.lifecycle import Lifecycle
+from workers.runtime.jobs import queues
+from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.runtime.maintenance import janitor
+from workers.runtime.pool import processes, supervisor
 from workers.settings import Settings
-from workers.store import directory
+from workers.store.backends import directory
 from workers.store.errors import NotReadyError, SetupError
 from workers.store.records.workers import WorkerRecord
-from workers.store.whole import Store, connect
+from workers.store.store import Store, connect
 
 GONE = Gpu(f"GPU-{uuid4()}", "H100")
 

@@ -16,7 +16,7 @@ from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.support.harness import READS, Server, expect
 from workers.store.records import new_id
-from workers.store.whole import Store
+from workers.store.store import Store
 
 MAX_API_BYTES = 500 * 2**20
 

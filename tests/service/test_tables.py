@@ -9,8 +9,8 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workers.store import tables
-from workers.store.blobs import Blobs
+from workers.store.backends.blobs import Blobs
+from workers.store.output import tables
 
 
 @settings(deadline=None)

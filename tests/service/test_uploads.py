@@ -9,7 +9,7 @@ import pytest
 from benchmarks.cluster import until
 from tests.support.harness import expect
 from tests.support.lims import assert_stored, uploader
-from workers.store.whole import Store
+from workers.store.store import Store
 
 TUS = {"Tus-Resumable": "1.0.0"}
 PATCH = TUS | {"Content-Type": "application/offset+octet-stream"}

@@ -14,11 +14,11 @@ from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.support.harness import expect
 from tests.support.lims import receiver
-from workers.runtime import targets, webhooks
-from workers.runtime.targets import Guard, is_public
-from workers.store import deliveries
+from workers.runtime.webhooks import sender, ssrf
+from workers.runtime.webhooks.ssrf import Guard, is_public
 from workers.store.records.deliveries import Attempt, DeliveryRecord
-from workers.store.whole import Store
+from workers.store.store import Store
+from workers.store.work import deliveries
 
 BODY = '{"type": "job.succeeded", "data": {"note": "é"}}'
 
@@ -37,7 +37,7 @@ def attempt(settings):
             make.look_ups.append(host)
             return ["127.0.0.1"]
 
-        asyncio.run(webhooks.Courier(store, Guard(allowed, resolve)).deliver(record))
+        asyncio.run(sender.Courier(store, Guard(allowed, resolve)).deliver(record))
         return store.deliveries.page("lab", None, 1, "job").items[0]
 
     make.store, make.look_ups = store, []
@@ -77,20 +77,20 @@ def test_a_callback_is_retried_under_one_id_and_never_redirected(attempt):
 
 
 def test_a_receiver_that_never_answers_is_given_up_on(attempt, monkeypatch):
-    monkeypatch.setattr(webhooks, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(sender, "ANSWER_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         record = attempt(delivery(f"http://127.0.0.1:{mute.getsockname()[1]}/"), ["127.0.0.1"])
     assert (record.status, record.attempts[0].error) == ("pending", "no answer in 0.05 seconds")
 
 
 def test_one_projects_mute_receiver_does_not_hold_up_anothers_callback(settings, monkeypatch):
-    monkeypatch.setattr(webhooks, "_MAX_IN_FLIGHT", 2)
-    monkeypatch.setattr(webhooks, "ANSWER_SECONDS", PATIENCE)
-    monkeypatch.setattr(webhooks, "_LEASE_SECONDS", PATIENCE)
+    monkeypatch.setattr(sender, "_MAX_IN_FLIGHT", 2)
+    monkeypatch.setattr(sender, "ANSWER_SECONDS", PATIENCE)
+    monkeypatch.setattr(sender, "_LEASE_SECONDS", PATIENCE)
     store = Store(settings)
 
     async def run_until(check):
-        async with webhooks.Courier(store, Guard(["127.0.0.1"])).running():
+        async with sender.Courier(store, Guard(["127.0.0.1"])).running():
             await asyncio.to_thread(until, check)
 
     with socket.create_server(("127.0.0.1", 0)) as mute, receiver() as lims:
@@ -113,11 +113,11 @@ def test_retries_back_off_and_last_three_days():
     record, times = delivery("unused"), []
     while record.next_attempt_at:
         times.append(record.next_attempt_at)
-        record = webhooks.after_attempt(record, Attempt(at=times[-1], error="down"))
+        record = sender.after_attempt(record, Attempt(at=times[-1], error="down"))
     pauses = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
     assert (pauses[:3], max(pauses), record.status) == ([1, 2, 4], 3600, "failed")
     assert timedelta(days=3) <= times[-1] - record.created_at <= timedelta(days=3, hours=1)
-    assert webhooks.after_attempt(delivery("unused"), Attempt(at=times[0], status=410, error="gone")).status == "failed"
+    assert sender.after_attempt(delivery("unused"), Attempt(at=times[0], status=410, error="gone")).status == "failed"
 
 
 def test_a_callback_whose_courier_died_falls_due_again(settings):
@@ -150,7 +150,7 @@ def test_look_ups_that_hang_leave_threads_for_uploads_and_other_callbacks(monkey
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: answer.wait(10) and [(("127.0.0.1", 0),)])
 
     async def look_up():
-        hanging = asyncio.gather(*(targets.resolve("lims.test") for _ in range(40)))
+        hanging = asyncio.gather(*(ssrf.resolve("lims.test") for _ in range(40)))
         await asyncio.sleep(0)
         await asyncio.to_thread(answer.set)
         return await hanging

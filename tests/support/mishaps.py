@@ -5,7 +5,7 @@ import subprocess
 
 from benchmarks.service import PATIENCE
 from tests.support.harness import expect, start
-from workers.store import directory
+from workers.store.backends import directory
 
 IDLE = "--cpu-workers", "0"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}

@@ -17,8 +17,8 @@ from tests.support.lims import make_key, receiver
 from workers import __version__
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta
-from workers.runtime.private_redis import private_redis
-from workers.store.whole import connect
+from workers.runtime.pool.private_redis import private_redis
+from workers.store.store import connect
 
 
 def run_each_kind(server):

@@ -1,0 +1,98 @@
+"""/v1/files"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from app.api.context import Caller, Cursor, PageSize, Project, Service
+from app.api.http.receiving import Receiving, read_json
+from app.api.openapi import BINARY, request_body
+from app.api.schemas import Body, Page
+from workers.store.backends.database import Transaction
+from workers.store.errors import InvalidRequestError
+from workers.store.input.imports import InPlace
+from workers.store.input.uploads import Upload
+from workers.store.records.files import File
+
+router = APIRouter(prefix="/v1/files", tags=["files"])
+
+
+class ListedFile(File):
+    jobs: int
+    """Jobs that have it as an input."""
+
+
+class Registration(Body):
+    path: str = Field(max_length=4096)
+    """Absolute, and under one of the project's import directories."""
+
+
+_BODY = request_body(
+    {
+        "application/json": Registration.model_json_schema(),
+        "application/octet-stream": BINARY,
+        "multipart/form-data": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]},
+    }
+)
+
+
+@router.post("", status_code=201, openapi_extra=_BODY)
+async def upload_file(
+    service: Service,
+    caller: Caller,
+    request: Request,
+    receiver: Receiving,
+    response: Response,
+    name: Annotated[str | None, Query(description="What results and errors call the file")] = None,
+) -> File:
+    """Store a file, sent as the whole body or as a form's one part. With JSON, register one in place."""
+    store = service.store
+    new: Upload | InPlace
+    if receiver.media_type == "application/json":
+        path = (await read_json(request, Registration)).path
+        new = await run_in_threadpool(lambda: store.projects.imports(caller.project).file(path, name, digest=True))
+    elif receiver.is_form:
+        match await receiver.form(file_name=name):
+            case [(_, Upload() as new)]:
+                pass
+            case _:
+                raise InvalidRequestError("the form must hold one file and nothing else")
+    else:
+        new = await receiver.file(name or "upload")
+
+    def steps(tx: Transaction) -> File:
+        [file] = store.files.add(tx, caller.project, [new])
+        store.audit.record(tx, caller, "file.register" if file.path else "file.upload", file.id, file.path or file.name)
+        return file
+
+    file = await run_in_threadpool(store.transact, steps)
+    response.headers["Location"] = f"{router.prefix}/{file.id}"
+    return file
+
+
+@router.get("")
+def list_files(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[ListedFile]:
+    """Newest first."""
+    files, following = service.store.files.page(project, cursor, limit)
+    uses = service.store.jobs.count_reading(project, [file.id for file in files])
+    items = [ListedFile.model_validate(dict(file, jobs=jobs)) for file, jobs in zip(files, uses, strict=True)]
+    return Page[ListedFile](items=items, next=following)
+
+
+@router.get("/{file_id}")
+def get_file(service: Service, project: Project, file_id: str) -> File:
+    return service.store.files.get(project, file_id)
+
+
+@router.delete("/{file_id}", status_code=204)
+def delete_file(service: Service, caller: Caller, file_id: str) -> None:
+    """Refused while an unfinished job needs the file. One that was registered in place stays where it is."""
+
+    def steps(tx: Transaction) -> None:
+        file = service.store.files.get(caller.project, file_id, tx)
+        service.store.files.remove(tx, [file])
+        service.store.audit.record(tx, caller, "file.delete", file.id, file.name)
+
+    service.store.transact(steps)

@@ -1,0 +1,1 @@
+"""Keeping a deployment healthy: checks, housekeeping, backups, and salvage after a loss."""

@@ -1,0 +1,1 @@
+"""Callbacks: sending them, and where they may be sent."""

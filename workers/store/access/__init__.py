@@ -1,0 +1,1 @@
+"""Who may do what, and who did: keys, sessions, projects and the audit log."""

@@ -1,0 +1,1 @@
+"""Redis and the data directory, which hold everything else in the store."""

@@ -1,0 +1,163 @@
+"""Files: separate ids over content that is stored once in each project.
+
+Projects share no content, so that none can learn what another holds. A blob's name is never used
+again, so deleting the last copy of some content cannot harm a new upload of it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import redis
+
+from workers.store.backends.blobs import Blobs
+from workers.store.backends.database import Page, Transaction, key, load, load_all, page, texts, transact
+from workers.store.errors import ConflictError, no_such
+from workers.store.input.imports import InPlace
+from workers.store.input.uploads import Upload
+from workers.store.records import id_bound
+from workers.store.records.files import FileRecord
+from workers.store.records.jobs import JobRecord
+from workers.store.work.jobs import file_index
+
+_record = partial(key, "file")  # id: JSON
+_needed_by = partial(key, "file-jobs")  # id: set of unfinished jobs
+_index = partial(key, "files")  # project: index of ids
+_blob_of = partial(key, "content")  # project, digest: blob name
+_copies = partial(key, "content-files")  # project, digest: set of ids
+_DISCARD_AT_ONCE = 100
+
+
+class Files:
+    def __init__(self, client: redis.Redis, blobs: Blobs) -> None:
+        self._redis, self._blobs = client, blobs
+
+    def begin(self, name: str) -> Upload:
+        """Start an upload, which must be settled whatever becomes of it."""
+        return Upload(self._blobs, name)
+
+    def settle(self, project: str, upload: Upload) -> None:
+        """Delete the upload's bytes, unless they became the project's copy of that content."""
+        upload.end(upload.kept and self._redis.get(_blob_of(project, upload.sha256)) == upload.place.encode())
+
+    def settle_doubts(self, blobs: set[str]) -> None:
+        """Delete those whose upload was cut off before its commit.
+
+        Sweeping every blob that Redis lacks would lose them all to a start with the wrong Redis.
+        """
+        if blobs:
+            names = list(self._redis.scan_iter(_blob_of("*"), 1000))
+            for blob in blobs - set(texts(filter(None, self._redis.mget(names)))):
+                self._blobs.delete(blob)
+
+    def add(
+        self,
+        tx: Transaction,
+        project: str,
+        arrivals: Iterable[Upload | InPlace],
+        *,
+        job: str | None = None,
+        batch: str | None = None,
+    ) -> list[FileRecord]:
+        blobs: dict[str, str] = {}
+        files = []
+        for new in arrivals:
+            record = partial(
+                FileRecord, id=new.id, name=new.name, sha256=new.sha256, project=project, job=job, batch=batch
+            )
+            if isinstance(new, InPlace):
+                file = record(size=new.stamp.size, path=str(new.path), stamp=new.stamp, ends=new.ends)
+            else:
+                if new.sha256 not in blobs:
+                    blobs[new.sha256] = self._store_content(tx, project, new)
+                file = record(size=new.size, blob=blobs[new.sha256], upload_metadata=new.metadata)
+                tx.writes.sadd(_copies(project, new.sha256), file.id)
+            tx.writes.set(_record(file.id), file.model_dump_json())
+            tx.writes.zadd(_index(project), {file.id: 0})
+            files.append(file)
+        return files
+
+    def add_digests(self, tx: Transaction, before: Iterable[FileRecord], after: Iterable[FileRecord]) -> None:
+        """Keep those that a job took of files in place."""
+        for old, file in zip(before, after, strict=True):
+            if file.sha256 != old.sha256:
+                tx.writes.set(_record(file.id), file.model_dump_json(), xx=True)
+
+    def _store_content(self, tx: Transaction, project: str, upload: Upload) -> str:
+        name = _blob_of(project, upload.sha256)
+        if known := tx.watch(name).get(name):
+            return upload.heal(texts([known])[0])
+        tx.writes.set(name, upload.keep())
+        return upload.blob
+
+    def get(self, project: str, file_id: str, tx: Transaction | None = None) -> FileRecord:
+        name = _record(file_id)
+        file = load(tx.watch(name) if tx else self._redis, FileRecord, name)
+        if file is None or file.project != project:
+            raise no_such("file", file_id)
+        return file
+
+    def page(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
+        ids, following = page(self._redis, [_index(project)], cursor, limit)
+        return Page(load_all(self._redis, FileRecord, [*map(_record, ids)]), following)
+
+    def stored_before(self, timestamp: float) -> list[str]:
+        """Of all projects. An id dates from the start of its upload, which can be days earlier."""
+        indexes, bound = self._redis.scan_iter(_index("*"), 10_000), f"({id_bound(timestamp)}"
+        names = [_record(id_) for index in indexes for id_ in texts(self._redis.zrangebylex(index, "-", bound))]
+        return [file.id for file in load_all(self._redis, FileRecord, names) if file.created_at.timestamp() < timestamp]
+
+    def hold(self, tx: Transaction, job: JobRecord) -> None:
+        """Keep the job's inputs from being deleted."""
+        for file in job.files:
+            tx.writes.sadd(_needed_by(file.id), job.id)
+
+    def release(self, tx: Transaction, job: JobRecord) -> None:
+        for file in job.files:
+            tx.writes.srem(_needed_by(file.id), job.id)
+
+    def discard(self, ids: Sequence[str], *, spare_inputs: bool = False) -> None:
+        """Delete those that still exist, unless an unfinished job needs them; or with `spare_inputs`, any job."""
+
+        def steps(group: Sequence[str], tx: Transaction) -> None:
+            names = [*map(_record, group)]
+            files = load_all(tx.watch(*names), FileRecord, names)
+            if spare_inputs:
+                files = self._with_readers(tx, files, 0)
+            self.remove(tx, [file for file in files if not self._other_job_needing(tx, file)])
+
+        for start in range(0, len(ids), _DISCARD_AT_ONCE):
+            transact(self._redis, partial(steps, ids[start : start + _DISCARD_AT_ONCE]))
+
+    def remove_uploaded_with(self, tx: Transaction, job: JobRecord) -> None:
+        """But for those that another job has as an input."""
+        if names := [*{_record(file.id) for file in job.files if file.job == job.id}]:
+            self.remove(tx, self._with_readers(tx, load_all(tx.watch(*names), FileRecord, names), 1), leaving=job.id)
+
+    def _with_readers(self, tx: Transaction, files: list[FileRecord], count: int) -> list[FileRecord]:
+        """Those that are an input of just so many jobs."""
+        if not (indexes := [file_index(file.project, file.id) for file in files]):
+            return []
+        reads = tx.watch(*indexes)
+        return [file for file, index in zip(files, indexes, strict=True) if reads.zcard(index) == count]
+
+    def remove(self, tx: Transaction, files: Sequence[FileRecord], leaving: str | None = None) -> None:
+        """A file in place is only forgotten."""
+        by_content = defaultdict(list)
+        for file in files:
+            if job_id := self._other_job_needing(tx, file, leaving):
+                raise ConflictError(f"the file {file.name!r} is needed by the unfinished job {job_id}")
+            tx.writes.delete(_record(file.id))
+            tx.writes.zrem(_index(file.project), file.id)
+            if file.blob and file.sha256:
+                by_content[file.project, file.sha256, file.blob].append(file.id)
+        for (project, sha256, blob), ids in by_content.items():
+            copies = _copies(project, sha256)
+            tx.writes.srem(copies, *ids)
+            if tx.watch(copies).scard(copies) == len(ids):
+                tx.writes.delete(_blob_of(project, sha256))
+                self._blobs.discard(tx, blob)
+
+    def _other_job_needing(self, tx: Transaction, file: FileRecord, leaving: str | None = None) -> str | None:
+        name = _needed_by(file.id)
+        return next((job_id for job_id in texts(tx.watch(name).srandmember(name, 2)) if job_id != leaving), None)

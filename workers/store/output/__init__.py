@@ -1,0 +1,1 @@
+"""Jobs' tables, and the rows of their shards."""

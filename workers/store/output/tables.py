@@ -1,0 +1,176 @@
+"""A table as bytes: zstd-compressed Arrow batches, each an IPC stream of its own, and then an index.
+
+The index holds the first row and first byte of each batch, and then the totals, as pairs of
+little-endian int64. Batches are independent so that threads can compress them and a page reads few.
+
+Kept apart from these bytes are their checksums: a little-endian CRC-32 for each batch, and then the index's.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from struct import Struct
+
+import pyarrow as pa
+from isal.isal_zlib import crc32
+
+from workers.engine.output.ahead import map_ahead
+from workers.store.backends.blobs import Blobs
+from workers.store.errors import DamagedPartError
+from workers.store.output.results import WrittenTable
+from workers.store.records.jobs import TableRecord
+
+BATCH_BYTES = 2 * 2**20
+"""Before compression. A page costs about a millisecond for each MiB."""
+_MAX_COMPRESSING = 32
+_MAX_INFLATING = 4
+_INDEX_ENTRY = Struct("<qq")
+_CHECKSUM = Struct("<I")
+
+UNREADABLE = (pa.ArrowException, OSError, StopIteration, ValueError, LookupError, TypeError)
+"""What reading damaged Arrow data may raise."""
+
+
+def _checksum(content: bytes) -> bytes:
+    return _CHECKSUM.pack(crc32(content))
+
+
+def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, bytes, bytes]:
+    batch, sink = pa.concat_batches(pieces), pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
+    with pa.ipc.new_stream(sink, batch.schema, options=options) as stream:
+        stream.write_batch(batch)
+    content = sink.getvalue().to_pybytes()
+    return len(batch), content, _checksum(content)
+
+
+class TableWriter:
+    """Holds a table in memory until it outgrows `room`, and streams it to a blob from then on."""
+
+    def __init__(self, blobs: Blobs, blob: str, room: int, threads: Executor) -> None:
+        self._blobs, self._blob, self._room, self._threads = blobs, blob, room, threads
+        self._pieces: list[pa.RecordBatch] = []
+        self._piece_bytes = 0
+        self._compressing: deque[Future[tuple[int, bytes, bytes]]] = deque()
+        self._held: list[bytes] = []
+        self._index, self._checksums = bytearray(), bytearray()
+        self._rows = self._size = 0
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        """The batch's memory must not change afterwards: other threads read it."""
+        step = max(1, len(batch) * BATCH_BYTES // batch.nbytes)
+        for start in range(0, len(batch), step):
+            piece = batch.slice(start, step)
+            self._pieces.append(piece)
+            self._piece_bytes += piece.nbytes
+            if self._piece_bytes > BATCH_BYTES // 2:
+                self._compressing.append(self._threads.submit(_compress, self._pieces))
+                self._pieces, self._piece_bytes = [], 0
+                self._collect(leaving=_MAX_COMPRESSING)
+
+    def finish(self) -> WrittenTable:
+        if not (self._pieces or self._compressing or self._rows):
+            return WrittenTable(TableRecord(rows=0, index_start=0, size=0, blob=None), b"")
+        self._collect(leaving=0)
+        if self._pieces:  # here, since a small table takes less time than waking a thread
+            self._add(*_compress(self._pieces))
+        index_start, index = self._size, bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size)
+        self._append(index)
+        blob = None if self._held else self._blob
+        if blob:
+            self._blobs.seal(blob)
+        record = TableRecord(rows=self._rows, index_start=index_start, size=self._size, blob=blob)
+        return WrittenTable(record, b"".join(self._held), bytes(self._checksums) + _checksum(index))
+
+    def _collect(self, leaving: int) -> None:
+        while len(self._compressing) > leaving:
+            self._add(*self._compressing.popleft().result())
+
+    def _add(self, rows: int, content: bytes, checksum: bytes) -> None:
+        self._checksums += checksum
+        self._index += _INDEX_ENTRY.pack(self._rows, self._size)
+        self._rows += rows
+        self._append(content)
+
+    def _append(self, content: bytes) -> None:
+        self._held.append(content)
+        self._size += len(content)
+        if self._size > self._room:
+            self._blobs.append(self._blob, self._held)
+            self._held = []
+
+
+@dataclass(frozen=True)
+class TableReader:
+    table: TableRecord
+    read: Callable[[int, int], bytes]
+    """Gives a range of the table's bytes, or as much of it as there is."""
+    checksums: bytes | None
+    """Format 1 had none. Its batches are instead checked to be well formed, so that using them is safe."""
+    schema: pa.Schema
+    """Has every column that the table may have."""
+
+    def rows(
+        self, offset: int = 0, limit: int | None = None, columns: Sequence[int] = (), suspect: int | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """The index, the first batch and the `suspect` one are checked at once, and the rest as they are reached.
+
+        Given the numbers of some `columns`, it inflates no others.
+        """
+        stop = self.table.rows if limit is None else min(self.table.rows, offset + limit)
+        if offset >= stop:
+            return iter(())
+        rows, places = self._index()
+
+        def load(i: int) -> pa.RecordBatch:
+            batch = self._inflate(i, self._part(i, places[i], places[i + 1]), rows[i + 1] - rows[i], columns)
+            return batch[max(0, offset - rows[i]) : stop - rows[i]]
+
+        wanted = range(bisect_right(rows, offset) - 1, bisect_left(rows, stop))
+        if len(wanted) == 1:
+            return iter([load(wanted[0])])
+        self._part(wanted[0], places[wanted[0]], places[wanted[0] + 1])
+        if suspect is not None and suspect in wanted:
+            load(suspect)
+        return map_ahead(load, wanted, "inflate", _MAX_INFLATING)
+
+    def verify(self) -> bytes:
+        """Check all of it, and return its checksums."""
+        rows, places = self._index()
+        found = bytearray()
+        for i, (start, stop) in enumerate(pairwise(places)):
+            found += _checksum(content := self._part(i, start, stop))
+            if self.checksums is None:
+                self._inflate(i, content, rows[i + 1] - rows[i], ())
+        return bytes(found) + _checksum(self.read(self.table.index_start, self.table.size))
+
+    def _index(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        table = self.table
+        rows, places = zip(*_INDEX_ENTRY.iter_unpack(self._part(None, table.index_start, table.size)), strict=True)
+        rising = all(low < high for low, high in chain(pairwise(rows), pairwise(places)))
+        if not rising or (rows[0], places[0], rows[-1], places[-1]) != (0, 0, table.rows, table.index_start):
+            raise DamagedPartError(None)
+        return rows, places
+
+    def _part(self, batch: int | None, start: int, stop: int) -> bytes:
+        content, at = self.read(start, stop), _CHECKSUM.size * (-1 if batch is None else batch)
+        if len(content) != stop - start or (self.checksums and not self.checksums.startswith(_checksum(content), at)):
+            raise DamagedPartError(batch)
+        return content
+
+    def _inflate(self, i: int, content: bytes, rows: int, columns: Sequence[int]) -> pa.RecordBatch:
+        options = pa.ipc.IpcReadOptions(included_fields=list(columns), use_threads=False)
+        if self.checksums:
+            return pa.ipc.open_stream(content, options=options).read_next_batch()
+        with suppress(*UNREADABLE):
+            stream = pa.ipc.open_stream(content, options=options)
+            if all(field.type == self.schema.field(field.name).type for field in stream.schema):
+                batch = stream.read_next_batch()
+                batch.validate(full=True)
+                if len(batch) == rows:
+                    return batch
+        raise DamagedPartError(i)

@@ -1,0 +1,1 @@
+"""The records of jobs, batches, callbacks and workers, with their indexes."""

@@ -27,7 +27,7 @@ from benchmarks.service import SEQWARP, Service
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.search.spec import HITS, SEARCH
 from workers.engine.output.renderings import find_format, format_names
-from workers.store.records.jobs import Job
+from workers.store.records.jobs import PublicJob
 
 START_SECONDS = 0.3
 """What a command may take before it does anything."""
@@ -164,7 +164,7 @@ class Bench(ExitStack):
                 yield Download(each.name, size, time.perf_counter() - start)
 
     @contextmanager
-    def _succeeded(self, job: Job) -> Iterator[None]:
+    def _succeeded(self, job: PublicJob) -> Iterator[None]:
         try:
             if not job.ended:
                 raise TimeoutError(f"still {job.status} after {self._timeout:g} s")
@@ -188,7 +188,7 @@ class Bench(ExitStack):
         self.callback(self._delete, f"/v1/files/{file_id}")
         return file_id
 
-    def _figures(self, row: JobRow, job: Job) -> Figures:
+    def _figures(self, row: JobRow, job: PublicJob) -> Figures:
         figures = _counts(job.summary or {})
         for name in row.answer.keys() - figures.keys():
             table, column = name.split(".")
@@ -200,15 +200,15 @@ class Bench(ExitStack):
                 raise ValueError(f"the {table} table has {rows:,} rows, but {field} is {figures[field]:,}")
         return figures
 
-    def _hits(self, job: Job) -> HitScores:
+    def _hits(self, job: PublicJob) -> HitScores:
         rows = self._read(job, HITS.name, "query", "target", "score").to_pylist()
         return {(row["query"], row["target"]): row["score"] for row in rows}
 
-    def _read(self, job: Job, table: str, *columns: str) -> pa.Table:
+    def _read(self, job: PublicJob, table: str, *columns: str) -> pa.Table:
         parquet = pa.BufferReader(b"".join(self._client.download(job, table, "parquet")))
         return pq.read_table(parquet, columns=list(columns))
 
-    def _score(self, job: Job, number: int) -> int:
+    def _score(self, job: PublicJob, number: int) -> int:
         query = {"format": "json", "offset": number, "limit": 1}
         [row] = self._client.request("GET", f"/v1/jobs/{job.id}/result", params=query).json()
         return int(row["score"])

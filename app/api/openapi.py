@@ -1,6 +1,7 @@
 """What FastAPI cannot work out for itself: bodies that routes stream, in and out, and errors."""
 
 import json
+import re
 from typing import Any
 
 from fastapi import FastAPI
@@ -86,6 +87,15 @@ _STREAMED_ANSWERS = {
     "/v1/batches/{batch_id}/export": _download(*COMMON.values()),
 }
 
+_PUBLISHED_NAMES = {
+    "File": "StoredFile",  # generated clients have a File of their own, for bytes
+    "JobResponse": "Job",
+    "Page[JobResponse]": "Page[Job]",
+    "PublicBatch": "Batch",
+    "Page[PublicBatch]": "Page[Batch]",
+}
+"""Schemas whose titles in the document are not the names of their classes."""
+
 
 def complete_document(app: FastAPI) -> None:
     """Add the streamed answers, and the schemas that the references above point to. FastAPI caches the document."""
@@ -96,7 +106,13 @@ def complete_document(app: FastAPI) -> None:
     for model in models:
         schema = model.model_json_schema(ref_template=_REFERENCE)
         components |= schema.pop("$defs", {}) | {model.__name__: schema}
-    # Generated clients have a File of their own, for bytes.
-    components["StoredFile"] = components.pop("File") | {"title": "StoredFile"}
-    old, new = (json.dumps(_REFERENCE.format(model=name)) for name in ("File", "StoredFile"))
+    for name, title in _PUBLISHED_NAMES.items():
+        _rename_schema(app, name, title)
+
+
+def _rename_schema(app: FastAPI, name: str, title: str) -> None:
+    old, new = (re.sub(r"\W", "_", each) for each in (name, title))
+    components = app.openapi()["components"]["schemas"]
+    components[new] = components.pop(old) | {"title": title}
+    old, new = (json.dumps(_REFERENCE.format(model=key)) for key in (old, new))
     app.openapi_schema = json.loads(json.dumps(app.openapi()).replace(old, new))

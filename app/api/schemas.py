@@ -26,7 +26,7 @@ class Page(Model, Generic[T]):
     next: str | None = Field(None, description="The cursor of the following page, if there is one.")
 
 
-class Job(ShownJob):
+class JobResponse(ShownJob):
     @classmethod
     def of(cls, job: JobRecord, service: Lifecycle) -> Self:
         return cls.of_all([job], service)[0]
@@ -41,6 +41,6 @@ class Job(ShownJob):
         return shown
 
 
-def job_model(kind: Kind) -> type[Job]:
+def job_model(kind: Kind) -> type[JobResponse]:
     fields: dict[str, Any] = {"params": kind.params, "summary": kind.summary | None}
-    return create_model(f"{kind.name.title()}Job", __base__=Job, **fields)
+    return create_model(f"{kind.name.title()}Job", __base__=JobResponse, **fields)

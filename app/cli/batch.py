@@ -19,7 +19,7 @@ from workers.engine.output.renderings import COMMON
 if TYPE_CHECKING:
     from app.cli.client import Client
     from workers.engine.input.samples.reads import Assignment
-    from workers.store.records.batches import Batch
+    from workers.store.records.batches import PublicBatch
 
 _FORMATS = (*COMMON, "multiqc")
 
@@ -81,7 +81,7 @@ def _pair(word: str) -> tuple[str, str]:
     return word.partition("=")[::2]
 
 
-def _start(client: "Client", args: Namespace) -> tuple["Batch", Collection[str]]:
+def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection[str]]:
     """The batch, and the warnings that have been shown."""
     from app.cli.uploading import RESUMABLE_BYTES, Uploader
     from workers.store.records.files import MAX_FILES

@@ -13,8 +13,8 @@ from app.cli.files import CHUNK_BYTES
 from workers.engine.contract.errors import InputError
 from workers.engine.output.views import View
 from workers.settings import Settings
-from workers.store.records.batches import Batch
-from workers.store.records.jobs import Job, ShownJob
+from workers.store.records.batches import PublicBatch
+from workers.store.records.jobs import PublicJob, ShownJob
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
 _BAD_INPUT = (413, 422)
@@ -86,25 +86,25 @@ class Client:
         body = {"inputs": inputs, "params": params, "device": device}
         return self._job("POST", f"/v1/jobs/{kind}", wait, json=body)
 
-    def wait(self, job: Job, seconds: float) -> ShownJob:
+    def wait(self, job: PublicJob, seconds: float) -> ShownJob:
         return self._job("GET", f"/v1/jobs/{job.id}", seconds)
 
-    def download(self, job: Job, table: str, format: str) -> Iterator[bytes]:
+    def download(self, job: PublicJob, table: str, format: str) -> Iterator[bytes]:
         with self._stream("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}) as response:
             yield from response.iter_bytes()
 
-    def plot(self, job: Job, view: View) -> bytes:
+    def plot(self, job: PublicJob, view: View) -> bytes:
         return self.request("GET", f"/v1/jobs/{job.id}/plot", params=view.model_dump(exclude_none=True)).content
 
-    def submit_batch(self, body: Mapping[str, object], idempotency_key: str | None = None) -> Batch:
+    def submit_batch(self, body: Mapping[str, object], idempotency_key: str | None = None) -> PublicBatch:
         headers = {"Idempotency-Key": idempotency_key.encode()} if idempotency_key else {}
-        return Batch.model_validate_json(self.request("POST", "/v1/batches", json=body, headers=headers).content)
+        return PublicBatch.model_validate_json(self.request("POST", "/v1/batches", json=body, headers=headers).content)
 
-    def wait_for_batch(self, batch: Batch, seconds: float) -> Batch:
+    def wait_for_batch(self, batch: PublicBatch, seconds: float) -> PublicBatch:
         options = {"params": {"wait": seconds}, "timeout": seconds + _ANSWER_SECONDS}
-        return Batch.model_validate_json(self.request("GET", f"/v1/batches/{batch.id}", **options).content)
+        return PublicBatch.model_validate_json(self.request("GET", f"/v1/batches/{batch.id}", **options).content)
 
-    def export(self, batch: Batch, format: str) -> Iterator[bytes]:
+    def export(self, batch: PublicBatch, format: str) -> Iterator[bytes]:
         with self._stream("GET", f"/v1/batches/{batch.id}/export", params={"format": format}) as response:
             yield from response.iter_bytes()
 
@@ -149,7 +149,7 @@ def chunks_of(file: BinaryIO, name: str, size: int | None, progress: Callable[[i
         raise InputError(CHANGED, name)
 
 
-def check_succeeded(job: Job) -> None:
+def check_succeeded(job: PublicJob) -> None:
     if job.error and job.error.bad_input:
         raise InputError(job.error.cause, job.error.file, job.error.line)
     if job.status != "succeeded":

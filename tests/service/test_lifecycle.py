@@ -13,7 +13,7 @@ from rq import Queue
 
 from app.api.http.credentials import admit
 from app.api.http.watching import Watcher
-from app.api.schemas import Job
+from app.api.schemas import JobResponse
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs import queues, recovery
 from workers.runtime.jobs.lifecycle import Lifecycle, Result
@@ -285,7 +285,7 @@ def test_a_spread_job_that_has_lost_its_pool_says_so_and_its_clock_stops(lifecyc
     for attempt in shards:
         lifecycle.finish_shard(attempt)
         lifecycle.store.pool.leave(attempt.step.worker)
-    assert "the pool is empty" in str(Job.of(lifecycle.store.jobs.find(job.id), lifecycle).stuck)
+    assert "the pool is empty" in str(JobResponse.of(lifecycle.store.jobs.find(job.id), lifecycle).stuck)
     let_pass(48)
     last = lifecycle.claim(job.id, worker)
     let_pass(1)

@@ -25,7 +25,7 @@ from workers.runtime.jobs import batches
 from workers.runtime.jobs.batch_files import UnclearFilesError, Whereabouts
 from workers.runtime.jobs.hooks import settle_batch
 from workers.store.errors import NotFoundError
-from workers.store.records.batches import Batch, BatchRecord, ShownBatch
+from workers.store.records.batches import BatchRecord, PublicBatch, ShownBatch
 from workers.store.records.jobs import JobRecord
 from workers.store.store import Store
 
@@ -106,10 +106,10 @@ async def submit_batch(
 
 
 @router.get("")
-def list_batches(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[Batch]:
+def list_batches(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[PublicBatch]:
     """Newest first."""
     found, following = service.store.batches.page(project, cursor, limit)
-    return Page[Batch](items=[*found], next=following)
+    return Page[PublicBatch](items=[*found], next=following)
 
 
 @router.get("/{batch_id}")
@@ -133,7 +133,7 @@ async def export_batch(service: Service, caller: Caller, batch: StoredBatch, for
 
 
 @router.post("/{batch_id}/cancel")
-def cancel_batch(service: Service, caller: Caller, batch_id: str) -> Batch:
+def cancel_batch(service: Service, caller: Caller, batch_id: str) -> PublicBatch:
     """Cancel its jobs that have not ended."""
     return batches.cancel_batch(service, caller, batch_id)
 

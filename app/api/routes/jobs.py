@@ -17,7 +17,7 @@ from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Wa
 from app.api.http.credentials import check_caller
 from app.api.http.downloads import Download, Turns
 from app.api.http.problems import FailedJobError
-from app.api.schemas import Job, Page
+from app.api.schemas import JobResponse, Page
 from workers.engine.kinds import KINDS
 from workers.engine.output.formats import Batches, Result
 from workers.engine.output.renderings import find_format
@@ -52,10 +52,10 @@ def as_attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
 
 
-async def answer(service: Lifecycle, job: JobRecord) -> Job:
+async def answer(service: Lifecycle, job: JobRecord) -> JobResponse:
     if job.status == "queued":  # only then is Redis asked
-        return await run_in_threadpool(Job.of, job, service)
-    return Job.of(job, service)
+        return await run_in_threadpool(JobResponse.of, job, service)
+    return JobResponse.of(job, service)
 
 
 def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: int | None = None) -> Result:
@@ -75,7 +75,7 @@ def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: in
     return Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
 
 
-@router.get("", response_model=Page[Job])
+@router.get("", response_model=Page[JobResponse])
 def list_jobs(
     service: Service,
     project: Project,
@@ -108,7 +108,7 @@ def list_jobs(
 
     def items(group: list[str]) -> bytes:
         jobs = [job for job in service.store.jobs.find_all(group) if status in (None, job.status)]
-        return to_json(Job.of_all(jobs, service))[1:-1]
+        return to_json(JobResponse.of_all(jobs, service))[1:-1]
 
     async def pieces() -> AsyncIterator[bytes]:
         """A page of jobs with thousands of files each is far too large to hold."""
@@ -127,12 +127,14 @@ def list_jobs(
 
 
 @router.get("/{job_id}")
-async def get_job(service: Service, watcher: Watching, request: Request, job: StoredJob, wait: Wait = 0) -> Job:
+async def get_job(service: Service, watcher: Watching, request: Request, job: StoredJob, wait: Wait = 0) -> JobResponse:
     return await answer(service, await watcher.wait(job, wait, request))
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse)
-async def follow_job(service: Service, watcher: Watching, request: Request, job: StoredJob) -> AsyncIterator[Job]:
+async def follow_job(
+    service: Service, watcher: Watching, request: Request, job: StoredJob
+) -> AsyncIterator[JobResponse]:
     """The job now and after each change, as server-sent events, until it has ended or is deleted,
     or the key is revoked."""
     sent = None
@@ -173,12 +175,12 @@ def get_result(
 
 
 @router.post("/{job_id}/cancel")
-def cancel_job(service: Service, caller: Caller, job_id: str) -> Job:
+def cancel_job(service: Service, caller: Caller, job_id: str) -> JobResponse:
     def steps(tx: Transaction) -> JobRecord:
         service.store.audit.record(tx, caller, "job.cancel", job_id)
         return service.cancel_in(tx, service.store.jobs.get(caller.project, job_id, tx))
 
-    return Job.of(service.store.transact(steps), service)
+    return JobResponse.of(service.store.transact(steps), service)
 
 
 @router.delete("/{job_id}", status_code=204)

@@ -12,7 +12,7 @@ from app.api.http.receiving import Receiver, Receiving, read_json, refusing_inva
 from app.api.job_requests import JOB_MODELS, JobOptions, JobRequest
 from app.api.openapi import submission_body
 from app.api.routes.jobs import answer
-from app.api.schemas import Job, job_model
+from app.api.schemas import JobResponse, job_model
 from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs.submission import Submission, submit
@@ -54,7 +54,7 @@ def as_submission(body: JobRequest, kind: Kind, by: Key, receiver: Receiver, ide
     return Submission(by, kind, inputs, body.params, body.metadata, body.device, callback_url, idempotency_key)
 
 
-def _route(kind: Kind) -> Callable[..., Awaitable[Job]]:
+def _route(kind: Kind) -> Callable[..., Awaitable[JobResponse]]:
     model, roles = JOB_MODELS[kind.name], {role.name for role in kind.roles}
 
     async def submit_job(
@@ -66,7 +66,7 @@ def _route(kind: Kind) -> Callable[..., Awaitable[Job]]:
         response: Response,
         wait: Wait = 0,
         idempotency_key: IdempotencyKey = None,
-    ) -> Job:
+    ) -> JobResponse:
         if receiver.is_form:
             fields = await receiver.form(file_fields=roles)
             with refusing_invalid():

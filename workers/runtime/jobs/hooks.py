@@ -12,19 +12,19 @@ from pydantic_core import to_json
 from workers.runtime.jobs.batch_outcome import concluded
 from workers.store.backends.database import Transaction
 from workers.store.errors import NotFoundError
-from workers.store.records.batches import Batch, BatchRecord
+from workers.store.records.batches import BatchRecord, PublicBatch
 from workers.store.records.deliveries import DeliveryRecord
-from workers.store.records.jobs import Job, JobRecord
+from workers.store.records.jobs import JobRecord, PublicJob
 from workers.store.store import Store
 
 
-def follow_up(store: Store, tx: Transaction, before: JobRecord, job: JobRecord | None) -> None:
+def on_change(store: Store, tx: Transaction, before: JobRecord, job: JobRecord | None) -> None:
     """`job` is None if it is being deleted."""
     if job and job.status == before.status:
         return
     if job and job.ended:
         store.files.add_digests(tx, before.files, job.files)
-        _call_back(store, tx, job, Job)
+        _call_back(store, tx, job)
     if job is None:
         tx.afterwards.append(partial(_discard_outlived, store, before))
     if before.batch:
@@ -56,15 +56,16 @@ def settle_batch(store: Store, batch_id: str) -> None:
         elif not batch.ended:
             batch = concluded(store, batch)
             store.batches.save(tx, batch)
-            _call_back(store, tx, batch, Batch)
+            _call_back(store, tx, batch)
 
     with suppress(NotFoundError):  # another process has just deleted it
         store.transact(steps)
 
 
-def _call_back(store: Store, tx: Transaction, subject: JobRecord | BatchRecord, shown: type[Job | Batch]) -> None:
+def _call_back(store: Store, tx: Transaction, subject: JobRecord | BatchRecord) -> None:
     if subject.callback_url:
-        event = f"{shown.__name__.lower()}.{subject.status}"
+        noun, shown = ("job", PublicJob) if isinstance(subject, JobRecord) else ("batch", PublicBatch)
+        event = f"{noun}.{subject.status}"
         data = subject.model_dump(include=set(shown.model_fields))
         body = to_json({"type": event, "timestamp": subject.finished_at, "data": data}).decode()
         delivery = DeliveryRecord(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from workers import __version__
-from workers.runtime.jobs.hooks import follow_up
+from workers.runtime.jobs.hooks import on_change
 from workers.runtime.jobs.queues import Queues
 from workers.settings import Settings
 from workers.store.backends.database import Transaction
@@ -65,7 +65,7 @@ class Lifecycle:
         self._let_go(tx, job)
         self.store.files.remove_uploaded_with(tx, job)
         self.queues.follow(tx.writes, job, None)
-        follow_up(self.store, tx, job, None)
+        on_change(self.store, tx, job, None)
         _log_afterwards(tx, job, "deleted")
 
     def reroute(self, job_id: str, queue: Hardware) -> None:
@@ -198,7 +198,7 @@ class Lifecycle:
             job = job.model_copy(update=_summed_up(job.steps))
         self.store.jobs.save(tx, before, job)
         self.queues.follow(tx.writes, before, job)
-        follow_up(self.store, tx, before, job)
+        on_change(self.store, tx, before, job)
         return job
 
     def _let_go(self, tx: Transaction, job: JobRecord) -> None:

@@ -1,4 +1,4 @@
-"""What is stored. Users see the base classes; each `...Record` adds what only the service needs."""
+"""What is stored. Users see the base classes, such as `PublicJob`; each `...Record` adds what only we need."""
 
 import secrets
 import time

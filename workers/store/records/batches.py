@@ -13,7 +13,7 @@ SampleStatus = Literal[Status, "no_reads", "deleted"]
 SAMPLE_STATUSES: tuple[SampleStatus, ...] = get_args(SampleStatus)
 
 
-class Batch(Model):
+class PublicBatch(Model):
     id: str
     kind: str
     status: Status = "queued"
@@ -39,7 +39,7 @@ class Batch(Model):
         return self.finished_at is not None
 
 
-class BatchRecord(Batch):
+class BatchRecord(PublicBatch):
     project: Project
     cancelled: bool = False
     idempotency: Idempotency | None
@@ -68,7 +68,7 @@ class BatchSources(Model):
     inputs: dict[str, list[str]]
 
 
-class ShownBatch(BatchSources, Batch):
+class ShownBatch(BatchSources, PublicBatch):
     pass
 
 

@@ -42,7 +42,7 @@ class Shards(Model):
     """Those that have run one, or are running one."""
 
 
-class Job(Model):
+class PublicJob(Model):
     id: str
     kind: str
     status: Status = "queued"
@@ -75,7 +75,7 @@ class Job(Model):
         return self.status not in ("queued", "running")
 
 
-class ShownJob(Job):
+class ShownJob(PublicJob):
     queue_position: int | None
     """While it is queued, the number of jobs ahead of it."""
     stuck: str | None
@@ -115,7 +115,7 @@ class Step(Model):
         return ((self.finished_at or now()) - self.started_at).total_seconds() if self.started_at else 0
 
 
-class JobRecord(Job):
+class JobRecord(PublicJob):
     project: Project
     inputs: dict[str, list[FileRecord]]
     tables: dict[str, TableRecord] = Field({})

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
-from workers.engine.algorithms.patterns import anchors, best
+from workers.engine.algorithms.patterns import best, scanner
+from workers.engine.algorithms.patterns.mismatches import anchors
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
-from workers.engine.kinds.match import scanner
 from workers.engine.kinds.match.signatures import Signatures
 from workers.engine.kinds.match.spec import MATCH
 

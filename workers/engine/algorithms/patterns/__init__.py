@@ -1,1 +1,8 @@
-"""Many patterns in a text, with ambiguous letters and substitutions."""
+"""Many patterns in a text, with ambiguous letters on either side.
+
+    queries ──▶ Patterns, one for each strand ──▶ a Search
+                                                     │
+    batches ──▶ spans ──▶ Stretch, on the device ────┴──▶ Hits, in order ──▶ all, the first or the best
+
+`scanner` drives this, and `interface` says what a search must do. `mismatches` is the search for substitutions.
+"""

@@ -1,4 +1,4 @@
-"""`report=best`: the hits that no better hit half covers."""
+"""The best hits: those that no better hit half covers."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator

@@ -1,17 +1,11 @@
-"""The inner loops of `match`, which `cpu` and `cuda` both provide, and the layouts they share."""
+"""What the scanner asks of a search, and the packed text that it gives it."""
 
 from typing import NamedTuple, Protocol
 
-from workers.engine.algorithms.patterns.index import Index
+from workers.engine.algorithms.patterns.hits import Hits
 from workers.engine.algorithms.patterns.letters import WORD_LETTERS
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
-
-# A hit is two numbers, each with a high and a low half: start and pattern; mismatches and unknown.
-HALF_BITS = 32
-
-CROWDED_LETTERS = 5
-"""From this many ambiguous letters, a window is worth asking whether its surroundings could match."""
 
 
 def packed_words(letters: int) -> int:
@@ -36,11 +30,22 @@ class Kernels(Protocol):
     def pack(self, device: Device, residues: Bytes) -> tuple[DeviceArray, DeviceArray]:
         """`Stretch.words` and `Stretch.informative_through`."""
 
-    def scan(
-        self, device: Device, index: Index, stretch: Stretch, first_only: bool, leftmost: DeviceArray, room: int
-    ) -> tuple[int, Ints]:
-        """The number of hits and, if there is `room` for them all, the hits: in any order, some repeated.
 
-        With `first_only`, hits that aren't the leftmost of their record and pattern may be left
-        out. `leftmost`, unless it is empty, has a slot for each such pair to remember them in.
+class Search(Protocol):
+    """Patterns, ready on a device. Many threads may use one at once."""
+
+    @property
+    def longest(self) -> int:
+        """The most letters that a match spans."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def find(self, device: Device, stretch: Stretch, first_only: bool, room: int) -> tuple[int, Ints]:
+        """The number of raw hits and, if there is `room` for them all, a row for each.
+
+        With `first_only`, those that aren't the leftmost of their record and pattern may be left out.
         """
+
+    def decode(self, raw: Ints, origin: int, offsets: Ints) -> Hits:
+        """For a stretch that starts at `origin`, in a batch with these `offsets`."""

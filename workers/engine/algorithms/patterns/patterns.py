@@ -1,6 +1,7 @@
-"""Signatures as the patterns that are searched for: one for each strand."""
+"""Queries as the patterns that are searched for: one for each strand."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy import uint64
@@ -14,7 +15,7 @@ from workers.engine.input.batch import Batch
 
 @dataclass(frozen=True)
 class Patterns:
-    """Pattern `signature * strands + 1` is the reverse complement of the one before it."""
+    """Pattern `query * strands + 1` is the reverse complement of the one before it."""
 
     words: Words
     """Each pattern starts a word, and is followed by an empty one."""
@@ -22,16 +23,23 @@ class Patterns:
     lengths: Ints
     informative: Ints
     """Letters other than N."""
+    strands: int
+
+    def unknown_allowed(self, share: float) -> Ints:
+        """Exactly: in floating point, 0.29 * 100 is below 29."""
+        distinct, places = np.unique(self.lengths, return_inverse=True)
+        exact = Fraction(str(share))
+        return np.array([int(exact * length) for length in distinct.tolist()], np.int64)[places]
 
 
-def make_patterns(signatures: Batch, strands: int) -> Patterns:
-    lengths = signatures.lengths.repeat(strands)
+def make_patterns(queries: Batch, strands: int) -> Patterns:
+    lengths = queries.lengths.repeat(strands)
     ends = (-(-lengths // WORD_LETTERS) + 1).cumsum()
-    patterns = Patterns(np.zeros(ends[-1], uint64), np.append(0, ends[:-1]), lengths, np.zeros_like(lengths))
+    patterns = Patterns(np.zeros(ends[-1], uint64), np.append(0, ends[:-1]), lengths, np.zeros_like(lengths), strands)
     # One word in front lets the reverse strand read whole words that end at any letter.
-    packed = np.zeros(len(signatures.residues) // WORD_LETTERS + 3, uint64)
-    letters.pack(signatures.residues, packed[1:])
-    starts = signatures.offsets + WORD_LETTERS
+    packed = np.zeros(len(queries.residues) // WORD_LETTERS + 3, uint64)
+    letters.pack(queries.residues, packed[1:])
+    starts = queries.offsets + WORD_LETTERS
     _lay_out(packed, starts, strands, patterns.first_words, patterns.words, patterns.informative)
     return patterns
 

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from workers.engine.algorithms.patterns.scanner import Scanner
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.input.alphabets import Alphabet
@@ -15,7 +16,6 @@ from workers.engine.input.parse.grammar import Format
 from workers.engine.input.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.input.reader import AnyBatch, Reader
 from workers.engine.kinds.match.rows import Found, in_groups, match_rows
-from workers.engine.kinds.match.scanner import Scanner
 from workers.engine.kinds.match.signatures import Signatures
 from workers.engine.kinds.match.spec import COUNTS, MatchParams, MatchSummary
 from workers.engine.kinds.match.tally import FileTally, Tally
@@ -36,7 +36,9 @@ class MatchPipeline(Pipeline[MatchParams]):
 
     def _scan(self, reader: Reader, tally: Tally) -> Iterator[Rows]:
         signatures, file = self._signatures, FileTally(reader.file.name, len(self._signatures.names))
-        matches = Scanner(self.device, signatures, self.params).scan(self._samples(reader, file))
+        matches = Scanner(self.device, signatures.search, self.params.report).scan(
+            self._samples(reader, file), Found.in_batch
+        )
         if self.params.report == "first":
             matches = _without_repeats(matches)
 
@@ -51,7 +53,7 @@ class MatchPipeline(Pipeline[MatchParams]):
     def _samples(self, reader: Reader, file: FileTally) -> Iterator[AnyBatch]:
         named = StreamedNames()
         for batch in self.read_on_device(reader):
-            if file.longest_record < self._signatures.index.longest:  # beyond that it changes nothing
+            if file.longest_record < self._signatures.search.longest:  # beyond that it changes nothing
                 file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
             yield named(batch) if isinstance(batch, Batch) and reader.format == Format.FASTA else batch
 
@@ -87,9 +89,9 @@ def _without_repeats(matches: Iterable[Found]) -> Iterator[Found]:
     record, seen = -1, np.empty(0, np.int64)
     for found in matches:
         if found.hits.records[0] == record:
-            found = found.filter((found.hits.records != record) | ~np.isin(found.hits.signatures, seen))
+            found = found.filter((found.hits.records != record) | ~np.isin(found.hits.queries, seen))
         if len(records := found.hits.records):
             if records[-1] != record:
                 record, seen = records[-1], seen[:0]
-            seen = np.append(seen, found.hits.signatures[records == record])
+            seen = np.append(seen, found.hits.queries[records == record])
             yield found

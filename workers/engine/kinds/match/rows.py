@@ -67,7 +67,7 @@ def match_rows(
     means = (sums / (hits.ends - hits.starts) - quality_offset).round(2)
     columns = {
         "sample": picked(split_names(b"".join(name_lines)), np.concatenate(named_parts).searchsorted(hits.records)),
-        "signature": picked(signature_names, hits.signatures),
+        "signature": picked(signature_names, hits.queries),
         "strand": STRANDS.take(hits.strands),
         "start": hits.starts,
         "end": hits.ends,

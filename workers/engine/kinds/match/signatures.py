@@ -6,8 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.patterns.index import Index, build_index
+from workers.engine.algorithms.patterns.interface import Search
+from workers.engine.algorithms.patterns.mismatches.index import MAX_ANCHORS
+from workers.engine.algorithms.patterns.mismatches.search import MismatchSearch
 from workers.engine.algorithms.patterns.patterns import make_patterns
+from workers.engine.contract.errors import InputError
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.input.batch import Batch, all_names
@@ -18,8 +21,7 @@ from workers.engine.kinds.match.spec import MatchParams
 class Signatures:
     names: pa.StringArray
     lengths: Ints
-    strands: int
-    index: Index
+    search: Search
     warnings: list[str]
 
     @classmethod
@@ -32,12 +34,14 @@ class Signatures:
         ):
             if odd.any():
                 warnings = [*warnings, f"signatures that {what}: {some(names, odd)}"]
-        index = build_index(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
-        return cls(names, lengths, strands, index, warnings)
+        if strands * (np.minimum(lengths, params.mismatches) + 1).sum() > MAX_ANCHORS:
+            raise InputError(f"signatures x strands x (mismatches + 1) is over the limit of {MAX_ANCHORS:,}")
+        search = MismatchSearch.build(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
+        return cls(names, lengths, search, warnings)
 
     @property
     def nbytes(self) -> int:
-        return sum(getattr(part, "nbytes", 0) for part in (self.names, self.lengths, *self.index))
+        return int(self.names.nbytes + self.lengths.nbytes + self.search.nbytes)
 
 
 def some(names: pa.StringArray, which: NDArray[np.bool_]) -> str:

@@ -29,7 +29,7 @@ class FileTally:
     def add(self, hits: Hits) -> None:
         for row, which in enumerate((slice(None), hits.unknown == 0)):
             if len(records := hits.records[which]):
-                self.matches[row] += np.bincount(hits.signatures[which], minlength=self.matches.shape[1])
+                self.matches[row] += np.bincount(hits.queries[which], minlength=self.matches.shape[1])
                 self.samples[row] += np.count_nonzero(np.diff(records, prepend=self._last_records[row]))
                 self._last_records[row] = records[-1]
 

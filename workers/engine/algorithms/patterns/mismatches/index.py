@@ -1,22 +1,20 @@
-"""The signature index: from a window of a sample to the patterns that could match there.
+"""The index: from a window of the text to the patterns that could match there.
 
-An ambiguous sample letter is a wildcard too. A window with a few is looked up under every key
+An ambiguous letter of the text is a wildcard too. A window with a few is looked up under every key
 that they allow; one with many is tried against the anchors directly. Two bounds keep runs of N
 cheap: an anchor tolerates only so many unknown letters, and its pattern needs known ones nearby.
-And where all within reach is N, a match has a twin to its left, so for `report=first` only the
+And where all within reach is N, a match has a twin to its left, so for a first match only the
 record's start is tried.
 """
 
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.patterns.anchors import Anchors, choose_anchors, entries
+from workers.engine.algorithms.patterns.mismatches.anchors import Anchors, choose_anchors, entries
 from workers.engine.algorithms.patterns.patterns import Patterns
-from workers.engine.contract.errors import InputError
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints, Words
 from workers.engine.device.jit import compiled
@@ -29,6 +27,7 @@ DIRECT_ANCHORS, KNOWN_NEEDED, PLAN_COLUMNS = range(3)
 LOOK_UP = -1
 
 MAX_ANCHORS = 1 << 27
+"""So that, with their wildcards, their entries can be numbered in 32 bits. Callers must keep to it."""
 
 
 class Index(NamedTuple):
@@ -50,10 +49,8 @@ class Index(NamedTuple):
 
 
 def build_index(device: Device, patterns: Patterns, mismatches: int, max_unknown: float) -> Index:
-    if (np.minimum(patterns.lengths, mismatches) + 1).sum() > MAX_ANCHORS:
-        raise InputError(f"signatures x strands x (mismatches + 1) is over the limit of {MAX_ANCHORS:,}")
     anchors = choose_anchors(patterns, mismatches)
-    allowed = _unknown_allowed(patterns.lengths, max_unknown)[anchors.patterns]
+    allowed = patterns.unknown_allowed(max_unknown)[anchors.patterns]
     tolerance = np.minimum(allowed + np.bitwise_count(anchors.wildcards) // 2, anchors.bases)
     order = np.argsort(-tolerance.astype(np.int8), kind="stable")
 
@@ -77,13 +74,6 @@ def build_index(device: Device, patterns: Patterns, mismatches: int, max_unknown
     return Index(
         occupied, buckets, filed, rows, plans, words, len(patterns.lengths), anchors.bases, longest, mismatches
     )
-
-
-def _unknown_allowed(lengths: Ints, share: float) -> Ints:
-    """Exactly: in floating point, 0.29 * 100 is below 29."""
-    distinct, places = np.unique(lengths, return_inverse=True)
-    exact = Fraction(str(share))
-    return np.array([int(exact * length) for length in distinct.tolist()], np.int64)[places]
 
 
 def _plans(anchors: Anchors, tolerance: Ints, known_needed: Ints) -> Ints:

@@ -1,17 +1,28 @@
-// The inner loops of `match`. index.py gives the method, and letters.py the layout of a word.
+// Finds patterns with up to m mismatches, by the pigeonhole principle: of m + 1 pieces, one has none.
+//
+//   pattern   GATTACAGG CTTAGCATC AAGTCCTGA     m = 2, so three pieces
+//   anchors    ATTACA    TTAGCA    AGTCCT       one in each, filed in the index under its bases: its key
+//   text    ..GATTGCAGG CTTAGCATC AAGACCTGA..
+//                        ^^^^^^                 this window's key finds an anchor, and so a pattern and a start
+//
+// 1. A thread looks up the keys of 16 windows in `occupied`, a bitmap that stays in cache. Nearly all end there.
+// 2. For each of the others, it goes through the anchors in the key's bucket.
+// 3. It compares each anchor's whole pattern with the text, a word at a time.
+//
+// A match with several intact pieces is reported for each, and the host drops the repeats.
+//
+// An ambiguous letter in a window is a wildcard. By their number, the index's `plans` choose how to find candidates:
+// under every key that the wildcards allow, or from the first rows of `anchors`, which are those that tolerate so many.
+// A third way is for a first match amid nothing but N: every pattern, from the record's start. index.py says why.
 
 #include "generated/scan.cuh"
+#include "../letters.cuh"
 
-constexpr u64 LOW_BITS = 0x1111111111111111;
-
-__device__ inline u64 present(u64 w) { return (w | w >> 1 | w >> 2 | w >> 3) & LOW_BITS; }
-
-__device__ inline u64 informative(u64 w) { return present(w) & ~(w & w >> 1 & w >> 2 & w >> 3); }
-
-__device__ inline u64 ambiguous(u64 w) {
-    const u64 a = w, c = w >> 1, g = w >> 2, t = w >> 3;
-    return (a & c | g & t | (a | c) & (g | t)) & LOW_BITS;
-}
+static_assert(MAX_ANCHOR_BASES <= WORD_LETTERS, "a window ends in the word after its first");
+static_assert(2 * MAX_ANCHOR_BASES < 32, "a key, and the number of keys, fit in 32 bits");
+static_assert(WORD_LETTERS <= 32, "`promising` has a bit for each window");
+static_assert(LOOK_UP < 0, "as a number of anchors, it is none");
+static_assert(2 * HALF_BITS == 8 * sizeof(i64), "a hit's numbers have two halves");
 
 // The low two bits of each letter, side by side.
 __device__ inline u64 halve(u64 w) {
@@ -21,32 +32,11 @@ __device__ inline u64 halve(u64 w) {
     return u32(w | w >> 16);
 }
 
+// Two bits a letter: 3 where it is ambiguous.
 __device__ inline u64 wildcards_of(u64 w) { return halve(ambiguous(w) * 3); }
 
+// Two bits a letter: A 0, C 1, G 2, T 3.
 __device__ inline u64 keys_of(u64 w) { return halve((w >> 1 | w >> 3) & LOW_BITS | (w >> 1 | w >> 2) & LOW_BITS << 1); }
-
-// One thread packs one word.
-KERNEL pack(const u8* __restrict__ residues, i64 letters, u64 sets_to_o, u64 sets_from_p, i64 word_count, u64* words,
-            i64* informative_letters) {
-    const i64 word = thread_index();
-    if (word >= word_count) return;
-    const i64 first = word * WORD_LETTERS;
-    alignas(16) u8 text[WORD_LETTERS];
-    if (first + WORD_LETTERS <= letters) {
-        *(uint4*)text = *(const uint4*)(residues + first);
-    } else {
-#pragma unroll
-        for (int i = 0; i < WORD_LETTERS; i++) text[i] = first + i < letters ? residues[first + i] : 0;
-    }
-    u64 sets = 0;
-#pragma unroll
-    for (int i = 0; i < WORD_LETTERS; i++) {
-        // A letter's low five bits are its place in the alphabet, in either case.
-        sets |= ((text[i] & 16 ? sets_from_p : sets_to_o) >> 4 * (text[i] & 15) & 15) << 4 * i;
-    }
-    words[word] = sets;
-    informative_letters[word] = __popcll(informative(sets));
-}
 
 // What comparing needs of Index in index.py.
 struct Index {
@@ -58,42 +48,14 @@ struct Index {
     __device__ bool has(u32 key) const { return __ldg(&occupied[key / 32]) >> key % 32 & 1; }
 };
 
-// Stretch in interface.py.
-struct Stretch {
-    const u64* words;
-    const i64 *informative_through, *offsets;
-    i64 record_count, starts_below;
-
-    __device__ u64 word_at(i64 position) const {
-        const u64* pair = words + u64(position) / WORD_LETTERS;
-        const int shift = 4 * (u64(position) % WORD_LETTERS);
-        return __ldg(pair) >> shift | __ldg(pair + 1) << 1 << (63 - shift);
-    }
-
-    __device__ i64 record_at(i64 position) const {
-        i64 low = 0, high = record_count;
-        while (high - low > 1) {
-            const i64 middle = (low + high) / 2;
-            if (offsets[middle] <= position) low = middle;
-            else high = middle;
-        }
-        return low;
-    }
-
-    __device__ i64 informative_before(i64 position) const {
-        const i64 word = position / WORD_LETTERS;
-        return informative_through[word] - __popcll(informative(words[word]) >> 4 * (position % WORD_LETTERS));
-    }
-};
-
 struct Hits {
     i64* leftmost;  // null where the pairs of records and patterns are too many to remember
-    u64* count;
+    u64* count;     // goes on past `room`, so that the host knows how far to cut the stretch
     i64* rows;
     u64 room;
 };
 
-// Compare the whole pattern of an anchor's row.
+// Compares the whole pattern of an anchor's row. A letter is unknown if it is ambiguous and the pattern's is not N.
 __device__ inline void try_pattern(const Index& index, const Stretch& stretch, const Hits& hits, const i64* row,
                                    i64 start) {
     const i64 length = row[LENGTH];
@@ -102,9 +64,9 @@ __device__ inline void try_pattern(const Index& index, const Stretch& stretch, c
     const i64 unknown_allowed = row[UNKNOWN_ALLOWED];
     i64 mismatches = 0, unknown = 0;
     const auto agrees = [&](i64 word) {
-        const u64 wanted = __ldg(pattern + word), sample = stretch.word_at(start + word * WORD_LETTERS);
-        mismatches += __popcll(present(wanted) & ~present(wanted & sample));
-        unknown += __popcll(informative(wanted) & ambiguous(sample));
+        const u64 wanted = __ldg(pattern + word), text = stretch.word_at(start + word * WORD_LETTERS);
+        mismatches += __popcll(present(wanted) & ~present(wanted & text));
+        unknown += __popcll(informative(wanted) & ambiguous(text));
         return mismatches <= index.mismatches && unknown <= unknown_allowed;
     };
     // Nearly all candidates end at their first word, before the search for their record.
@@ -153,7 +115,7 @@ KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i
         const i64 direct = plan[DIRECT_ANCHORS];
         if (direct == 0) continue;
         bool from_start = false;
-        if (unknown >= CROWDED_LETTERS) {
+        if (unknown >= CROWDED_LETTERS) {  // as in a run of N: are enough letters known within a pattern's reach?
             const i64 record = stretch.record_at(at), record_start = offsets[record],
                       record_end = offsets[record + 1] - 1;
             const i64 known = stretch.informative_before(min(at + longest, record_end)) -
@@ -172,7 +134,7 @@ KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i
                 const i64* row = anchors + i64(look_up ? entries[first] : first) * ANCHOR_COLUMNS;
                 try_pattern(index, stretch, hits, row, from_start ? at : at - row[OFFSET]);
             }
-            choice = choice - wild & wild;
+            choice = choice - wild & wild;  // the next subset of the wildcards' bits
         } while (look_up && choice);
     }
 }

@@ -18,7 +18,7 @@ from workers.engine.device.jit import compiled, inlined, popcount
 
 MAX_ANCHOR_BASES = 12
 KEYS_PER_ANCHOR = 64
-"""Sparser tables make false candidates rarer, but each N in a sample then costs more look-ups."""
+"""Sparser tables make false candidates rarer, but each N in the text then costs more look-ups."""
 MAX_WILD_ENTRIES = 1 << 23
 """Beyond this, shorter anchors are cheaper than filing every wildcard's bases."""
 WINDOWS_PER_PIECE = 128

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 
 from workers.engine.contract.errors import InputError
-from workers.engine.kinds.align import references
 from workers.engine.kinds.align.spec import ALIGN, ALIGNMENTS, LETTERS, AlignParams
 from workers.engine.output import formats
 from workers.engine.output.formats import Result
 from workers.engine.output.renderings import find_format
+from workers.engine.output.sam import references
 
 ROW = {
     "query": "q",

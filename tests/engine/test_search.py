@@ -18,7 +18,7 @@ from workers.engine.algorithms.scan import interface as kernels
 from workers.engine.algorithms.statistics.evalues import Statistics
 from workers.engine.algorithms.statistics.masking import low_complexity
 from workers.engine.contract.errors import InputError
-from workers.engine.kinds.search import pipeline, searcher
+from workers.engine.kinds.search import pipeline, reading, searcher
 
 ODD_LETTERS = AMINO_ACIDS * 4 + "XBZUOJ*w"
 EDGES = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 255, 256, 257, 511, 512, 513, 700]
@@ -282,7 +282,12 @@ def test_gapless_hits_are_the_same_through_the_filters_bound(device, tmp_path, m
 
 
 def test_reads_are_refused_before_any_is_searched(device, tmp_path):
-    with chunk_size(300), patch.object(pipeline, "GROUP_LETTERS", 100), patch.object(pipeline, "Searcher") as searching:
+    with (
+        chunk_size(300),
+        patch.object(reading, "SLOW_LETTERS", 100),
+        patch.object(pipeline, "GROUP_LETTERS", 100),
+        patch.object(pipeline, "Searcher") as searching,
+    ):
         with pytest.raises(InputError, match="for proteins"):
             search(device, tmp_path, ["ACGT" * 25] * 50, ["MKV"])
         searching.assert_not_called()

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from workers.engine.algorithms.dp.scoring import protein_scoring
 from workers.engine.algorithms.statistics.evalues import Statistics
-from workers.engine.algorithms.statistics.karlin_altschul import PUBLISHED
+from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
 from workers.engine.algorithms.statistics.masking import low_complexity
 from workers.engine.kinds.search.spec import Matrix, SearchParams
 
@@ -54,7 +54,7 @@ def test_evalues_print_in_three_digits():
 @pytest.mark.parametrize("matrix", MATRICES)
 def test_evalues_fall_to_zero_as_scores_rise(matrix):
     scores, lengths = np.append(np.arange(1, 400), 1 << 13), np.array([1, 12, 300, 40_000])
-    for gaps in PUBLISHED[matrix]:
+    for gaps in KARLIN_ALTSCHUL[matrix]:
         statistics = Statistics(matrix, *(gaps or (0, 1)), gaps is None, DATABASE_LETTERS)
         evalues = statistics.evalues(scores, lengths[:, None], lengths[:, None, None])
         assert (np.diff(evalues) <= 0).all()

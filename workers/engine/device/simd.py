@@ -1,4 +1,4 @@
-"""A vector type for Numba, with a lane for each row of a strip. LLVM lowers it to any CPU's SIMD."""
+"""A vector type for Numba. LLVM lowers it to any CPU's SIMD."""
 
 import operator
 from collections.abc import Callable
@@ -8,17 +8,17 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, overload, register_model
 
-from workers.engine.algorithms.dp.interface import STRIP_ROWS
 from workers.engine.device.jit import instruction
 
 Vector = Any
+LANES = 32
 
 _INDEX = ir.IntType(32)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any) -> None:
-        self.element, self.llvm = element, ir.VectorType(ir.IntType(element.bitwidth), STRIP_ROWS)
+        self.element, self.llvm = element, ir.VectorType(ir.IntType(element.bitwidth), LANES)
         super().__init__(f"lanes({element})")
 
 
@@ -33,7 +33,7 @@ def _emitting(signature: Any, emit: Callable[..., Any]) -> Any:
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, STRIP_ROWS)(picks))
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, LANES)(picks))
 
 
 def _in_first_lane(builder: Any, vector_type: Any, value: Any) -> Any:
@@ -42,7 +42,7 @@ def _in_first_lane(builder: Any, vector_type: Any, value: Any) -> Any:
 
 def _splat(builder: Any, vector_type: Any, value: Any) -> Any:
     first = _in_first_lane(builder, vector_type, value)
-    return _shuffle(builder, first, first, [0] * STRIP_ROWS)
+    return _shuffle(builder, first, first, [0] * LANES)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
@@ -76,7 +76,7 @@ def store(_typing: Any, array: Any, at: Any, vector: Any) -> Any:
 @instruction
 def lane_numbers(_typing: Any, like: Any) -> Any:
     lanes = _Lanes(like.dtype)
-    return _emitting(lanes(like), lambda _builder, _: lanes.llvm(list(range(STRIP_ROWS))))
+    return _emitting(lanes(like), lambda _builder, _: lanes.llvm(list(range(LANES))))
 
 
 @instruction
@@ -93,7 +93,7 @@ def shift_in(_typing: Any, value: Any, vector: Any) -> Any:
 
     def emit(builder: Any, value: Any, vector: Any) -> Any:
         first = _in_first_lane(builder, vector.type, value)
-        return _shuffle(builder, vector, first, [STRIP_ROWS, *range(STRIP_ROWS - 1)])
+        return _shuffle(builder, vector, first, [LANES, *range(LANES - 1)])
 
     return _emitting(vector(types.int64, vector), emit)
 
@@ -109,7 +109,7 @@ def look_up(_typing: Any, table: Any, places: Any) -> Any:
 
     def emit(builder: Any, table: Any, places: Any) -> Any:
         found = table
-        for which in map(_INDEX, range(STRIP_ROWS)):
+        for which in map(_INDEX, range(LANES)):
             entry = builder.extract_element(table, builder.extract_element(places, which))
             found = builder.insert_element(found, entry, which)
         return found
@@ -132,7 +132,7 @@ def where_bit(_typing: Any, bit: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes whose number has `bit` set."""
 
     def emit(builder: Any, bit: Any, then: Any, otherwise: Any) -> Any:
-        numbers = then.type(list(range(STRIP_ROWS)))
+        numbers = then.type(list(range(LANES)))
         has_bit = builder.icmp_signed("!=", builder.and_(numbers, _splat(builder, then.type, bit)), then.type(0))
         return builder.select(has_bit, then, otherwise)
 
@@ -147,7 +147,7 @@ def maximum(_typing: Any, left: Any, right: Any) -> Any:
 @instruction
 def any_above(_typing: Any, left: Any, right: Any) -> Any:
     def emit(builder: Any, left: Any, right: Any) -> Any:
-        bits = builder.bitcast(builder.icmp_signed(">", left, right), ir.IntType(STRIP_ROWS))
+        bits = builder.bitcast(builder.icmp_signed(">", left, right), ir.IntType(LANES))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return _emitting(types.boolean(left, right), emit)

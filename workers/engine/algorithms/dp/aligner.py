@@ -20,7 +20,7 @@ _RUN_BYTES = 11
 
 
 class Spans(NamedTuple):
-    """One side of some pairs."""
+    """One side of some pairs: stretches of `Aligner.encode`'s codes. Offsets and lengths are on the host."""
 
     codes: DeviceArray
     offsets: Ints
@@ -32,8 +32,9 @@ class Spans(NamedTuple):
 
 class Alignments(NamedTuple):
     results: Results
-    """A column for each pair, with the rows that `kernels` names."""
+    """A column for each pair, with the rows that `interface` names."""
     cigars: pa.StringArray | None
+    """Of `=`, `X`, `I` and `D`. None without traceback, and empty for a pair below `min_score`."""
 
     def take(self, pairs: Ints) -> "Alignments":
         return Alignments(self.results.take(pairs, axis=1), None if self.cigars is None else self.cigars.take(pairs))
@@ -41,6 +42,8 @@ class Alignments(NamedTuple):
 
 @dataclass(frozen=True)
 class Aligner:
+    """A scoring scheme on a device. Threads may share it."""
+
     device: Device
     scheme: Scheme
     tables: Tables
@@ -58,6 +61,7 @@ class Aligner:
         band: int | None = None,
         min_score: int | None = None,
     ) -> "Aligner":
+        """A gap of L letters costs `gap_open + L * gap_extend`. Pairs below `min_score` are scored but not traced."""
         scheme = Scheme(
             mode=mode,
             gap_open=gap_open,
@@ -79,9 +83,11 @@ class Aligner:
         return kernels
 
     def encode(self, pieces: list[Bytes]) -> DeviceArray:
+        """Letters as codes on the device, each at its place in the joined pieces."""
         return self.kernels.encode(self.device, pieces, self.tables.codes)
 
     def align(self, queries: Spans, targets: Spans) -> Alignments:
+        """Query i with target i, for one task of `tasks.cut`. `tasks.align_all` takes any number."""
         scheme, count = self.scheme, len(queries.lengths)
         pairs = np.empty((layout.PAIR_ROWS, count), np.int64)
         results = np.zeros((layout.RESULT_ROWS if scheme.traceback else layout.SWEEP_ROWS, count), np.int32)

@@ -1,12 +1,15 @@
-"""The inner loops of `align` in Numba, a pair at a time. `interface` gives the contract."""
+"""The alignment kernels in Numba, which `interface` defines.
+
+Pairs that suit the inter-sequence sweep go there. The others are swept and traced one at a time, in 16-bit cells
+where their lengths prove that no score can overflow, and else in 32.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.dp import shapes
-from workers.engine.algorithms.dp.inter_sequence import sweep_abreast
+from workers.engine.algorithms.dp import inter_sequence, shapes
 from workers.engine.algorithms.dp.interface import (
     CODE_SLACK,
     LOCAL,
@@ -47,7 +50,7 @@ def align(
 ) -> tuple[Results, Bytes]:
     room = device.workspace_bytes // device.threads
     text, profile = np.empty(pairs[TEXT_END, -1], np.uint8), np.zeros(PROFILE_BYTES, np.int8)
-    others = sweep_abreast(scheme, tables.scores, queries, targets, pairs, results)
+    others = inter_sequence.sweep(scheme, tables.scores, queries, targets, pairs, results)
     for cell in (np.dtype(np.int16), np.dtype(np.int32)):
         cells, words = _needs(scheme, queries, targets, pairs, others, room, cell.itemsize)
         if cells:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.engine.algorithms.dp import interface as kernels
-from workers.engine.algorithms.dp import scoring, sets
+from workers.engine.algorithms.dp import interface, scoring, sets
 from workers.engine.algorithms.dp.interface import (
     CODE_SLACK,
     LOCAL,
@@ -32,7 +31,7 @@ _SWEEP_WARPS = 4096
 _WAVES_AT_ONCE = 4
 
 _HERE = Path(__file__).parent
-_LAYOUTS = constants(kernels) | constants(scoring) | constants(sets)
+_LAYOUTS = constants(interface) | constants(scoring) | constants(sets)
 _TEXT = CudaModule(_HERE / "text.cu", JOIN_LANES=_JOIN_LANES)
 _TRACES = {
     banded: CudaModule(_HERE / "trace.cu", BLOCK_THREADS=128, IS_BANDED=int(banded), **_LAYOUTS)
@@ -49,7 +48,7 @@ _SWEEPS = {
 def encode(device: Device, pieces: list[Bytes], codes: DeviceArray) -> DeviceArray:
     vectors = -(-(sum(map(len, pieces)) + CODE_SLACK) // _VECTOR_BYTES)
     letters = device.upload_joined(pieces, vectors * _VECTOR_BYTES)
-    _TEXT.launch("encode", vectors, letters, vectors, codes)
+    _TEXT.launch("encode", vectors, letters=letters, vectors=vectors, codes=codes)
     return letters
 
 
@@ -65,28 +64,63 @@ def align(
     xp, count, banded = device.xp, pairs.shape[1], scheme.band < NO_BAND
     order, waves = sets.schedule(scheme, pairs, device.workspace_bytes // _WAVES_AT_ONCE)
     fields = device.upload(pairs)
-    task = (*scheme[:4], tables.scores, *tables.scores.shape, queries, targets, fields, device.upload(order), count)
     found, text = device.upload(results), xp.empty(pairs[TEXT_END, -1], np.uint8)
+    task = {
+        "mode": scheme.mode,
+        "gap_open": scheme.gap_open,
+        "gap_extend": scheme.gap_extend,
+        "band": scheme.band,
+        "scores": tables.scores,
+        "target_codes": tables.scores.shape[1],
+        "queries": queries,
+        "targets": targets,
+        "fields": fields,
+        "order": device.upload(order),
+        "pair_count": count,
+        "results": found,
+    }
     for wave in waves:
         wave_sets, strips = device.upload(wave.sets), device.upload(wave.strips)
         progress = xp.zeros(len(strips) + 1, np.int32)  # and the next ticket
         with device.workspace(4 * wave.words) as workspace:
-            shared = *task, wave_sets, workspace.view(np.uint32), wave.floor, wave.zero, found
+            shared = task | {"sets": wave_sets, "workspace": workspace.view(np.uint32), "zero": wave.zero}
             _SWEEPS[wave.lane_pairs, scheme.mode == LOCAL, banded].launch(
-                "sweep", min(len(strips), _SWEEP_WARPS) * WARP_LANES,
-                *shared, 1 << sets.ROW_BITS, strips, len(strips), progress,
-            )  # fmt: skip
+                "sweep",
+                min(len(strips), _SWEEP_WARPS) * WARP_LANES,
+                **shared,
+                query_codes=len(tables.scores),
+                floor=wave.floor,
+                row_scale=1 << sets.ROW_BITS,
+                strips=strips,
+                strip_count=len(strips),
+                progress=progress,
+            )
             if scheme.traceback:
                 slots = int(wave.sets[:, sets.PAIR_COUNT].max())
                 _TRACES[banded].launch(
-                    "trace", slots * len(wave_sets) * WARP_LANES,
-                    *shared, tables.identical, tables.row_highest, scheme.min_score,
-                    wave.lane_pairs, len(wave_sets), slots, text,
-                )  # fmt: skip
+                    "trace",
+                    slots * len(wave_sets) * WARP_LANES,
+                    **shared,
+                    identical=tables.identical,
+                    row_highest=tables.row_highest,
+                    min_score=scheme.min_score,
+                    lane_pairs=wave.lane_pairs,
+                    set_count=len(wave_sets),
+                    slots=slots,
+                    text=text,
+                )
     results = device.download(found)
     if not scheme.traceback:
         return results, np.empty(0, np.uint8)
     joined_ends = results[TEXT_BYTES].cumsum(dtype=np.int32)
     joined = xp.empty(joined_ends[-1], np.uint8)
-    _TEXT.launch("join", count * _JOIN_LANES, text, fields[TEXT_END], device.upload(joined_ends), count, joined)
+    _TEXT.launch(
+        "join",
+        count * _JOIN_LANES,
+        text=text,
+        text_ends=fields[TEXT_END],
+        joined_ends=device.upload(joined_ends),
+        pair_count=count,
+        joined=joined,
+    )
     return results, device.download(joined)

@@ -1,8 +1,13 @@
-"""Local scores of one query against many targets at once, a target to a lane.
+"""Inter-sequence Smith-Waterman (Rognes 2011): one query against many targets, a target to each lane of a vector.
 
-A strip's antidiagonals ramp up and down, and shift at every step. This sweep does neither, but it
-needs a query that many targets share, and it keeps no rows to trace through. It goes down the query
-a tile of columns at a time, which stays in cache. Between tiles, a free lane takes the next target.
+    lane 0   | target 0         | target 5 ...
+    lane 1   | target 1   | target 3         | ...      All lanes are in the same row, so none waits for another.
+    lane 2   | target 2   | target 4   | ...
+             +-----+-----+-----+-----+-----+-----+      tiles of columns
+
+A strip's antidiagonals ramp up and down, and shift at every step. This sweep does neither, but it needs a query
+that many targets share, and it keeps no rows to trace through. It goes down the whole query a tile of columns at a
+time, which stays in cache. Between tiles, a free lane takes the next target.
 """
 
 from typing import Any, NamedTuple
@@ -24,9 +29,19 @@ from workers.engine.algorithms.dp.scoring import PAD
 from workers.engine.algorithms.dp.sweep import Scores, recurrence
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
-from workers.engine.device.simd import Vector, any_above, load, look_up, maximum, resize, splat, store, where_above
+from workers.engine.device.simd import (
+    LANES,
+    Vector,
+    any_above,
+    load,
+    look_up,
+    maximum,
+    resize,
+    splat,
+    store,
+    where_above,
+)
 
-LANES = layout.STRIP_ROWS
 TILE_COLUMNS = 32
 MAX_QUERY_LENGTH = 1 << 15
 """Each row takes up to 128 bytes, outside the workspace."""
@@ -46,9 +61,7 @@ class _Lanes(NamedTuple):
     best_column: Results
 
 
-def sweep_abreast(
-    scheme: Scheme, scores: Scores, queries: Bytes, targets: Bytes, pairs: Ints, results: Results
-) -> Ints:
+def sweep(scheme: Scheme, scores: Scores, queries: Bytes, targets: Bytes, pairs: Ints, results: Results) -> Ints:
     """Fill in the results of the pairs that suit it, in 8-bit cells or else in 16. Returns the others."""
     offsets, rows, columns = pairs[[QUERY_OFFSET, QUERY_LENGTH, TARGET_LENGTH]]
     if scheme.traceback or scheme.mode != layout.LOCAL or scheme.band < layout.NO_BAND:
@@ -135,7 +148,7 @@ def _fill_profile(scores: Scores, targets: Bytes, pairs: Ints, lanes: _Lanes, pr
 
 @inlined
 def _sweep_tile(scheme: Scheme, query: Bytes, zero: int, profile: Scores, kept: NDArray[Any], lanes: _Lanes) -> None:
-    """`kept` has the cells and insertions above each column, and then the cells and deletions left of each row."""
+    """`kept` has H and F above each of the tile's columns, and then H and E left of each row."""
     floor, extend = splat(kept, zero), splat(kept, scheme.gap_extend)
     first_gap = splat(kept, scheme.gap_open) + extend
     kept[: 2 * _TILE] = zero
@@ -147,6 +160,7 @@ def _sweep_tile(scheme: Scheme, query: Bytes, zero: int, profile: Scores, kept: 
         for at in range(0, _TILE, LANES):
             diagonal, corner = corner + resize(kept, load(profile, own_scores + at)), load(kept, 2 * at)
             entering = load(kept, 2 * at + LANES)
+            # The recurrence is the same for E and F. The gap that is carried from step to step goes last.
             cells, _, insertions, deletions = recurrence(diagonal, entering, deletions, floor, first_gap, extend)
             store(kept, 2 * at, cells)
             store(kept, 2 * at + LANES, insertions)

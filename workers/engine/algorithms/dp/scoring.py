@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scoring_matrices.lib import ScoringMatrix
 
+from workers.engine.algorithms.dp.interface import MAX_TARGET_CODES, TABLE_WORDS
 from workers.engine.device.arrays import Bytes, DeviceArray
 from workers.engine.input.alphabets import IUPAC
 
@@ -22,6 +23,7 @@ _DNA = "ACGT.N"
 _PROTEIN = f"{ascii_uppercase[:PAD]}.{ascii_uppercase[PAD:]}*"
 PROTEIN_LETTERS = np.frombuffer(_PROTEIN.encode(), np.uint8)
 """For each code."""
+DNA_CODES, PROTEIN_CODES = len(_DNA), len(_PROTEIN)
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,19 @@ class Scoring:
     complements: Bytes
     """For each query code of DNA."""
 
+    def __post_init__(self) -> None:
+        rows, columns = self.scores.shape
+        if columns > MAX_TARGET_CODES or rows * -(-columns // 4) > TABLE_WORDS:
+            raise ValueError(f"the kernels have no room for a table of {rows} by {columns} scores")
+
 
 def dna_scoring(match: int, mismatch: int, by_quality: bool) -> Scoring:
     """By quality, each base has a further query code for each Phred score below `FULL_QUALITY`."""
     phreds = np.arange(FULL_QUALITY if by_quality else 0).repeat(PLAIN_CODES)
-    letters = np.append(np.arange(len(_DNA)), np.arange(len(phreds)) % PLAIN_CODES)
-    mismatches = np.append(np.full(len(_DNA), mismatch), mismatch * phreds // FULL_QUALITY)
-    is_base, is_target_base = letters[:, None] < PLAIN_CODES, np.arange(len(_DNA)) < PLAIN_CODES
-    identical = is_base & (letters[:, None] == np.arange(len(_DNA)))
+    letters = np.append(np.arange(DNA_CODES), np.arange(len(phreds)) % PLAIN_CODES)
+    mismatches = np.append(np.full(DNA_CODES, mismatch), mismatch * phreds // FULL_QUALITY)
+    is_base, is_target_base = letters[:, None] < PLAIN_CODES, np.arange(DNA_CODES) < PLAIN_CODES
+    identical = is_base & (letters[:, None] == np.arange(DNA_CODES))
     scores = np.where(is_base & is_target_base, np.where(identical, match, mismatches[:, None]), AMBIGUOUS_SCORE)
     complements = np.arange(len(letters)) + np.where(is_base[:, 0], PLAIN_CODES - 1 - 2 * letters, 0)
     codes = {letter: _DNA.index(bases if len(bases) == 1 else "N") for letter, bases in IUPAC.items()}
@@ -53,20 +60,20 @@ def with_qualities(xp: DeviceArray, codes: DeviceArray, qualities: DeviceArray, 
     """The query codes of `dna_scoring(by_quality=True)`."""
     phreds = qualities.clip(offset, offset + FULL_QUALITY) - np.uint8(offset)
     is_weak = (codes < PLAIN_CODES) & (phreds < FULL_QUALITY)
-    return xp.where(is_weak, phreds * np.uint8(PLAIN_CODES) + np.uint8(len(_DNA)) + codes, codes)
+    return xp.where(is_weak, phreds * np.uint8(PLAIN_CODES) + np.uint8(DNA_CODES) + codes, codes)
 
 
 def protein_scoring(matrix: str | None, match: int, mismatch: int) -> Scoring:
     """Letters that the matrix lacks (J, O and U) score as X."""
-    identical = np.eye(len(_PROTEIN), dtype=np.bool_)
+    identical = np.eye(PROTEIN_CODES, dtype=np.bool_)
     if matrix:
-        published = ScoringMatrix.from_name(matrix)
-        rows = [published.alphabet.index(letter if letter in published.alphabet else "X") for letter in _PROTEIN]
-        scores = np.array(published)[np.ix_(rows, rows)]
+        named = ScoringMatrix.from_name(matrix)
+        rows = [named.alphabet.index(letter if letter in named.alphabet else "X") for letter in _PROTEIN]
+        scores = np.array(named)[np.ix_(rows, rows)]
     else:
         scores = np.where(identical, match, mismatch)
     codes = {letter: code for code, letter in enumerate(_PROTEIN) if code != PAD}
-    return _scoring(codes, scores, identical, np.arange(len(_PROTEIN)))
+    return _scoring(codes, scores, identical, np.arange(PROTEIN_CODES))
 
 
 def _scoring(

@@ -32,7 +32,8 @@ struct Pairs {
     }
 };
 
-// A lane's part of a kept row. Each column has its cell (x) and the insertion that leaves it (y).
+// A lane's part of a kept row. Each column has its H (x) and the F that leaves it (y), with
+// the lanes side by side, so that a warp reads or writes a column at consecutive addresses.
 struct KeptRow {
     uint2* column_zero;  // may lie before the row, which starts where the band does
     u32 column_bytes;

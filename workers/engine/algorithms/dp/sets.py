@@ -1,7 +1,11 @@
 """The GPU's schedule: pairs of like shape in sets, one pair or two to each lane of a warp.
 
-A warp sweeps one strip of one set at a time. The strips of a set follow each other a few columns
-apart on different warps, so a single long pair fills the card as well as many short ones.
+A warp sweeps one strip of one set at a time. The strips of a set follow each other a few columns apart on
+different warps, so a single long pair fills the card as well as many short ones:
+
+    strip 0   ################>          warp 5
+    strip 1   ###########>               warp 2, which waits whenever it catches up with the row above
+    strip 2   ######>                    warp 9
 """
 
 from collections.abc import Iterator

@@ -1,5 +1,20 @@
-// Fills the matrices, strip by strip, for their scores, their ends and their kept rows.
-// sets.py gives the schedule. A lane holds a column of its strip in registers, and moves right.
+// Fills the matrices for their scores, their ends and their kept rows. recurrence.cuh gives H, E and F.
+//
+// The parallelism is inter-sequence (Rognes 2011): each lane has its own pair, or two in the halves of its words,
+// so lanes exchange no cells. A warp takes one strip of all its pairs. A lane holds a column of the strip in
+// registers, goes down it in an unrolled loop, and moves right:
+//
+//                  j-1       j
+//   row `top`    corner    over       H and F from the strip above, which another warp is sweeping (sets.py)
+//              +--------+--------+
+//   r = 0      |cells[0]|   |    |    cells[r] is H(i, j-1), and is replaced by H(i, j)
+//   r = 1      |cells[1]|   | F  |    deletions[r] is E(i, j), and is replaced by E(i, j+1)
+//   ...        |    ...  -E->    |    `insertion` is F, carried down the column
+//   r = 31     |        |   v    |
+//              +--------+--------+
+//                          below      H and F for the next strip: all that goes to memory
+//
+// Compiled for each LANE_PAIRS, IS_LOCAL and IS_BANDED.
 
 #include "generated/sweep.cuh"
 #include "recurrence.cuh"
@@ -10,7 +25,16 @@ using W = Word<LANE_PAIRS>;
 constexpr int GROUP_COLUMNS = 8;    // target letters in one load
 constexpr int REPORT_COLUMNS = 32;  // how often a strip tells the next how far it is
 constexpr int FINISHED = 0x7fffffff;
-constexpr int TABLE_WORDS = 344;    // quality scoring's, which is the largest
+
+static_assert((DNA_CODES + PLAIN_CODES * FULL_QUALITY) * ((DNA_CODES + 3) / 4) <= TABLE_WORDS, "quality scores fit");
+static_assert(PROTEIN_CODES * ((PROTEIN_CODES + 3) / 4) <= TABLE_WORDS, "protein scores fit");
+static_assert(TABLE_WORDS * WARP_LANES * sizeof(u32) <= 48 << 10, "static shared memory, and offsets of 16 bits");
+static_assert(MAX_TARGET_CODES <= WARP_LANES, "PlainScores has a lane for each target code");
+static_assert(PLAIN_CODES == 4 && PAD == PLAIN_CODES, "PlainScores takes the codes up to PAD");
+static_assert(STRIP_ROWS == 32 && STRIP_ROWS == 1 << ROW_BITS, "a word has a bit for each row, and a key its number");
+static_assert(GROUP_COLUMNS == sizeof(u64) && REPORT_COLUMNS % GROUP_COLUMNS == 0);
+static_assert(CODE_SLACK >= 2 * sizeof(u64), "load_codes reads two words from a sequence's end");
+static_assert(LANE_PAIRS == 1 || LANE_PAIRS == 2);
 
 // Unlike __byte_perm, with the selector bit that spreads a byte's sign.
 __device__ inline u32 permute(u32 low, u32 high, u32 selector) {
@@ -40,6 +64,8 @@ __device__ inline u64 load_codes(const u8* codes, int position, int length) {
     return (__ldg(words) >> shift | __ldg(words + 1) << 1 << (63 - shift)) & real | PADS & ~real;
 }
 
+// Two ways to get s(i, j). Each has a `key` for a row, made once, `enter` for a column, and `score` for a cell.
+//
 // Where every query letter is a plain base, a column's four scores fit a word for each pair, and
 // a row's key is the permutation that picks its own.
 struct PlainScores {
@@ -113,6 +139,7 @@ struct Strip {
     u32 best, best_key[LANE_PAIRS];
     int best_column[LANE_PAIRS];
 
+    // H in row 0 or column 0.
     __device__ u32 border(int row, int column) const {
         const int score = zero + (row ? scheme.left_border(row) : scheme.top_border(column));
         int cells[LANE_PAIRS];
@@ -123,6 +150,7 @@ struct Strip {
         return W::of(cells);
     }
 
+    // H(top, column) and F(top + 1, column).
     __device__ uint2 from_above(int column) const {
         if (top == 0) {
             const u32 cell = border(0, column);
@@ -131,6 +159,7 @@ struct Strip {
         return column <= last_above ? __ldcg(above.at(column)) : uint2{recurrence.floor, recurrence.floor};
     }
 
+    // Until the strip above has written `column`. `known` is how far it was when last seen.
     __device__ void await(int column, int& known) const {
         if (top == 0 || known >= column) return;
         while ((known = progress[-1]) < column) __nanosleep(200);
@@ -149,6 +178,7 @@ struct Strip {
         return __funnelshift_lc(0, ~0u, max(lowest, 0)) & ~__funnelshift_lc(0, ~0u, max(highest + 1, 0));
     }
 
+    // Notes the column, for each pair whose cell beats its best.
     __device__ void consider(u32 cells, int column, u32 keys) {
         // Not __vibmax: where its result replaces an argument, CUDA 13.0 always finds them equal.
         const u32 higher = W::max3(best, cells, 0), changed = higher ^ best;
@@ -211,25 +241,27 @@ struct Strip {
                 const u32 lower_row = 0 - base * row_scale, upper_row = lower_row + W::of(1);
                 u32 best_keyed = 0;
 
-                u32 insertion = over.y;
+                u32 insertion = over.y;  // F(top + 1, j)
                 u32 from_left = recurrence.from_left(corner, scores.score(keys[0]), deletions[0]);
                 corner = over.x;
 #pragma unroll
                 for (int r = 0; r < STRIP_ROWS; r++) {
-                    u32 cell = recurrence.best(from_left, insertion);
-                    // Opening a gap never beats extending it, so the next row need not wait for this cell.
+                    u32 cell = recurrence.best(from_left, insertion);  // H(i, j)
+                    // F(i+1, j). Opening a gap from F never beats extending it, so the next row need not wait for H.
                     if (!IS_BANDED) insertion = recurrence.leaving(insertion, from_left);
-                    // Before the old cell is overwritten, or the compiler adds a move for each.
+                    // max(H(i, j-1) + s(i+1, j), E(i+1, j)), before cells[r] is overwritten, which saves a move.
                     if (r + 1 < STRIP_ROWS)
                         from_left = recurrence.from_left(cells[r], scores.score(keys[r + 1]), deletions[r + 1]);
                     if (IS_BANDED) {
+                        // Outside the band, H is the floor.
                         const u32 inside =
                             permute(in_band[0] << 7 - r % 8, in_band[1] << 7 - r % 8, 0xcc88 + r / 8 * 0x1111);
                         cell = cell & inside | recurrence.floor & ~inside;
                         insertion = recurrence.leaving(insertion, cell);
                     }
                     cells[r] = cell;
-                    deletions[r] = recurrence.leaving(deletions[r], cell);
+                    deletions[r] = recurrence.leaving(deletions[r], cell);  // E(i, j+1)
+                    // The highest of H << ROW_BITS | rows below it, two rows at a time.
                     if (IS_LOCAL && r % 2)
                         best_keyed = W::max3(r > 1 ? best_keyed + W::of(2) : 0, cells[r - 1] * row_scale + upper_row,
                                              cell * row_scale + lower_row);

@@ -1,6 +1,12 @@
 """The sweep in Numba: a strip's rows are the lanes of a vector, which moves along its antidiagonals.
 
-At step t, lane l is at column t - l. Cells are `shapes.cell_range`'s, moved down to be signed.
+                  column
+    kept row   . . . . d u . .      At step t, lane l is at column t - l, marked x. It takes E from its own last
+    lane 0     . . . . l x          step (l), F from the last step of the lane above (u), and the diagonal's H from
+    lane 1     . . . . x            the step before that (d). So each step shifts H and F down by a lane, with the
+    lane 2     . . . x              kept row above coming in at the top and the one below going out at the bottom.
+
+`interface` gives the recurrence. Cells are `shapes.cell_range`'s, moved down to be signed.
 """
 
 from typing import Any, NamedTuple
@@ -9,11 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.dp import shapes
-from workers.engine.algorithms.dp.interface import GLOBAL, LOCAL, STRIP_ROWS, Scheme
+from workers.engine.algorithms.dp.interface import GLOBAL, LOCAL, MAX_TARGET_CODES, STRIP_ROWS, Scheme
 from workers.engine.algorithms.dp.scoring import PAD
 from workers.engine.device.arrays import Bytes
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.simd import (
+    LANES,
     Vector,
     lane,
     lane_numbers,
@@ -30,9 +37,10 @@ from workers.engine.device.simd import (
 Scores = NDArray[np.int8]
 
 _STAGES = 5
+assert STRIP_ROWS == LANES == 1 << _STAGES
 _STEP_BYTES = _STAGES * STRIP_ROWS
 _DELAYS_START, _DELAYS_END = 16 * _STEP_BYTES, 80 * _STEP_BYTES
-PROFILE_BYTES = _DELAYS_END + 32 * STRIP_ROWS
+PROFILE_BYTES = _DELAYS_END + MAX_TARGET_CODES * STRIP_ROWS
 """The skew's delay lines, and then each target code's scores against a strip."""
 
 SPARE_CELLS = 3 * STRIP_ROWS
@@ -41,10 +49,11 @@ ROW_MARGIN = STRIP_ROWS + 1
 """Columns on either side of a kept row, which lanes reach before they start and after they end."""
 
 NOT_DIAGONAL, NOT_DELETION, DELETION_GOES_ON, INSERTION_GOES_ON = 8, 4, 2, 1
+"""A cell's directions: H is above its diagonal's sum; H is above E; the E and the F that leave it extend a gap."""
 
 
 class Matrix(NamedTuple):
-    """One pair's. Its kept rows hold each column's cell and the insertion that leaves it, side by side."""
+    """One pair's. Its kept rows hold each column's H and the F that leaves it, side by side."""
 
     query: Bytes
     target: Bytes
@@ -60,7 +69,7 @@ class Matrix(NamedTuple):
 def recurrence(
     diagonal: Vector, deletions: Vector, insertions: Vector, floor: Vector, first_gap: Vector, extend: Vector
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Gotoh's: the cells, a gap opened from them, and the deletions and insertions that leave them."""
+    """From H(i-1, j-1) + s, E(i, j) and F(i, j) to H(i, j), H(i, j) - o - e, E(i, j+1) and F(i+1, j)."""
     cells = maximum(maximum(maximum(diagonal, floor), deletions), insertions)
     opened = cells - first_gap
     return cells, opened, maximum(deletions - extend, opened), maximum(insertions - extend, opened)

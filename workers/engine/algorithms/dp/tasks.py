@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pyarrow as pa
+
 from workers.engine.algorithms.dp import shapes
-from workers.engine.algorithms.dp.aligner import Aligner
+from workers.engine.algorithms.dp.aligner import Aligner, Alignments, Spans
 from workers.engine.algorithms.dp.interface import GLOBAL, STRIP_ROWS, Scheme
+from workers.engine.contract.progress import Progress
 from workers.engine.contract.shards import EVERYTHING
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
@@ -33,6 +37,21 @@ def cut(
         end = _task_end(aligner.scheme, query_lengths, target_lengths, crossed, (kernels.TASK_CELLS, text), start, most)
         yield range(start, end), end / total
         start = end
+
+
+def align_all(aligner: Aligner, queries: Spans, targets: Spans, progress: Progress = lambda _: None) -> Alignments:
+    """Query i with target i, for any number of pairs from one up."""
+
+    def align(task: tuple[range, float]) -> Alignments:
+        pairs = slice(task[0].start, task[0].stop)
+        return aligner.align(queries.take(pairs), targets.take(pairs))
+
+    tasks, parts = list(cut(aligner, queries.lengths, targets.lengths, False)), []
+    for part in aligner.device.map(align, tasks):
+        parts.append(part)
+        progress(len(parts) / len(tasks))
+    results, cigars = zip(*parts, strict=True)
+    return Alignments(np.concatenate(results, axis=1), None if cigars[0] is None else pa.concat_arrays(cigars))
 
 
 @compiled

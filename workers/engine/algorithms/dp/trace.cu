@@ -1,5 +1,17 @@
-// Follows each alignment back from its end, a warp to a pair. interface.py gives the method.
-// All lanes hold the same position. They differ in the cells of a diagonal, or the rows of a strip.
+// Follows each alignment back from its end, a warp to a pair, through the rows that sweep.cu kept. interface.py
+// gives the method, and recurrence.cuh gives H, E and F. All lanes hold the same position. For each block:
+//
+//   cross_diagonally   lane l scores the cell l steps up the diagonal. A prefix sum gives H along it, were that the
+//                      path, and it is the path if it arrives at the kept H.
+//   cross_window       otherwise, lane l takes row l of a strip, and the warp fills the window along antidiagonals
+//                      with four bits of directions for each cell. The path is then read from those.
+//
+//            edge              column
+//   top   ====+==*===============+      the kept row
+//             |   *********    0 |      * is the path
+//             |            *  1  |      0, 1 and 2 are those lanes' cells at one step
+//             |             *2   |
+//   row       +--------------****+
 
 #include "generated/trace.cuh"
 #include "recurrence.cuh"
@@ -7,22 +19,16 @@
 
 static_assert(STRIP_ROWS == WARP_LANES, "a lane takes a row");
 
-// A cell's flags. A word holds those of a row's eight steps, the first highest.
+// A cell's directions: H is above its diagonal's sum; H is above E; the E and the F that leave it extend a gap.
+// A word holds those of a row's eight steps, the first highest.
 constexpr u32 NOT_DIAGONAL = 8, NOT_DELETION = 4, DELETION_GOES_ON = 2, INSERTION_GOES_ON = 1;
 constexpr int WORD_STEPS = 8;
+static_assert(4 * WORD_STEPS == 32 && WARP_LANES % WORD_STEPS == 0);
+static_assert(CODE_SLACK >= STRIP_ROWS + WORD_STEPS, "lanes run past the last row and column");
 constexpr u32 ZERO = 1u << 31;  // of the cells that a trace works out again
 
 // How many lanes, from the first, say yes.
 __device__ inline int leading_lanes(bool yes) { return __clz(__brev(__ballot_sync(WHOLE_WARP, !yes))); }
-
-__device__ inline int sum_through_lane(int value) {
-#pragma unroll
-    for (int distance = 1; distance < WARP_LANES; distance *= 2) {
-        const int earlier = __shfl_up_sync(WHOLE_WARP, value, distance);
-        if (lane_index() >= distance) value += earlier;
-    }
-    return value;
-}
 
 // A CIGAR, written from its end.
 struct Cigar {
@@ -73,7 +79,7 @@ struct Trace {
         return !IS_BANDED || u32(j - i - pair.low_diagonal) <= u32(pair.high_diagonal - pair.low_diagonal);
     }
 
-    // A cell of a border or of the kept row above a block, and the insertion that leaves it.
+    // H(i, j) and F(i+1, j), on a border or in the kept row above a block.
     __device__ int2 kept(const KeptRow& above, int i, int j) const {
         if (!in_band(i, j)) return {UNREACHED, UNREACHED};
         if (i == 0 || j == 0) {
@@ -94,7 +100,7 @@ struct Trace {
     __device__ Steps look_diagonally(int most) const {
         const int lane = lane_index(), back = min(lane, most - 1) + 1;
         const int entry = __ldg(pair.query + row - back) * target_codes + __ldg(pair.target + column - back);
-        const int left = score - sum_through_lane(__ldg(scores + entry));
+        const int left = score - warp_running_sum<int>(__ldg(scores + entry));
         const int count = min(min(most, WARP_LANES), leading_lanes(scheme.mode != LOCAL || left != 0) + 1);
         return {count, __shfl_sync(WHOLE_WARP, left, count - 1), __ballot_sync(WHOLE_WARP, __ldg(identical + entry))};
     }
@@ -121,11 +127,12 @@ struct Trace {
         return false;
     }
 
-    // The column at or before which no optimal path can have entered the block.
+    // The column at or before which no optimal path can have entered the block: from there, even the best score in
+    // every row would not pay for the deletions.
     __device__ int window_edge(const KeptRow& above, int top) const {
         int gain = 0;
         for (int i = top + lane_index(); i < row; i += WARP_LANES) gain += __ldg(row_highest + __ldg(pair.query + i));
-        gain = __shfl_sync(WHOLE_WARP, sum_through_lane(gain), WARP_LANES - 1);
+        gain = __shfl_sync(WHOLE_WARP, warp_running_sum(gain), WARP_LANES - 1);
         const int leftmost = max(top + pair.low_diagonal, 0), diagonal = column - (row - top);
         for (int edge = max(diagonal - 1, leftmost);; edge -= WARP_LANES) {
             const int j = edge - lane_index();
@@ -181,14 +188,14 @@ struct Trace {
                 uint2 over{__shfl_up_sync(WHOLE_WARP, cell, 1), __shfl_up_sync(WHOLE_WARP, insertion, 1)};
                 if (lane == 0) over = arriving[step];
                 const u32 substitution = __ldg(row_scores + (has_started ? __ldg(letters + step) : 0));
-                u32 fresh = recurrence.best(recurrence.from_left(diagonal, substitution, deletion), over.y);
+                u32 fresh = recurrence.best(recurrence.from_left(diagonal, substitution, deletion), over.y);  // H(i, j)
                 if (!in_band(i, edge + x + step)) fresh = ZERO + u32(UNREACHED);
-                const u32 leaving = recurrence.leaving(deletion, fresh);
-                insertion = recurrence.leaving(over.y, fresh);
-                flag(flags, fresh, diagonal + substitution);
-                flag(flags, fresh, deletion);
-                flag(flags, leaving, recurrence.opened(fresh));
-                flag(flags, insertion, recurrence.opened(fresh));
+                const u32 leaving = recurrence.leaving(deletion, fresh);  // E(i, j+1)
+                insertion = recurrence.leaving(over.y, fresh);  // F(i+1, j)
+                flag(flags, fresh, diagonal + substitution);  // NOT_DIAGONAL
+                flag(flags, fresh, deletion);  // NOT_DELETION
+                flag(flags, leaving, recurrence.opened(fresh));  // DELETION_GOES_ON
+                flag(flags, insertion, recurrence.opened(fresh));  // INSERTION_GOES_ON
                 diagonal = over.x;
                 if (has_started) cell = fresh, deletion = leaving;
                 if (step >= passes_from) passing[step] = {cell, insertion};
@@ -228,11 +235,11 @@ struct Trace {
     }
 };
 
-RESIDENT_KERNEL(8) trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* scores, i32 query_codes,
-                         i32 target_codes, const u8* queries, const u8* targets, const i64* fields, const i64* order,
-                         i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero,
-                         i32* results, const u8* identical, const i8* row_highest, i32 min_score, i32 lane_pairs,
-                         u32 set_count, u32 slots, u8* text) {
+// `slots` warps for each set, of which those beyond its pairs do nothing.
+RESIDENT_KERNEL(8) trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* scores, i32 target_codes,
+                         const u8* queries, const u8* targets, const i64* fields, const i64* order, i64 pair_count,
+                         const i64* __restrict__ sets, u32* workspace, i32 zero, i32* results, const u8* identical,
+                         const i8* row_highest, i32 min_score, i32 lane_pairs, u32 set_count, u32 slots, u8* text) {
     __shared__ uint2 staged[BLOCK_THREADS];
     const u32 warp = thread_index() / WARP_LANES, slot = warp % slots;
     if (warp / slots >= set_count) return;

@@ -1,4 +1,8 @@
-"""The inner loops of `search` in Numba. `interface` gives the contract."""
+"""The scans in Numba, which `interface` defines.
+
+Without gaps, diagonals are independent, so each lane of a vector follows one. A query profile has each target
+code's scores against the whole query, and a step is one unaligned load from it, an addition and a maximum.
+"""
 
 from itertools import pairwise
 from typing import Any
@@ -7,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
-from workers.engine.algorithms.dp.interface import STRIP_ROWS
 from workers.engine.algorithms.dp.scoring import PAD, Scoring
 from workers.engine.algorithms.dp.sweep import Scores
 from workers.engine.algorithms.scan.interface import (
@@ -22,13 +25,13 @@ from workers.engine.algorithms.scan.interface import (
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
-from workers.engine.device.simd import Vector, any_above, load, maximum, resize, splat, store
+from workers.engine.device.simd import LANES, Vector, any_above, load, maximum, resize, splat, store
 
 TASK_CELLS = 1 << 28
-_DIAGONALS = 2 * STRIP_ROWS
+_DIAGONALS = 2 * LANES
 
 
-def lay_out(device: Device, scan: int, scoring: Scoring, targets: Spans) -> tuple[Any, ...]:
+def lay_out(_device: Device, scan: int, scoring: Scoring, targets: Spans) -> tuple[Any, ...]:
     return (filter_codes(scoring.codes)[targets.codes],) if scan == FILTER else ()
 
 
@@ -54,11 +57,11 @@ def scan(
             zero = cell.min - step * int(table.min())
             ceiling = min(cell.max - step * int(table.max()), zero + GAPLESS_CEILING)
             spans, found = (targets.offsets[own], targets.lengths[own]), np.empty(len(own), np.int32)
-            _scan(profile, step, codes, *spans, (zero, ceiling), places, np.empty(STRIP_ROWS, cell.dtype), found)
+            _scan(profile, step, codes, *spans, (zero, ceiling), places, np.empty(LANES, cell.dtype), found)
             scores[query, own], own = found, own[found > ceiling - zero]
 
     def cuts(query: int) -> list[int]:
-        letters = max(TASK_CELLS // (int(queries.lengths[query]) + STRIP_ROWS), 1)
+        letters = max(TASK_CELLS // (int(queries.lengths[query]) + LANES), 1)
         return [0, *(np.flatnonzero(np.diff(through // letters)) + 1).tolist(), len(through)]
 
     tasks = ((query, *span) for query in range(len(scores)) for span in pairwise(cuts(query)))
@@ -104,4 +107,4 @@ def _scan(
 
 @inlined
 def _add(profile: Scores, at: int, like: NDArray[Any], upper: Vector, lower: Vector) -> tuple[Vector, Vector]:
-    return upper + resize(like, load(profile, at)), lower + resize(like, load(profile, at + STRIP_ROWS))
+    return upper + resize(like, load(profile, at)), lower + resize(like, load(profile, at + LANES))

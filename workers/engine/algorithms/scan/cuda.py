@@ -1,10 +1,15 @@
-"""Launchers for `scan.cu`. `interface` gives the contract.
+"""Launchers for `scan.cu`, and the layouts that it reads. `interface` defines the scores.
 
 Targets are sorted by length into groups of four, whose words of eight letters are interleaved.
-Queries are laid end to end, each from the start of a segment, and cut into tiles of eight segments.
-A 32-bit word holds two cells: in the filter, neighbouring rows; otherwise the same row of two such
-tracks of queries. A tile must wait for the one before it, and that for its longest target. So where
-the targets are too few to keep the card busy meanwhile, the queries form several chains of tiles.
+Queries are laid end to end, each from the start of a segment of 32 rows, and cut into tiles of eight segments:
+
+    track 0   |query 0 . . . . . . . . . |query 3 . . . . . |query 4 . |
+    track 1   |query 1 . . . . . . . |query 2 . . . . . . . . . |
+              +---------- tile 0 -----------+---------- tile 1 -----------+
+
+A 32-bit word holds two cells: the same row of two tracks or, in the filter, neighbouring rows of one.
+A tile must wait for the one before it, and that for its longest target. So where the targets are too few to keep
+the card busy meanwhile, the queries form several chains of tiles.
 """
 
 from pathlib import Path
@@ -15,7 +20,7 @@ from numpy.typing import NDArray
 
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.scoring import PAD, Scoring
-from workers.engine.algorithms.scan import interface as kernels
+from workers.engine.algorithms.scan import interface
 from workers.engine.algorithms.scan.interface import (
     FILTER,
     FILTER_CODES,
@@ -45,7 +50,7 @@ _BLOCK_THREADS = 512
 _MODULES = {
     (scan, has_pair_table): CudaModule(
         Path(__file__).with_name("scan.cu"),
-        **constants(kernels),
+        **constants(interface),
         SCAN=scan,
         HAS_PAIR_TABLE=int(has_pair_table),
         BORDER_VECTORS=_BORDER_VECTORS[scan],
@@ -70,9 +75,17 @@ def lay_out(device: Device, scan: int, scoring: Scoring, targets: Spans) -> tupl
     group_words[1:] = (-(-lengths[order[::_GROUP_TARGETS]] // _WORD_LETTERS)).cumsum()
     letters = device.xp.empty(int(group_words[-1]) * _GROUP_TARGETS, np.uint64)
     _MODULES[scan, _has_pair_table(scan)].launch(
-        "interleave", len(group_words) * WARP_LANES, targets.codes, device.upload(targets.offsets), lengths,
-        device.upload(filter_codes(scoring.codes)), group_words, order, len(order), letters,
-    )  # fmt: skip
+        "interleave",
+        len(group_words) * WARP_LANES,
+        codes=targets.codes,
+        offsets=device.upload(targets.offsets),
+        lengths=lengths,
+        filter_codes=device.upload(filter_codes(scoring.codes)),
+        group_words=group_words,
+        order=order,
+        target_count=len(order),
+        letters=letters,
+    )
     device.synchronize()
     return letters, group_words, order
 
@@ -83,22 +96,34 @@ def scan(
     device, has_pair_table, tracks = aligner.device, _has_pair_table(scan), 1 if scan == FILTER else 2
     table = filter_scores(scoring) if scan == FILTER else scoring.scores
     letters = FILTER_CODES * (FILTER_CODES if has_pair_table else 2) if scan == FILTER else table.shape[1]
-    border_bytes = 16 * _BORDER_VECTORS[scan] * max(len(layout[0]), 1)
+    words, group_words, order = layout
+    border_bytes = 16 * _BORDER_VECTORS[scan] * max(len(words), 1)
     chains = _count_chains(queries, targets, tracks, device.workspace_bytes // border_bytes)
     rows, owners = _tracks(queries, tracks * chains)
     tiles, blocks = len(owners) // (tracks * chains * TILE_LANES), card_limits().multiprocessors // chains * chains
     tickets = device.xp.zeros(chains * tiles, np.int32)
     results = device.xp.zeros((len(queries.lengths), len(targets.lengths)), np.int32)
     with device.workspace(chains * border_bytes) as borders:
-        arguments = (
-            device.upload(table), table.shape[1], aligner.scheme.gap_open, aligner.scheme.gap_extend,
-            device.upload(rows), device.upload(owners), chains, tiles,
-            *layout, len(targets.lengths), borders.view(np.uint32), results,
-        )  # fmt: skip
+        arguments = {
+            "scores": device.upload(table),
+            "target_codes": table.shape[1],
+            "gap_open": aligner.scheme.gap_open,
+            "gap_extend": aligner.scheme.gap_extend,
+            "rows": device.upload(rows),
+            "owners": device.upload(owners),
+            "chains": chains,
+            "chain_tiles": tiles,
+            "letters": words,
+            "group_words": group_words,
+            "order": order,
+            "target_count": len(targets.lengths),
+            "borders": borders.view(np.uint32),
+            "results": results,
+            "tickets": tickets,
+        }
+        module, profile_bytes = _MODULES[scan, has_pair_table], letters * tracks * TRACK_BYTES
         for tile in range(tiles):
-            _MODULES[scan, has_pair_table].launch(
-                "scan", blocks * _BLOCK_THREADS, *arguments, tile, tickets, shared_bytes=letters * tracks * TRACK_BYTES
-            )
+            module.launch("scan", blocks * _BLOCK_THREADS, shared_bytes=profile_bytes, **arguments, tile=tile)
     return results
 
 

@@ -1,13 +1,17 @@
-"""The inner loops of `search`, which `cpu` and `cuda` both provide.
+"""What the scans compute. `cpu` and `cuda` both provide `Kernels`.
 
-A scan gives every query of a batch a score against every target of a block:
+With a row i for each query letter and a column j for each target letter, a pair's score is its highest H:
 
-- `GAPLESS`: the best local score without gaps.
-- `FILTER`: the same, but only for alignments that start and end at an even target position, so
-  that two letters go at a step. An alignment may overhang the query or the target by one letter.
-  Its table is `filter_scores`.
-- `GAPPED`: Smith-Waterman's score or more. On a GPU, an insertion and a deletion may share one opening,
-  in any number of pieces, and some 20 gap extensions may be added.
+GAPLESS   H(i, j) = max(H(i-1, j-1) + s(i, j), 0)
+          The best local score without gaps.
+
+FILTER    H(i, j) = max(H(i-2, j-2) + s(i-1, j-1) + s(i, j), 0), for even j
+          Likewise, in half the steps. An alignment starts and ends at an even target position, and may overhang
+          either sequence by a letter. s is `filter_scores`, and `filter_shortfall` bounds what is lost.
+
+GAPPED    Smith-Waterman's score or more. On a GPU, one state stands for both of Gotoh's E and F, so an insertion
+          and a deletion may share one opening, and some 20 gap extensions may be added. The CPU has nothing faster
+          than the aligner, and gives every pair the ceiling.
 
 Cells are narrow, so a score of `CEILINGS[scan]` stands for one that may be anything.
 """
@@ -67,13 +71,14 @@ class Queries(NamedTuple):
 
 
 class Kernels(Protocol):
-    def lay_out(self, device: Device, scan: int, scoring: Scoring, targets: Spans) -> tuple[Any, ...]:
-        """The arrays that `scan` needs of a block, beside its codes."""
+    def lay_out(self, device: Device, scan: int, scoring: Scoring, targets: Spans, /) -> tuple[Any, ...]:
+        """The arrays that `scan` needs beside the targets' codes. They serve any matrix, and `GAPLESS` and
+        `GAPPED` share theirs."""
 
     def scan(
         self, aligner: Aligner, scan: int, scoring: Scoring, queries: Queries, targets: Spans, layout: tuple[Any, ...]
     ) -> DeviceArray:
-        """32-bit scores, a row for each query."""
+        """32-bit scores, a row for each query. `aligner` gives the device and the gap costs."""
 
 
 def scan_kernels(device: Device) -> Kernels:

@@ -1,9 +1,18 @@
-// Scans every target of a block against one tile of each chain of queries. interface.py defines the
-// scores, and cuda.py gives the layouts.
+// Scans every target against one tile of each chain of queries. interface.py defines the scores, and cuda.py gives
+// the layouts.
 //
-// Eight lanes share a target, each with a segment of the tile in its registers. The tile's scores
-// against each target letter wait in shared memory, which the eight read side by side, 16 bytes
-// each. What the tile's last row hands on to the next tile goes through `borders`.
+// Eight lanes share a target, each with a segment of the tile's column in its registers, and a warp has four targets:
+//
+//                target letters ->
+//   borders    . . . . . . . . . .      the last row of the tile above, from the launch before
+//   lane 0     | 32 rows |->
+//   lane 1     | 32 rows |->            a lane gets the row above its own by a shuffle
+//   ...
+//   lane 7     | 32 rows |->
+//   borders    . . . . .                for the next tile
+//
+// s(i, j) comes from a query profile in shared memory: the tile's scores against each target letter, which the
+// eight lanes read side by side, 16 bytes each.
 
 #include "generated/scan.cuh"
 #include "../dp/recurrence.cuh"
@@ -16,6 +25,15 @@ constexpr int LANE_VECTORS = LANE_WORDS / 4;
 constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;  // for each letter
 constexpr int PREFETCH_WORDS = TILE_LANES / BORDER_VECTORS;
 constexpr int SAMPLED_ROWS = 4;
+
+static_assert(WARP_LANES % TILE_LANES == 0 && TILE_LANES % BORDER_VECTORS == 0);
+static_assert(LANE_WORDS % 4 == 0 && LANE_WORDS % SAMPLED_ROWS == 0, "a lane reads whole vectors of the profile");
+static_assert(WORD_LETTERS == sizeof(u64) && TILE_LANES <= WORD_LETTERS, "the wavefront spans at most two words");
+static_assert(4 * BORDER_VECTORS == WORD_LETTERS / (SCAN == FILTER ? 2 : 1) * (SCAN == GAPPED ? 2 : 1),
+              "a word's borders are H for each step, and G if there are gaps");
+static_assert(FILTER_CODES * FILTER_CODES <= 1 << 16, "the filter takes two letters as one of 16 bits");
+static_assert(GAPLESS_CEILING <= 1 << 11, "a half has 11 significant bits");
+static_assert(GAPPED_ZERO + GAPPED_CEILING < 1 << 16);
 
 // Gapless cells are halves that count in 1/2048ths. Saturating addition keeps them from 0 to 1,
 // where all of them are exact.
@@ -98,7 +116,7 @@ struct Lane {
         prefetch(borders + (i64(first) * BORDER_VECTORS + number) * GROUP_TARGETS);
     }
 
-    // Each step moves every diagonal down by a register.
+    // H(i, j) = max(H(i-1, j-1) + s, 0) is one saturating addition. Each step moves every diagonal down a register.
     __device__ u32 gapless() const {
         constexpr int STEPS = 4 * BORDER_VECTORS, STEP_BITS = 64 / STEPS;
         alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS],
@@ -145,11 +163,15 @@ struct Lane {
     // A wavefront: each lane is a letter behind the lane above. The last hands its row on one step
     // later still, so that a word's borders leave together, during the next word.
     //
-    // One state serves both kinds of gap: the best cell above or to the left, less an extension for
-    // each step from it. So a gap may turn a corner without opening again, which seldom adds to a score.
+    // One state G serves for both E and F, so a gap may turn a corner without opening again. That seldom adds to a
+    // score. With a gap of L letters costing o + L e:
+    //
+    //   M(i, j) = H(i-1, j-1) + s(i, j)                            `by_diagonal`
+    //   G(i, j) = max(M(i, j), G(i, j-1) - e, G(i-1, j) - e)       `gaps`
+    //   H(i, j) = max(G(i, j) - o, M(i, j))                        `cells`
     //
     // Values drift: each is stored with an extension added for every row of the segment and step of the
-    // word, so a gap grows longer for nothing. That leaves a cell three instructions.
+    // word, so the two "- e" cost nothing. That leaves an instruction for each line above.
     //
     // As gaps carry scores down and along, they are held above the floor, and looked at for the best,
     // only between words and in every few rows, each time with as much to spare as they can lose on the way.
@@ -188,9 +210,9 @@ struct Lane {
                     border[2 * step] = last_cell, border[2 * step + 1] = last_gap;
 #pragma unroll
                     for (int r = 0; r < LANE_WORDS; r++) {
-                        gaps[r] = gap = Word<2>::max3(by_diagonal, gaps[r], gap);
-                        const u32 cell = Word<2>::add_max(gap, minus_open, by_diagonal);
-                        if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];
+                        gaps[r] = gap = Word<2>::max3(by_diagonal, gaps[r], gap);  // G(i, j)
+                        const u32 cell = Word<2>::add_max(gap, minus_open, by_diagonal);  // H(i, j)
+                        if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];  // M(i+1, j)
                         cells[r] = cell;
                     }
                 }

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from workers.engine.algorithms.statistics.karlin_altschul import PUBLISHED
+from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.output.formats import join
@@ -39,8 +39,8 @@ class _Model(NamedTuple):
 
 class Statistics:
     def __init__(self, matrix: str, gap_open: int, gap_extend: int, gapless: bool, target_letters: int) -> None:
-        self.target_letters, plain = target_letters, PUBLISHED[matrix][None]
-        own = plain if gapless else PUBLISHED[matrix][gap_open, gap_extend]
+        self.target_letters, plain = target_letters, KARLIN_ALTSCHUL[matrix][None]
+        own = plain if gapless else KARLIN_ALTSCHUL[matrix][gap_open, gap_extend]
         gap = 2 * (gap_open + gap_extend)
         self._model = _Model(
             own.lambda_,

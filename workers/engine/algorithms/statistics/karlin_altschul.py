@@ -1,4 +1,8 @@
-"""The statistics of chance scores, for each matrix and pair of gap costs."""
+"""Karlin-Altschul parameters, for each matrix and pair of gap costs.
+
+Two random sequences of m and n letters have about K m n exp(-lambda S) local alignments that score S or more
+(Karlin and Altschul 1990). Without gaps, lambda and K follow from the matrix. With gaps, they come from simulation.
+"""
 
 from typing import NamedTuple
 
@@ -17,7 +21,7 @@ class Gumbel(NamedTuple):
 
 
 # As NCBI publishes them with BLAST, by matrix and then by (gap_open, gap_extend); None is gapless.
-PUBLISHED: dict[str, dict[tuple[int, int] | None, Gumbel]] = {
+KARLIN_ALTSCHUL: dict[str, dict[tuple[int, int] | None, Gumbel]] = {
     "BLOSUM45": {
         None: Gumbel(0.2291, 0.0924, 0.9113, 9.61106, 9.61106),
         (13, 3): Gumbel(0.207, 0.049, 1.5, 35.8559, 35.9639),

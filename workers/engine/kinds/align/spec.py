@@ -171,7 +171,7 @@ ALIGN = Kind(
             "paf",
             "PAF, with the CIGAR as its `cg` tag",
             ALIGNMENTS.name,
-            f"{__package__}.formats:paf",
+            "workers.engine.output.paf:paf",
             needs=("cigar",),
         ),
     ),

@@ -1,8 +1,8 @@
-"""Notices queries that were given on the wrong strand, in a job that aligns only one.
+"""Aligns each query on its better strand or, in a job that aligns only one, notices those given on the wrong one.
 
-Of the pairs that score badly, a sample is tried again with the query's reverse complement. A pair is chosen by its
-number and size alone, so the sample is the same on any device and in any shards. Its chance falls with its number,
-so a small job is checked whole, and the cost of a large one grows with the logarithm of its pairs.
+For that, a sample of the pairs that score badly is tried again with the query's reverse complement. A pair is chosen
+by its number and size alone, so the sample is the same on any device and in any shards. Its chance falls with its
+number, so a small job is checked whole, and the cost of a large one grows with the logarithm of its pairs.
 """
 
 from dataclasses import replace
@@ -11,7 +11,7 @@ from math import log2
 import numpy as np
 import pyarrow as pa
 
-from workers.engine.algorithms.dp.aligner import Aligner, Spans
+from workers.engine.algorithms.dp.aligner import Aligner, Alignments, Spans
 from workers.engine.algorithms.dp.interface import CODE_SLACK, GLOBAL, LOCAL, SCORE, Results, Scheme
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
@@ -26,6 +26,20 @@ _GOLDEN = 0.6180339887498949
 """Its multiples spread evenly, and fall in with no pattern of mates or targets."""
 _LEAST_GAIN = 8
 """In matches. Chance gives that much about once in 4^8 pairs."""
+
+
+def better_strand(aligner: Aligner, side: Side, records: Ints, targets: Spans) -> tuple[Alignments, Ints]:
+    """The alignments, and 1 for those of the reverse complement."""
+    count, queries = len(records), side.spans(records)
+    if not side.reverse_end:
+        return aligner.align(queries, targets), np.zeros(count, np.int64)
+    offsets = np.append(queries.offsets, side.reverse_end - queries.offsets - queries.lengths)
+    both = aligner.align(
+        Spans(queries.codes, offsets, np.tile(queries.lengths, 2)),
+        Spans(targets.codes, np.tile(targets.offsets, 2), np.tile(targets.lengths, 2)),
+    )
+    reverse = both.results[SCORE].reshape(2, count).argmax(axis=0)
+    return both.take(np.arange(count) + count * reverse), reverse
 
 
 def missed_on_other_strand(

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 from workers.engine.algorithms.dp import interface as layout
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.scoring import PROTEIN_LETTERS
+from workers.engine.algorithms.dp.tasks import align_all
 from workers.engine.contract.pipeline import Rows
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.input.batch import all_names
 from workers.engine.kinds.search.candidates import Candidates
 from workers.engine.kinds.search.database import Block
-from workers.engine.kinds.search.searcher import Searcher, align_all
+from workers.engine.kinds.search.searcher import Searcher
 from workers.engine.kinds.search.spec import HITS, LETTERS
 from workers.engine.output.rows import picked, strings, table_rows
 

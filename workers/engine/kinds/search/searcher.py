@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.dp import tasks as pairing
-from workers.engine.algorithms.dp.aligner import Aligner, Alignments, Spans
+from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import SCORE
 from workers.engine.algorithms.dp.scoring import Scoring
+from workers.engine.algorithms.dp.tasks import align_all
 from workers.engine.algorithms.scan.interface import (
     CEILINGS,
     FILTER,
@@ -56,21 +55,6 @@ def scan_for(params: SearchParams) -> int:
 
 def candidates_per_query(params: SearchParams) -> int:
     return max(LEAST_CANDIDATES, CANDIDATES_PER_HIT * params.max_hits)
-
-
-def align_all(aligner: Aligner, queries: Spans, targets: Spans, progress: Progress = lambda _: None) -> Alignments:
-    """Any number of pairs from one up, in tasks."""
-
-    def align(task: tuple[range, float]) -> Alignments:
-        pairs = slice(task[0].start, task[0].stop)
-        return aligner.align(queries.take(pairs), targets.take(pairs))
-
-    tasks, parts = list(pairing.cut(aligner, queries.lengths, targets.lengths, False)), []
-    for part in aligner.device.map(align, tasks):
-        parts.append(part)
-        progress(len(parts) / len(tasks))
-    results, cigars = zip(*parts, strict=True)
-    return Alignments(np.concatenate(results, axis=1), None if cigars[0] is None else pa.concat_arrays(cigars))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from workers.engine.algorithms.statistics.karlin_altschul import PUBLISHED
+from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
 from workers.engine.contract.spec import ANY_CASE, Column, Example, Format, Kind, Params, Plot, Role, Summary, Table
 
 # No BLOSUM80: the library's is in thirds of a bit, and NCBI's statistics are for one in halves.
@@ -36,8 +36,8 @@ class SearchParams(Params):
 
     @model_validator(mode="after")
     def _have_statistics(self) -> Self:
-        if self.mode != "gapless" and (self.gap_open, self.gap_extend) not in PUBLISHED[self.matrix]:
-            choices = ", ".join(f"{gaps[0]}/{gaps[1]}" for gaps in PUBLISHED[self.matrix] if gaps)
+        if self.mode != "gapless" and (self.gap_open, self.gap_extend) not in KARLIN_ALTSCHUL[self.matrix]:
+            choices = ", ".join(f"{gaps[0]}/{gaps[1]}" for gaps in KARLIN_ALTSCHUL[self.matrix] if gaps)
             raise ValueError(
                 f"{self.matrix} has no published statistics for gap_open/gap_extend "
                 f"{self.gap_open}/{self.gap_extend}; choose from {choices}"

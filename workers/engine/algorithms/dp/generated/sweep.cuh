@@ -9,6 +9,9 @@
 [[maybe_unused]] constexpr int STRIP_ROWS = 32;
 [[maybe_unused]] constexpr int LOCAL = 0;
 [[maybe_unused]] constexpr int GLOBAL = 1;
+[[maybe_unused]] constexpr int CODE_SLACK = 64;
+[[maybe_unused]] constexpr int MAX_TARGET_CODES = 32;
+[[maybe_unused]] constexpr int TABLE_WORDS = 344;
 [[maybe_unused]] constexpr int QUERY_OFFSET = 0;
 [[maybe_unused]] constexpr int QUERY_LENGTH = 1;
 [[maybe_unused]] constexpr int TARGET_OFFSET = 2;
@@ -18,6 +21,9 @@
 [[maybe_unused]] constexpr int TARGET_END = 2;
 [[maybe_unused]] constexpr int PLAIN_CODES = 4;
 [[maybe_unused]] constexpr int PAD = 4;
+[[maybe_unused]] constexpr int FULL_QUALITY = 40;
+[[maybe_unused]] constexpr int DNA_CODES = 6;
+[[maybe_unused]] constexpr int PROTEIN_CODES = 28;
 [[maybe_unused]] constexpr int FIRST_PAIR = 0;
 [[maybe_unused]] constexpr int PAIR_COUNT = 1;
 [[maybe_unused]] constexpr int STRIPS = 2;

@@ -8,6 +8,7 @@
 [[maybe_unused]] constexpr int LOCAL = 0;
 [[maybe_unused]] constexpr int GLOBAL = 1;
 [[maybe_unused]] constexpr int UNREACHED = -1073741824;
+[[maybe_unused]] constexpr int CODE_SLACK = 64;
 [[maybe_unused]] constexpr int QUERY_OFFSET = 0;
 [[maybe_unused]] constexpr int QUERY_LENGTH = 1;
 [[maybe_unused]] constexpr int TARGET_OFFSET = 2;

@@ -2,26 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.device.arrays import Ints
-from workers.engine.kinds.align.sam_names import target_names
-from workers.engine.kinds.align.spec import ALIGNMENTS, QUERIES, AlignSummary
+from workers.engine.output.alignments import ALIGNMENTS, QUERIES, is_unmapped
 from workers.engine.output.formats import Batches, Result, join
+from workers.engine.output.sam.names import target_names
 
 PAIRED, PROPER_PAIR, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST_MATE, SECOND_MATE, SECONDARY = (
     1 << bit for bit in range(9)
 )
 NO_MATE = "*\t0\t0"
 _SPANS = ["query_start", "query_end", "target_start", "target_end"]
-
-
-def is_unmapped(rows: pa.RecordBatch) -> pa.Array:
-    return pc.or_(*(pc.greater_equal(rows[f"{side}_start"], rows[f"{side}_end"]) for side in ("query", "target")))
 
 
 @dataclass(frozen=True)
@@ -33,14 +29,14 @@ class Relations:
     mates: "_Mates | None"
 
     @classmethod
-    def of(cls, result: Result) -> Self:
-        paired = cast(AlignSummary, result.summary).paired
+    def of(cls, result: Result, paired: bool | None) -> Self:
+        """`paired` is None for a result that has no `queries` table."""
         if paired is None:
-            starts = _name_changes(result.whole(ALIGNMENTS.name, columns=["query"]))
+            starts = _name_changes(result.whole(ALIGNMENTS, columns=["query"]))
         else:
             sizes = _column(result, "alignments")
             starts = sizes.cumsum() - sizes
-        primaries = _primaries(result.whole(ALIGNMENTS.name, columns=["score", *_SPANS]), starts)
+        primaries = _primaries(result.whole(ALIGNMENTS, columns=["score", *_SPANS]), starts)
         return cls(starts, primaries, _Mates.of(result, primaries) if paired else None)
 
     def mark(self, alignments: Batches, start: int) -> Iterator[pa.RecordBatch]:
@@ -77,11 +73,11 @@ class _Mates:
         ones, others = order[:-1][is_pair], order[1:][is_pair]
         partners[ones], partners[others] = others, ones
         places, start = [], 0
-        for rows in result.whole(ALIGNMENTS.name, columns=["target", "strand", *_SPANS]):
+        for rows in result.whole(ALIGNMENTS, columns=["target", "strand", *_SPANS]):
             own = primaries[slice(*primaries.searchsorted([start, start + len(rows)]))]
             places.append(_places(rows.take(own - start)))
             start += len(rows)
-        suffixes = (pc.binary_length(rows["suffix"]) for rows in result.whole(QUERIES.name, columns=["suffix"]))
+        suffixes = (pc.binary_length(rows["suffix"]) for rows in result.whole(QUERIES, columns=["suffix"]))
         return cls(_column(result, "mate"), np.concatenate([*suffixes]), partners, pa.concat_batches(places))
 
     def mark(self, rows: pa.RecordBatch, queries: Ints, flags: Ints) -> tuple[pa.RecordBatch, Ints]:
@@ -113,7 +109,7 @@ def _places(rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _column(result: Result, name: str, missing: int = 0) -> Ints:
-    batches = result.whole(QUERIES.name, columns=[name])
+    batches = result.whole(QUERIES, columns=[name])
     return np.concatenate([np.empty(0, np.int64), *(rows[name].fill_null(missing).to_numpy() for rows in batches)])
 
 

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workers.engine.contract.errors import InputError
-from workers.engine.kinds.align.sam_names import target_names
-from workers.engine.kinds.align.spec import ALIGNMENTS
 from workers.engine.output.ahead import map_ahead
+from workers.engine.output.alignments import ALIGNMENTS
 from workers.engine.output.batch_file import BatchFile
 from workers.engine.output.formats import Batches, TableReader, in_blocks, text_bytes, text_offsets
+from workers.engine.output.sam.names import target_names
 
 MAX_TARGET_LENGTH = 2**31 - 1
 
@@ -38,7 +38,7 @@ def references(page: TableReader) -> Batches:
 def _numbered(page: TableReader) -> Iterator[pa.RecordBatch]:
     """Each `row` with a target that has letters: SAM has no empty references."""
     start = 0
-    for batch in page(ALIGNMENTS.name, columns=_COLUMNS):
+    for batch in page(ALIGNMENTS, columns=_COLUMNS):
         rows = batch.select(_COLUMNS)
         if not (lengths := rows["target_length"].to_numpy()).all():
             rows = rows.filter(lengths > 0)

@@ -129,7 +129,7 @@ class Device(ABC):
         self.buffers.clear()
         self.staging = self._new_staging()
         gc.collect()
-        return_freed_memory()
+        return_freed_memory(self._pool, self.threads)
 
     def within_memory(self, job: Callable[[], R], warn: Callable[[str], object]) -> R:
         """Run the job, and again in smaller pieces each time that memory runs out: others may have taken some."""

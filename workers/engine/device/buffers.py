@@ -3,7 +3,10 @@
 import weakref
 from bisect import bisect_left
 from collections.abc import Callable
+from concurrent.futures import Executor, wait
+from contextlib import suppress
 from itertools import count
+from threading import Barrier, BrokenBarrierError, Lock
 from typing import Any
 
 import numpy as np
@@ -15,14 +18,32 @@ from workers.engine.host import malloc
 
 BUFFER_SIZES = (2 << 20, 16 << 20, 32 << 20)
 
+_retuning = Lock()
+
 
 def keep_freed_memory() -> None:
     """Have glibc reuse arrays' memory. Handed back, it is faulted in again, and unmapping stalls every thread."""
     malloc.tune({malloc.TRIM_THRESHOLD: 256 << 20, malloc.TOP_PAD: 64 << 20, malloc.MMAP_THRESHOLD: 32 << 20})
 
 
-def return_freed_memory() -> None:
-    pa.default_memory_pool().release_unused()
+def return_freed_memory(pool: Executor, threads: int) -> None:
+    """Of the calling thread, and of all the threads of an idle pool. Each has a heap that only it can shrink."""
+    together = Barrier(threads)
+
+    def shrink_own_heap() -> None:
+        pa.default_memory_pool().release_unused()
+        bytearray(1 << 17)  # glibc shrinks a thread's heap only when it frees a large block
+
+    def in_pool() -> None:
+        with suppress(BrokenBarrierError):
+            together.wait(1)  # so that no thread takes two of these
+        shrink_own_heap()
+
+    with _retuning:
+        malloc.tune({malloc.TRIM_THRESHOLD: 0, malloc.TOP_PAD: 0})
+        wait([pool.submit(in_pool) for _ in range(threads)])
+        shrink_own_heap()
+        keep_freed_memory()
     malloc.trim()
 
 

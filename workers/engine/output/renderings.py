@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
@@ -52,7 +53,11 @@ class Rendering:
         self.check(result.params)
         if self.writer:
             return cast(Iterator[bytes], resolve_name(self.writer)(result))
-        return WRITERS[self.name](self.table.schema, result.page(self.table.name))
+        # A job that an earlier version stored has the columns of its time.
+        batches = iter(result.page(self.table.name))
+        first = list(islice(batches, 1))
+        any_rows = first or islice(result.whole(self.table.name), 1)
+        return WRITERS[self.name](next((rows.schema for rows in any_rows), self.table.schema), chain(first, batches))
 
 
 def find_format(kind: Kind, table: str | None, name: str) -> Rendering:

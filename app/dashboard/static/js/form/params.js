@@ -12,10 +12,12 @@ export function paramField(name, schema, initial = schema.default) {
 }
 
 function controlFor(schema, initial) {
-  if (schema.type === "boolean") return h("input", { type: "checkbox", checked: initial });
-  if (!schema.enum) return h("input", { value: initial, placeholder: schema.default ?? "Unset", autocomplete: "off" });
-  const options = schema.enum.map((value) => [value, value]);
-  return select(schema.default === null ? [["", "Unset"], ...options] : options, initial, {});
+  const isBoolean = schema.type === "boolean";
+  if (isBoolean && schema.default !== null) return h("input", { type: "checkbox", checked: initial });
+  const choices = isBoolean ? ["true", "false"] : schema.enum;
+  if (!choices) return h("input", { value: initial, placeholder: schema.default ?? "Unset", autocomplete: "off" });
+  const options = choices.map((value) => [`${value}`, value]);
+  return select(schema.default === null ? [["", "Unset"], ...options] : options, `${initial ?? ""}`, {});
 }
 
 /** Those that differ from their defaults. */

@@ -13,7 +13,9 @@ export function resultSections(page, job, kind) {
 function summaryCard(summary, kind) {
   const schemas = kind.summary.properties;
   const pair = (name) => [h("dt", label(name, schemas[name])), h("dd", figure(summary[name], schemas[name]))];
-  const others = Object.keys(schemas).filter((name) => !kind.headline.includes(name) && summary[name] !== null);
+  const others = Object.keys(schemas).filter((name) =>
+    !kind.headline.includes(name) && (summary[name] ?? null) !== null
+  );
   return h(
     "section.card",
     { "aria-label": "Summary" },

@@ -16,7 +16,7 @@ const MAX_CELL_LETTERS = 120;
 /** `plot(region)` draws a part of the result. */
 export function tablesCard(page, job, kind, plot) {
   const filled = (needs) => needs.every((param) => job.params[param]);
-  // A job may be older than one of its kind's tables.
+  // A job may be older than one of its kind's tables, or than some columns.
   const specs = kind.tables.filter(({ name, needs }) => name in job.tables && filled(needs));
   const path = `/v1/jobs/${job.id}/result`;
   const [about, body, links] = [h("p.muted.about"), h("div.rows"), h("div")];
@@ -34,7 +34,7 @@ export function tablesCard(page, job, kind, plot) {
     const rows = await get(path, { table: spec.name, format: "json", offset, limit: PAGE_ROWS }, signal);
     const columns = [
       spec === specs[0] && rowTools(job, kind, plot, offset),
-      ...spec.columns.map((each) => column(each, rows)),
+      ...spec.columns.filter(({ name }) => rows.every((row) => name in row)).map((each) => column(each, rows)),
     ].filter(Boolean);
     settle(body, total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table."));
   }

@@ -27,6 +27,7 @@ RESIDENT_SHARE = 0.25
 """Of the memory budget, for references that stay between jobs."""
 WORKSPACE_SHARE = 0.5
 LEAST_BUDGET = 64 << 20
+_THREAD_NAME = "engine-task"
 
 
 class Device(ABC):
@@ -47,7 +48,7 @@ class Device(ABC):
         self.staging = self._new_staging()
         self._references = ResidentCache(self.resident_bytes)
         self._room, self._lent = threading.Condition(), 0
-        self._pool = ThreadPoolExecutor(self.threads, "engine", self._enter_thread)
+        self._pool = ThreadPoolExecutor(self.threads, _THREAD_NAME, self._enter_thread)
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> DeviceArray:
@@ -167,7 +168,7 @@ class Device(ABC):
         """Run tasks on the device's threads, a bounded number ahead, and yield results in order.
 
         Tasks see the device's work from before the map, and have finished their own when their
-        results arrive. Maps may feed each other, but a task must not start one.
+        results arrive. Maps may feed each other. One that a task starts runs on that task's thread.
         """
 
         def finish(item: T) -> R:
@@ -176,6 +177,9 @@ class Device(ABC):
             finally:
                 self.synchronize()
 
+        if threading.current_thread().name.startswith(_THREAD_NAME):
+            yield from map(finish, items)
+            return
         items = iter(items)
         first = deque(islice(items, 2))
         if len(first) < 2:

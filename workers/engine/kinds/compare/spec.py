@@ -130,7 +130,7 @@ COMPARE = Kind(
     summary=CompareSummary,
     tables=(ALIGNMENTS, LETTERS, SEQUENCES),
     formats=(
-        Format("paf", "PAF, with the CIGAR as its `cg` tag", ALIGNMENTS.name, "workers.engine.kinds.align.formats:paf"),
+        Format("paf", "PAF, with the CIGAR as its `cg` tag", ALIGNMENTS.name, "workers.engine.output.paf:paf"),
         Format(
             "maf",
             "MAF, with the target first in each block",

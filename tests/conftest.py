@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.command import Seqwarp
 
+pytest_plugins = ["pytester", "tests.support.tiers"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -5,16 +5,19 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from benchmarks.inputs import Inputs
 from benchmarks.peers import NEAR_LASTZ
-from benchmarks.real import DEBIAN_DOCS
 from benchmarks.report import WRONG, verdict
 from benchmarks.rows.align import ALIGN, ALIGN_MORE
 from benchmarks.rows.reads import HARD, STANDARD
 from benchmarks.rows.small import TINY
+from tests.support.helpers import dna, fasta
+
+pytestmark = pytest.mark.service
 
 SCALE = 0.001
 # The published answers hold for these bytes alone.
@@ -62,9 +65,10 @@ def test_the_kmers_and_match_rows_run_and_are_right(inputs):
     assert (status, unsure) == (0, ["upload", "signatures", "signatures-unknown"]), answers
 
 
-@pytest.mark.skipif(not (DEBIAN_DOCS / "ragout").exists(), reason="needs ragout-examples")
-def test_a_role_takes_every_file_of_its_pattern(inputs):
-    flags = "--via", "http", "submit", "--repeats=1", "--no-peers"
+def test_a_role_takes_every_file_of_its_pattern(inputs, tmp_path):
+    stand_in = fasta([dna(Random(1), 200_000)])
+    (tmp_path / "MG1655-K12.fasta.gz").write_bytes(gzip.compress(stand_in.encode()))
+    flags = f"--real={tmp_path}", "--via", "http", "submit", "--repeats=1", "--no-peers"
     status, answers = benchmark(inputs, "--rows", "pair", *flags)
     assert (status, list(answers.values())) == (0, ["right (by construction)", "right (by construction, http)"])
 

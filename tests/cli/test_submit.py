@@ -16,6 +16,8 @@ from workers.engine.contract.errors import InputError
 from workers.settings import Settings
 from workers.store.records.files import MAX_FILES
 
+pytestmark = pytest.mark.service
+
 MAX_ROWS = {"SEQWARP_MAX_RESULT_ROWS": "200000"}
 
 

@@ -29,6 +29,7 @@ def compiled(module, architecture):
     return log.strip(b"\0").decode(), binary
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_every_kernel_compiles(source, architecture):
@@ -134,23 +135,19 @@ def test_input_that_only_a_retry_finds_too_large_is_not_at_fault(device):
         job(OverBudgetError("too large"))
 
 
-def test_a_thread_keeps_its_stream_through_a_workspace(device):
-    if device.backend == "cpu":
-        pytest.skip("the CPU has no streams")
-    before = device.xp.cuda.get_current_stream().ptr
-    with device.workspace(1000):
-        assert device.xp.cuda.get_current_stream().ptr == before != 0
+def test_a_thread_keeps_its_stream_through_a_workspace(gpu):
+    before = gpu.xp.cuda.get_current_stream().ptr
+    with gpu.workspace(1000):
+        assert gpu.xp.cuda.get_current_stream().ptr == before != 0
 
 
-def test_a_gpu_keeps_only_part_of_its_budget_between_jobs(device, monkeypatch):
-    if device.backend == "cpu":
-        pytest.skip("the CPU has no memory but the host's")
-    pool = device.xp.get_default_memory_pool()
-    device.release()
-    monkeypatch.setattr(device, "memory_budget", 1 << 30)
+def test_a_gpu_keeps_only_part_of_its_budget_between_jobs(gpu, monkeypatch):
+    pool = gpu.xp.get_default_memory_pool()
+    gpu.release()
+    monkeypatch.setattr(gpu, "memory_budget", 1 << 30)
     for size, is_kept in (1 << 28, True), (3 << 28, False):
-        device.xp.empty(size, "u1")
-        device.trim()
+        gpu.xp.empty(size, "u1")
+        gpu.trim()
         assert (pool.total_bytes() >= size) == is_kept
 
 

@@ -24,6 +24,7 @@ def test_a_job_that_is_light_for_an_h100_is_spread_over_slower_cards(monkeypatch
     assert len(plan(job, card, 2, 1)) == shards
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not find_gpus(), reason="needs a GPU")
 def test_the_self_test_measures_the_card():
     card = open_device("cuda:0")

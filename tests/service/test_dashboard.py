@@ -29,6 +29,8 @@ from tests.support.harness import READS
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
 
+pytestmark = pytest.mark.browser
+
 MARKUP = "<img src=x onerror=alert(1)>"
 UNBROKEN_MARKUP = "<img/src=x/onerror=alert(1)>"
 """A record's name ends at a blank, so only this form reaches a result whole."""

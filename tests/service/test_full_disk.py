@@ -17,6 +17,8 @@ from workers.store.backends.space import BALLAST_BYTES, DISK_FULL
 from workers.store.durability import aof
 from workers.store.store import Store, connect
 
+pytestmark = pytest.mark.privileged
+
 MIB = 2**20
 
 

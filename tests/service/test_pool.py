@@ -198,6 +198,7 @@ def test_cancel_stops_every_shard_in_mid_kernel(cluster, workers):
     until(lambda: not list(cluster.settings.data_dir.glob("scratch/*")))
 
 
+@pytest.mark.gpu
 def test_a_second_supervisor_stands_by(cluster, lone_gpu_worker):
     cluster.add_host("third")
     until(lambda: logged(cluster, "standing by"))
@@ -207,12 +208,14 @@ def test_a_second_supervisor_stands_by(cluster, lone_gpu_worker):
     cluster.stop("third")
 
 
+@pytest.mark.gpu
 def test_a_job_that_meets_a_cuda_fault_succeeds_in_a_new_context(cluster, lone_gpu_worker):
     assert "illegal" in probe(cluster, lone_gpu_worker, "fault", signal.SIGUSR1).lower()
     job = cluster.finished(cluster.submit(TINY))
     assert (job["attempts"], job["worker"], cluster.answer(job)) == (2, lone_gpu_worker["id"], TINY.expected)
 
 
+@pytest.mark.gpu
 def test_a_job_that_runs_out_of_device_memory_is_done_in_smaller_batches(cluster, lone_gpu_worker):
     case = Case("kmers", {"reads": {"a.fa": random_fasta(60, 10**6)}}, {})
     roomy = cluster.finished(cluster.submit(case))
@@ -241,7 +244,6 @@ def test_a_short_fault_run(cluster, workers):
 
 
 def test_schemathesis_finds_no_server_error(cluster, workers):
-    pytest.importorskip("schemathesis")
     from benchmarks.schema import fuzz
 
     assert fuzz(cluster, "--phases=fuzzing", "--max-examples=2") == 0

@@ -216,7 +216,7 @@ def test_projects_and_their_batches_take_turns_and_positions_come_true(lifecycle
     def line(job):
         return job.project, bool(job.batch)
 
-    monkeypatch.setattr("workers.runtime.jobs.lifecycle.follow_up", lambda *_: None)
+    monkeypatch.setattr("workers.runtime.jobs.lifecycle.on_change", lambda *_: None)
     rng, worker, waiting, served = random.Random(seed), join(lifecycle, "worker"), [], {}
     for turn, move in enumerate(rng.choices(["submit", "start", "cancel", "beside", "heavy"], [9, 4, 1, 1, 1], k=120)):
         if move == "submit" or not waiting:

@@ -155,9 +155,8 @@ def test_every_byte_is_a_letter_or_refused(cpu, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"BAM\x01\0\0\0\0", "BAM"),
+        (b"CRAM\x03\0", "CRAM"),
         (b"@HD\tVN:1.6\n", "SAM"),
-        (b"LOCUS       X 10 bp\n", "GenBank"),
         (b"PK\x03\x04", "Word"),
         (">a\nACGT\n".encode("utf-16"), "UTF-16"),
         (b"\n" * 70_000, "blank"),

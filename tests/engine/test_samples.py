@@ -494,6 +494,26 @@ def test_minknows_folders_need_no_sheet():
         assign_files(None, [*map(PurePosixPath, illumina("a_S1"))])
 
 
+@pytest.mark.parametrize("place", [str, os.path.basename])
+def test_minknows_bam_files_are_read_only_without_fastq(place):
+    fastqs = [*map(place, MINKNOW)]
+    bams = [place(path.replace("fastq_", "bam_").replace(".fastq.gz", ".bam")) for path in MINKNOW]
+    sheet, own = "barcode,alias\nbarcode01,a", len(minknow("barcode01"))
+    assert assign(sheet, [*bams, *fastqs]).files == {"a": fastqs[:own]}
+    alone = assign(sheet, [*bams, *(f"{path}.bai" for path in bams)])
+    assert (alone.files, alone.problems) == ({"a": bams[:own]}, [])
+    assert "left out" in alone.warnings[0] and "barcode12" in alone.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("title", "ending"), [("bam", "bam"), ("fastq_1", "bam"), ("genbank", "gbk"), ("file", "embl")]
+)
+def test_a_sheet_may_name_bam_and_flat_files(title, ending):
+    a, b = f"data/a.{ending}", f"data/b.{ending}"
+    assignment = assign(f"sample,{title}\nx,{a}\ny,b.{ending}", [a, b])
+    assert (assignment.files, assignment.problems, assignment.warnings) == ({"x": [a], "y": [b]}, [], [])
+
+
 def test_aliases_and_runs_are_not_confused():
     assert assign("barcode,alias\nbarcode01,liver", minknow("liver")).files == {"liver": minknow("liver")}
     assert "there are for liver" in assign("barcode,alias\nbarcode01,livre", minknow("liver")).problems[0]

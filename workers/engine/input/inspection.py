@@ -14,7 +14,7 @@ from workers.engine.input.reader import Reader
 
 class Inspection(BaseModel):
     format: str
-    """`fasta`, `fastq`, or `bare` for one sequence a line. A file of signatures may be `table` or `oligos`."""
+    """`fasta`, `fastq`, `bam`, `genbank`, `embl`, `bare` (one sequence a line); for signatures, `table` or `oligos`."""
     alphabet: Literal["nucleotide", "protein"] | None
     """Protein if any letter is no nucleotide's; None without letters."""
     records: int
@@ -30,7 +30,7 @@ def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
             f"{file.name}: {reader.gaps_met:,} of '-' and '.' are not counted; a job needs gaps=drop or gaps=unknown"
         )
     return Inspection(
-        format=reader.format.name.lower(),
+        format=(reader.transcoded_from or reader.format).name.lower(),
         alphabet=None if not reader.bases else "nucleotide" if nucleotide else "protein",
         records=reader.records,
         bases=reader.bases,

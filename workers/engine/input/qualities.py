@@ -20,6 +20,12 @@ class OffsetCheck:
         self._offset = offset
         self._lowest, self._highest = 255, 0
 
+    def settle(self) -> None:
+        """The file holds scores, not letters, so there is no doubt."""
+        if self._offset == 64:
+            raise InputError("BAM's qualities are never Phred+64: leave quality_offset unset")
+        self._offset = DEFAULT_OFFSET
+
     def see(self, qualities: Bytes) -> None:
         if self._offset != DEFAULT_OFFSET and self._lowest >= _LOWEST_64 and not self._beyond_64():
             lowest, highest = _extremes(qualities)

@@ -6,6 +6,7 @@
       └────▶ inflate on the host ──▶ parse on the host ─────────────────────────────▶ Batch
 
 The card takes the regular case. Whatever else a file holds, the host's one grammar decides, and words every error.
+BAM and flat files are transcoded for it, between the inflater and the parser.
 """
 
 import os
@@ -13,6 +14,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import starmap
 from typing import BinaryIO, Self, TypeAlias, cast
 
@@ -26,14 +28,18 @@ from workers.engine.input.inflate import bombs, card
 from workers.engine.input.inflate.card_stream import CardStream, suits_card
 from workers.engine.input.inflate.host import Inflated, Stream, check_end_marker, inflate, inflate_small
 from workers.engine.input.parse import assembly, chunks
+from workers.engine.input.parse.bam import Bam
 from workers.engine.input.parse.bare import ADD_HEADERS, WrapCheck
 from workers.engine.input.parse.cuda import RECORD_LINES, DeviceBatch, DeviceParser
+from workers.engine.input.parse.flat import Embl, GenBank
 from workers.engine.input.parse.grammar import Format, Gaps
 from workers.engine.input.parse.parser import Fragment, Parser
 from workers.engine.input.parse.sniff import Opening
+from workers.engine.input.parse.transcoding import Transcoder
 from workers.engine.input.qualities import OffsetCheck
 
 AnyBatch: TypeAlias = Batch | DeviceBatch
+_TRANSCODERS: dict[Format, type[Transcoder]] = {Format.BAM: Bam, Format.GENBANK: GenBank, Format.EMBL: Embl}
 
 
 @dataclass
@@ -55,6 +61,8 @@ class Reader:
     """The file's text, if that is at hand."""
 
     format: Format = field(default=Format.BARE, init=False)
+    transcoded_from: Format | None = field(default=None, init=False)
+    """What the file is, if it has to be rewritten in `format`."""
     records: int = field(default=0, init=False)
     bases: int = field(default=0, init=False)
     gaps_met: int = field(default=0, init=False)
@@ -140,6 +148,8 @@ class Reader:
         else:
             bombs.check_size(size, self.limits)
             text = chunks.PlainText(file, size, buffers)
+        if transcoder := self._transcoder(file, text):
+            text = chunks.InflatedText(transcoder, buffers, Opening(transcoder.format, 0))
         self.format = text.format
         keep_qualities = self.qualities is not None and self.format == Format.FASTQ
         parser = Parser(self.format, self.alphabet, self.gaps, keep_qualities, self.limits, device)
@@ -153,6 +163,17 @@ class Reader:
         with closing(assembly.fragments(parser, text.chunks(chunk_bytes), text.opening.headless)) as parsed:
             line = 1 + RECORD_LINES * self.records
             yield from assembly.batches(parser, starmap(count, parsed), self.file, self.records, line)
+        for warning in transcoder.warnings() if transcoder else ():
+            self._warn(warning)
+
+    def _transcoder(self, file: BinaryIO, text: chunks.InflatedText | chunks.PlainText) -> Transcoder | None:
+        if text.format not in _TRANSCODERS:
+            return None
+        self.transcoded_from = text.format
+        if self.qualities and text.format == Format.BAM:
+            self.qualities.settle()
+        check_size = partial(bombs.check_inflation, file=file, limits=self.limits)
+        return _TRANSCODERS[text.format](text, self.limits, self.qualities is not None, check_size)
 
     def _suits_card(self, file: BinaryIO) -> bool:
         return not (self.host_only or self.chunk_bytes) and suits_card(file, self.device)

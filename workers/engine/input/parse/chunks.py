@@ -53,6 +53,15 @@ class PlainText:
         self._fd, self._size, self._buffers = file.fileno(), size, buffers
         self.opening = sniff(os.pread(self._fd, HEAD_BYTES, 0))
         self.format, self._start = self.opening.format, self.opening.start
+        self._at = self._start
+
+    def fill(self, buffer: Bytes) -> int:
+        """For reading in order, instead of in chunks."""
+        start, self._at = self._at, min(self._at + len(buffer), self._size)
+        return len(self._read(start, self._at, buffer))
+
+    def position(self) -> int:
+        return self._at
 
     def chunks(self, chunk_bytes: int) -> Iterator[Loader]:
         for mark in range(self._start, self._size, chunk_bytes):
@@ -98,7 +107,7 @@ class InflatedText:
         while not last:
             text = self._buffers.take(chunk_bytes + SLACK)
             text[: len(rest)] = rest
-            size = len(rest) + self._fill(text[len(rest) : chunk_bytes])
+            size = len(rest) + self.fill(text[len(rest) : chunk_bytes])
             last = size < chunk_bytes
             cut = 0 if last else last_record_start(text[:size], self.format)
             end = cut or size
@@ -106,7 +115,10 @@ class InflatedText:
             yield partial(Chunk, text, end, opens, last or bool(cut), last, self._stream.position())
             opens = bool(cut)
 
-    def _fill(self, text: Bytes) -> int:
-        head, self._unread = self._unread[: len(text)], self._unread[len(text) :]
-        text[: len(head)] = head
-        return len(head) + self._stream.fill(text[len(head) :].data)
+    def position(self) -> int:
+        return self._stream.position()
+
+    def fill(self, buffer: Bytes) -> int:
+        head, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
+        buffer[: len(head)] = head
+        return len(head) + self._stream.fill(buffer[len(head) :].data)

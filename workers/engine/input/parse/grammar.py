@@ -12,6 +12,10 @@ class Format(IntEnum):
     FASTA = 0
     FASTQ = 1
     BARE = 2
+    # These are transcoded to one of the first two.
+    BAM = 3
+    GENBANK = 4
+    EMBL = 5
 
 
 class Gaps(IntEnum):

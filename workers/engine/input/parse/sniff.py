@@ -10,12 +10,9 @@ from workers.engine.input.parse.grammar import Format
 HEAD_BYTES = 64 << 10
 
 _OTHER_FORMATS = {
-    rb"BAM\x01": "a BAM file; convert it with `samtools fastq`",
     rb"CRAM[\x01-\x04]": "a CRAM file; convert it with `samtools fastq`",
     rb"@(HD|SQ|RG|PG)\t[A-Z]{2}:": "a SAM file; convert it with `samtools fastq`",
     rb"NCBI\.sra": "an SRA archive; convert it with `fasterq-dump`",
-    rb"\s*LOCUS +\S": "a GenBank file; export it as FASTA",
-    rb"\s*ID   \S": "an EMBL or UniProt flat file; export it as FASTA",
     rb"ABIF\0": "an ABI trace; export it as FASTA or FASTQ",
     rb"\x89HDF|\x8bPOD": "raw nanopore signal or other HDF5 data; basecall it first",
     rb"##(fileformat=VCF|gff-version)": "a VCF or GFF file",
@@ -32,6 +29,13 @@ _PREAMBLE = re.compile(rb"(?:[\s\xc2\xa0]++|[#;][^\r\n]*+)*+")
 """Blanks and comment lines."""
 _PASTED = re.compile(rb"ORIGIN\b|\d+ +[A-Za-z]{10} [A-Za-z]|(?:[A-Za-z]{10} +){2,}\d+\s")
 """The sequence of a GenBank or EMBL entry."""
+RELEASE_TITLE = re.compile(rb"GB\w+\.SEQ +Genetic Sequence Data Bank")
+"""Each file of a GenBank release has some lines before its first entry."""
+_TRANSCODED = {
+    Format.BAM: re.compile(rb"BAM\x01"),
+    Format.GENBANK: re.compile(rb"LOCUS +\S|" + RELEASE_TITLE.pattern),
+    Format.EMBL: re.compile(rb"ID   \S[^\r\n]*(?:;|\d (?:BP|AA))"),
+}
 
 
 class Opening(NamedTuple):
@@ -44,10 +48,13 @@ class Opening(NamedTuple):
 
 def sniff(head: bytes) -> Opening:
     text = head.removeprefix(codecs.BOM_UTF8)
+    start, content = len(head) - len(text), _PREAMBLE.sub(b"", text, count=1)
+    for form, opening in _TRANSCODED.items():
+        if opening.match(head if form == Format.BAM else content):
+            return Opening(form, start)
     for pattern, what in _OTHER_FORMATS.items():
         if re.match(pattern, text, re.DOTALL):
             raise InputError(f"not FASTA or FASTQ: this is {what}")
-    start, content = len(head) - len(text), _PREAMBLE.sub(b"", text, count=1)
     if not content and len(head) == HEAD_BYTES:
         raise InputError(f"not FASTA or FASTQ: its first {HEAD_BYTES:,} bytes are blanks or comments")
     if _PASTED.match(content):

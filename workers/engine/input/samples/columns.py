@@ -34,7 +34,7 @@ _OF_READS = re.compile(
 )
 _OF_PATHS = re.compile(
     r"(?:f(?:ast)?qs?|reads?|files?|name|paths?|absolute|dir(?:ectory)?|folder|location|input|glob|short|long|"
-    r"bam|fasta|assembly|contigs|forward|reverse|fwd|rev|left|right|r?[12])+"
+    r"u?bam|fasta|genbank|gbk|embl|assembly|contigs|forward|reverse|fwd|rev|left|right|r?[12])+"
 )
 _OF_OTHER_FILES = re.compile(r"index|umi|md5|sha\d|checksum|ftp|url|aspera|galaxy|i[12]$")
 _MATES = (re.compile(r"(?<!\d)1(?!\d)|forward|fwd|left"), re.compile(r"(?<!\d)2(?!\d)|reverse|rev|right"))

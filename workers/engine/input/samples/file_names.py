@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 
 _PACKED = r"(?:\.(?:gz|bgz|bz2|xz|zst|ora))?$"
 FASTQ = re.compile(r"\.f(?:ast)?q" + _PACKED, re.I)
-SEQUENCES = re.compile(r"\.(?:f(?:ast)?[aq]|f[nas]a|fas|u?bam|gbk?|gbff|embl)" + _PACKED, re.I)
+BAM = re.compile(r"\.u?bam$", re.I)
+SEQUENCES = re.compile(r"\.(?:f(?:ast)?[aq]|f[nas]a|fas|u?bam|gb[kf]?|g[bp]ff|genbank|embl)" + _PACKED, re.I)
 GLOB = re.compile(r"[*?]|\[.+\]|\{.*,.*\}")
 BARCODE = re.compile(r"barcode(\d{1,4})", re.I | re.ASCII)
 ILLUMINA = re.compile(

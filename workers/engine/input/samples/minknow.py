@@ -7,13 +7,14 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from workers.engine.contract.errors import InputError
-from workers.engine.input.samples.file_names import BARCODE, FASTQ, in_natural_order, is_nobodys
+from workers.engine.input.samples.file_names import BAM, BARCODE, FASTQ, in_natural_order, is_nobodys
 from workers.engine.input.samples.finder import Finder
 from workers.engine.input.samples.sections import composed
 from workers.engine.input.samples.sheet import MAX_SAMPLES, SHEET_NAMES, Sample, Sheet
 from workers.engine.input.samples.wording import UnclearError, listed
 
-_PASSED = ("fastq_pass", "pass")
+_BY_FORMAT = ("fastq_pass", "bam_pass")
+_PASSED = (*_BY_FORMAT, "pass")
 _FILE = re.compile(r"(?P<flow_cell>[A-Z0-9-]+)_pass_(?:(?P<label>.+?)_)??(?:[0-9a-f]{8}_){1,2}\d+\..*")
 _BARCODE_CELL = re.compile(r"(?:barcode|bc|nb|rb|bp)?[ _-]?(\d{1,4})(?:\.0)?", re.I | re.ASCII)
 _UNBARCODED = "unbarcoded"
@@ -29,14 +30,18 @@ class Chunk(NamedTuple):
 
 
 def chunks_among(paths: Sequence[PurePosixPath]) -> list[Chunk]:
-    """Reads that passed. An upload may have lost its folders."""
+    """Reads that passed. MinKNOW may write each as both FASTQ and BAM, and an upload may have lost its folders."""
+    return _chunks_ending(FASTQ, paths) or _chunks_ending(BAM, paths)
+
+
+def _chunks_ending(ending: re.Pattern[str], paths: Sequence[PurePosixPath]) -> list[Chunk]:
     chunks = []
     for path in paths:
-        if FASTQ.search(path.name) and not is_nobodys(path):
+        if ending.search(path.name) and not is_nobodys(path):
             parts, folder = _FILE.fullmatch(path.name), path.parent.name
             if BARCODE.fullmatch(folder) or path.parent.parent.name in _PASSED:
                 label = folder
-            elif parts or folder == "fastq_pass":
+            elif parts or folder in _BY_FORMAT:
                 label = (parts and parts["label"]) or _UNBARCODED
             else:
                 continue
@@ -50,7 +55,7 @@ def sheet_of(paths: Sequence[PurePosixPath]) -> Sheet:
     if not labels:
         raise InputError(
             f"give a sample sheet: there is no {' or '.join(SHEET_NAMES)}, and no reads in folders like MinKNOW's "
-            "fastq_pass/barcode01"
+            "fastq_pass/barcode01 or bam_pass/barcode01"
         )
     if len(labels) > MAX_SAMPLES:
         raise InputError(f"a batch may have at most {MAX_SAMPLES:,} samples")

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from workers.engine.input.samples.columns import REMARK, TECHNICAL, column_key
 from workers.engine.input.samples.demultiplexed import Demultiplexed
-from workers.engine.input.samples.file_names import FASTQ, ILLUMINA, is_nobodys
+from workers.engine.input.samples.file_names import BAM, FASTQ, ILLUMINA, is_nobodys
 from workers.engine.input.samples.finder import Finder
 from workers.engine.input.samples.minknow import MinKnow, chunks_among, sheet_of
 from workers.engine.input.samples.named import Named, fixed_part, named_paths
@@ -69,7 +69,8 @@ def assign_files(sheet: Sheet | None, available: Sequence[PurePosixPath], folder
             assignment.problems += [f"sample {sample.id!r}{place}: {cause}" for cause in error.args]
     problems, warnings = finder.finish()
     assignment.problems += problems
-    unused = [path for path in available if path not in owners and FASTQ.search(path.name) and not is_nobodys(path)]
+    ending = FASTQ if any(FASTQ.search(path.name) for path in available) else BAM
+    unused = [path for path in available if path not in owners and ending.search(path.name) and not is_nobodys(path)]
     if unused:
         assignment.warnings.append(f"these files are left out, as no sample is found for them: {listed(unused)}")
     if not (owners or assignment.problems):

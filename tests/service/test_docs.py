@@ -160,6 +160,8 @@ def test_every_link_between_pages_leads_somewhere():
         return anchor in anchors if anchor else target.exists()
 
     links = [
-        (page, *link) for page in EVERY_PAGE for link in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text())
+        (page, *link)
+        for page in [*EVERY_PAGE, ROOT / "CONTRIBUTING.md"]
+        for link in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text())
     ]
     assert links and [link for link in links if not leads(*link)] == []

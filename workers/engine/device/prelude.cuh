@@ -34,5 +34,11 @@ __device__ inline T warp_running_sum(T value) {
 
 __device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
-template <bool condition, class Then, class Else> struct Choose { using type = Then; };
-template <class Then, class Else> struct Choose<false, Then, Else> { using type = Else; };
+template <bool condition, class Then, class Else>
+struct Choose {
+    using type = Then;
+};
+template <class Then, class Else>
+struct Choose<false, Then, Else> {
+    using type = Else;
+};

@@ -12,9 +12,11 @@
 // the DPX instructions on another unit.
 #pragma once
 
-template <int CELLS> struct Word;
+template <int CELLS>
+struct Word;
 
-template <> struct Word<1> {
+template <>
+struct Word<1> {
     static __device__ u32 of(int value) { return value; }
     static __device__ u32 of(const int (&values)[1]) { return values[0]; }
     static __device__ int cell(u32 word, int) { return word; }
@@ -22,7 +24,8 @@ template <> struct Word<1> {
     static __device__ u32 max3(u32 a, u32 b, u32 c) { return __vimax3_u32(a, b, c); }
 };
 
-template <> struct Word<2> {
+template <>
+struct Word<2> {
     static __device__ u32 of(int value) { return u16(value) * 0x10001u; }
     static __device__ u32 of(const int (&values)[2]) { return __byte_perm(values[0], values[1], 0x5410); }
     static __device__ int cell(u32 word, int which) { return which ? word >> 16 : word & 0xffff; }
@@ -30,13 +33,16 @@ template <> struct Word<2> {
     static __device__ u32 max3(u32 a, u32 b, u32 c) { return __vimax3_u16x2(a, b, c); }
 };
 
-template <int CELLS> struct Recurrence {
+template <int CELLS>
+struct Recurrence {
     using W = Word<CELLS>;
     u32 floor;  // the zero in local mode, where an alignment may start anywhere; else minus infinity
     u32 first_gap, extend, minus_extend;
 
     __device__ Recurrence(int floor, int gap_open, int gap_extend)
-        : floor(W::of(floor)), first_gap(W::of(gap_open + gap_extend)), extend(W::of(gap_extend)),
+        : floor(W::of(floor)),
+          first_gap(W::of(gap_open + gap_extend)),
+          extend(W::of(gap_extend)),
           minus_extend(W::of(-gap_extend)) {}
 
     // max(H(i-1, j-1) + s, E): the part of H that doesn't wait for the cell above.

@@ -27,8 +27,13 @@ struct Pairs {
         if (slot >= set[PAIR_COUNT]) return {-1, queries, targets, 0, 0, 0, 0};
         const i64 index = order[set[FIRST_PAIR] + slot];
         const i64 m = fields[QUERY_LENGTH * count + index], n = fields[TARGET_LENGTH * count + index];
-        return {index, queries + fields[QUERY_OFFSET * count + index], targets + fields[TARGET_OFFSET * count + index],
-                int(m), int(n), int(max(min(0ll, n - m) - band, -m)), int(min(max(0ll, n - m) + band, n))};
+        return {index,
+                queries + fields[QUERY_OFFSET * count + index],
+                targets + fields[TARGET_OFFSET * count + index],
+                int(m),
+                int(n),
+                int(max(min(0ll, n - m) - band, -m)),
+                int(min(max(0ll, n - m) + band, n))};
     }
 };
 

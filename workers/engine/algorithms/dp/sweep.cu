@@ -46,12 +46,16 @@ __device__ inline u32 permute(u32 low, u32 high, u32 selector) {
 // Past the first-level cache, which other multiprocessors' stores don't reach.
 __device__ inline void load_if(bool wanted, const uint2* address, uint2& words) {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p ld.global.cg.v2.u32 {%0, %1}, [%2]; }"
-                 : "+r"(words.x), "+r"(words.y) : "l"(address), "r"(u32(wanted)) : "memory");
+                 : "+r"(words.x), "+r"(words.y)
+                 : "l"(address), "r"(u32(wanted))
+                 : "memory");
 }
 
 __device__ inline void store_if(bool wanted, uint2* address, uint2 words) {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.cg.v2.u32 [%2], {%0, %1}; }"
-                 : : "r"(words.x), "r"(words.y), "l"(address), "r"(u32(wanted)) : "memory");
+                 :
+                 : "r"(words.x), "r"(words.y), "l"(address), "r"(u32(wanted))
+                 : "memory");
 }
 
 // Eight codes from any position, with PAD from `length` on.
@@ -110,7 +114,8 @@ struct TableScores {
 };
 
 // Each pair's cell from its own row of a column, by halving: registers cannot be indexed.
-template <int COUNT> __device__ inline u32 pick(const u32 (&cells)[COUNT], int first_row, int last_row) {
+template <int COUNT>
+__device__ inline u32 pick(const u32 (&cells)[COUNT], int first_row, int last_row) {
     if constexpr (COUNT == 1) {
         return cells[0];
     } else {
@@ -129,11 +134,11 @@ struct Strip {
     int floor, zero;
     u32 row_scale;  // 1 << ROW_BITS, hidden from the compiler so that it multiplies on the idle unit
     Pair pairs[LANE_PAIRS];
-    int top;                           // the row above the strip
-    int first, last, last_above;       // columns that this strip and the one above sweep
+    int top;                      // the row above the strip
+    int first, last, last_above;  // columns that this strip and the one above sweep
     KeptRow above, below;
     bool passes_on;
-    volatile int* progress;            // the last column written; the strip above has the slot before
+    volatile int* progress;  // the last column written; the strip above has the slot before
 
     // The best end so far: the highest score, then the lowest column, then the lowest row.
     u32 best, best_key[LANE_PAIRS];
@@ -187,7 +192,8 @@ struct Strip {
             if (W::cell(changed, p)) best_column[p] = column, best_key[p] = keys;
     }
 
-    template <class Scores> __device__ void sweep(Scores scores, const u64 (&query)[LANE_PAIRS][STRIP_ROWS / 8]) {
+    template <class Scores>
+    __device__ void sweep(Scores scores, const u64 (&query)[LANE_PAIRS][STRIP_ROWS / 8]) {
         u32 keys[STRIP_ROWS], cells[STRIP_ROWS], deletions[STRIP_ROWS];
         int codes[LANE_PAIRS], end_rows[LANE_PAIRS];
 #pragma unroll
@@ -302,17 +308,18 @@ struct Strip {
 };
 
 // Warps take strips in the order of the list, so the strip that one waits for is always running.
-RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* __restrict__ scores,
-                         i32 query_codes, i32 target_codes, const u8* queries, const u8* targets, const i64* fields,
-                         const i64* order, i64 pair_count, const i64* __restrict__ sets, u32* workspace, i32 floor,
-                         i32 zero, i32* results, u32 row_scale, const i32* __restrict__ strips, i32 strip_count,
-                         i32* progress) {
+RESIDENT_KERNEL(3)
+sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* __restrict__ scores, i32 query_codes,
+      i32 target_codes, const u8* queries, const u8* targets, const i64* fields, const i64* order, i64 pair_count,
+      const i64* __restrict__ sets, u32* workspace, i32 floor, i32 zero, i32* results, u32 row_scale,
+      const i32* __restrict__ strips, i32 strip_count, i32* progress) {
     __shared__ u32 table[TABLE_WORDS * WARP_LANES];
     const auto four_scores = [&](int query, int query_step, int target, int target_step) {
         u32 word = 0;
         for (int i = 0; i < 4; i++)
-            word |= u8(scores[(query + i * query_step) * target_codes +
-                              min(target + i * target_step, target_codes - 1)]) << 8 * i;
+            word |=
+                u8(scores[(query + i * query_step) * target_codes + min(target + i * target_step, target_codes - 1)])
+                << 8 * i;
         return word;
     };
     const int row_words = (target_codes + 3) / 4, lane = lane_index();
@@ -332,13 +339,20 @@ RESIDENT_KERNEL(3) sweep(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const
         const int kept_lane = has_pair ? lane : 0;  // an idle lane follows along, and stores nothing
 
         const i64 top = i64(number) * STRIP_ROWS, columns = set[SET_COLUMNS];
-        Strip strip{scheme, {floor, gap_open, gap_extend}, floor, zero, row_scale, {}, int(top),
+        Strip strip{scheme,
+                    {floor, gap_open, gap_extend},
+                    floor,
+                    zero,
+                    row_scale,
+                    {},
+                    int(top),
                     IS_BANDED ? int(max(top + 1 + set[LOW_DIAGONAL], 1ll)) : 1,
                     int(IS_BANDED ? min(top + STRIP_ROWS + set[HIGH_DIAGONAL], columns) : columns),
                     int(IS_BANDED ? min(top + set[HIGH_DIAGONAL], columns) : columns),
                     {workspace, set, LANE_PAIRS, kept_lane, max(number - 1, 0) / block_strips},
                     {workspace, set, LANE_PAIRS, kept_lane, number / block_strips},
-                    has_pair && number + 1 < set[STRIPS], progress + set[FIRST_STRIP] + number};
+                    has_pair && number + 1 < set[STRIPS],
+                    progress + set[FIRST_STRIP] + number};
         u64 query[LANE_PAIRS][STRIP_ROWS / 8], beyond_pad = 0;
         for (int p = 0; p < LANE_PAIRS; p++) {
             strip.pairs[p] = pairs.at(set, lane * LANE_PAIRS + p, band);

@@ -191,11 +191,11 @@ struct Trace {
                 u32 fresh = recurrence.best(recurrence.from_left(diagonal, substitution, deletion), over.y);  // H(i, j)
                 if (!in_band(i, edge + x + step)) fresh = ZERO + u32(UNREACHED);
                 const u32 leaving = recurrence.leaving(deletion, fresh);  // E(i, j+1)
-                insertion = recurrence.leaving(over.y, fresh);  // F(i+1, j)
-                flag(flags, fresh, diagonal + substitution);  // NOT_DIAGONAL
-                flag(flags, fresh, deletion);  // NOT_DELETION
-                flag(flags, leaving, recurrence.opened(fresh));  // DELETION_GOES_ON
-                flag(flags, insertion, recurrence.opened(fresh));  // INSERTION_GOES_ON
+                insertion = recurrence.leaving(over.y, fresh);            // F(i+1, j)
+                flag(flags, fresh, diagonal + substitution);              // NOT_DIAGONAL
+                flag(flags, fresh, deletion);                             // NOT_DELETION
+                flag(flags, leaving, recurrence.opened(fresh));           // DELETION_GOES_ON
+                flag(flags, insertion, recurrence.opened(fresh));         // INSERTION_GOES_ON
                 diagonal = over.x;
                 if (has_started) cell = fresh, deletion = leaving;
                 if (step >= passes_from) passing[step] = {cell, insertion};
@@ -236,10 +236,11 @@ struct Trace {
 };
 
 // `slots` warps for each set, of which those beyond its pairs do nothing.
-RESIDENT_KERNEL(8) trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* scores, i32 target_codes,
-                         const u8* queries, const u8* targets, const i64* fields, const i64* order, i64 pair_count,
-                         const i64* __restrict__ sets, u32* workspace, i32 zero, i32* results, const u8* identical,
-                         const i8* row_highest, i32 min_score, i32 lane_pairs, u32 set_count, u32 slots, u8* text) {
+RESIDENT_KERNEL(8)
+trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const i8* scores, i32 target_codes, const u8* queries,
+      const u8* targets, const i64* fields, const i64* order, i64 pair_count, const i64* __restrict__ sets,
+      u32* workspace, i32 zero, i32* results, const u8* identical, const i8* row_highest, i32 min_score, i32 lane_pairs,
+      u32 set_count, u32 slots, u8* text) {
     __shared__ uint2 staged[BLOCK_THREADS];
     const u32 warp = thread_index() / WARP_LANES, slot = warp % slots;
     if (warp / slots >= set_count) return;
@@ -249,10 +250,20 @@ RESIDENT_KERNEL(8) trace(i32 mode, i32 gap_open, i32 gap_extend, i32 band, const
     const auto result = [&](int field) -> i32& { return results[field * pair_count + pair.index]; };
     if (result(SCORE) < min_score) return;
 
-    Trace trace{{mode, gap_open, gap_extend, band}, pair, scores, row_highest, identical, target_codes,
-                lane_pairs == 2 ? int(slot % 2) : -1, zero, workspace + set[TRACE_AT] + slot * set[TRACE_WORDS],
-                staged + threadIdx.x - lane_index(), {text + fields[TEXT_END * pair_count + pair.index]},
-                result(QUERY_END), result(TARGET_END), result(SCORE)};
+    Trace trace{{mode, gap_open, gap_extend, band},
+                pair,
+                scores,
+                row_highest,
+                identical,
+                target_codes,
+                lane_pairs == 2 ? int(slot % 2) : -1,
+                zero,
+                workspace + set[TRACE_AT] + slot * set[TRACE_WORDS],
+                staged + threadIdx.x - lane_index(),
+                {text + fields[TEXT_END * pair_count + pair.index]},
+                result(QUERY_END),
+                result(TARGET_END),
+                result(SCORE)};
     const int block_bits = 31 - __clz(int(set[BLOCK_STRIPS]) * STRIP_ROWS);
     while (!trace.at_start()) {
         const int block = trace.row - 1 >> block_bits, top = block << block_bits;

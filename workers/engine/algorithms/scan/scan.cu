@@ -42,7 +42,8 @@ constexpr float HALF_UNIT = 1.0f / GAPLESS_CEILING;
 __device__ inline u32 to_halves(int low, int high) {
     u32 word;
     asm("{ .reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h}; }"
-        : "=r"(word) : "f"(low * HALF_UNIT), "f"(high * HALF_UNIT));
+        : "=r"(word)
+        : "f"(low * HALF_UNIT), "f"(high * HALF_UNIT));
     return word;
 }
 
@@ -119,8 +120,8 @@ struct Lane {
     // H(i, j) = max(H(i-1, j-1) + s, 0) is one saturating addition. Each step moves every diagonal down a register.
     __device__ u32 gapless() const {
         constexpr int STEPS = 4 * BORDER_VECTORS, STEP_BITS = 64 / STEPS;
-        alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS],
-                        next_border[STEPS] = {}, border[STEPS];
+        alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS], next_border[STEPS] = {},
+                        border[STEPS];
         u32 best[2] = {};
         u64 next_letters = letters[0];
         load_border(0, next_border);
@@ -210,9 +211,9 @@ struct Lane {
                     border[2 * step] = last_cell, border[2 * step + 1] = last_gap;
 #pragma unroll
                     for (int r = 0; r < LANE_WORDS; r++) {
-                        gaps[r] = gap = Word<2>::max3(by_diagonal, gaps[r], gap);  // G(i, j)
+                        gaps[r] = gap = Word<2>::max3(by_diagonal, gaps[r], gap);         // G(i, j)
                         const u32 cell = Word<2>::add_max(gap, minus_open, by_diagonal);  // H(i, j)
-                        if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];  // M(i+1, j)
+                        if (r + 1 < LANE_WORDS) by_diagonal = cells[r] + scores[r + 1];   // M(i+1, j)
                         cells[r] = cell;
                     }
                 }
@@ -232,11 +233,11 @@ struct Lane {
 };
 
 // Each chain has its share of the blocks, whose warps take groups of targets, the longest first, until none are left.
-RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_extend,
-                        const u8* __restrict__ rows, const i32* __restrict__ owners, i32 chains, i64 chain_tiles,
-                        const u64* __restrict__ letters, const i64* __restrict__ group_words,
-                        const i32* __restrict__ order, i32 target_count, u32* borders, i32* results, i64 tile,
-                        i32* tickets) {
+RESIDENT_KERNEL(1)
+scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_extend, const u8* __restrict__ rows,
+     const i32* __restrict__ owners, i32 chains, i64 chain_tiles, const u64* __restrict__ letters,
+     const i64* __restrict__ group_words, const i32* __restrict__ order, i32 target_count, u32* borders, i32* results,
+     i64 tile, i32* tickets) {
     extern __shared__ uint4 profile[];
     const int profile_letters = SCAN != FILTER ? target_codes : FILTER_CODES * (HAS_PAIR_TABLE ? FILTER_CODES : 2);
     const int blocks = gridDim.x / chains, chain = blockIdx.x / blocks, block = blockIdx.x % blocks;
@@ -244,9 +245,9 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
     tile += chain * chain_tiles, rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES;
     for (int i = threadIdx.x; i < profile_letters * PROFILE_VECTORS * 4; i += BLOCK_THREADS) {
         const int vector = i / 4 % PROFILE_VECTORS;
-        ((u32*)profile)[i] = profile_word(scores, target_codes, gap_extend, rows + vector % TILE_LANES * SEGMENT_ROWS,
-                                          track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4,
-                                          i / 4 / PROFILE_VECTORS);
+        ((u32*)profile)[i] =
+            profile_word(scores, target_codes, gap_extend, rows + vector % TILE_LANES * SEGMENT_ROWS,
+                         track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4, i / 4 / PROFILE_VECTORS);
     }
     __syncthreads();
 
@@ -276,8 +277,12 @@ RESIDENT_KERNEL(1) scan(const i8* __restrict__ scores, i32 target_codes, i32 gap
         const i64 first = group_words[group], place = group * GROUP_TARGETS + slot;
         const int words = group_words[group + 1] - first, target = place < target_count ? order[place] : -1;
         if (words == 0) continue;
-        const Lane lane{profile + number, letters + first * GROUP_TARGETS + slot,
-                        (uint4*)borders + first * BORDER_VECTORS * GROUP_TARGETS + slot, words, number, keep};
+        const Lane lane{profile + number,
+                        letters + first * GROUP_TARGETS + slot,
+                        (uint4*)borders + first * BORDER_VECTORS * GROUP_TARGETS + slot,
+                        words,
+                        number,
+                        keep};
         u32 best;
         if constexpr (SCAN == GAPPED) best = lane.gapped(gap_open, gap_extend);
         else best = lane.gapless();
@@ -308,8 +313,8 @@ KERNEL interleave(const u8* __restrict__ codes, const i64* __restrict__ offsets,
         u64 own = 0;
         for (int i = 0; i < WORD_LETTERS; i += 2) {
             const u64 first = code(WORD_LETTERS * word + i), second = code(WORD_LETTERS * word + i + 1);
-            own |= (SCAN == FILTER ? filter_codes[first] * FILTER_CODES + filter_codes[second]
-                                   : first | second << 8) << 8 * i;
+            own |= (SCAN == FILTER ? filter_codes[first] * FILTER_CODES + filter_codes[second] : first | second << 8)
+                   << 8 * i;
         }
         letters[(group_words[group] + word) * GROUP_TARGETS + lane_index() % GROUP_TARGETS] = own;
     }

@@ -47,7 +47,8 @@ KERNEL checksum(const u8* __restrict__ text, const u32* __restrict__ edges, u32 
                 crc ^= text[at++], advance();
             }
         }
-        for (u32 after = edges[member + 1] - end; after; after &= after - 1) crc = multiply(crc, shifts[__ffs(after) - 1]);
+        for (u32 after = edges[member + 1] - end; after; after &= after - 1)
+            crc = multiply(crc, shifts[__ffs(after) - 1]);
         atomicXor(&registers[member], crc);
     }
 }

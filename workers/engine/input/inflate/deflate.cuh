@@ -88,7 +88,8 @@ __device__ inline bool read_code_lengths(BitReader& bits, int& literal_codes, in
     distance_codes = 1 + bits.take(5);
     const int given = 4 + bits.take(4), all_codes = literal_codes + distance_codes;
     const Precode precode(bits, given);
-    if (literal_codes > MAX_LITERAL_CODES || distance_codes > MAX_DISTANCE_CODES || !precode.is_complete()) return false;
+    if (literal_codes > MAX_LITERAL_CODES || distance_codes > MAX_DISTANCE_CODES || !precode.is_complete())
+        return false;
 
     CodeSpace literals, distances;
     for (int first = 0, count, length = 0; first < all_codes; first += count) {
@@ -105,7 +106,8 @@ __device__ inline bool read_code_lengths(BitReader& bits, int& literal_codes, in
         literals.add(length, of_literals);
         distances.add(length, count - of_literals);
         const bool cannot_end = length == 0 && first <= END_OF_BLOCK && END_OF_BLOCK < first + count;
-        if (first + count > all_codes || cannot_end || max(literals.used, distances.used) > CodeSpace::WHOLE) return false;
+        if (first + count > all_codes || cannot_end || max(literals.used, distances.used) > CodeSpace::WHOLE)
+            return false;
         visit(first, count, length);
     }
     return literals.is_valid() && distances.is_valid();

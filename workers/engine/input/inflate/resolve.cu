@@ -67,7 +67,8 @@ KERNEL spell(const u16* __restrict__ symbols, const u32* __restrict__ offsets, u
     constexpr int AT_ONCE = 4;
     u8* text = history_and_text + HISTORY_BYTES;
     const u32 first = blockIdx.x / group_size * group_size;
-    const int group_start = offsets[first], group_tail = offsets[min(first + group_size, segment_count)] - HISTORY_BYTES;
+    const int group_start = offsets[first],
+              group_tail = offsets[min(first + group_size, segment_count)] - HISTORY_BYTES;
     const int start = offsets[blockIdx.x], tail = offsets[blockIdx.x + 1] - HISTORY_BYTES;
     const int end = min(tail + HISTORY_BYTES, group_tail);
 

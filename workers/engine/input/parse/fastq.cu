@@ -32,7 +32,8 @@ KERNEL count_lines(const u8* __restrict__ text, u32 tile_count, i64* tile_lines)
     if (lane_index() == WARP_LANES - 1) tile_lines[tile] = lines;
 }
 
-KERNEL list_lines(const u8* __restrict__ text, u32 tile_count, const i64* __restrict__ lines_through, u32* line_starts) {
+KERNEL list_lines(const u8* __restrict__ text, u32 tile_count, const i64* __restrict__ lines_through,
+                  u32* line_starts) {
     const u32 tile = thread_index() / WARP_LANES;
     if (tile >= tile_count) return;
     if (thread_index() == 0) line_starts[0] = 0;

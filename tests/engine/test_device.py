@@ -53,16 +53,17 @@ def test_a_compile_error_names_its_true_line(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "error"),
     [
-        ((np.zeros(4, np.int64), 1), TypeError),
-        ((np.zeros(4, np.uint64)[::2], 1), TypeError),
-        ((np.zeros(4, np.uint64), 2**31), OverflowError),
-        ((np.zeros(4, np.uint64),), TypeError),
+        ({"out": np.zeros(4, np.int64), "size": 1}, "contiguous array of uint64"),
+        ({"out": np.zeros(4, np.uint64)[::2], "size": 1}, "contiguous array of uint64"),
+        ({"out": np.zeros(4, np.uint64), "size": 2**31}, "out of bounds"),
+        ({"out": np.zeros(4, np.uint64)}, "takes out, size, not out"),
+        ({"out": np.zeros(4, np.uint64), "size": 1, "step": 1}, "takes out, size, not out, size, step"),
     ],
 )
 def test_launches_check_their_arguments(tmp_path, arguments, error):
     (tmp_path / "k.cu").write_text("KERNEL fill(u64* __restrict__ out,\n i32 size) {}")
-    with pytest.raises(error):
-        CudaModule(tmp_path / "k.cu").launch("fill", 1, *arguments)
+    with pytest.raises((TypeError, OverflowError), match=error):
+        CudaModule(tmp_path / "k.cu").launch("fill", 1, **arguments)
 
 
 def test_self_test(device):

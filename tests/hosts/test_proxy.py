@@ -132,6 +132,7 @@ def browser():
         yield browser
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("proxy", ["defaults", "strict", "shipped"], indirect=True)
 def test_the_dashboard_signs_in_and_uploads(browser, server, proxy, tmp_path):
     (tmp_path / "large.txt").write_bytes(content := bases(5 * MIB + 1))

@@ -94,13 +94,12 @@ class CudaModule:
 
         return "\n".join(lines(main))
 
-    def launch(self, kernel: str, threads: int, /, *arguments: Any, shared_bytes: int = 0, **named: Any) -> None:
-        """Run at least `threads` threads on the current stream."""
-        names = [parameter.name for parameter in self.signatures[kernel][len(arguments) :]]
-        if named.keys() != set(names):
-            raise TypeError(f"{kernel} takes {', '.join(names)}, not {', '.join(named)}")
-        arguments += tuple(map(named.__getitem__, names))
-        checked = tuple(p.check(a) for p, a in zip(self.signatures[kernel], arguments, strict=True))
+    def launch(self, kernel: str, threads: int, /, *, shared_bytes: int = 0, **arguments: Any) -> None:
+        """Run at least `threads` threads on the current stream. `arguments` bear the names of its parameters."""
+        names = [parameter.name for parameter in self.signatures[kernel]]
+        if arguments.keys() != set(names):
+            raise TypeError(f"{kernel} takes {', '.join(names)}, not {', '.join(arguments)}")
+        checked = tuple(parameter.check(arguments[parameter.name]) for parameter in self.signatures[kernel])
         if shared_bytes:
             self._kernels[kernel].max_dynamic_shared_size_bytes = card_limits().shared_bytes
         if threads:

@@ -22,7 +22,7 @@ def probe_seconds(device: Device) -> float:
 
     def seconds() -> float:
         start = time.perf_counter()
-        _PROBE.launch("probe", _THREADS, scores, -1, _ROUNDS)
+        _PROBE.launch("probe", _THREADS, scores=scores, gap=-1, rounds=_ROUNDS)
         device.synchronize()
         return time.perf_counter() - start
 

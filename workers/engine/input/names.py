@@ -10,7 +10,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count, pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,11 @@ class _Record(NamedTuple):
     @classmethod
     def of(cls, headers: Headers, record: int, file: str) -> "_Record":
         name, *rest = _WORD.findall(headers[record]) or [b""]
-        return cls(name, b"_".join([b"", *rest]), b"|" + b"_".join(_WORD.findall(file.encode(errors="replace"))))
+        return cls(name, b"_".join([b"", *rest]), _file_suffix(file))
+
+
+def _file_suffix(file: str) -> bytes:
+    return b"|" + b"_".join(_WORD.findall(file.encode(errors="replace")))
 
 
 @dataclass(frozen=True)
@@ -104,10 +108,10 @@ class StreamedNames:
     def __init__(self, same_letters_share: bool = False) -> None:
         """With `same_letters_share`, a record that repeats an earlier one's name and letters is that record."""
         self._same_letters_share, self._room = same_letters_share, STREAMED_NAMES
-        self._files: dict[int, str] = {}
-        """By the hash of each name in use, the file that it was first in."""
-        self._given: dict[int, bytes | None] = {}
-        """By the hash of a record's name and letters, its new name if it has one."""
+        self._files: dict[bytes, str] = {}
+        """By each name in use, the file that it was first in."""
+        self._given: dict[tuple[bytes, int], bytes | None] = {}
+        """By a record's name and the hash of its letters, its new name if it has one."""
         self._numbers = defaultdict[bytes, Iterator[int]](lambda: count(2))
 
     def __call__(self, batch: Batch) -> Batch:
@@ -115,42 +119,47 @@ class StreamedNames:
             return batch
         file, watched = batch.file.name, batch.slice(0, min(len(batch), self._room))
         self._room -= len(watched)
-        hashes = name_hashes(watched.header_lines)
-        names = dict.fromkeys(hashes.tolist(), file)
-        identities = (hashes ^ letter_hashes(watched)).tolist() if self._same_letters_share else []
+        given = watched.header_lines.name_lines().split(b"\n")[:-1]
+        names = dict.fromkeys(given, file)
+        identities = list(zip(given, letter_hashes(watched).tolist(), strict=True)) if self._same_letters_share else []
         if len(names) == len(watched) and self._files.keys().isdisjoint(names):
             self._files |= names
             self._given |= dict.fromkeys(identities)
             return batch
 
-        renames = {}
-        for record, name in enumerate(hashes.tolist()):
+        renames, lines, suffix = {}, _lines(watched.header_lines), _file_suffix(file)
+        for record, name in enumerate(given):
             if identities and identities[record] in self._given:
                 new = self._given[identities[record]]
             else:
-                new = self._free_name(batch.header_lines, record, file, name) if name in self._files else None
+                new = self._free_name(lines[record], name, file, suffix) if name in self._files else None
                 self._files.setdefault(name, file)
-                self._given |= dict.fromkeys(identities[record : record + 1], new)
+                if identities:
+                    self._given[identities[record]] = new
             if new is not None:
                 renames[record] = new
         return _with_headers(batch, _renamed(batch.header_lines, renames))
 
-    def _free_name(self, headers: Headers, number: int, file: str, wanted: int) -> bytes:
-        record = _Record.of(headers, number, file)
-        whole = record.name + record.rest
-        longest = whole + record.file * (self._files[wanted] != file)
-        for name in chain([whole, longest], (b"%s|%d" % (longest, n) for n in self._numbers[longest])):
-            if (key := int(name_hashes(Headers.of([name]))[0])) not in self._files:
-                break
-        self._files[key] = file
+    def _free_name(self, header: bytes, wanted: bytes, file: str, suffix: bytes) -> bytes:
+        name = b"_".join(_WORD.findall(header))
+        if name in self._files and self._files[wanted] != file:
+            name += suffix
+        longest = name
+        while name in self._files:
+            name = b"%s|%d" % (longest, next(self._numbers[longest]))
+        self._files[name] = file
         return name
+
+
+def _lines(headers: Headers) -> list[bytes]:
+    text = headers.text.tobytes()
+    return [text[start:end] for start, end in pairwise(headers.offsets.tolist())]
 
 
 def _renamed(headers: Headers, names: Mapping[int, bytes]) -> Headers:
     if not names:
         return headers
-    text = headers.text.tobytes()
-    lines = [text[start:end] for start, end in pairwise(headers.offsets.tolist())]
+    lines = _lines(headers)
     for record, name in names.items():
         old = _WORD.search(lines[record])
         lines[record] = name + lines[record][old.end() if old else 0 :]

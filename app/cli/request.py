@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from app.cli.console import progress_bar, warn
 from app.cli.endings import choose_format
 from app.cli.files import STDOUT, check_paths, display_names, input_path, output_path, write_output
+from app.cli.out_dir import add_out_dir, paths_in
 from app.cli.validation import refusal
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Outcome
@@ -32,6 +33,8 @@ class Request:
     summary: Path | None
     plot: Path | None
     view: View
+    out_files: list[Path]
+    """Where to put the files that the job gives back, if they are wanted."""
 
     def deliver(self, outcome: Outcome, table: Iterable[bytes], draw: Callable[[View], bytes]) -> None:
         warn(outcome.warnings)
@@ -65,13 +68,15 @@ def read_request(args: Namespace) -> Request:
     inputs = {role.name: getattr(args, role.name) for role in kind.roles}
     paths = [path for paths in inputs.values() for path in paths]
     outputs = args.output, args.summary, args.plot
-    check_paths(paths, [*filter(None, outputs)])
+    names = display_names(paths)
+    out_files = paths_in(args.out_dir, [names[path] for path in inputs[kind.roles[0].name]]) if args.out_dir else []
+    check_paths(paths, [*filter(None, outputs), *out_files])
     rendering = find_format(kind, args.table, choose_format(args.output, format_names(kind), args.format))
     if args.summary:
         choose_format(args.summary, ["json"])
     params = read_params(kind, args, rendering.wants)
     rendering.check(params)
-    return Request(kind, inputs, display_names(paths), params, rendering, *outputs, _read_view(args))
+    return Request(kind, inputs, names, params, rendering, *outputs, _read_view(args), out_files)
 
 
 def _flag(name: str) -> str:
@@ -111,7 +116,8 @@ def _value_style(schema: dict[str, Any]) -> dict[str, Any]:
 def _add_outputs(command: ArgumentParser, kind: Kind) -> None:
     tables = "; ".join(f"{table.name}: {table.description}" for table in kind.tables)
     formats = "".join(f"; {own.name}: {own.description}" for own in kind.formats)
-    add = command.add_argument_group("outputs").add_argument
+    add_out_dir(group := command.add_argument_group("outputs"), kind)
+    add = group.add_argument
     add("-o", "--output", type=output_path, default=STDOUT, metavar="FILE", help="Default: standard output")
     add("--table", metavar="NAME", help=f"{tables}. Default: the first")
     add("--format", help=f"{', '.join(COMMON)}{formats}. Default: the suffix of -o, or else tsv")

@@ -3,12 +3,13 @@
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
 from app.cli.console import progress_bar, warn
 from app.cli.files import engine_input
+from app.cli.out_dir import writing
 from app.cli.request import add_kinds, read_request
 from app.cli.validation import load_settings
 from workers.engine.contract.job import Job, Outcome
@@ -26,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     request, settings = read_request(args), load_settings()
+    if request.kind.outputs and not request.out_files:
+        warn(["without --out-dir, the reads are only counted"])
 
     with importing():
         from app.cli.spool import Spool
@@ -43,12 +46,13 @@ def main(args: Namespace) -> None:
             role: [pipes.enter_context(engine_input(path, request.names[path])) for path in paths]
             for role, paths in request.inputs.items()
         }
-        job = Job(request.kind, inputs, request.params, settings.limits)
         with progress_bar(f"Running on {name}") as progress, on_compiling(_mention_compiling):
 
             def attempt() -> Outcome:
                 spool.clear()
-                return execute(job, device, spool.keep, progress)
+                with writing(request.out_files) if request.out_files else nullcontext() as write:
+                    job = Job(request.kind, inputs, request.params, settings.limits, write=write)
+                    return execute(job, device, spool.keep, progress)
 
             outcome = device.within_memory(attempt, lambda warning: warn([warning]))
         result = Result(request.params, outcome.summary, page=spool.read, whole=spool.read)

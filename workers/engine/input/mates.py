@@ -6,22 +6,32 @@ The first records of each file decide, and all later ones are held to that.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from workers.engine.device.arrays import Bytes, Ints, Words
+from workers.engine.contract.errors import InputError
+from workers.engine.device import Device
+from workers.engine.device.arrays import Bytes, DeviceArray, Ints, Words
 from workers.engine.device.jit import compiled
+from workers.engine.input import cuda
 from workers.engine.input.batch import Batch
+from workers.engine.input.parse.grammar import Format
+from workers.engine.input.reader import AnyBatch, Reader
+from workers.engine.input.stream import Group, RecordStream, in_step
 
 OPENING_RECORDS = 8
 """More than two, since single reads from SRA are named `.1`, `.2`, `.3`."""
-_OPENING_LETTERS = 100_000
+_OPENING_LETTERS, _OPENING_BYTES = 100_000, 4096
 _SUFFIX = re.compile(rb"[/.][12]$")
 _SECOND_IN_CASAVA = re.compile(rb"\s*\S+\s+2:[NY]:")
+_SRA_MATE = re.compile(rb".*\.\d+\.[12]")
+_IF_NOT_MATES = "give them as the sequencer or a pair-aware trimmer wrote them, or set mates=none if they are not mates"
 _SPACE, _FNV_PRIME = ord(" "), uint64(0x100000001B3)
 
 
@@ -45,6 +55,14 @@ def opening_headers(batches: Iterable[Batch]) -> list[bytes]:
         if (letters := letters + length) > _OPENING_LETTERS and len(headers) % 2 == 0:
             break
     return headers
+
+
+def glance(reader: Reader) -> list[bytes]:
+    """The file's `opening_headers`. Bare sequences have none, as all such files number their records alike."""
+    reader = replace(reader, chunk_bytes=_OPENING_BYTES, glance=True)
+    with closing(iter(reader)) as batches:
+        headers = opening_headers(batches)
+    return [] if reader.format == Format.BARE else headers
 
 
 def find_mates(openings: Sequence[Sequence[bytes]]) -> dict[int, Layout]:
@@ -82,6 +100,100 @@ def _mate_number(header: bytes, separator: str) -> int:
     return 2 if (_name(header).endswith(b"2") if separator else _SECOND_IN_CASAVA.match(header)) else 1
 
 
+def is_second_mate(header: bytes) -> bool:
+    return bool(_name(header).endswith(b"/2") or _SECOND_IN_CASAVA.match(header))
+
+
+class Library(NamedTuple):
+    """Files that are read together, for a kind that must keep mates together: one, or mates with any index reads."""
+
+    files: tuple[int, ...]
+    interleaved: bool = False
+    separator: str = ""
+
+    @property
+    def paired(self) -> bool:
+        return self.interleaved or len(self.files) > 1
+
+    def fragments(self, streams: Sequence[RecordStream[AnyBatch]]) -> Iterator[list[Group[AnyBatch]]]:
+        """A group of each file's stream at a time. Pass each list to `check`, which is what raises."""
+        yield from in_step(streams, unit=1 + self.interleaved)
+        if any(left := [min(stream.look_ahead(), 1) for stream in streams]):
+            yield [stream.take(count) for stream, count in zip(streams, left, strict=True)]
+
+    def mates(self, by_file: Sequence[DeviceArray]) -> Sequence[DeviceArray]:
+        """Figures for each file's records, as an array for each mate, with an item for each fragment."""
+        return [by_file[0][::2], by_file[0][1::2]] if self.interleaved else by_file
+
+    def check(self, device: Device, groups: Sequence[Group[AnyBatch]], names: Sequence[str]) -> None:
+        """Raise at the first record that is out of step. `names` are those of all the role's files."""
+        counts, own = [group.records for group in groups], [names[file] for file in self.files]
+        if self.interleaved and counts[0] % 2:
+            cause = f"its mates are interleaved, but the last record, {_shown(groups[0], 0)}, has none"
+            raise InputError(f"{cause}: {_IF_NOT_MATES}", own[0])
+        if 0 in counts:
+            cause = f"it ends after {groups[0].first:,} records, but its mates in {own[counts.index(1)]} go on"
+            raise InputError(f"{cause}: {_IF_NOT_MATES}", own[counts.index(0)])
+        if not self.paired:
+            return
+        first, *others = self.mates([self._hashes(device, group.batches) for group in groups])
+        strays = [
+            (int((first != other).argmax()), mate) for mate, other in enumerate(others, 1) if (first != other).any()
+        ]
+        if strays:
+            at, mate = min(strays)
+            if self.interleaved:
+                one, other, where = _shown(groups[0], 2 * at), _shown(groups[0], 2 * at + 1), "the next"
+            else:
+                one, other, where = _shown(groups[0], at), _shown(groups[mate], at), f"that of {own[mate]}"
+            number = groups[0].first + at * (1 + self.interleaved) + 1
+            cause = f"mates are out of step: record {number:,} is {one}, but {where} is {other}"
+            raise InputError(f"{cause}: {_IF_NOT_MATES}", own[0])
+
+    def _hashes(self, device: Device, batches: Sequence[AnyBatch]) -> DeviceArray:
+        suffix_length = 2 * len(self.separator)
+        return device.xp.concatenate(
+            [
+                device.upload(_fragment_hashes(batch, suffix_length))
+                if isinstance(batch, Batch)
+                else cuda.hash_fragments(batch, suffix_length)
+                for batch in batches
+            ]
+        )
+
+
+def find_libraries(openings: Sequence[Sequence[bytes]]) -> list[Library]:
+    """Each file is in one. Unlike in `find_mates`, first records alone decide, so an early stray is no way out."""
+    libraries, by_name = [], defaultdict(list)
+    for file, headers in enumerate(openings):
+        if (separator := _interleaving(headers)) is not None:
+            libraries.append(Library((file,), True, separator))
+        else:
+            by_name[_SUFFIX.sub(b"", _name(headers[0])) if headers else b""].append(file)
+    for name, files in by_name.items():
+        separators = {_separator(openings[files[0]][:1], openings[other][:1]) for other in files[1:]}
+        if name and separators and None not in separators:
+            libraries.append(Library(tuple(files), False, max(map(str, separators))))
+        else:
+            libraries += (Library((file,)) for file in files)
+    return sorted(libraries)
+
+
+def _interleaving(headers: Sequence[bytes]) -> str | None:
+    separator = _separator(headers[:1], headers[1:2])
+    if separator == "." and not _SRA_MATE.fullmatch(_name(headers[0])):  # single reads and contigs are numbered so
+        return separator if find_mates([headers]) else None
+    return separator if _separator(headers[1:2], headers[2:3]) != separator else None
+
+
+def _shown(group: Group[AnyBatch], record: int) -> str:
+    for batch in group.batches:
+        if record < len(batch):
+            break
+        record -= len(batch)
+    return repr(_name(batch.headers_of(np.array([record]))[0])[:100].decode(errors="replace"))
+
+
 class StepCheck:
     """Whether all mates are where the first ones are. Show it every batch of every file, in order."""
 
@@ -92,8 +204,7 @@ class StepCheck:
     def see(self, file: int, batch: Batch) -> None:
         layout = self._layouts.get(file)
         # Called even for no records, so that a worker's self-test compiles it.
-        hashes = np.empty(len(batch) if layout else 0, np.uint64)
-        _hash_fragments(batch.headers, batch.header_offsets, 2 * len(layout.separator) if layout else 0, hashes)
+        hashes = _fragment_hashes(batch if layout else batch.slice(0, 0), 2 * len(layout.separator) if layout else 0)
         if layout:
             self._fragments[file].append(hashes)
 
@@ -109,6 +220,12 @@ class StepCheck:
         pairs = min(len(ones), len(others))
         strays = np.flatnonzero(ones[:pairs] != others[:pairs])
         return int(strays[0]) if len(strays) else pairs if len(ones) != len(others) else None
+
+
+def _fragment_hashes(batch: Batch, suffix_length: int) -> Words:
+    hashes = np.empty(len(batch), np.uint64)
+    _hash_fragments(batch.headers, batch.header_offsets, suffix_length, hashes)
+    return hashes
 
 
 @compiled

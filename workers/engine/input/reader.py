@@ -57,6 +57,8 @@ class Reader:
     chunk_bytes: int | None = None
     """By default, as large as keeps all threads busy. Given, only the host reads."""
     host_only: bool = False
+    glance: bool = False
+    """Only the first records are wanted, so no threads inflate ahead."""
     inflated: Inflated | list[card.Piece] | None = None
     """The file's text, if that is at hand."""
 
@@ -110,7 +112,7 @@ class Reader:
         if isinstance(inflated, Inflated):
             yield from self._on_host(file, inflated, len(inflated.text))
         elif not self._suits_card(file):
-            with inflate(file, self.device.threads) as stream:
+            with inflate(file, 1 if self.glance else self.device.threads) as stream:
                 yield from self._on_host(file, stream)
         else:
             try:

@@ -2,19 +2,23 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from workers.engine.contract.shards import EVERYTHING
 from workers.engine.device.arrays import Ints
 from workers.engine.input.batch import Batch
+from workers.engine.input.parse.cuda import DeviceBatch
+
+B = TypeVar("B", Batch, Batch | DeviceBatch, default=Batch)
 
 
-class Group(NamedTuple):
+class Group(NamedTuple, Generic[B]):
     """Consecutive records that a kind works on at once."""
 
-    batches: list[Batch]
+    batches: list[B]
     first: int
     """Records of the stream before it."""
     before: float
@@ -30,15 +34,16 @@ class Group(NamedTuple):
         return lengths_of(self.batches)
 
 
-def lengths_of(batches: Sequence[Batch]) -> Ints:
+def lengths_of(batches: Sequence[Batch | DeviceBatch]) -> Ints:
     return np.concatenate([batch.lengths for batch in batches])
 
 
-class RecordStream:
-    def __init__(self, batches: Iterator[Batch], share_read: Callable[[], float] = float) -> None:
+class RecordStream(Generic[B]):
+    def __init__(self, batches: Iterator[B], share_read: Callable[[], float] = float) -> None:
         """`share_read` tells how much of the role's files the batches so far came from."""
-        self._batches, self._share_read = batches, share_read
-        self._held: deque[tuple[Batch, float]] = deque()
+        self._batches: Iterator[B] = batches
+        self._share_read = share_read
+        self._held: deque[tuple[B, float]] = deque()
         self.taken, self._done = 0, 0.0
 
     def look_ahead(self, letters: int = 0, records: int = 1) -> int:
@@ -49,7 +54,7 @@ class RecordStream:
             count, size = count + len(batch), size + len(batch.residues)
         return count
 
-    def take(self, count: int) -> Group:
+    def take(self, count: int) -> Group[B]:
         """Of the records at hand."""
         batches, first, before = [], self.taken, self._done
         self.taken += count
@@ -57,15 +62,15 @@ class RecordStream:
             batch, done = self._held.popleft()
             if len(batch) > count:
                 self._held.appendleft((batch.slice(count, len(batch)), done))
-                done = self._done + (done - self._done) * int(batch.offsets[count]) / len(batch.residues)
-                batch = batch.slice(0, count)
+                letters, batch = len(batch.residues), batch.slice(0, count)
+                done = self._done + (done - self._done) * len(batch.residues) / letters
             batches.append(batch)
             count, self._done = count - len(batch), done
         return Group(batches, first, before, self._done)
 
     def groups(
         self, letters: int, shard: range = EVERYTHING, fitting: Callable[[Ints], int] | None = None
-    ) -> Iterator[Group]:
+    ) -> Iterator[Group[B]]:
         """The shard's records, about `letters` at a time. Nothing beyond the shard need be read.
 
         `fitting` says how many records of the given lengths a group may have. It has one at least.
@@ -76,12 +81,16 @@ class RecordStream:
             most = max(fitting(lengths_of([batch for batch, _ in self._held])), 1) if fitting else at_hand
             yield self.take(min(at_hand, most, shard.stop - self.taken))
 
-    def in_step(self, other: "RecordStream", letters: int) -> Iterator[tuple[Group, Group]]:
-        """Equally many records of both, such as mates, until either ends."""
-        while count := min(self.look_ahead(letters), other.look_ahead(letters)):
-            yield self.take(count), other.take(count)
+    def in_step(self, other: "RecordStream[B]", letters: int) -> Iterator[list[Group[B]]]:
+        return in_step([self, other], letters)
 
     def count_all(self) -> int:
         """Skip to the end."""
         deque(self.groups(0), maxlen=0)
         return self.taken
+
+
+def in_step(streams: Sequence[RecordStream[B]], letters: int = 0, unit: int = 1) -> Iterator[list[Group[B]]]:
+    """Equally many records of each, such as mates, and a multiple of `unit`, until one runs short."""
+    while count := min(stream.look_ahead(letters, unit) for stream in streams) // unit * unit:
+        yield [stream.take(count) for stream in streams]

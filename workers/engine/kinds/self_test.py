@@ -4,6 +4,7 @@ import gzip
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,7 @@ def _reads(letters: str) -> bytes:
 
 
 def _result(job: Job, device: Device) -> Any:
-    tables = defaultdict(list)
+    tables = defaultdict[str | int, list[Any]](list)
+    job = replace(job, write=lambda file, content: tables[file].append(content))
     outcome = execute(job, device, lambda table, batch: tables[table].extend(batch.to_pylist()))
     return tables, outcome

@@ -23,9 +23,10 @@ MIN_PASS_KEYS = 64
 
 
 class Counter:
-    def __init__(self, device: Device, kernels: Kernels, reads: PackedReads, kmers: Selection) -> None:
+    def __init__(self, device: Device, kernels: Kernels, reads: PackedReads, kmers: Selection, room: int = 0) -> None:
+        """`room` is the memory for a pass, by default all that the reads leave."""
         self._device, self._kernels, self._segments, self._kmers = device, kernels, reads.segments, kmers
-        room = device.working_memory - reads.device_bytes
+        room = room or device.working_memory - reads.device_bytes
         keys = room // (kernels.BYTES_PER_KEY_WORD * kmers.key_words)
         self._pass_keys = min(max(keys, MIN_PASS_KEYS), MAX_PASS_KEYS)
         self._tallies = self._tally(kmers)

@@ -19,16 +19,15 @@ from workers.engine.host.disk import check_scratch_room
 Segment = Callable[[], DeviceArray]
 """Gives some of the packed reads on the device."""
 
-_DEVICE_SHARE = 0.5
-
 
 class PackedReads(ExitStack):
     """Segments of a size that suits the kernels: on the device while there is room, then on disk."""
 
-    def __init__(self, device: Device, segment_rows: int, scratch: Path | None) -> None:
+    def __init__(self, device: Device, segment_rows: int, scratch: Path | None, share: float = 0.5) -> None:
+        """`share` is of the device's working memory."""
         super().__init__()
         self._device, self._scratch = device, scratch
-        self._room = int(device.working_memory * _DEVICE_SHARE)
+        self._room = int(device.working_memory * share)
         self._segment_rows = max(min(segment_rows, self._room // (4 * ROW_BYTES * device.threads)), 8)
         self._pending: list[DeviceArray] = []
         self._pending_rows = 0

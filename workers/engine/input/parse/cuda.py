@@ -1,6 +1,6 @@
 """Regular FASTQ parsed on a GPU, into batches that stay there. `fastq.cu` says what is regular."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -57,6 +57,24 @@ class DeviceBatch:
     @cached_property
     def offsets(self) -> Ints:
         return self.device.download(self.device_offsets)
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets) - 1
+
+    def slice(self, start: int, end: int) -> "DeviceBatch":
+        """Any thread may use it at once. `quality_extremes` stay those of the whole."""
+        offsets = self.device_offsets[start : end + 1]
+        from_zero = offsets - offsets[:1]
+        first, last = self.device.download(offsets[:: end - start].copy()).tolist()
+        return replace(
+            self,
+            line_starts=self.line_starts[RECORD_LINES * start : RECORD_LINES * end + 1],
+            residues=self.residues[first:last],
+            device_offsets=from_zero,
+            qualities=None if self.qualities is None else self.qualities[first:last],
+            first_record=self.first_record + start,
+        )
 
     def letters(self, record: int) -> Bytes:
         start, end = self.device.download(self.device_offsets[record : record + 2])

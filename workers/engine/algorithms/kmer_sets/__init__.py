@@ -1,0 +1,1 @@
+"""Exact sets of canonical k-mers, and how many of each read's windows are in one."""

@@ -1,0 +1,1 @@
+"""`filter`: reads back, with or without those of a reference."""

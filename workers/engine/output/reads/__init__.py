@@ -1,0 +1,1 @@
+"""Chosen records as FASTQ or FASTA, in BGZF."""

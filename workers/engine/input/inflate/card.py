@@ -15,11 +15,11 @@ several windows at once. The card takes only regular streams: at anything else i
 """
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,9 @@ _BUDGET_PER_WINDOW_BYTE = 1024
 _TEXT_PER_WINDOW_BYTE = 6
 """A window with more text is expanded in parts."""
 _WINDOWS_AHEAD, _PARTS_AHEAD = 6, 4
-_SMALL_FILES_PER_WINDOW = 4
+_SMALL_SHARE = 3
+_BUDGET_PER_SMALL_BYTE = 256
+"""Each of the device's threads may hold a small file's text."""
 
 
 class IrregularError(Exception):
@@ -80,21 +82,29 @@ class _Part(NamedTuple):
     position: int
 
 
-def window_bytes(device: Device) -> int:
-    return min(max(device.memory_budget // _BUDGET_PER_WINDOW_BYTE, MIN_WINDOW_BYTES), MAX_WINDOW_BYTES)
-
-
-def inflate(file: BinaryIO, device: Device, threaded: bool = True) -> Generator[Piece]:
+def inflate(file: BinaryIO, device: Device) -> Generator[Piece]:
     """The file's text. It raises `InputError` for a wrong checksum or size, and otherwise `IrregularError`."""
+    step = min(max(device.memory_budget // _BUDGET_PER_WINDOW_BYTE, MIN_WINDOW_BYTES), MAX_WINDOW_BYTES)
+    return _inflate(file, device, step)
 
-    def each(task: Callable[[Any], Any], items: Iterable[Any], ahead: int) -> Generator[Any]:
-        return device.map(task, items, ahead) if threaded else (task(item) for item in items)
 
-    size, step = os.fstat(file.fileno()).st_size, window_bytes(device)
+def inflate_small(file: BinaryIO, device: Device) -> list[Piece] | None:
+    """All the text of a small file, as one window. None for any other."""
+    size = os.fstat(file.fileno()).st_size
+    if size > min(device.memory_budget // _BUDGET_PER_SMALL_BYTE, MAX_WINDOW_BYTES // _SMALL_SHARE):
+        return None
+    step = _SMALL_SHARE * size  # with room for text that packs well
+    with closing(_inflate(file, device, step)) as pieces:
+        opening = list(islice(pieces, 2))
+    return opening if len(opening) == 1 else None
+
+
+def _inflate(file: BinaryIO, device: Device, step: int) -> Generator[Piece]:
+    size = os.fstat(file.fileno()).st_size
     history, crc = device.xp.zeros(HISTORY_BYTES, np.uint8), 0
     with (
-        closing(each(partial(_decode, device, file, step), range(0, size, step), _WINDOWS_AHEAD)) as windows,
-        closing(each(partial(_expand, device), _follow(windows, size, step), _PARTS_AHEAD)) as parts,
+        closing(device.map(partial(_decode, device, file, step), range(0, size, step), _WINDOWS_AHEAD)) as windows,
+        closing(device.map(partial(_expand, device), _follow(windows, size, step), _PARTS_AHEAD)) as parts,
     ):
         for part, symbols in parts:
             text = history[:0]
@@ -103,15 +113,6 @@ def inflate(file: BinaryIO, device: Device, threaded: bool = True) -> Generator[
                 history, text = both[-HISTORY_BYTES:], both[HISTORY_BYTES:]
             crc = _check(device, part, text, crc)
             yield Piece(text, part.position)
-
-
-def inflate_small(file: BinaryIO, device: Device) -> list[Piece] | None:
-    """All the text of a file that is a small share of a window, with no other thread's help. None for any other."""
-    if os.fstat(file.fileno()).st_size * _SMALL_FILES_PER_WINDOW > window_bytes(device):
-        return None
-    with closing(inflate(file, device, threaded=False)) as pieces:
-        opening = list(islice(pieces, 2))
-    return opening if len(opening) == 1 else None
 
 
 def _decode(device: Device, file: BinaryIO, step: int, first: int) -> _Window:

@@ -39,7 +39,9 @@ NOT_RUN = (
 )
 """How the commands begin that are left out."""
 PROGRAMS = "curl", "jq", "samtools"
-AWAITED = {"lims.md": "until grep -qs succeeded ????????????????????????.csv; do sleep 0.1; done"}
+AWAITED = {
+    "lims.md": "until table=$(compgen -G '????????????????????????.csv'); do sleep 0.1; done; grep -q succeeded $table"
+}
 """What must come of a page's commands after they have returned: here, the receiver's table."""
 
 _BLOCK = re.compile(r"^```sh\n(.*?)^```\n(?:\n```\n(.*?)^```\n)?", re.MULTILINE | re.DOTALL)
@@ -68,8 +70,9 @@ def furnish(folder, runs):
     """With the files that the pages suppose a reader to have."""
     (folder / "examples").symlink_to(ROOT / "examples")
     shutil.copy(runs / "panel.fa", folder)
-    (folder / "fastq").mkdir()
-    shutil.copy(ROOT / "examples/reads.fq.gz", folder / "fastq")
+    for reads in ("fastq", "fastq_pass/barcode01"):
+        (folder / reads).mkdir(parents=True)
+        shutil.copy(ROOT / "examples/reads.fq.gz", folder / reads)
     (folder / "samples.csv").write_text("sample,fastq_1\nliver,reads.fq.gz\n")
     (folder / ".curlrc").write_text('fail-with-body\nnoproxy = "*"\n')
 
@@ -113,7 +116,8 @@ def follow(page, server, runs, folder):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = write_run(tmp_path_factory.mktemp("runs") / "run-7", 2).parent
-    shutil.copy(ROOT / "examples/signatures.fa", folder / "panel.fa")
+    fits_the_runs_reads = ">short\nACGTTGCA\n"
+    (folder / "panel.fa").write_text((ROOT / "examples/signatures.fa").read_text() + fits_the_runs_reads)
     return folder
 
 

@@ -36,6 +36,12 @@ def pytest_itemcollected(item):
         item.add_marker("service" if any(map(item.path.is_relative_to, _SERVICE_FOLDERS)) else "fast")
 
 
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that parallel workers finish together."""
+    slow = {item.path for item in items if not item.get_closest_marker("fast")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """CI installs every program that tests call, so a test that it skips would never run anywhere."""

@@ -41,7 +41,7 @@ unhurried = settings(deadline=None, max_examples=50)
 
 def write(kind, table, name, batches):
     params = KmersParams(keep_kmers=True) if kind is KMERS else kind.params()
-    return find_format(kind, table, name).write(Result(params, None, lambda _, columns=(): batches, None))
+    return find_format(kind, table, name).write(Result(params, None, *[lambda _, columns=(): batches] * 2))
 
 
 def render(name, rows, cuts=()):

@@ -13,7 +13,11 @@ from tests.support.harness import Server, expect
 from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.device import open_device
 from workers.engine.kinds.synthetic import Synthetic
-from workers.store.backends.space import BALLAST_BYTES, DISK_FULL
+from workers.runtime.maintenance.compaction import Compactor
+from workers.runtime.pool.private_redis import private_redis
+from workers.settings import Settings
+from workers.store.backends import directory
+from workers.store.backends.space import BALLAST_BYTES, DISK_FULL, Space
 from workers.store.durability import aof
 from workers.store.store import Store, connect
 
@@ -33,10 +37,10 @@ def disk(tmp_path):
 
 def fill(disk):
     """As another program might, to the last byte."""
-    with suppress(OSError), (disk / "neighbour").open("ab", buffering=0) as file:
-        while True:
-            file.write(bytes(MIB))
-    assert shutil.disk_usage(disk).free == 0
+    with (disk / "neighbour").open("ab", buffering=0) as file:
+        while shutil.disk_usage(disk).free:
+            with suppress(OSError):
+                file.write(bytes(MIB))
 
 
 def send(server, file, **params):
@@ -67,6 +71,37 @@ def test_a_user_can_delete_their_way_out(disk, one_worker):
         (disk / "neighbour").unlink()
         assert until(lambda: (sent := send(server, file)).is_success and sent).json()["status"] == "succeeded"
         until(lambda: (disk / "data/ballast").stat().st_size == BALLAST_BYTES)
+
+
+def test_redis_starts_on_a_full_disk_and_keeps_the_room_to_shrink_its_file(disk):
+    settings = Settings(data_dir=disk / "data")
+    directory.prepare(settings.data_dir)
+    space, tables = Space(settings.data_dir), [f"table-{number}" for number in range(20)]
+
+    def tend(store):
+        Compactor(store, settings).tend()
+        until(lambda: not store.redis.info("persistence")["aof_rewrite_in_progress"])
+
+    with private_redis(settings):
+        store = Store(settings)
+        store.redis.mset(dict.fromkeys(tables, bytes(MIB)))
+        space.take_ballast()
+        fill(disk)
+        store.redis.delete(tables.pop())
+        tend(store)
+        space.make_headroom()
+
+    for _ in range(2):  # the second time, the headroom is there already
+        fill(disk)
+        with private_redis(settings):
+            assert connect(settings).exists(*tables) == len(tables)
+
+    with private_redis(settings):
+        store = Store(settings)
+        store.redis.delete(*tables)
+        tend(store)
+        until(lambda: aof.size(disk / "data/redis") < MIB)
+        until(lambda: tend(store) or space.ballast() == BALLAST_BYTES)
 
 
 def test_the_reserve_is_kept_from_jobs_and_their_tables(settings, monkeypatch):

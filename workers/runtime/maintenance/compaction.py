@@ -13,6 +13,8 @@ from workers.store.store import Store
 
 _LEAST_CHANGE = 256 * 2**10
 _LEAST_ROUTINE_BYTES = 64 * 2**20
+_LAST_BALLAST = 3 * HEADROOM_BYTES
+"""For a rewrite that halves the file. What a rewrite borrows, another program may take before it is paid back."""
 
 
 class Compactor:
@@ -36,8 +38,11 @@ class Compactor:
                 aof.note_checksum(self._home)
         size, memory = state["aof_current_size"], state["used_memory"]
         self._peak_memory = max(self._peak_memory, memory)
-        needed = min(size, memory * 5 // 4) + HEADROOM_BYTES  # commands are little larger than their data in memory
-        if self._is_due(size, state["aof_base_size"], memory) and self._space.make_room(needed):
+        rewritten = min(size, memory * 5 // 4)  # commands are little larger than their data in memory
+        kept = 0 if rewritten < size / 2 else _LAST_BALLAST
+        if self._is_due(size, state["aof_base_size"], memory) and self._space.make_room(
+            rewritten + HEADROOM_BYTES, kept
+        ):
             with suppress(redis.ResponseError):  # another process has asked first, or it is not allowed
                 self._redis.bgrewriteaof()
             self._peak_memory = memory

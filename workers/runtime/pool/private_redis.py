@@ -17,6 +17,7 @@ from workers.runtime.pool.supervisor import Program, supervise
 from workers.settings import Settings
 from workers.store.backends import directory
 from workers.store.backends.database import DURABLE, check_version
+from workers.store.backends.space import DISK_FULL
 from workers.store.durability import aof, witness
 from workers.store.errors import SetupError
 from workers.store.store import connect, setting_up
@@ -55,7 +56,7 @@ def private_redis(settings: Settings, *, even_if_lost: bool = False) -> Iterator
     if not (even_if_lost or aof.parts(home)) and witness.was_used(root):
         raise witness.lost(root, f"{home} has none of Redis's data, and SEQWARP_REDIS_URL is not set")
     if not make_room(root):
-        raise SetupError(f"the disk of {root} has no room left for Redis: free a few MiB on it, and start again")
+        raise _no_room(root)
     home.mkdir(mode=0o700, exist_ok=True)
     options = {
         "dir": home,
@@ -73,6 +74,10 @@ def private_redis(settings: Settings, *, even_if_lost: bool = False) -> Iterator
     with supervise({"Redis": Program("workers.runtime.pool.redis_launcher:main", (root, command))}):
         _await_start(settings, logged)
         yield
+
+
+def _no_room(root: Path) -> SetupError:
+    return SetupError(f"the disk of {root} has no room left for Redis: free a few MiB on it, and start again")
 
 
 class _Log:
@@ -110,6 +115,8 @@ def _await_start(settings: Settings, log: _Log) -> None:
             "run `seqwarp serve` once with that one, which rewrites it in a form that any can load"
         )
     *_, last_words = "", *re.findall(r" # (?!WARNING)(.*)", failure)
+    if any(os.strerror(code) in last_words for code in DISK_FULL):
+        raise _no_room(settings.data_dir)
     if _UNREADABLE_LOG.search(last_words):
         raise witness.lost(settings.data_dir, f"Redis cannot load its data ({log.path} says why)")
     raise SetupError(f"Redis did not start: {last_words}; {log.path} may say more")

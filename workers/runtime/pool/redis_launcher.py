@@ -8,12 +8,16 @@ from pathlib import Path
 from workers.store.backends.space import Space
 from workers.store.durability import aof
 
+_START_BYTES = 2**17
+"""For Redis's log, and for the manifest that it writes anew as it starts."""
+
 
 def make_room(root: Path) -> bool:
     """False if Redis could hardly write at all."""
     for cut_off in (root / aof.HOME).glob("temp-rewriteaof-*"):
         cut_off.unlink()
-    return Space(root).make_headroom()
+    space = Space(root)
+    return space.make_headroom() and space.make_room(_START_BYTES)
 
 
 def main(root: Path, command: list[str]) -> None:

@@ -43,20 +43,24 @@ class Space:
             raise disk.disk_full()
 
     def take_ballast(self) -> None:
-        if (held := self.ballast()) < BALLAST_BYTES and self.free() > 2 * BALLAST_BYTES:
+        """As much as leaves others a few MiB."""
+        held = self.ballast()
+        if held < BALLAST_BYTES and (wanted := min(held + self.free() - 3 * HEADROOM_BYTES, BALLAST_BYTES)) > held:
             with suppress(OSError), os.fdopen(os.open(self._ballast, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 try:  # with some to spare, since free space does not show a quota
-                    os.posix_fallocate(file.fileno(), 0, BALLAST_BYTES + 2 * HEADROOM_BYTES)
-                    held = BALLAST_BYTES
+                    os.posix_fallocate(file.fileno(), 0, wanted + 2 * HEADROOM_BYTES)
+                    held = wanted
                 finally:
                     file.truncate(held)
 
-    def make_room(self, size: int) -> bool:
-        """Give back ballast until so much is free, unless all of it would not do."""
+    def make_room(self, size: int, keeping: int = 0) -> bool:
+        """Give back ballast until so much is free, unless that would leave less than is to be kept."""
         held, lacking = self.ballast(), size - self.free()
-        if 0 < lacking <= held:
+        if lacking > max(held - keeping, 0):
+            return False
+        if lacking > 0:
             os.truncate(self._ballast, held - lacking)
-        return lacking <= held
+        return True
 
     def make_headroom(self) -> bool:
         """For Redis's next writes, out of the ballast if need be. False if it can hardly write at all."""

@@ -73,6 +73,12 @@ def seqkit(samples: str, signatures: str) -> Peer:
     )
 
 
+def sassy(samples: str, signatures: str, edits: int) -> Peer:
+    """Its count is not compared: it reports each local minimum of the edits, and an occurrence may have two."""
+    flags = (f"{{inputs}}/{samples}", f"{{inputs}}/{signatures}", str(edits))
+    return Peer("sassy", flags, lambda _: {}, "benchmarks.sassy_peer")
+
+
 def parasail(queries: str, targets: str, params: Mapping[str, object]) -> Peer:
     flags = (f"{{inputs}}/{queries}", f"{{inputs}}/{targets}", *(f"{name}={params[name]}" for name in params))
     return Peer(

@@ -27,6 +27,8 @@ ROW = {
     "unknown": 0,
     "mean_quality": 36.25,
     "file": "a.fq",
+    "edits": 1,
+    "past_origin": 0,
 }
 
 texts = st.text(st.sampled_from("\"'\\,; \t\r\n\0\x1f=+-@é語🧬a") | st.characters(codec="utf-8"), max_size=8)
@@ -123,6 +125,11 @@ def test_bed_is_bed6():
     assert render("bed", [ROW]) == b"chr1\t5\t1099511627776\tblaTEM\t1\t-\n"
 
 
+def test_bed_of_a_table_that_was_stored_without_edits():
+    rows = pa.RecordBatch.from_pylist([ROW], MATCHES.schema).drop_columns(["edits", "past_origin"])
+    assert b"".join(write(MATCH, None, "bed", [rows])) == render("bed", [ROW])
+
+
 def test_histo_is_two_numbers_and_a_blank():
     batch = pa.record_batch([[1, 30], [900, 12]], HISTOGRAM.schema)
     assert b"".join(write(KMERS, None, "histo", [batch])) == b"1 900\n30 12\n"
@@ -134,7 +141,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(formats, "ROW_GROUP_BYTES", 2000)
 
 
-@pytest.mark.parametrize("name", format_names(MATCH))
+@pytest.mark.parametrize("name", [name for name in format_names(MATCH) if name != "fasta"])
 def test_bytes_do_not_depend_on_the_batches(name, small_blocks):
     rows = [ROW | {"start": i, "sample": "s" * (3000 if i == 70 else i % 7)} for i in range(200)]
     whole = render(name, rows)

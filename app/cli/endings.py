@@ -8,6 +8,7 @@ from workers.engine.kinds import KINDS
 from workers.engine.output.renderings import format_names
 
 _SYNONYMS = {"tab": "tsv", "jsonl": "ndjson", "pq": "parquet", "hist": "histo", "m8": "blast6", "b6": "blast6"}
+_SYNONYMS |= dict.fromkeys(["fa", "fas", "fna"], "fasta")
 _COMPRESSED = "gz gzip bgz bgzf bz2 xz lzma lz4 zst zstd zip 7z tar tgz"
 _FOREIGN = (
     "fasta fa fas fna faa ffn fsa mfa fastq fq gb gbk gbff genbank embl 2bit sra fast5 pod5",

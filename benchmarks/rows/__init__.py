@@ -10,6 +10,7 @@ _GROUPS: dict[str, Sequence[Row]] = {
     "real": small.REAL,
     "standard": reads.STANDARD,
     "reading": reads.READING,
+    "edits": reads.EDITS,
     "hard": reads.HARD,
     "align": align.ALIGN,
     "align-more": align.ALIGN_MORE,

@@ -1,6 +1,6 @@
 """`kmers` and `match`."""
 
-from benchmarks.peers import kmc, seqkit
+from benchmarks.peers import kmc, sassy, seqkit
 from benchmarks.rows.row import JobRow, Row, UploadRow
 from benchmarks.rows.small import TINY
 
@@ -16,6 +16,7 @@ _PRIMER_HITS = {"counts.matches_without_unknown": 14_747}
 _SEQKIT = seqkit(**_PRIMERS)
 PAIR, BGZF_PAIR, LONG_READS = "illumina/R?.fastq.gz", "illumina/R?.bgzf.fastq.gz", "nanopore/reads.fastq.gz"
 _IN_PAIR = {"distinct": 160_687_913}
+_BARCODES = {"samples": LONG_READS, "signatures": "nanopore/barcodes.fa"}
 
 # fmt: off
 STANDARD: list[Row] = [
@@ -43,6 +44,11 @@ READING: list[Row] = [
            target=0.45, answer=_IN_PAIR),
     JobRow("long-reads", "`kmers`, nanopore, gzip", "kmers", {"reads": LONG_READS},
            target=0.55, answer={"distinct": 740_046_519}, peer=kmc(LONG_READS, 31)),
+]
+
+EDITS: list[Row] = [
+    JobRow("barcodes", "`match`, 96 barcodes with 4 edits in nanopore, gzip", "match", _BARCODES, {"edits": 4},
+           target=1.0, peer=sassy(**_BARCODES, edits=4), stores=("matches", "matches")),
 ]
 
 HARD: list[Row] = [

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from tests.support.panels import blurred, match, scenario
 from workers.engine.algorithms.patterns import best, scanner
 from workers.engine.algorithms.patterns.mismatches import anchors
 from workers.engine.contract.errors import InputError
@@ -58,18 +59,14 @@ def reference(samples, signatures, strand="both", report="all", mismatches=0, ma
 
 
 def check(device, folder, samples, signatures, **params):
-    inputs = {
-        "samples": [saved(folder, "samples.fa", fasta(samples))],
-        "signatures": [saved(folder, "signatures.fa", fasta(signatures, "s"))],
-    }
     too_long = [len(signature) > max(map(len, samples)) > 0 for signature in signatures]
     if all(too_long):
         with pytest.raises(InputError, match="screen"):
-            run("match", device, inputs, **params)
+            match(device, folder, samples, signatures, **params)
         return None
-    result, rows = run("match", device, inputs, **params), reference(samples, signatures, **params)
+    result, rows = match(device, folder, samples, signatures, **params), reference(samples, signatures, **params)
     assert result.matches == [
-        (f"r{i}", f"s{j}", sign, start, end, wrong, unknown, None, "samples.fa")
+        (f"r{i}", f"s{j}", sign, start, end, wrong, unknown, None, "samples.fa", wrong, 0)
         for i, start, j, sign, end, wrong, unknown in rows
     ]
     found, certain = Counter(row[2] for row in rows), Counter(row[2] for row in rows if not row[6])
@@ -88,31 +85,9 @@ def check(device, folder, samples, signatures, **params):
         "samples_uncertain": len({row[0] for row in rows} - certain_samples),
         "signatures_uncertain": len(found.keys() - certain.keys()),
         "signatures_too_long": sum(too_long),
+        "amplicons": None,
     }
     return result
-
-
-def blurred(rng, sequence, rate):
-    """With substitutions, ambiguous letters, and runs of N."""
-    letters = [rng.choice("ACGTNNNRYSWKMBDHVXU") if rng.random() < rate else letter for letter in sequence]
-    if letters and rng.random() < 4 * rate:
-        start = rng.randrange(len(letters))
-        run_of_n = letters[start : start + rng.choice([3, 10, 30, 150])]
-        letters[start : start + len(run_of_n)] = "N" * len(run_of_n)
-    return rng.choice([str, str.lower])("".join(letters))
-
-
-def scenario(rng, count, lengths, rate):
-    """Signatures, and samples with copies of them: at either end, cut off by it, or inside."""
-    clean = [dna(rng, rng.choice(lengths)) for _ in range(count)]
-    samples = ["", "N" * rng.randrange(300)]
-    for _ in range(8):
-        copies = [rng.choice([str, reverse_complement])(rng.choice(clean)) for _ in range(rng.randint(1, 3))]
-        sample = dna(rng, rng.choice([0, 0, 7, 40])).join(["", *copies, ""])
-        cut = rng.choice([0, 0, rng.randrange(len(sample))])
-        samples += [blurred(rng, part, rate) for part in (sample[:cut], sample[cut:])]
-    rng.shuffle(samples)
-    return samples, [blurred(rng, signature, rate / 2) for signature in clean]
 
 
 PARAMS = st.fixed_dictionaries(
@@ -224,7 +199,7 @@ def test_a_signature_of_120_kb(device, tmp_path):
         "samples": [saved(tmp_path, "a", fasta(["ACG" + reverse_complement(signature), near_miss]))],
         "signatures": [saved(tmp_path, "b", fasta([signature], "s"))],
     }
-    assert run("match", device, inputs).matches == [("r0", "s0", "-", 3, 120_003, 0, 0, None, "a")]
+    assert run("match", device, inputs).matches == [("r0", "s0", "-", 3, 120_003, 0, 0, None, "a", 0, 0)]
 
 
 def test_max_unknown_is_exact_at_its_edge(device, tmp_path):
@@ -243,7 +218,7 @@ def test_files_qualities_and_names(device, tmp_path):
         "signatures": [saved(tmp_path, "a.fa", ">EcoRI site\nGAATTC\n>none\n"), saved(tmp_path, "b.txt", "CCCC")],
     }
     result = run("match", device, inputs)
-    assert [row[:5] + row[7:] for row in result.matches] == [
+    assert [row[:5] + row[7:9] for row in result.matches] == [
         ("é=1", "EcoRI", "+", 1, 7, 20.0, "1.fq"),
         ("é=1", "EcoRI", "-", 1, 7, 20.0, "1.fq"),
         ("é=1", "EcoRI", "+", 0, 6, 40.0, "1.fq"),
@@ -287,7 +262,7 @@ def test_a_signature_has_no_count_where_it_cannot_fit(device, tmp_path):
     assert counts("empty", "reads", "assembly") == [0, 0, None, 1, 1, 1]
     (warning,) = job(["assembly", "reads"], [gene[:100], gene]).warnings
     assert "longer than every record of reads (100 bases at most): 1, the first 's1'" in warning
-    with pytest.raises(InputError, match=r"has 100 bases and the shortest signature 101\. To screen"):
+    with pytest.raises(InputError, match=r"has 100 bases and the shortest signature 101\. To look for genes"):
         job(["empty", "reads"], [gene, "", gene[:101]])
 
 

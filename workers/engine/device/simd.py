@@ -166,3 +166,7 @@ def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
 
 _define(operator.add, "add")
 _define(operator.sub, "sub")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.rshift, "ashr")

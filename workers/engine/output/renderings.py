@@ -31,6 +31,8 @@ class Rendering:
     """`module:function`, for a format of the kind's own."""
     needs: tuple[str, ...] = ()
     extras: tuple[Table, ...] = ()
+    switches: tuple[str, ...] = ()
+    """The kind's boolean parameters."""
 
     @property
     def tables(self) -> tuple[Table, ...]:
@@ -39,12 +41,13 @@ class Rendering:
     @property
     def wants(self) -> list[str]:
         """The boolean parameters that give the fullest output."""
-        return [*self.needs, *(name for table in self.tables for name in table.needs)]
+        needs = [*self.needs, *(name for table in self.tables for name in table.needs)]
+        return [name for name in needs if name in self.switches]
 
     def check(self, params: Params) -> None:
         for what, needs in (f"the {self.table.name} table", self.table.needs), (self.name, self.needs):
             if unset := [name for name in needs if not getattr(params, name)]:
-                raise InputError(f"{what} needs a job with {unset[0]}=true")
+                raise InputError(f"{what} needs a job with {unset[0]}{'=true' * (unset[0] in self.switches)}")
 
     def write(self, result: "Result") -> Iterator[bytes]:
         """The bytes depend on the rows alone, not on their batches. A refusal comes before the first."""
@@ -65,15 +68,16 @@ def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
     tables = {each.name: each for each in kind.tables}
     if table is not None and table not in tables:
         raise InputError(f"{kind.name} has no table {table!r}; choose from {', '.join(tables)}")
+    switches = tuple(param for param, field in kind.params.model_fields.items() if field.annotation is bool)
     if name in COMMON:
-        return Rendering(name, tables[table] if table else kind.tables[0], COMMON[name])
+        return Rendering(name, tables[table] if table else kind.tables[0], COMMON[name], switches=switches)
     own = next((each for each in kind.formats if each.name == name), None)
     if own is None:
         raise InputError(f"{kind.name} has no format {name!r}; choose from {', '.join(format_names(kind))}")
     if table not in (None, own.table):
         raise InputError(f"{name} is for the {own.table} table; for {table}, choose from {', '.join(COMMON)}")
     extras = tuple(tables[extra] for extra in own.extras)
-    return Rendering(name, tables[own.table], "text/plain; charset=utf-8", own.writer, own.needs, extras)
+    return Rendering(name, tables[own.table], "text/plain; charset=utf-8", own.writer, own.needs, extras, switches)
 
 
 def format_names(kind: Kind) -> list[str]:

@@ -43,7 +43,7 @@ def contests(spans: Iterable[Hits]) -> Iterator[Contest]:
 
 
 def _covered(hits: Hits) -> NDArray[np.bool_]:
-    merits = np.stack([hits.starts - hits.ends, hits.unknown, hits.mismatches])
+    merits = np.stack([hits.starts - hits.ends, hits.unknown, hits.edits])
     order = np.lexsort(merits)
     ranks = np.empty_like(order)
     ranks[order] = np.diff(merits[:, order], prepend=0).any(axis=0).cumsum()

@@ -18,7 +18,9 @@ class Hits(NamedTuple):
     ends: Ints
     queries: Ints
     strands: Ints
+    edits: Ints
     mismatches: Ints
+    """The edits that are substitutions."""
     unknown: Ints
 
     @classmethod

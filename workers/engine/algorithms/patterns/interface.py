@@ -1,5 +1,7 @@
 """What the scanner asks of a search, and the packed text that it gives it."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from workers.engine.algorithms.patterns.hits import Hits
@@ -31,15 +33,33 @@ class Kernels(Protocol):
         """`Stretch.words` and `Stretch.informative_through`."""
 
 
+@dataclass(frozen=True)
+class Reach:
+    """How much of the text a hit takes."""
+
+    lengths: Ints
+    """Of each query."""
+    slack: int = 0
+    """By how many letters a hit may be longer or shorter."""
+    context: int = 0
+    """Whether there is a hit depends on the others that start within this many letters."""
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max()) + self.slack
+
+
 class Search(Protocol):
     """Patterns, ready on a device. Many threads may use one at once."""
 
     @property
-    def longest(self) -> int:
-        """The most letters that a match spans."""
+    def reach(self) -> Reach: ...
 
     @property
     def nbytes(self) -> int: ...
+
+    def span_letters(self, device: Device) -> int:
+        """The most that one `find` should be given."""
 
     def find(self, device: Device, stretch: Stretch, first_only: bool, room: int) -> tuple[int, Ints]:
         """The number of raw hits and, if there is `room` for them all, a row for each.

@@ -23,6 +23,10 @@ __device__ inline u64 ambiguous(u64 w) {
     return (a & c | g & t | (a | c) & (g | t)) & LOW_BITS;
 }
 
+__device__ inline u32 letter_at(const u64* words, u64 position) {
+    return __ldg(words + position / WORD_LETTERS) >> 4 * (position % WORD_LETTERS) & 15;
+}
+
 // Records end to end, as Stretch in interface.py has them.
 struct Stretch {
     const u64* words;

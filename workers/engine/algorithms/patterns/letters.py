@@ -4,13 +4,14 @@ Each letter is four bits (A 1, C 2, G 4, T 8), the first letter lowest. A termin
 The tests below answer for all sixteen at once, in the low bit of each letter.
 """
 
-from numpy import uint64
+from numpy import int64, uint64
 
 from workers.engine.device.arrays import Bytes, Words
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.input.alphabets import BASE_SETS
 
 WORD_LETTERS = 16
+ANY_BASE = 15
 LOW_BITS = uint64(0x1111111111111111)
 
 
@@ -62,6 +63,11 @@ def word_at(words: Words, position: int) -> uint64:
     low: uint64 = words[index] >> shift
     high: uint64 = words[index + uint64(1)] << uint64(1) << (uint64(63) - shift)
     return low | high
+
+
+@inlined
+def letter_at(words: Words, position: int) -> int:
+    return int(int64(words[uint64(position) >> uint64(4)] >> (uint64(position) & uint64(15)) * uint64(4)) & ANY_BASE)
 
 
 @compiled

@@ -5,6 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from workers.engine.algorithms.patterns.circles import Text
+from workers.engine.algorithms.patterns.facing import Pairing, Pairs
+from workers.engine.algorithms.patterns.hits import Hits
+from workers.engine.input.topology import says_circular
+from workers.engine.kinds.match.amplicons import amplicon_rows, in_batches
 from workers.engine.algorithms.patterns.scanner import Scanner
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
@@ -14,7 +19,7 @@ from workers.engine.input.names import StreamedNames, told_apart
 from workers.engine.input.panels.reading import read_panel
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.qualities import DEFAULT_OFFSET, OffsetCheck
-from workers.engine.input.reader import AnyBatch, Reader
+from workers.engine.input.reader import Reader
 from workers.engine.kinds.match.rows import Found, in_groups, match_rows
 from workers.engine.kinds.match.signatures import Signatures
 from workers.engine.kinds.match.spec import COUNTS, MatchParams, MatchSummary
@@ -22,7 +27,7 @@ from workers.engine.kinds.match.tally import FileTally, Tally
 
 
 class MatchPipeline(Pipeline[MatchParams]):
-    self_tests = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1))
+    self_tests = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1), MatchParams(edits=2, circular=True, max_amplicon=100))
 
     def run(self, shard: range) -> Iterator[Rows]:
         self.warnings += self._signatures.warnings
@@ -33,36 +38,61 @@ class MatchPipeline(Pipeline[MatchParams]):
         self.warnings += tally.warnings()
         yield from (Rows(COUNTS.name, batch) for batch in tally.counts())
         yield totals(**tally.figures())
+        if self.params.max_amplicon:
+            yield totals(amplicons=0)
 
     def _scan(self, reader: Reader, tally: Tally) -> Iterator[Rows]:
-        signatures, file = self._signatures, FileTally(reader.file.name, len(self._signatures.names))
-        matches = Scanner(self.device, signatures.search, self.params.report).scan(
-            self._samples(reader, file), Found.in_batch
-        )
-        if self.params.report == "first":
-            matches = _without_repeats(matches)
+        names, offset = self._signatures.names, self.params.quality_offset or DEFAULT_OFFSET
+        file = FileTally(reader.file.name, len(names))
 
-        offset = self.params.quality_offset or DEFAULT_OFFSET
-        build = partial(match_rows, signature_names=signatures.names, file_name=file.name, quality_offset=offset)
-        for hits, rows in self.device.map(build, in_groups(matches)):
+        def build(item: list[Found] | Pairs) -> tuple[Hits | None, Iterable[Rows]]:
+            if isinstance(item, list):
+                return match_rows(item, names, file.name, offset)
+            rows = amplicon_rows(self.device, item, names, file.name)
+            return None, [*rows, totals(amplicons=len(item.forward.starts))]
+
+        for hits, rows in self.device.map(build, in_groups(self._search(self._texts(reader, file)))):
             yield from rows
-            file.add(hits)
+            if hits:
+                file.add(hits)
         tally.add(file)
         yield totals(samples=reader.records, bases=reader.bases)
 
-    def _samples(self, reader: Reader, file: FileTally) -> Iterator[AnyBatch]:
-        named = StreamedNames()
-        for batch in self.read_on_device(reader):
-            if file.longest_record < self._signatures.search.longest:  # beyond that it changes nothing
+    def _search(self, texts: Iterable[Text]) -> Iterator[Found | Pairs]:
+        if not self.params.max_amplicon:
+            matches = self._scanner.scan(texts, Found.in_text)
+            yield from _without_repeats(matches) if self.params.report == "first" else matches
+            return
+        pairing = Pairing(self.params.max_amplicon)
+        for found, text, hits in self._scanner.scan(texts, lambda *span: (Found.in_text(*span), *span)):
+            yield found
+            yield from in_batches(pairing.add(text, hits))
+        yield from in_batches(pairing.finish())
+
+    def _texts(self, reader: Reader, file: FileTally) -> Iterator[Text]:
+        named, circular = StreamedNames(), self.params.circular
+        for batch in self.read(reader) if circular else self.read_on_device(reader):
+            if file.longest_record < self._signatures.search.reach.longest:  # beyond that it changes nothing
                 file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
-            yield named(batch) if isinstance(batch, Batch) and reader.format == Format.FASTA else batch
+            if not isinstance(batch, Batch):
+                yield Text(batch)
+                continue
+            circles = np.full(len(batch), bool(circular))
+            if reader.format == Format.FASTA:
+                circles = says_circular(batch.header_lines) if circular is None else circles
+                batch = named(batch)
+            yield self._scanner.unroll(batch, circles, self.params.max_amplicon or 0) if circles.any() else Text(batch)
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
         return MatchSummary(**add_totals(rows, emit))
 
     @cached_property
+    def _scanner(self) -> Scanner:
+        return Scanner(self.device, self._signatures.search, self.params.report)
+
+    @cached_property
     def _signatures(self) -> Signatures:
-        variant = self.params.strand, self.params.mismatches, self.params.max_unknown
+        variant = self.params.strand, self.params.mismatches, self.params.edits, self.params.max_unknown
         return self.resident("signatures", variant, self._load_signatures)
 
     def _load_signatures(self) -> Signatures:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workers.engine.algorithms.patterns.edits.search import EditSearch
 from workers.engine.algorithms.patterns.interface import Search
 from workers.engine.algorithms.patterns.mismatches.index import MAX_ANCHORS
 from workers.engine.algorithms.patterns.mismatches.search import MismatchSearch
@@ -28,15 +29,17 @@ class Signatures:
     def build(cls, device: Device, records: Batch, params: MatchParams, warnings: list[str]) -> "Signatures":
         names, lengths = all_names([records]), records.lengths
         strands = 2 if params.strand == "both" else 1
+        allowance = "edits" if params.edits else "mismatches"
         for odd, what in (
             (lengths == 0, "have no letters and match nowhere"),
-            ((lengths > 0) & (lengths <= params.mismatches), "are no longer than `mismatches` and match everywhere"),
+            ((lengths > 0) & (lengths <= getattr(params, allowance)), f"are no longer than `{allowance}` and match everywhere"),
         ):
             if odd.any():
                 warnings = [*warnings, f"signatures that {what}: {some(names, odd)}"]
         if strands * (np.minimum(lengths, params.mismatches) + 1).sum() > MAX_ANCHORS:
             raise InputError(f"signatures x strands x (mismatches + 1) is over the limit of {MAX_ANCHORS:,}")
-        search = MismatchSearch.build(device, make_patterns(records, strands), params.mismatches, params.max_unknown)
+        build = EditSearch.build if params.edits else MismatchSearch.build
+        search = build(device, make_patterns(records, strands), getattr(params, allowance), params.max_unknown)
         return cls(names, lengths, search, warnings)
 
     @property

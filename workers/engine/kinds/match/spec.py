@@ -1,8 +1,8 @@
 """What `match` takes and gives."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from workers.engine.contract.spec import (
     Breakdown,
@@ -26,9 +26,25 @@ class MatchParams(Params):
     """`all`; the `first` for each sample and signature; or the `best`: those not half covered by a better one."""
     mismatches: int = Field(0, ge=0, le=10_000)
     """Substitutions allowed."""
+    edits: int = Field(0, ge=0, le=1000)
+    """Instead of `mismatches`: substitutions, insertions and deletions allowed in all, as long reads need."""
     max_unknown: float = Field(0.2, ge=0, le=1)
     """Largest share of a match that may be ambiguous sample letters where the signature is not N."""
+    circular: bool | None = None
+    """Whether matches may cross a sample record's origin. Unset, they may if its header says that it is circular."""
+    max_amplicon: int | None = Field(None, ge=1, le=1_000_000)
+    """Also pair the matches that face each other within this length, as the primers of a PCR product."""
     quality_offset: QualityOffset = None
+
+    @model_validator(mode="after")
+    def _make_sense(self) -> Self:
+        if self.edits and self.mismatches:
+            raise ValueError("give edits or mismatches, not both: edits include substitutions")
+        if self.max_amplicon and self.strand == "forward":
+            raise ValueError("an amplicon has a primer on each strand, so max_amplicon needs strand=both")
+        if self.max_amplicon and self.report == "first":
+            raise ValueError("report=first would hide amplicons, so max_amplicon needs report=all or best")
+        return self
 
 
 class MatchSummary(Summary):
@@ -53,8 +69,13 @@ class MatchSummary(Summary):
     """Signatures that match only with unknown bases, such as N: neither present nor absent."""
     signatures_too_long: int | None = None
     """Signatures that could not be looked for, being longer than every sample record."""
+    amplicons: int | None = None
+    """Pairs of matches that face each other within `max_amplicon`, if that is set."""
 
 
+_SAMPLE = Column("sample", "string", "Name of the sample record")
+_START = Column("start", "int64", "First base on the sample's forward strand, from 0")
+_END = Column("end", "int64", "One past the last base. Across a circle's origin, it passes the record's length")
 _SIGNATURE = Column("signature", "string", "Name of the signature")
 _FILE = Column("file", "string", "Name of the sample file")
 
@@ -62,15 +83,17 @@ MATCHES = Table(
     "matches",
     "Each match, by file, sample, start, signature and strand",
     (
-        Column("sample", "string", "Name of the sample record"),
+        _SAMPLE,
         _SIGNATURE,
         Column("strand", "string", "+, or - where the signature's reverse complement matches"),
-        Column("start", "int64", "First base on the sample's forward strand, from 0"),
-        Column("end", "int64", "One past the last base"),
+        _START,
+        _END,
         Column("mismatches", "int64", "Positions whose letters have no base in common"),
         Column("unknown", "int64", "Ambiguous sample letters where the signature is not N"),
         Column("mean_quality", "float64", "Plain mean of the Phred scores, to two decimals; empty for FASTA"),
         _FILE,
+        Column("edits", "int64", "Mismatches, and inserted and deleted bases"),
+        Column("past_origin", "int64", "Bases by which `end` passes a circular record's length"),
     ),
 )
 COUNTS = Table(
@@ -83,25 +106,45 @@ COUNTS = Table(
         Column("matches_without_unknown", "int64", "Those with no unknown letter, which alone show that it is present"),
     ),
 )
+AMPLICONS = Table(
+    "amplicons",
+    "Each pair of matches that face each other within `max_amplicon`, by file, sample and start",
+    (
+        _SAMPLE,
+        Column("forward", "string", "The signature on +"),
+        Column("reverse", "string", "The signature on -"),
+        _START,
+        _END,
+        Column("length", "int64", "Bases, with both primers"),
+        _FILE,
+        Column("edits", "int64", "Of both matches together"),
+        Column("unknown", "int64", "Of both matches together"),
+        Column("sequence", "string", "The sample's forward strand, from `start` to `end`"),
+    ),
+    needs=("max_amplicon",),
+)
 
 MATCH = Kind(
     name="match",
     purpose="Find which signatures occur in which samples",
-    uses="Find primers, probes, adapters or barcodes in reads, and these or whole genes in assemblies.",
+    uses="Find primers, probes, adapters or barcodes in short or long reads and in assemblies, and what PCR would make.",
     roles=(
         Role("samples", "Reads or assemblies to search"),
         Role("signatures", "Genes, primers, adapters or barcodes to look for, as FASTA or as a table"),
     ),
     params=MatchParams,
     summary=MatchSummary,
-    tables=(MATCHES, COUNTS),
-    formats=(Format("bed", "BED6, with mismatches as the score", MATCHES.name, f"{__package__}.formats:bed"),),
+    tables=(MATCHES, COUNTS, AMPLICONS),
+    formats=(
+        Format("bed", "BED6, with edits as the score", MATCHES.name, f"{__package__}.formats:bed"),
+        Format("fasta", "The amplicons' sequences", AMPLICONS.name, f"{__package__}.formats:fasta"),
+    ),
     pipeline=f"{__package__}.pipeline:MatchPipeline",
     plot=Plot("Matches of each signature in each file", (COUNTS.name,), f"{__package__}.plot:heat_map"),
     example=Example(
         "Reads of six isolates, screened for eight markers", f"{__package__}.example:files", MatchParams(mismatches=1)
     ),
-    main_params=("mismatches", "report"),
+    main_params=("mismatches", "edits", "report", "max_amplicon"),
     headline=("matches_without_unknown", "signatures_matched", "signatures_uncertain", "samples_matched"),
     breakdown=Breakdown(COUNTS.name, "signature", "matches", "matches_without_unknown"),
     sample_size=("bases", "samples"),

@@ -14,7 +14,7 @@ from workers.engine.device.arrays import Ints
 from workers.engine.kinds.match.signatures import Signatures, some
 from workers.engine.kinds.match.spec import COUNTS
 
-_INSTEAD = "To screen reads for genes, assemble them first or use a read mapper"
+_INSTEAD = "To look for genes in reads, use `screen`"
 
 
 class FileTally:
@@ -109,7 +109,7 @@ class Tally:
 
     def _too_long(self, longest_record: int) -> NDArray[np.bool_]:
         """Where there are no bases, as in a negative control, a signature is simply absent."""
-        return (self.signatures.lengths > longest_record) & (longest_record > 0)
+        return (self.signatures.lengths > longest_record + self.signatures.search.reach.slack) & (longest_record > 0)
 
     def _matches(self) -> Ints:
         matches = np.zeros((2, len(self.signatures.lengths)), np.int64)

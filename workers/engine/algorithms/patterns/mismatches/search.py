@@ -6,7 +6,7 @@ import numpy as np
 
 from workers.engine.algorithms.patterns import mismatches as package
 from workers.engine.algorithms.patterns.hits import Hits
-from workers.engine.algorithms.patterns.interface import Stretch
+from workers.engine.algorithms.patterns.interface import Reach, Stretch
 from workers.engine.algorithms.patterns.mismatches.index import Index, build_index
 from workers.engine.algorithms.patterns.mismatches.interface import HALF_BITS, Kernels
 from workers.engine.algorithms.patterns.patterns import Patterns
@@ -20,18 +20,19 @@ class MismatchSearch:
     lengths: Ints
     """Of each pattern."""
     strands: int
+    reach: Reach
 
     @classmethod
     def build(cls, device: Device, patterns: Patterns, mismatches: int, max_unknown: float) -> "MismatchSearch":
-        return cls(build_index(device, patterns, mismatches, max_unknown), patterns.lengths, patterns.strands)
-
-    @property
-    def longest(self) -> int:
-        return self.index.longest
+        index, reach = build_index(device, patterns, mismatches, max_unknown), Reach(patterns.lengths[:: patterns.strands])
+        return cls(index, patterns.lengths, patterns.strands, reach)
 
     @property
     def nbytes(self) -> int:
         return sum(getattr(part, "nbytes", 0) for part in (self.lengths, *self.index))
+
+    def span_letters(self, device: Device) -> int:
+        return 1 << HALF_BITS - 1
 
     def find(self, device: Device, stretch: Stretch, first_only: bool, room: int) -> tuple[int, Ints]:
         pairs = (len(stretch.offsets) - 1) * self.index.pattern_count
@@ -49,4 +50,4 @@ class MismatchSearch:
         starts = starts + origin
         records, ends = offsets.searchsorted(starts, side="right") - 1, starts + self.lengths[patterns]
         queries, strands = np.divmod(patterns, self.strands)
-        return Hits(records, starts, ends, queries, strands, mismatches, unknown)
+        return Hits(records, starts, ends, queries, strands, mismatches, mismatches, unknown)

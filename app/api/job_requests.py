@@ -109,11 +109,15 @@ class BatchOptions(JobOptions):
     """Where the samples' files are, at any depth. By default the folder of a sheet that is in place."""
     files: list[str] = Field([], max_length=MAX_FILES)
     """The samples' files, instead of a run folder."""
+    from_batch: str | None = Field(None, min_length=1)
+    """Instead of all those, a batch that has ended and gave files back. Its samples go on with them."""
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
-        if not (self.sample_sheet or self.run_folder or self.files):
-            raise ValueError("Give a sample_sheet, a run_folder or the samples' files")
+        if (has_own := bool(self.sample_sheet or self.run_folder or self.files)) and self.from_batch:
+            raise ValueError("With from_batch, give no sample_sheet, run_folder or files")
+        if not (has_own or self.from_batch):
+            raise ValueError("Give a sample_sheet, a run_folder, the samples' files or from_batch")
         if self.files and self.run_folder:
             raise ValueError("Give either files or a run_folder")
         return self

@@ -64,6 +64,7 @@ _BATCH_FORM = {
         "kind": {"type": "string", "enum": [*KINDS]},
         "sample_sheet": BINARY,
         "run_folder": {"type": "string"},
+        "from_batch": {"type": "string"},
         "files": {"type": "array", "items": BINARY},
         **_FORM_OPTIONS,
     },
@@ -84,6 +85,7 @@ _STREAMED_ANSWERS = {
     "/v1/jobs/{job_id}/result": _download(*COMMON.values(), "text/plain"),
     "/v1/jobs/{job_id}/plot": _download("image/svg+xml", "image/png"),
     "/v1/jobs/{job_id}/events": {"text/event-stream": {"schema": _EVENTS}},  # FastAPI's `itemSchema` is from 3.2
+    "/v1/files/{file_id}/content": _download(),
     "/v1/batches/{batch_id}/export": _download(*COMMON.values()),
 }
 

@@ -1,14 +1,15 @@
 """`seqwarp batch`: a job for each sample of a sheet, through a server."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from app.cli.console import CommandError, warn
+from app.cli.console import CommandError, progress_bar, warn
 from app.cli.endings import choose_format
 from app.cli.files import STDOUT, check_paths, display_names, output_path, write_output
+from app.cli.out_dir import add_out_dir, download, paths_in
 from app.cli.request import add_params, add_roles, kind_commands, read_params
 from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
@@ -40,10 +41,16 @@ def configure(parser: ArgumentParser) -> None:
             metavar="PATH",
             help="Files or folders here, of which those that the sheet needs are uploaded. Default: the sheet's folder",
         )
+        where(
+            "--from-batch",
+            metavar="ID",
+            help="An earlier batch, such as of filter: its samples, with the files that it gave back. It is waited for",
+        )
         add_roles(command, kind.roles[1:])
         add_params(command, kind)
 
-        add = command.add_argument_group("outputs").add_argument
+        add_out_dir(outputs := command.add_argument_group("outputs"), kind)
+        add = outputs.add_argument
         add("-o", "--output", type=output_path, default=STDOUT, metavar="FILE", help="Default: standard output")
         add("--format", choices=_FORMATS, help="Default: by the name of -o, or else tsv")
         add("--metadata", action="append", type=_pair, default=[], metavar="NAME=VALUE", help="For every sample")
@@ -55,24 +62,47 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     from app.cli.client import Client  # too slow to import for `--help`
 
-    if not (args.sheet or args.run_folder or args.files):
-        raise InputError("say where the samples are, with --sheet, --run-folder or --files")
+    if not (args.sheet or args.run_folder or args.files or args.from_batch):
+        raise InputError("say where the samples are, with --sheet, --run-folder, --files or --from-batch")
+    if args.from_batch and args.sheet:
+        raise InputError("--from-batch brings its own samples: leave --sheet out")
+    if args.out_dir and args.no_wait:
+        raise InputError("--out-dir needs the batch to end: leave --no-wait out")
     for_multiqc = args.output.name.lower().endswith("_mqc.json")
     format = choose_format(args.output, _FORMATS, args.format or ("multiqc" if for_multiqc else None))
     with closing(Client(load_settings())) as client:
-        batch, told = _start(client, args)
+        batch, told, local = _start(client, args)
         if args.no_wait:
             print(batch.id)
             return
         with following(client, f"batch {batch.id}", f"/v1/batches/{batch.id}") as progress:
-            while not batch.ended:
-                batch = client.wait_for_batch(batch, PROGRESS_SECONDS)
-                progress(batch.progress)
+            batch = _wait(client, batch.id, progress)
         warn(warning for warning in batch.warnings if warning not in told)
         write_output(args.output, client.export(batch, format))
+        if args.out_dir:
+            _download_outputs(client, batch, args, local)
+        elif args.kind.outputs:
+            warn([f"without --out-dir, the reads stay on the server: go on with --from-batch {batch.id}"])
     if batch.status != "succeeded":
         missing = batch.samples - batch.counts["succeeded"] - batch.counts["no_reads"]
         raise CommandError(f"{missing} of {batch.samples} samples did not succeed; their rows say why")
+
+
+def _wait(client: "Client", batch_id: str, progress: Callable[[float], None]) -> "PublicBatch":
+    while not (batch := client.wait_for_batch(batch_id, PROGRESS_SECONDS)).ended:
+        progress(batch.progress)
+    return batch
+
+
+def _download_outputs(client: "Client", batch: "PublicBatch", args: Namespace, local: list[Path]) -> None:
+    """Where samples share a file's name, theirs goes before it."""
+    from workers.store.records.jobs import ShownJob
+
+    jobs = [*map(ShownJob.model_validate, client.items("/v1/jobs", {"batch": batch.id, "oldest_first": "true"}))]
+    in_place = [Path(file.path) for job in jobs for files in job.inputs.values() for file in files if file.path]
+    if names := [f"{job.metadata['sample']}/{file.name}" for job in jobs for file in job.outputs]:
+        paths = paths_in(args.out_dir, names, [*local, *in_place, args.output])
+        download(client, [file for job in jobs for file in job.outputs], paths)
 
 
 def _pair(word: str) -> tuple[str, str]:
@@ -81,8 +111,8 @@ def _pair(word: str) -> tuple[str, str]:
     return word.partition("=")[::2]
 
 
-def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection[str]]:
-    """The batch, and the warnings that have been shown."""
+def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection[str], list[Path]]:
+    """The batch, the warnings that have been shown, and the files here that it reads."""
     from app.cli.uploading import RESUMABLE_BYTES, Uploader
     from workers.store.records.files import MAX_FILES
 
@@ -91,15 +121,20 @@ def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection
     others = [*filter(None, [args.sheet]), *(path for paths in shared.values() for path in paths)]
     check_paths(others, [args.output])
     reads, warnings = {}, []
-    if not args.run_folder:
+    if not (args.run_folder or args.from_batch):
         folder, local = _assign_local_files(args.sheet, args.files)
         reads = {folder / path: str(path) for paths in local.files.values() for path in paths}
         warnings = local.warnings
     if len(reads) > MAX_FILES:
         raise InputError(f"a batch may upload at most {MAX_FILES:,} files: split the sheet, or use --run-folder")
     check_paths([*reads], [args.output])
+    if args.out_dir:
+        paths_in(args.out_dir, [*reads.values()], [*reads, *others])
     names = display_names(others)
     client.check_key()
+    if args.from_batch:
+        with progress_bar(f"Waiting for batch {args.from_batch}") as progress:
+            _wait(client, args.from_batch, progress)
     # A repeated request must name the same ids, and only resumable uploads are found again.
     with Uploader(client, 0 if args.idempotency_key else RESUMABLE_BYTES) as uploader:
         body: dict[str, Any] = {
@@ -108,6 +143,7 @@ def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection
             "run_folder": args.run_folder and str(args.run_folder.absolute()),
             "inputs": {role: [uploader.send(path, names[path]) for path in paths] for role, paths in shared.items()},
             "files": uploader.send_all(reads.items()),
+            "from_batch": args.from_batch,
             "params": params.model_dump(mode="json"),
             "metadata": dict(args.metadata),
             "device": args.device,
@@ -115,7 +151,7 @@ def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection
         }
         batch = client.submit_batch(body, args.idempotency_key)
     warn(told := dict.fromkeys(warnings + batch.warnings))
-    return batch, told
+    return batch, told, [*reads, *others]
 
 
 def _assign_local_files(sheet_path: Path | None, places: list[Path] | None) -> tuple[Path, "Assignment"]:

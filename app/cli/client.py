@@ -1,10 +1,12 @@
 """A small client for the HTTP API."""
 
+import hashlib
 import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 import httpx
 
@@ -14,6 +16,7 @@ from workers.engine.contract.errors import InputError
 from workers.engine.output.views import View
 from workers.settings import Settings
 from workers.store.records.batches import PublicBatch
+from workers.store.records.files import File
 from workers.store.records.jobs import PublicJob, ShownJob
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
@@ -93,6 +96,26 @@ class Client:
         with self._stream("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "format": format}) as response:
             yield from response.iter_bytes()
 
+    def content(self, file: File) -> Iterator[bytes]:
+        """It raises at the end, unless that was all of the file. A broken download goes on from where it was."""
+        digest, size = hashlib.sha256(), 0
+        while size < file.size:
+            start, headers = size, {"Range": f"bytes={size}-"} if size else {}
+            try:
+                with self._stream("GET", f"/v1/files/{file.id}/content", headers=headers) as response:
+                    for chunk in response.iter_bytes():
+                        digest.update(chunk)
+                        size += len(chunk)
+                        yield chunk
+                break
+            except ConnectionLostError:
+                if size == start:
+                    raise
+        if digest.hexdigest() != file.sha256:
+            raise CommandError(
+                f"{file.name} arrived damaged: try again, and if it recurs run `seqwarp doctor --verify`"
+            )
+
     def plot(self, job: PublicJob, view: View) -> bytes:
         return self.request("GET", f"/v1/jobs/{job.id}/plot", params=view.model_dump(exclude_none=True)).content
 
@@ -100,9 +123,10 @@ class Client:
         headers = {"Idempotency-Key": idempotency_key.encode()} if idempotency_key else {}
         return PublicBatch.model_validate_json(self.request("POST", "/v1/batches", json=body, headers=headers).content)
 
-    def wait_for_batch(self, batch: PublicBatch, seconds: float) -> PublicBatch:
+    def wait_for_batch(self, batch_id: str, seconds: float) -> PublicBatch:
         options = {"params": {"wait": seconds}, "timeout": seconds + _ANSWER_SECONDS}
-        return PublicBatch.model_validate_json(self.request("GET", f"/v1/batches/{batch.id}", **options).content)
+        response = self.request("GET", f"/v1/batches/{quote(batch_id, safe='')}", **options)
+        return PublicBatch.model_validate_json(response.content)
 
     def export(self, batch: PublicBatch, format: str) -> Iterator[bytes]:
         with self._stream("GET", f"/v1/batches/{batch.id}/export", params={"format": format}) as response:

@@ -69,8 +69,9 @@ def read_request(args: Namespace) -> Request:
     paths = [path for paths in inputs.values() for path in paths]
     outputs = args.output, args.summary, args.plot
     names = display_names(paths)
-    out_files = paths_in(args.out_dir, [names[path] for path in inputs[kind.roles[0].name]]) if args.out_dir else []
-    check_paths(paths, [*filter(None, outputs), *out_files])
+    reads, others = [names[path] for path in inputs[kind.roles[0].name]], [*filter(None, outputs)]
+    out_files = paths_in(args.out_dir, reads, [*paths, *others]) if args.out_dir else []
+    check_paths(paths, others)
     rendering = find_format(kind, args.table, choose_format(args.output, format_names(kind), args.format))
     if args.summary:
         choose_format(args.summary, ["json"])

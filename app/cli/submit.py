@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from app.cli.console import CommandError, progress_bar, warn
+from app.cli.out_dir import download
 from app.cli.request import Request, add_kinds, read_request
 from app.cli.validation import load_settings
 from workers.engine.contract.job import Outcome
@@ -36,6 +37,10 @@ def main(args: Namespace) -> None:
     with closing(Client(load_settings())) as client:
         job = _follow(client, _start(client, request, args.device))
         check_succeeded(job)
+        if request.out_files:
+            download(client, job.outputs, request.out_files)
+        elif job.outputs:
+            warn([f"without --out-dir, the reads stay on the server, as the outputs of job {job.id}"])
         outcome = Outcome(request.kind.summary.model_validate(job.summary), job.warnings)
         table = client.download(job, request.rendering.table.name, request.rendering.name)
         request.deliver(outcome, table, partial(client.plot, job))

@@ -94,7 +94,7 @@ async def submit_batch(
     body = await _read(request, receiver)
     submission = as_submission(body, KINDS[body.kind], caller, receiver, idempotency_key)
     sheet = body.sample_sheet and receiver.source(body.sample_sheet)
-    where = Whereabouts(sheet, body.run_folder, [*map(receiver.source, body.files)])
+    where = Whereabouts(sheet, body.run_folder, [*map(receiver.source, body.files)], body.from_batch)
     try:
         batch = await run_in_threadpool(batches.submit_batch, service, submission, where)
     except UnclearFilesError as error:

@@ -1,14 +1,19 @@
 """/v1/files"""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service
+from app.api.http.content import Content
+from app.api.http.credentials import check_caller
 from app.api.http.receiving import Receiving, read_json
 from app.api.openapi import BINARY, request_body
+from app.api.routes.jobs import UntilSent
 from app.api.schemas import Body, Page
 from workers.store.backends.database import Transaction
 from workers.store.errors import InvalidRequestError
@@ -84,6 +89,19 @@ def list_files(service: Service, project: Project, cursor: Cursor = None, limit:
 @router.get("/{file_id}")
 def get_file(service: Service, project: Project, file_id: str) -> File:
     return service.store.files.get(project, file_id)
+
+
+@router.head("/{file_id}/content", include_in_schema=False)
+@router.get("/{file_id}/content", response_class=StreamingResponse, responses={206: {"description": "The range"}})
+def get_file_content(
+    service: Service, caller: Caller, request: Request, until_sent: UntilSent, file_id: str
+) -> Response:
+    """The bytes of a file that a job gave back, or that was uploaded. It takes `Range`, and the ETag is the SHA-256."""
+    file = service.store.files.get(caller.project, file_id)
+    opened = until_sent.enter_context(service.store.files.open(file))
+    if request.method == "GET":
+        service.store.audit.record_now(caller, "file.download", file.id, file.name)
+    return Content(opened, file, partial(check_caller, request))
 
 
 @router.delete("/{file_id}", status_code=204)

@@ -48,6 +48,9 @@ def _until_sent() -> Iterator[ExitStack]:
         yield stack
 
 
+UntilSent = Annotated[ExitStack, Depends(_until_sent)]
+
+
 def as_attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
 
@@ -151,7 +154,7 @@ def get_result(
     caller: Caller,
     job: StoredJob,
     request: Request,
-    until_sent: Annotated[ExitStack, Depends(_until_sent)],
+    until_sent: UntilSent,
     table: Annotated[str | None, Query(description="By default the format's own, or else the main one")] = None,
     format: Annotated[str, Query(description="One of those that /v1/kinds lists")] = "tsv",
     offset: Annotated[int, Query(ge=0, description="Rows to skip")] = 0,
@@ -185,7 +188,7 @@ def cancel_job(service: Service, caller: Caller, job_id: str) -> JobResponse:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(service: Service, caller: Caller, job_id: str) -> None:
-    """Delete the job, its tables and the files that were uploaded with it. An unfinished job is stopped.
+    """Delete the job, its tables, and the files that it was uploaded with or gave back. An unfinished job is stopped.
 
     A file that other jobs have as an input stays until the last of them is deleted."""
 

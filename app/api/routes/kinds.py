@@ -46,6 +46,8 @@ class KindInfo(Model):
     needs: dict[str, tuple[str, ...]]
     """For each of the kind's own formats, the boolean parameters without which it cannot be written."""
     plot: PlotInfo
+    outputs: str | None
+    """What is in them, if it gives back a file for each of the first role's."""
 
     @classmethod
     def of(cls, kind: Kind) -> Self:
@@ -64,6 +66,7 @@ class KindInfo(Model):
             formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
             needs={format.name: format.needs for format in kind.formats},
             plot=PlotInfo.model_validate(kind.plot, from_attributes=True),
+            outputs=kind.outputs,
         )
 
 

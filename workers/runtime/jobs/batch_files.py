@@ -10,10 +10,12 @@ from typing import BinaryIO
 
 from workers.engine.input.samples.reads import assign_files, assign_in_folder
 from workers.engine.input.samples.sheet import MAX_SHEET_BYTES, SHEET_NAMES, Sheet, read_sheet
+from workers.runtime.jobs.batch_outputs import passed_on
 from workers.runtime.jobs.submission import Source, stored_file
 from workers.store.errors import InvalidRequestError
 from workers.store.input.imports import InPlace, open_without_links
 from workers.store.input.uploads import Upload
+from workers.store.records.batches import BatchSample
 from workers.store.records.files import FileRecord
 from workers.store.store import Store
 
@@ -29,6 +31,7 @@ class Whereabouts:
     sample_sheet: str | Upload | None
     run_folder: str | None
     files: Sequence[str | Upload]
+    from_batch: str | None = None
 
 
 class BatchFiles:
@@ -38,6 +41,16 @@ class BatchFiles:
         self, store: Store, project: str, where: Whereabouts, shared: Mapping[str, Sequence[str | Upload]]
     ) -> None:
         self._store, self._project, self._imports = store, project, store.projects.imports(project)
+        self.sheet_file: Source | None = None
+        self.folder = where.run_folder
+        self.reads: Mapping[str, Sequence[Source]]
+        if where.from_batch:
+            self.samples, self.titles, self.reads, self.warnings = passed_on(store, project, where.from_batch)
+        else:
+            self._find(where)
+        self.shared = {role: [self._source(each, digest=True) for each in shared[role]] for role in shared}
+
+    def _find(self, where: Whereabouts) -> None:
         if where.run_folder:
             self._imports.check_folder(where.run_folder)
         asked_sheet = where.sample_sheet or self._sheet_in(where.run_folder)
@@ -52,7 +65,6 @@ class BatchFiles:
             for asked, source in zip(where.files, given, strict=True)
         ]
         self._known = dict(zip(names, given, strict=True))
-        self.folder = where.run_folder
         if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file and sheet_file.path:
             self.folder = str(Path(sheet_file.path).parent)
         self._top = PurePosixPath(self.folder or "/")
@@ -61,12 +73,15 @@ class BatchFiles:
         else:
             assignment = assign_in_folder(sheet, self._top, self._leads_to_file, self._list_folder)
 
-        self.sheet, self.notes = assignment.sheet, assignment.notes
+        self.samples = [
+            BatchSample(id=each.id, job=None, columns=each.columns, warnings=assignment.notes.get(each.id, []))
+            for each in assignment.sheet.samples
+        ]
+        self.titles = [*assignment.sheet.titles]
         self.warnings, self._problems = assignment.warnings, assignment.problems
         self.reads = {sample: [*self._sources(sample, paths)] for sample, paths in assignment.files.items()}
         if self._problems:
             raise UnclearFilesError(*self._problems)
-        self.shared = {role: [self._source(each, digest=True) for each in shared[role]] for role in shared}
 
     @property
     def sources(self) -> Iterator[Source]:

@@ -28,7 +28,8 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
     """
     store, project = lifecycle.store, request.by.project
     sheet = where.sample_sheet and fingerprint(where.sample_sheet)
-    idempotency = request.idempotency(sheet, where.run_folder, [*map(fingerprint, where.files)])
+    earlier_batch = filter(None, [where.from_batch])  # so that a request of an older version keeps its digest
+    idempotency = request.idempotency(sheet, where.run_folder, [*map(fingerprint, where.files)], *earlier_batch)
 
     def accept(tx: Transaction) -> BatchRecord:
         if idempotency and (earlier := store.batches.find_submitted(tx, project, idempotency.key)):
@@ -36,10 +37,7 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             return earlier
         found = BatchFiles(store, project, where, request.inputs)
         jobs = {sample: new_id() for sample, reads in found.reads.items() if reads}
-        samples = [
-            BatchSample(id=each.id, job=jobs.get(each.id), columns=each.columns, warnings=found.notes.get(each.id, []))
-            for each in found.sheet.samples
-        ]
+        samples = [each.model_copy(update={"job": jobs.get(each.id)}) for each in found.samples]
         queue = admit(lifecycle, request, len(jobs))
         batch = BatchRecord(
             id=new_id(),
@@ -67,10 +65,11 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             sample_sheet=files[found.sheet_file].id if found.sheet_file else None,
             run_folder=found.folder,
             files=[files[source].id for reads in found.reads.values() for source in reads if where.files],
+            from_batch=where.from_batch,
             inputs={role: [file.id for file in records] for role, records in shared.items()},
         )
         own_files = [file.id for file in files.values() if file.batch == batch.id]
-        contents = BatchContents(sources=sources, samples=samples, titles=[*found.sheet.titles], own_files=own_files)
+        contents = BatchContents(sources=sources, samples=samples, titles=found.titles, own_files=own_files)
         store.batches.add(tx, batch, contents)
         store.audit.record(tx, request.by, "batch.submit", batch.id, f"{batch.kind} of {batch.samples} samples")
         return batch.counted({"queued": batch.jobs})

@@ -5,7 +5,7 @@ So any of them may be repeated, if it is not known to have committed.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from workers.runtime.jobs.hooks import on_change
 from workers.runtime.jobs.queues import Queues
 from workers.settings import Settings
 from workers.store.backends.database import Transaction
-from workers.store.errors import ConflictError
+from workers.store.errors import ConflictError, NotReadyError
+from workers.store.output.files import Output, blobs_in_doubt
 from workers.store.output.results import WrittenTable
 from workers.store.records import Hardware, now
 from workers.store.records.files import FileRecord
@@ -35,6 +36,7 @@ class Result(NamedTuple):
     tables: dict[str, WrittenTable]
     inputs: dict[str, list[FileRecord]]
     """With the digests that files in place lacked."""
+    outputs: Sequence[Output] = ()
 
 
 class Lifecycle:
@@ -63,7 +65,7 @@ class Lifecycle:
         self.store.jobs.remove(tx, job)
         self.store.results.remove(tx, job)
         self._let_go(tx, job)
-        self.store.files.remove_uploaded_with(tx, job)
+        self.store.files.remove_own(tx, job)
         self.queues.follow(tx.writes, job, None)
         on_change(self.store, tx, job, None)
         _log_afterwards(tx, job, "deleted")
@@ -139,10 +141,17 @@ class Lifecycle:
         def change(tx: Transaction, job: JobRecord, _: Step) -> None:
             tables = {name: table.record for name, table in result.tables.items()}
             outcome = {"summary": result.summary, "warnings": result.warnings, "tables": tables}
-            self._change(tx, job, status="succeeded", progress=1.0, inputs=result.inputs, **outcome)
+            outputs = self.store.files.add(tx, job.project, result.outputs, job=job.id)
+            self._change(tx, job, status="succeeded", progress=1.0, inputs=result.inputs, outputs=outputs, **outcome)
             self.store.results.add(tx, job, result.tables)
 
-        self._end(attempt, change)
+        try:
+            self._fenced(attempt, change)
+        except (OSError, NotReadyError) as error:
+            self._fenced(attempt, partial(self._crash, f"its files could not be stored: {error}"))
+        for output in result.outputs:
+            self.store.files.settle(attempt.job.project, output)
+        self.tidy(attempt.name)
 
     def fail(self, attempt: Attempt, failure: Failure) -> None:
         self._end(attempt, lambda tx, job, _: self._change(tx, job, status="failed", error=failure))
@@ -151,23 +160,26 @@ class Lifecycle:
         self._end(attempt, self._requeue)
 
     def crash(self, attempt: Attempt, cause: str) -> None:
-        def change(tx: Transaction, job: JobRecord, step: Step) -> None:
-            self.store.jobs.count_crash(tx, job)
-            _log_afterwards(tx, job, f"{_describe(job, step)} crashed: {cause}", logging.WARNING, step.worker)
-            if (crashes := step.crashes + 1) < MAX_CRASHES:
-                self._requeue(tx, job, step, crashes=crashes)
-            else:
-                failure = Failure(cause=f"the job crashed {crashes} times; the last time, {cause}")
-                self._change(tx, job, status="failed", error=failure)
+        self._end(attempt, partial(self._crash, cause))
 
-        self._end(attempt, change)
+    def _crash(self, cause: str, tx: Transaction, job: JobRecord, step: Step) -> None:
+        self.store.jobs.count_crash(tx, job)
+        _log_afterwards(tx, job, f"{_describe(job, step)} crashed: {cause}", logging.WARNING, step.worker)
+        if (crashes := step.crashes + 1) < MAX_CRASHES:
+            self._requeue(tx, job, step, crashes=crashes)
+        else:
+            failure = Failure(cause=f"the job crashed {crashes} times; the last time, {cause}")
+            self._change(tx, job, status="failed", error=failure)
 
     def running(self) -> list[Attempt]:
         jobs = self.store.jobs.find_all(self.queues.running())
         return [Attempt(job, step) for job in jobs for step in job.running_steps]
 
     def tidy(self, attempt_name: str) -> None:
-        self.store.results.tidy(attempt_name, self.store.jobs.find(attempt_name.partition(".")[0]))
+        job = self.store.jobs.find(attempt_name.partition(".")[0])
+        if not (job and job.needs(attempt_name)):
+            self.store.files.settle_doubts(blobs_in_doubt(self.store.blobs, attempt_name))
+            self.store.results.tidy(attempt_name, job)
 
     def _requeue(self, tx: Transaction, job: JobRecord, step: Step, **changes: object) -> None:
         steps = _with(job, step, status="waiting", progress=0, **changes)

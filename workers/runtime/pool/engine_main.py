@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -39,6 +40,7 @@ from workers.store.backends.blobs import DISK_FULL, Blobs
 from workers.store.backends.directory import SCRATCH, TABLES
 from workers.store.errors import DamagedError
 from workers.store.input.inputs import Inputs, open_inputs
+from workers.store.output.files import Output, OutputWriter
 from workers.store.output.shards import ShardRows
 from workers.store.output.tables import TableWriter
 from workers.store.records.jobs import Attempt, Failure, JobRecord
@@ -178,7 +180,12 @@ class _Lane:
         def emit(table: str, batch: pa.RecordBatch) -> None:
             writers[table].write(batch)
 
-        if record.shards:
+        outputs: list[Output] = []
+        if kind.outputs:
+            with OutputWriter(blobs, attempt.name, record.inputs[kind.roles[0].name]) as writer:
+                outcome = execute(replace(job, write=writer.write), device, emit, progress)
+                outputs = writer.finish()
+        elif record.shards:
             files = (ShardRows(blobs, Attempt(record, step)) for step in record.steps[:-1])
             outcome = merge_shards(job, device, (rows for file in files for rows in file.read()), emit)
         elif len(shards := plan(job, device, task.workers, self._settings.shard_seconds)) > 1:
@@ -186,7 +193,7 @@ class _Lane:
         else:
             outcome = execute(job, device, emit, progress)
         written = {name: writer.finish() for name, writer in writers.items()}
-        return Result(outcome.summary.model_dump(mode="json"), outcome.warnings, written, inputs.records())
+        return Result(outcome.summary.model_dump(mode="json"), outcome.warnings, written, inputs.records(), outputs)
 
 
 class _SideLane(_Lane):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar, cast
@@ -84,6 +85,8 @@ class Transaction:
         self._reads, self.writes = reads, writes
         self.afterwards: list[Callable[[], object]] = []
         """What to do once it has committed."""
+        self.taken_out = defaultdict[str, set[str]](set)
+        """What its writes remove from a set, for those who must know how many members will be left."""
         self.replies: list[Any] = []
         """To its writes, by then."""
 

@@ -6,13 +6,16 @@ again, so deleting the last copy of some content cannot harm a new upload of it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import BinaryIO
 
 import redis
 
 from workers.store.backends.blobs import Blobs
 from workers.store.backends.database import Page, Transaction, key, load, load_all, page, texts, transact
-from workers.store.errors import ConflictError, no_such
+from workers.store.errors import ConflictError, DamagedError, no_such
+from workers.store.input import integrity
 from workers.store.input.imports import InPlace
 from workers.store.input.uploads import Upload
 from workers.store.records import id_bound
@@ -97,6 +100,20 @@ class Files:
             raise no_such("file", file_id)
         return file
 
+    def all_exist(self, files: Sequence[FileRecord]) -> bool:
+        return self._redis.exists(*(_record(file.id) for file in files)) == len(files)
+
+    def open(self, file: FileRecord) -> BinaryIO:
+        """Its content, unless that is known to be damaged. A file in place is not the service's to give out."""
+        if not file.blob:
+            raise ConflictError(f"the file {file.name!r} was registered in place: read it at {file.path}")
+        with suppress(FileNotFoundError):
+            if not (damage := integrity.find_damage(self._blobs, file.blob, file.size, file.sha256)):
+                return self._blobs.path(file.blob).open("rb")
+            if self.all_exist([file]):
+                raise DamagedError(f"the server's copy of {file.name!r} {damage}: {integrity.HEALING}")
+        raise no_such("file", file.id)
+
     def page(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
         return Page(load_all(self._redis, FileRecord, [*map(_record, ids)]), following)
@@ -129,10 +146,12 @@ class Files:
         for start in range(0, len(ids), _DISCARD_AT_ONCE):
             transact(self._redis, partial(steps, ids[start : start + _DISCARD_AT_ONCE]))
 
-    def remove_uploaded_with(self, tx: Transaction, job: JobRecord) -> None:
-        """But for those that another job has as an input."""
-        if names := [*{_record(file.id) for file in job.files if file.job == job.id}]:
-            self.remove(tx, self._with_readers(tx, load_all(tx.watch(*names), FileRecord, names), 1), leaving=job.id)
+    def remove_own(self, tx: Transaction, job: JobRecord) -> None:
+        """Those that it was uploaded with or gave back, but for any that another job has as an input."""
+        for files, readers in ([file for file in job.files if file.job == job.id], 1), (job.outputs, 0):
+            if names := [*{_record(file.id) for file in files}]:
+                stored = load_all(tx.watch(*names), FileRecord, names)
+                self.remove(tx, self._with_readers(tx, stored, readers), leaving=job.id)
 
     def _with_readers(self, tx: Transaction, files: list[FileRecord], count: int) -> list[FileRecord]:
         """Those that are an input of just so many jobs."""
@@ -154,7 +173,8 @@ class Files:
         for (project, sha256, blob), ids in by_content.items():
             copies = _copies(project, sha256)
             tx.writes.srem(copies, *ids)
-            if tx.watch(copies).scard(copies) == len(ids):
+            tx.taken_out[copies].update(ids)
+            if tx.watch(copies).scard(copies) == len(tx.taken_out[copies]):
                 tx.writes.delete(_blob_of(project, sha256))
                 self._blobs.discard(tx, blob)
 

@@ -13,7 +13,7 @@ from workers.store.backends.blobs import Blobs
 from workers.store.records.files import Stamp
 
 ALWAYS_HASHED_BYTES = 2**16
-HEALING = "upload the same file again, which repairs it"
+HEALING = "upload the same file again, or repeat the job that gave it back, which repairs it"
 
 
 def _stamp_of(status: os.stat_result) -> Stamp:

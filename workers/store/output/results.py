@@ -14,7 +14,7 @@ from workers.store.backends.blobs import Blobs
 from workers.store.backends.database import Transaction, key, scan, texts, transact
 from workers.store.backends.directory import SCRATCH, TABLES
 from workers.store.errors import DamagedError, DamagedPartError, NotFoundError, StoreFullError
-from workers.store.records.jobs import Attempt, JobRecord, TableRecord
+from workers.store.records.jobs import JobRecord, TableRecord
 from workers.store.records.workers import Memory
 from workers.store.work.jobs import Jobs
 
@@ -81,7 +81,7 @@ class Results:
 
     def tidy(self, attempt_name: str, job: JobRecord | None) -> None:
         """Delete what an attempt wrote to disk, but for what its job, as stored now, still needs."""
-        if job and any(Attempt(job, step).name == attempt_name and step.status != "waiting" for step in job.steps):
+        if job and job.needs(attempt_name):
             return
         is_result = job and f"{TABLES}/{attempt_name}" in folders(job)
         if is_result or self._blobs.release(f"{TABLES}/{attempt_name}"):

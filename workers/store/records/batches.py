@@ -65,6 +65,7 @@ class BatchSources(Model):
     sample_sheet: str | None
     run_folder: str | None
     files: list[str]
+    from_batch: str | None = None
     inputs: dict[str, list[str]]
 
 

@@ -42,7 +42,7 @@ class File(Model):
     path: str | None = None
     """Where it is, if it was registered in place."""
     job: str | None = None
-    """The job that it was uploaded with, and will be deleted with."""
+    """The job that it was uploaded with, or that gave it back, and will be deleted with."""
     batch: str | None = None
     """The batch that it came with, and will be deleted with."""
     created_at: datetime = Field(default_factory=now)

@@ -81,6 +81,8 @@ class ShownJob(PublicJob):
     stuck: str | None
     """While no worker has it, why none could take it even in its turn."""
     inputs: dict[str, list[File]]
+    outputs: list[File] = Field([])
+    """Once it has succeeded, the files that it gave back, if its kind does: one for each of the first role's."""
     tables: dict[str, TableSize]
     """Once it has succeeded, the size of each table."""
 
@@ -118,6 +120,7 @@ class Step(Model):
 class JobRecord(PublicJob):
     project: Project
     inputs: dict[str, list[FileRecord]]
+    outputs: list[FileRecord] = Field([])
     tables: dict[str, TableRecord] = Field({})
     queue: Hardware
     steps: list[Step] = Field([Step()])
@@ -152,6 +155,10 @@ class JobRecord(PublicJob):
         """The one that a worker could start now."""
         to_do = [step for step in self.steps[:-1] if step.status != "done"] or self.steps[-1:]
         return next((step for step in to_do if step.status == "waiting"), None)
+
+    def needs(self, attempt_name: str) -> bool:
+        """Whether that attempt is still running, or is a finished shard."""
+        return any(Attempt(self, step).name == attempt_name and step.status != "waiting" for step in self.steps)
 
 
 class Attempt(NamedTuple):

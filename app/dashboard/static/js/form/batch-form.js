@@ -1,7 +1,8 @@
+import { link } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { BATCH } from "../widgets/work.js";
+import { BATCH, nameOf } from "../widgets/work.js";
 import { curlLine } from "./curl.js";
 import { field } from "./field.js";
 import { fileField } from "./file-field.js";
@@ -12,6 +13,7 @@ const PATH = "/v1/batches";
 
 /** The sheet's samples fill the kind's first role, from uploaded files or from a folder on the server. */
 export async function batchForm(page, kind, earlier) {
+  if (earlier?.from_batch) return nextBatchForm(page, kind, earlier);
   const sheets =
     "The instrument's, or a table with `sample,fastq_1,fastq_2`, as CSV or .xlsx. MinKNOW's reads need none";
   const sheet = fileField("sample_sheet", sheets, { single: true, suffix: "csv" });
@@ -52,5 +54,29 @@ export async function batchForm(page, kind, earlier) {
       const files = Object.fromEntries(uploaded().map(([name, each]) => [name, [...each.files]]));
       return curlLine(PATH, { files: { ...files, ...roles.files() }, fields: { ...source(), ...fields } });
     },
+  });
+}
+
+/** The samples are an earlier batch's, with the files that it gave back. */
+async function nextBatchForm(page, kind, earlier) {
+  const source = { kind: kind.name, from_batch: earlier.from_batch };
+  const [giver, roles] = await Promise.all([
+    get(`${PATH}/${source.from_batch}`, {}, page.signal),
+    roleFields(kind.roles.slice(1), earlier.inputs),
+  ]);
+  const samples = field(
+    "Samples",
+    "Those of this batch, each with the files that it gave back",
+    h("a", { href: link(`${BATCH.path}/${giver.id}`) }, nameOf(giver)),
+  );
+  return submissionForm(page, {
+    sort: BATCH,
+    kind,
+    path: PATH,
+    inputs: { from_batch: samples, ...roles.byPlace },
+    initial: earlier,
+    missing: roles.missing,
+    body: () => ({ ...source, inputs: roles.ids() }),
+    curl: (fields) => curlLine(PATH, { files: roles.files(), fields: { ...source, ...fields } }),
   });
 }

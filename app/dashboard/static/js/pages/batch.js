@@ -1,7 +1,10 @@
+import { link } from "../core/address.js";
 import { url } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
+import { session } from "../core/session.js";
 import { between, count, number, percent } from "../core/text.js";
 import { downloads } from "../result/downloads.js";
+import { passOnButton } from "../result/outputs.js";
 import { badge, bar, empty } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
 import { BATCH, follow, heading, spoken } from "../widgets/work.js";
@@ -30,6 +33,10 @@ const standing = (batch) =>
         Object.entries(batch.counts).map(([status, n]) => n > 0 && badge(status, `${number(n)} ${spoken(status)}`)),
       ),
       batch.no_reads.length > 0 && h("p", h("strong", "No reads: "), batch.no_reads.join(", ")),
+      batch.from_batch &&
+        h("p", "From the files of ", h("a", { href: link(`/batches/${batch.from_batch}`) }, "an earlier batch")),
+      batch.finished_at && batch.counts.succeeded > 0 && session.kinds.get(batch.kind).outputs &&
+        h("div.actions", passOnButton(BATCH, batch)),
     ),
     downloads("A row for each sample", EXPORTS, (format) => url(`/v1/batches/${batch.id}/export`, { format })),
   );

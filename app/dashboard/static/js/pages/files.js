@@ -6,6 +6,7 @@ import { ago, bytes, count } from "../core/text.js";
 import { Upload, uploads } from "../core/upload.js";
 import { dropZone } from "../form/drop-zone.js";
 import { fileItem } from "../form/file-item.js";
+import { contentLink } from "../result/outputs.js";
 import { emblem, empty, iconButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { confirmLoss, reporting } from "../widgets/dialog.js";
 import { liveList } from "../widgets/list.js";
@@ -19,7 +20,10 @@ export async function filesPage(page) {
       { name: "Size", look: "number", cell: (file) => bytes(file.size) },
       { name: "Used by", cell: use },
       { name: "Added", look: "muted spare", cell: (file) => ago(file.created_at) },
-      toolsColumn((file) => session.mayChange && deleteButton(file, () => list.refresh())),
+      toolsColumn((file) => [
+        !file.path && contentLink(file),
+        session.mayChange && deleteButton(file, () => list.refresh()),
+      ]),
     ],
   });
 

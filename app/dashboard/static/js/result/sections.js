@@ -2,12 +2,18 @@
 
 import { h } from "../core/dom.js";
 import { figure, label, prose } from "../core/text.js";
+import { outputsCard } from "./outputs.js";
 import { pictureCard } from "./picture.js";
 import { tablesCard } from "./tables.js";
 
 export function resultSections(page, job, kind) {
   const picture = pictureCard(page, job, kind);
-  return [summaryCard(job.summary, kind), picture.element, tablesCard(page, job, kind, picture.show)];
+  return [
+    summaryCard(job.summary, kind),
+    job.outputs.length > 0 && outputsCard(job, kind),
+    picture.element,
+    tablesCard(page, job, kind, picture.show),
+  ];
 }
 
 function summaryCard(summary, kind) {

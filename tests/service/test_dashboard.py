@@ -397,3 +397,24 @@ def test_the_reference_describes_every_route_with_no_key(stranger, server):
     route = stranger.locator("#submit_kmers")
     route.get_by_text("multipart/form-data").click()
     expect(route.get_by_text("Length of the k-mers")).to_be_visible()
+
+
+def test_filtered_reads_are_downloaded_and_passed_on(page, server):
+    page.goto("/#/new/filter?example=1")
+    press(page, "Run job")
+    job = server.job({"id": reaches(page, "Succeeded")})
+    assert hashlib.sha256(download(page, "Download sample_R2.fq.gz")).hexdigest() == job["outputs"][1]["sha256"]
+    press(page, "Use in a new job", "link")
+    press(page, KINDS["kmers"].purpose, "link")
+    press(page, "Run job")
+    assert server.job({"id": reaches(page, "Succeeded")})["summary"]["records"] == job["summary"]["reads_kept"]
+
+    inputs = {role: [file["id"] for file in files] for role, files in job["inputs"].items()}
+    sheet = server.upload(b"sample,fastq_1,fastq_2\nS,sample_R1.fq,sample_R2.fq\n", "sheet.csv")["id"]
+    body = {"kind": "filter", "sample_sheet": sheet, "files": inputs.pop("reads"), "inputs": inputs}
+    page.goto(f"/#/batches/{server.post('/v1/batches', json=body).json()['id']}")
+    press(page, "Use in a new batch", "link")
+    press(page, KINDS["kmers"].purpose, "link")
+    press(page, "Run batch")
+    reaches(page, "Succeeded")
+    assert json.loads(download(page, "JSON"))[0]["records"] == job["summary"]["reads_kept"]

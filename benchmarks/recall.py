@@ -14,7 +14,7 @@ from numpy.random import Generator, default_rng
 from benchmarks import host
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.report import markdown_heading, markdown_row
-from benchmarks.searchers import Hits, Searcher, blastp, mmseqs, seqwarp
+from benchmarks.searchers import PEER_MAX_HITS, Hits, Searcher, blastp, mmseqs, seqwarp
 from benchmarks.workloads import Letters, draw, fasta
 from workers.engine.kinds.search.spec import SearchParams
 
@@ -38,7 +38,7 @@ def parse_flags() -> Namespace:
     add("--every", type=int, default=1, metavar="N", help="take every Nth query")
     add("--blastp", action="store_true", help="also run blastp, and compare bit scores and E-values")
     add("--mmseqs", action="store_true", help="also run MMseqs2")
-    add("--shuffled", action="store_true", help="also count the hits of shuffled queries")
+    add("--shuffled", action="store_true", help="also count the hits of shuffled and reversed queries")
     args = parser.parse_args()
     for program in "blastp", "mmseqs":
         if getattr(args, program) and not shutil.which(program):
@@ -80,13 +80,13 @@ def share(flags: Sequence[bool]) -> str:
     return f"{sum(flags) / len(flags):.2%} of {len(flags):,}" if flags else "none"
 
 
-def print_recall(truth: Hits, found: Mapping[str, Hits]) -> None:
+def print_recall(title: str, truth: Hits, found: Mapping[str, Hits]) -> None:
     bands = [[pair for pair in truth if low < truth[pair].evalue <= high] for low, high in BANDS.values()]
     rows = (
         [name, *(share([pair in hits for pair in band]) for band in bands), f"{len(hits.keys() - truth.keys()):,}"]
         for name, hits in found.items()
     )
-    print_table(["Finds of `exhaustive`'s hits", *BANDS, "Other hits"], rows)
+    print_table([f"Finds of {title}'s hits", *BANDS, "Other hits"], rows)
 
 
 def print_statistics(ours: Hits, theirs: Hits) -> None:
@@ -126,14 +126,17 @@ def main(args: Namespace, folder: Path) -> None:
         searchers |= {"mmseqs easy-search": mmseqs(), "mmseqs easy-search -s 7.5": mmseqs("-s", "7.5")}
     truth = seqwarp(*device, "--mode=exhaustive")(queries, targets, MAX_EVALUE)
     found = {name: search(queries, targets, MAX_EVALUE) for name, search in searchers.items()}
-    print_recall(truth, found)
+    print_recall("`exhaustive`", truth, found)
     if args.blastp:
+        uncut = seqwarp(*device, f"--max-hits={PEER_MAX_HITS}")(queries, targets, MAX_EVALUE)
+        print_recall("blastp", found["blastp"], {"fast": found["fast"], f"fast --max-hits {PEER_MAX_HITS}": uncut})
         print_statistics(truth, found[PLAIN_BLASTP])
     if args.shuffled:
         shuffled = [rng.permutation(protein) for protein in proteins]
         decoys = [
             write_proteins(folder / "shuffled.fa", shuffled),
             write_proteins(folder / "stretch.fa", (with_stretch(rng, protein) for protein in shuffled)),
+            write_proteins(folder / "reversed.fa", (protein[::-1] for protein in proteins)),
         ]
         print_chance_hits({"fast --no-mask": seqwarp(*device, "--no-mask")} | searchers, decoys, targets, len(proteins))
 

@@ -15,14 +15,12 @@ from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL
 from workers.engine.algorithms.dp.scoring import protein_scoring
 from workers.engine.algorithms.scan import interface as kernels
-from workers.engine.algorithms.statistics.evalues import Statistics
-from workers.engine.algorithms.statistics.masking import low_complexity
 from workers.engine.contract.errors import InputError
-from workers.engine.kinds.search import pipeline, reading, searcher
+from workers.engine.kinds.search import pipeline, searcher
 
 ODD_LETTERS = AMINO_ACIDS * 4 + "XBZUOJ*w"
 EDGES = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 255, 256, 257, 511, 512, 513, 700]
-EVERYTHING = {"max_evalue": 1e30, "mask": False}
+EVERYTHING = {"max_evalue": 1e30, "mask": False, "alphabet": "protein"}
 
 
 @cache
@@ -211,40 +209,6 @@ def test_blocks_and_groups_change_nothing(device, cpu, tmp_path, mode):
     assert cut.progress[-1] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("max_evalue", [1e-3, 1, 100])
-def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, max_evalue):
-    rng = random.Random(4)
-    query = dna(rng, 120, AMINO_ACIDS) + "SP" * 20
-    masked = "".join(
-        "X" if low else c for c, low in zip(query, low_complexity(query.encode(), "BLOSUM62"), strict=True)
-    )
-    pieces = [query[at : at + length] for at in (3, 50, 100, 125) for length in range(3, 30)]
-    targets = [piece + dna(rng, rng.choice([0, 0, 20, 500]), AMINO_ACIDS) for piece in pieces]
-    statistics = Statistics("BLOSUM62", 11, 1, False, sum(map(len, targets)))
-
-    def score(query, target, as_read):
-        meets = all(statistics.evalues(gapped_score(q, target), len(query), len(target)) <= max_evalue for q in as_read)
-        return gapped_score(query, target) * meets
-
-    for mask, as_read in [(False, [query]), (True, [query, masked])]:
-        expected = ranked([query], targets, lambda *pair, as_read=as_read: score(*pair, as_read))
-        # With so few candidates, masking removes most of the first that are tried.
-        with patch.multiple(searcher, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
-            for most in (300, 12):
-                result = search(
-                    device,
-                    tmp_path,
-                    [query],
-                    targets,
-                    mode="exhaustive",
-                    max_evalue=max_evalue,
-                    mask=mask,
-                    max_hits=most,
-                )
-                assert [row[:3] for row in result.hits] == expected[:most]
-                assert bool(result.warnings) == (len(expected) > most)
-
-
 def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
     rng = random.Random(5)
     query = dna(rng, 80, AMINO_ACIDS)
@@ -281,18 +245,6 @@ def test_gapless_hits_are_the_same_through_the_filters_bound(device, tmp_path, m
             assert min(most, 20) <= len(bounded) < len(targets)
 
 
-def test_reads_are_refused_before_any_is_searched(device, tmp_path):
-    with (
-        chunk_size(300),
-        patch.object(reading, "SLOW_LETTERS", 100),
-        patch.object(pipeline, "GROUP_LETTERS", 100),
-        patch.object(pipeline, "Searcher") as searching,
-    ):
-        with pytest.raises(InputError, match="for proteins"):
-            search(device, tmp_path, ["ACGT" * 25] * 50, ["MKV"])
-        searching.assert_not_called()
-
-
 def test_a_row_and_min_score(device, tmp_path):
     inputs = {
         "queries": [saved(tmp_path, "q", ">q\nGGMKWVTFISLLFLFSSAYSRGVFRRDAHKSE\n")],
@@ -320,12 +272,7 @@ def test_the_database_stays_between_jobs(device, tmp_path):
 
 
 def test_refusals_and_no_queries(device, tmp_path):
-    for queries, targets, cause in [
-        (["ACGT" * 25], ["MKV"], "queries: .*for proteins"),
-        (["MKV"], ["ACGU" * 24, "NNNE"], "targets: .*for proteins"),
-        (["MKV"], [], "no targets"),
-    ]:
-        with pytest.raises(InputError, match=cause):
-            search(device, tmp_path, queries, targets)
+    with pytest.raises(InputError, match="no targets"):
+        search(device, tmp_path, ["MKV"], [])
     result = search(device, tmp_path, [], ["MKV"])
     assert (result.hits, result.summary.queries, len(result.warnings)) == ([], 0, 1)

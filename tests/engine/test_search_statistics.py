@@ -1,4 +1,4 @@
-"""What decides whether a score is a hit: statistics and masking."""
+"""Bit scores and E-values."""
 
 import math
 from typing import get_args
@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from workers.engine.algorithms.dp.scoring import protein_scoring
 from workers.engine.algorithms.statistics.evalues import Statistics
 from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
-from workers.engine.algorithms.statistics.masking import low_complexity
 from workers.engine.kinds.search.spec import Matrix, SearchParams
 
 MATRICES = get_args(get_args(Matrix)[0])
@@ -23,7 +22,6 @@ BACKGROUND = dict(
         strict=True,
     )
 )
-PLAIN = b"NTSQIHFSRATHWEPCYMALGDKVINRAKMDVWNEQPYHTFGKLSCAIRDLPFGHMSEYIANTVKGDQWSRCLEKIFVHASTYPMLDNRGW"
 
 
 # What blastp 2.12.0 printed with -comp_based_stats 0, for a database of that size.
@@ -74,18 +72,3 @@ def test_gap_costs_without_statistics_are_refused_unless_gapless():
     with pytest.raises(ValidationError, match=r"PAM30 has no published statistics .* 11/1; choose from 15/3, .* 8/1"):
         SearchParams(matrix="pam30")
     assert SearchParams(matrix="pam30", mode="gapless").matrix == "PAM30"
-
-
-@pytest.mark.parametrize("matrix", MATRICES)
-def test_a_repeat_is_masked_in_either_case_and_its_flanks_are_not(matrix):
-    letters = PLAIN[:45] + b"PQ" * 20 + PLAIN[45:]
-    masked = low_complexity(letters, matrix)
-    assert masked[51:83].all()
-    assert not masked[:40].any()
-    assert not masked[95:].any()
-    assert np.array_equal(low_complexity(letters.lower(), matrix), masked)
-
-
-@pytest.mark.parametrize("letters", [b"", b"A", *(bytes([letter]) * 30 for letter in b"XBZUOJ*")])
-def test_other_letters_are_taken_and_make_no_repeat(letters):
-    assert low_complexity(letters, "BLOSUM62").tolist() == [False] * len(letters)

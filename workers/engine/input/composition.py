@@ -41,7 +41,8 @@ class Composition(NamedTuple):
 
     @property
     def looks_like_dna(self) -> bool:
-        return self.letters >= 100 and self.plain >= 0.95 * self.letters
+        """However few the letters. Where all could be nucleotides, more may be ambiguous, as in a primer."""
+        return self.plain >= (0.95 if self.protein_only else 0.75) * self.letters > 0
 
 
 def opening_composition(files: Sequence[Input], limits: Limits, device: Device) -> Composition:

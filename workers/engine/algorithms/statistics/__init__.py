@@ -1,1 +1,1 @@
-"""What a score means: bit scores, E-values and biased composition."""
+"""What a score means: bit scores and E-values."""

@@ -5,7 +5,6 @@ from typing import cast
 
 from workers.engine.kinds.align.spec import AlignParams, AlignSummary
 from workers.engine.output.formats import Result
-from workers.engine.output.paf import paf as paf
 from workers.engine.output.sam import lines
 
 

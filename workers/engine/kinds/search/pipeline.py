@@ -1,7 +1,6 @@
 """`search`: put the database on the device, then take the queries past it, some at a time."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,10 +15,12 @@ from workers.engine.contract.progress import part_of
 from workers.engine.contract.shards import even_shards
 from workers.engine.input.batch import concatenate
 from workers.engine.input.stream import Group
+from workers.engine.kinds.search.queries import QueryGroup
 from workers.engine.kinds.search.reading import TargetReader, proteins
 from workers.engine.kinds.search.rows import hit_rows
 from workers.engine.kinds.search.searcher import Searcher, candidates_per_query, scan_for
 from workers.engine.kinds.search.spec import SearchParams, SearchSummary
+from workers.engine.kinds.search.thresholds import Thresholds
 
 GROUP_CANDIDATES = 1 << 22
 GROUP_LETTERS = 1 << 20
@@ -29,7 +30,7 @@ _FORBIDDING_GAP = 1 << 23
 _SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
 """As multiples of the aligner's."""
 _PROTEIN_LETTERS = 400
-_CUT_OFF = "cut off"
+_CUT_OFF, _TOO_SHORT = "cut off", "too short"
 
 
 class SearchPipeline(Pipeline[SearchParams]):
@@ -62,30 +63,38 @@ class SearchPipeline(Pipeline[SearchParams]):
             params.mode == "gapless",
             database.letters,
         )
-        tracer = replace(self._scorer, scheme=self._scorer.scheme._replace(traceback=1))
         yield totals(queries=0, hits=0, queries_with_hits=0)
         if shard.start == 0:
             yield totals(targets=database.records, target_letters=database.letters)
 
         most = max(GROUP_CANDIDATES // min(candidates_per_query(params), database.records), 1)
         for batches, _, before, after in self._groups(shard, most):
-            batch, blocks = concatenate(batches), partial(database.blocks, targets.blocks)
-            searcher = Searcher(
-                params, self._scoring, self._scorer, statistics, batch, blocks, part_of(self.progress, before, after)
-            )
-            found = searcher.hits()
+            batch = concatenate(batches)
+            queries = QueryGroup(batch, params, self._scoring, self._scorer)
+            thresholds = Thresholds(params, self._scorer, statistics, queries)
+            searcher = Searcher(thresholds, self._scoring, partial(database.blocks, targets.blocks))
+            found = searcher.hits(part_of(self.progress, before, after))
             counts = np.bincount(found.queries, minlength=len(batch))
-            yield Rows(_CUT_OFF, pa.record_batch({"query": batch.names(np.flatnonzero(counts > params.max_hits))}))
-            yield from hit_rows(searcher, tracer, found.best(self.device, params.max_hits))
+            for table, own in (
+                (_CUT_OFF, np.flatnonzero(counts > params.max_hits)),
+                (_TOO_SHORT, thresholds.too_short(database.letters // database.records)),
+            ):
+                if len(own):
+                    yield Rows(table, pa.record_batch({"query": batch.names(own)}))
+            yield from hit_rows(searcher, found.best(self.device, params.max_hits))
             hits = int(counts.clip(max=params.max_hits).sum())
             yield totals(queries=len(batch), hits=hits, queries_with_hits=int(np.count_nonzero(counts)))
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
-        cut_off: list[str] = []
-        figures = add_totals(rows, emit, {_CUT_OFF: lambda batch: cut_off.extend(batch["query"].to_pylist())})
+        params, cut_off, too_short = self.params, list[pa.RecordBatch](), list[pa.RecordBatch]()
+        figures = add_totals(rows, emit, {_CUT_OFF: cut_off.append, _TOO_SHORT: too_short.append})
         if cut_off:
-            limit = self.params.max_hits
-            self.warnings.append(f"queries cut off at max_hits={limit}: {len(cut_off)}, the first {cut_off[0]!r}")
+            self.warnings.append(f"queries cut off at max_hits={params.max_hits}: {_count_and_first(cut_off)}")
+        if too_short:
+            self.warnings.append(
+                f"queries too short to reach max_evalue={params.max_evalue:g}: {_count_and_first(too_short)}. "
+                "They get their exact matches; raise max_evalue for near ones"
+            )
         return SearchSummary(**figures)
 
     def _groups(self, shard: range, most: int) -> Iterator[Group]:
@@ -101,3 +110,7 @@ class SearchPipeline(Pipeline[SearchParams]):
         params = self.params
         gaps = (_FORBIDDING_GAP, 1) if params.mode == "gapless" else (params.gap_open, params.gap_extend)
         return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=False)
+
+
+def _count_and_first(queries: list[pa.RecordBatch]) -> str:
+    return f"{sum(map(len, queries))}, the first {queries[0]['query'][0].as_py()!r}"

@@ -1,6 +1,5 @@
 """Reads both roles as protein, and puts the targets on the device."""
 
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -13,35 +12,57 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Input
 from workers.engine.contract.pipeline import Pipeline
 from workers.engine.device import Device
+from workers.engine.device.arrays import Ints
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch, Headers, join_offsets
-from workers.engine.input.composition import Composition, opening_composition
+from workers.engine.input.composition import Composition
 from workers.engine.input.names import StreamedNames
 from workers.engine.input.stream import RecordStream
 from workers.engine.kinds.search.database import BLOCK_LETTERS, BYTES_PER_LETTER, Block, Database
 from workers.engine.kinds.search.spec import SearchParams
 
-SLOW_LETTERS = 1 << 20
+_SURE_LETTERS, _SURE_SHARE, _LEAST_BASE_SHARE = 16, 0.9, 0.05
+_LOOKS_LIKE_DNA = (
+    "looks like DNA, and search is for proteins: translate it, or use match or compare to find it in DNA. "
+    "If it is protein, set alphabet=protein"
+)
 
 
 def proteins(pipeline: Pipeline[SearchParams], role: str) -> Generator[Batch]:
-    # Reads would otherwise be refused only once they had all been searched.
-    is_slow = role == "queries" and pipeline.letters(role) > SLOW_LETTERS
-    device, named = pipeline.device, StreamedNames()
+    named = StreamedNames()
     for file in pipeline.job.inputs[role]:
-        if is_slow and opening_composition([file], pipeline.job.limits, device).looks_like_dna:
-            deque(_unless_dna(device, file, pipeline.reader(file, Alphabet.PROTEIN)), maxlen=0)
-        for batch in _unless_dna(device, file, pipeline.read(pipeline.reader(file, Alphabet.PROTEIN))):
-            yield named(batch) if role == "queries" else batch
+        batches = pipeline.read(pipeline.reader(file, Alphabet.PROTEIN))
+        if pipeline.params.alphabet == "auto":
+            batches = _unless_dna(pipeline.device, file, batches, each_record=role == "queries")
+        yield from map(named, batches) if role == "queries" else batches
 
 
-def _unless_dna(device: Device, file: Input, batches: Iterable[Batch]) -> Iterator[Batch]:
+def _unless_dna(device: Device, file: Input, batches: Iterable[Batch], each_record: bool) -> Iterator[Batch]:
+    """A database may hold a stray record of DNA, which does no harm. A query would silently get no hits."""
     whole = Composition()
     for batch, own in device.map(lambda batch: (batch, Composition.of(batch.residues)), batches):
+        if each_record and len(records := _surely_dna(batch)):
+            raise InputError(f"{batch.names(records[:1])[0].as_py()[:100]!r} {_LOOKS_LIKE_DNA}", file.name)
         whole = whole.plus(own)
         yield batch
     if whole.looks_like_dna:
-        raise InputError("this looks like DNA, and search is for proteins: use compare, or translate it", file.name)
+        raise InputError(f"this {_LOOKS_LIKE_DNA}", file.name)
+
+
+def _surely_dna(batch: Batch) -> Ints:
+    """The records of mostly bases that have all four. Real proteins may be all A, G, N and T, but then lack C."""
+
+    def counts(letters: bytes) -> Ints:
+        is_counted = np.zeros(256, np.bool_)
+        is_counted[list(letters + letters.lower())] = True
+        sums: Ints = np.add.reduceat(is_counted[batch.residues], batch.offsets[:-1], dtype=np.int64)
+        return sums
+
+    lengths = batch.lengths
+    is_dna = (lengths >= _SURE_LETTERS) & (counts(b"ACGTUN") >= _SURE_SHARE * lengths)
+    for base in (b"A", b"C", b"G", b"TU") if is_dna.any() else ():
+        is_dna &= counts(base) >= _LEAST_BASE_SHARE * lengths
+    return np.flatnonzero(is_dna)
 
 
 @dataclass(frozen=True)
@@ -61,7 +82,7 @@ class TargetReader:
             database.warnings += pipeline.warnings
             return database
 
-        return pipeline.resident("targets", self.scan == FILTER, survey)
+        return pipeline.resident("targets", (self.scan == FILTER, pipeline.params.alphabet), survey)
 
     def _headers(self) -> Iterator[tuple[str, Headers]]:
         for file in self.pipeline.job.inputs["targets"]:

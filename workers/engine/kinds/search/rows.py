@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.algorithms.dp import interface as layout
-from workers.engine.algorithms.dp.aligner import Aligner, Spans
+from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import PROTEIN_LETTERS
 from workers.engine.algorithms.dp.tasks import align_all
 from workers.engine.contract.pipeline import Rows
@@ -25,22 +25,22 @@ _SPELT_LETTERS = 1 << 20
 """At a time, as each takes an index of 8 bytes."""
 
 
-def hit_rows(searcher: Searcher, tracer: Aligner, hits: Candidates) -> Iterator[Rows]:
+def hit_rows(searcher: Searcher, hits: Candidates) -> Iterator[Rows]:
     """Rows of `hits`, and of `letters` if they are kept."""
     parts, places = defaultdict(list), []
     for block, own, own_places in searcher.by_block(hits):
         places.append(own_places)
-        for table, batch in _block_rows(searcher, tracer, block, own):
+        for table, batch in _block_rows(searcher, block, own):
             parts[table].append(batch)
     for spec in HITS, LETTERS:
         if batches := parts[spec.name]:
             yield from table_rows(spec, pa.concat_batches(batches).take(np.argsort(np.concatenate(places))))
 
 
-def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candidates) -> Iterator[Rows]:
-    queries, targets = searcher.queries.take(hits.queries), block.targets.take(hits.targets)
-    traced, cigars = align_all(tracer, queries, targets)
-    results, statistics = traced.astype(np.int64), searcher.statistics
+def _block_rows(searcher: Searcher, block: Block, hits: Candidates) -> Iterator[Rows]:
+    queries, targets = searcher.queries.spans.take(hits.queries), block.targets.take(hits.targets)
+    traced, cigars = align_all(searcher.thresholds.tracer, queries, targets)
+    results, statistics = traced.astype(np.int64), searcher.thresholds.statistics
     query_span, target_span = (
         results[[layout.QUERY_START, layout.QUERY_END]],
         results[[layout.TARGET_START, layout.TARGET_END]],
@@ -50,7 +50,7 @@ def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candida
     records, places = np.unique(hits.targets, return_inverse=True)
     names, descriptions = block.headers.split(records)
     columns = {
-        "query": picked(all_names([searcher.batch]), hits.queries),
+        "query": picked(all_names([searcher.queries.batch]), hits.queries),
         "target": picked(names, places),
         "score": hits.scores,
         "bits": statistics.bits(hits.scores),
@@ -72,7 +72,7 @@ def _block_rows(searcher: Searcher, tracer: Aligner, block: Block, hits: Candida
         cuts = np.flatnonzero(np.diff(length.cumsum() // _SPELT_LETTERS)) + 1
         for own in np.split(np.arange(len(length)), cuts):
             sides = (queries, query_span), (targets, target_span)
-            spelt = [_spell(tracer.device, sequences.take(own), span[:, own]) for sequences, span in sides]
+            spelt = [_spell(searcher.scorer.device, sequences.take(own), span[:, own]) for sequences, span in sides]
             yield Rows(LETTERS.name, pa.record_batch(spelt, schema=LETTERS.schema))
 
 

@@ -17,6 +17,8 @@ Matrix = Annotated[
 class SearchParams(Params):
     mode: Literal["fast", "exhaustive", "gapless"] = "fast"
     """Smith-Waterman on what passes a gapless filter, or on every pair; or the exact best gapless score."""
+    alphabet: Literal["auto", "protein"] = "auto"
+    """`auto` refuses what looks like DNA. `protein` takes it for protein, as a peptide such as GATTACA needs."""
     matrix: Matrix = "BLOSUM62"
     """Substitution matrix."""
     gap_open: int = Field(11, ge=0, le=10_000)
@@ -26,11 +28,11 @@ class SearchParams(Params):
     max_hits: int = Field(300, ge=1, le=10**9)
     """Most hits for one query. A query that has more raises a warning."""
     max_evalue: float = Field(0.001, gt=0, title="Max E-value")
-    """Leave out hits with a higher E-value."""
+    """Leave out hits with a higher E-value, unless they match the whole query exactly."""
     min_score: int | None = Field(None, ge=-(10**9), le=10**9)
     """Leave out hits that score less."""
     mask: bool = True
-    """A hit must also meet `max_evalue` with the query's low-complexity stretches read as X."""
+    """A hit must also meet `max_evalue` without the query's repeats, and with its composition allowed for."""
     keep_letters: bool = False
     """Fill the `letters` table, so that alignments can be read letter by letter, even without the inputs."""
 

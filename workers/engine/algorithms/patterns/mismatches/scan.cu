@@ -86,10 +86,9 @@ __device__ inline void try_pattern(const Index& index, const Stretch& stretch, c
 
 // One thread takes the windows that start in one word.
 KERNEL scan(const u32* occupied, const i32* buckets, const i32* entries, const i64* anchors, const i64* plans,
-            const u64* patterns, i64 pattern_count, i32 anchor_bases, i64 longest, i32 mismatches,
-            const u64* words, const i64* informative_through, const i64* offsets, i64 letters, i64 starts_below,
-            i64 anchor_count, i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size,
-            i64* hit_rows, u64 room) {
+            const u64* patterns, i64 pattern_count, i32 anchor_bases, i64 longest, i32 mismatches, const u64* words,
+            const i64* informative_through, const i64* offsets, i64 letters, i64 starts_below, i64 anchor_count,
+            i64 record_count, i32 first_only, i64* leftmost, i64 leftmost_size, i64* hit_rows, u64 room) {
     const Index index{occupied, patterns, pattern_count, mismatches};
     const Stretch stretch{words, informative_through, offsets, record_count, starts_below};
     const Hits hits{leftmost_size ? leftmost : nullptr, (u64*)hit_rows, hit_rows + 2, room};

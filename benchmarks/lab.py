@@ -132,7 +132,7 @@ def illumina(out: Path, seed: int, scale: float, real: Path) -> Answers:
         write_gzip(out / f"R{mate}.fastq.gz", texts)
         write_bgzf(out / f"R{mate}.bgzf.fastq.gz", texts)
     counted = {"bases": 2 * pairs * READ_LENGTH, "total": 2 * pairs * (READ_LENGTH - K + 1)}
-    return {"pair": counted, "pair-bgzf": counted}
+    return {"pair": counted, "pair-bgzf": counted, "host": {"reads": 2 * pairs, "bases": counted["bases"]}}
 
 
 def barcodes(seed: int) -> Letters:

@@ -132,6 +132,7 @@ class Bench(ExitStack):
                 lambda file: [_afresh(path, folder) if file == fresh else path for path in self._inputs.paths(file)]
             )
             flags += [f"--device={device}", f"--output={folder}/result.tsv", f"--summary={folder}/summary.json"]
+            flags += [f"--out-dir={folder}/out"] if KINDS[row.kind].outputs else []
             others, start = device_memory(), time.perf_counter()
             with (
                 subprocess.Popen(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from benchmarks.rows import align, compare, reads, search, small
+from benchmarks.rows.filter import FILTER
 from benchmarks.rows.row import JobRow, Row
 
 _GROUPS: dict[str, Sequence[Row]] = {
@@ -12,6 +13,7 @@ _GROUPS: dict[str, Sequence[Row]] = {
     "reading": reads.READING,
     "edits": reads.EDITS,
     "hard": reads.HARD,
+    "filter": FILTER,
     "align": align.ALIGN,
     "align-more": align.ALIGN_MORE,
     "search": search.SEARCH,

@@ -14,7 +14,7 @@ class FilterParams(Params):
     """Which reads to give back: `unmatched` removes the references' reads, and `matched` keeps only those."""
     k: int = Field(31, ge=1, le=32, title="K-mer length (k)")
     """Length of the k-mers."""
-    min_kmers: int = Field(2, ge=1, lt=2**32, title="Min k-mers")
+    min_kmers: int = Field(1, ge=1, lt=2**32, title="Min k-mers")
     """Least number of windows of a matching read, or pair, that are k-mers of the references."""
     min_share: Share = 0.01
     """Least share of its windows that are."""

@@ -66,11 +66,14 @@ class JobRequest(JobOptions):
     params: Params
 
 
-FileIds = Annotated[list[str], Field(min_length=1, max_length=MAX_FILES)]
+def _file_ids(role: Role) -> Any:
+    if role.optional:
+        return Field([], max_length=MAX_FILES, description=role.description)
+    return Field(min_length=1, max_length=MAX_FILES, description=role.description)
 
 
 def _inputs_model(name: str, roles: Iterable[Role]) -> type[Body]:
-    fields: dict[str, Any] = {role.name: (FileIds, Field(description=role.description)) for role in roles}
+    fields: dict[str, Any] = {role.name: (list[str], _file_ids(role)) for role in roles}
     return create_model(name, __base__=Body, **fields)
 
 
@@ -129,12 +132,13 @@ class BatchRequest(BatchOptions, JobRequest):
 
 def _batch_model(kind: Kind) -> type[BatchRequest]:
     inputs = _inputs_model(f"{kind.name.title()}SharedInputs", kind.roles[1:])
+    optional = all(role.optional for role in kind.roles[1:])
     meaning = f"The files that every sample meets. The samples' own are the {kind.roles[0].name}"
     return create_model(
         f"{kind.name.title()}BatchRequest",
         __base__=BatchRequest,
         kind=(str, Field(json_schema_extra={"const": kind.name})),
-        inputs=(inputs, Field(description=meaning) if kind.roles[1:] else Field({}, validate_default=True)),
+        inputs=(inputs, Field({} if optional else ..., validate_default=True, description=meaning)),
         params=(kind.params, Field({}, validate_default=True)),
     )
 

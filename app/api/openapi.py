@@ -51,7 +51,7 @@ def submission_body(kind: Kind) -> Schema:
     form = {
         "type": "object",
         "properties": roles | params["properties"] | _FORM_OPTIONS,
-        "required": [*roles, *params.get("required", ())],
+        "required": [*(role.name for role in kind.roles if not role.optional), *params.get("required", ())],
         "additionalProperties": False,
     }
     return request_body({"multipart/form-data": form, "application/json": _reference(JOB_MODELS[kind.name])})

@@ -10,7 +10,7 @@ from app.cli.console import CommandError, progress_bar, warn
 from app.cli.endings import choose_format
 from app.cli.files import STDOUT, check_paths, display_names, output_path, write_output
 from app.cli.out_dir import add_out_dir, download, paths_in
-from app.cli.request import add_params, add_roles, kind_commands, read_params
+from app.cli.request import add_params, add_roles, kind_commands, read_params, read_roles
 from app.cli.submit import DEVICE_FLAG, PROGRESS_SECONDS, following
 from app.cli.validation import load_settings
 from workers.engine.contract.errors import InputError
@@ -117,7 +117,7 @@ def _start(client: "Client", args: Namespace) -> tuple["PublicBatch", Collection
     from workers.store.records.files import MAX_FILES
 
     params = read_params(args.kind, args, ())
-    shared = {role.name: getattr(args, role.name) for role in args.kind.roles[1:]}
+    shared = read_roles(args, args.kind.roles[1:])
     others = [*filter(None, [args.sheet]), *(path for paths in shared.values() for path in paths)]
     check_paths(others, [args.output])
     reads, warnings = {}, []

@@ -65,7 +65,7 @@ def add_kinds(parser: ArgumentParser, **device_flag: Any) -> None:
 
 def read_request(args: Namespace) -> Request:
     kind: Kind = args.kind
-    inputs = {role.name: getattr(args, role.name) for role in kind.roles}
+    inputs = read_roles(args, kind.roles)
     paths = [path for paths in inputs.values() for path in paths]
     outputs = args.output, args.summary, args.plot
     names = display_names(paths)
@@ -77,6 +77,7 @@ def read_request(args: Namespace) -> Request:
         choose_format(args.summary, ["json"])
     params = read_params(kind, args, rendering.wants)
     rendering.check(params)
+    rendering.check_roles(inputs)
     return Request(kind, inputs, names, params, rendering, *outputs, _read_view(args), out_files)
 
 
@@ -92,10 +93,14 @@ def add_roles(command: ArgumentParser, roles: Iterable[Role]) -> None:
             action="extend",
             nargs="+",
             type=input_path,
-            required=True,
+            required=not role.optional,
             metavar="FILE",
-            help=role.description,
+            help=f"Optional. {role.description}" if role.optional else role.description,
         )
+
+
+def read_roles(args: Namespace, roles: Iterable[Role]) -> dict[str, list[Path]]:
+    return {role.name: paths for role in roles if (paths := getattr(args, role.name))}
 
 
 def add_params(command: ArgumentParser, kind: Kind) -> None:

@@ -51,13 +51,26 @@ def labels(axis):
     return [label.get_text() for label in axis.get_ticklabels()]
 
 
-def spectrum(heights, peak):
+def spectrum(heights, peak, copies=()):
     return result(
         "kmers",
-        {"histogram": [{"count": c, "kmers": n} for c, n in heights.items()]},
+        {
+            "histogram": [{"count": c, "kmers": n} for c, n in heights.items()],
+            "copies": [dict(zip(["copies", "count", "kmers"], row, strict=True)) for row in copies],
+        },
         coverage_peak=peak,
         heterozygosity=None,
+        assembly_only=7 if copies else None,
     )
+
+
+@pytest.mark.parametrize("peak", [4, None])
+def test_an_assembly_has_a_curve_for_each_copy_number_and_a_bar_for_its_errors(peak):
+    copies = [(0, 1, 900), (0, 4, 10), (1, 0, 5), (1, 4, 80), (2, 0, 1), (5, 2, 3)]
+    _, axes = panels("kmers", spectrum({1: 900, 2: 3, 4: 90}, peak, copies))
+    curves = {line.get_label(): {x: y for x, y in line.get_xydata().tolist() if y} for line in axes.lines[:4]}
+    assert curves == {"Missing": {1: 900, 4: 10}, "1": {4: 80}, "2": {}, "5 or more": {2: 3}}
+    assert [(bar.get_y(), bar.get_height()) for bar in axes.patches if bar.get_height()] == [(0, 5), (5, 1)]
 
 
 def counts(matrix, files, signatures, certain=None):

@@ -131,6 +131,23 @@ def test_each_kind_runs_from_upload_to_download(page, server, kind):
     assert Image.open(io.BytesIO(download(page, "PNG"))).width == 1920
 
 
+def test_an_optional_role_and_an_unset_switch_may_stay_so(page, server):
+    page.goto("/#/new/kmers?example=1")
+    press(page, "Remove assembly.fa")
+    press(page, "Run job")
+    assert list(server.job({"id": reaches(page, "Succeeded")})["inputs"]) == ["reads"]
+    expect(page.get_by_role("button", name="Top")).to_be_visible()
+    expect(page.get_by_role("button", name="Copies")).to_have_count(0)
+
+    page.goto("/#/new/match?example=1")
+    for name, value in ("Mismatches", "0"), ("Edits", "2"), ("Max amplicon", "500"):
+        page.get_by_label(name, exact=True).fill(value)
+    press(page, "Run job")
+    params = server.job({"id": reaches(page, "Succeeded")})["params"]
+    assert (params["edits"], params["max_amplicon"], params["circular"]) == (2, 500, None)
+    expect(page.get_by_role("button", name="Amplicons")).to_be_visible()
+
+
 def test_an_example_is_stored_once(page):
     for _ in range(2):
         page.goto("/#/new/compare?example=1")

@@ -164,6 +164,7 @@ def get_result(
     rendering = find_format(KINDS[job.kind], table, format)
     result, table = stored_result(service, job, offset, limit), rendering.table.name
     rendering.check(result.params)
+    rendering.check_roles(job.inputs)
     if table not in job.tables:
         raise ConflictError(f"the job is older than the {table} table: run it again")
     headers = as_attachment(f"{job.kind}-{job.id}-{table}.{rendering.name}")

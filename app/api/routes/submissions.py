@@ -49,7 +49,7 @@ def form_as_json(
 
 
 def as_submission(body: JobRequest, kind: Kind, by: Key, receiver: Receiver, idempotency_key: str | None) -> Submission:
-    inputs = {role: [*map(receiver.source, ids)] for role, ids in body.inputs}
+    inputs = {role: [*map(receiver.source, ids)] for role, ids in body.inputs if ids}
     callback_url = str(body.callback_url) if body.callback_url else None
     return Submission(by, kind, inputs, body.params, body.metadata, body.device, callback_url, idempotency_key)
 

@@ -27,7 +27,7 @@ def run_each_kind(server):
     for kind in KINDS.values():
         text = fasta({"a": protein if kind.name == "search" else dna})
         files = {role.name: (f"{role.name}.fa", text) for role in kind.roles}
-        keep = {name: "true" for table in kind.tables for name in table.needs}
+        keep = {name: "1" for table in kind.tables for name in table.needs}
         job = expect(202, server.post(f"/v1/jobs/{kind.name}", params={"wait": PATIENCE}, files=files, data=keep))
         assert job["status"] == "succeeded", job
         yield f"/v1/jobs/{job['id']}"

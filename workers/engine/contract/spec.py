@@ -53,6 +53,8 @@ class Role:
 
     name: str
     description: str
+    optional: bool = False
+    """If so, a job that has no file for it lacks it among its inputs. The first role never is."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class Table:
     description: str
     columns: tuple[Column, ...]
     needs: tuple[str, ...] = ()
-    """Boolean parameters without which a job does not fill it."""
+    """Parameters that must be set, or true, for a job to fill it."""
+    role: str | None = None
+    """An optional role without which a job does not fill it."""
 
     @cached_property
     def schema(self) -> "pa.Schema":

@@ -1,6 +1,6 @@
 """Choosing a table and a format to write a result in."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pkgutil import resolve_name
@@ -48,6 +48,10 @@ class Rendering:
         for what, needs in (f"the {self.table.name} table", self.table.needs), (self.name, self.needs):
             if unset := [name for name in needs if not getattr(params, name)]:
                 raise InputError(f"{what} needs a job with {unset[0]}{'=true' * (unset[0] in self.switches)}")
+
+    def check_roles(self, given: Container[str]) -> None:
+        if self.table.role and self.table.role not in given:
+            raise InputError(f"the {self.table.name} table needs a job with a file for {self.table.role}")
 
     def write(self, result: "Result") -> Iterator[bytes]:
         """The bytes depend on the rows alone, not on their batches. A refusal comes before the first."""

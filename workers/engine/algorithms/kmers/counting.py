@@ -4,7 +4,7 @@ A tally of the k-mers' first bases gives each pass a range of bins that fits. A 
 a pass is tallied again by its next bases, until at worst it is one k-mer and its tally is its count.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
@@ -23,10 +23,25 @@ MIN_PASS_KEYS = 64
 
 
 class Counter:
-    def __init__(self, device: Device, kernels: Kernels, reads: PackedReads, kmers: Selection, room: int = 0) -> None:
-        """`room` is the memory for a pass, by default all that the reads leave."""
-        self._device, self._kernels, self._segments, self._kmers = device, kernels, reads.segments, kmers
-        room = room or device.working_memory - reads.device_bytes
+    def __init__(
+        self,
+        device: Device,
+        kernels: Kernels,
+        reads: PackedReads,
+        kmers: Selection,
+        room: int = 0,
+        beside: Sequence[PackedReads] = (),
+    ) -> None:
+        """`room` is the memory for a pass, by default all that the reads leave.
+
+        The samples `beside` them are each counted apart, in the same ranges, so that they can be compared.
+        """
+        samples = [reads, *beside]
+        self._device, self._kernels, self._kmers = device, kernels, kmers
+        self._segments = [segment for sample in samples for segment in sample.segments]
+        self._firsts = np.cumsum([0, *(len(sample.segments) for sample in samples)])
+        """Each sample's first segment."""
+        room = room or device.working_memory - sum(sample.device_bytes for sample in samples)
         keys = room // (kernels.BYTES_PER_KEY_WORD * kmers.key_words)
         self._pass_keys = min(max(keys, MIN_PASS_KEYS), MAX_PASS_KEYS)
         self._tallies = self._tally(kmers)
@@ -34,8 +49,10 @@ class Counter:
         # One array for all passes: fresh memory is slow to get.
         self._keys = device.xp.empty(kmers.key_words * min(self.total, self._pass_keys), np.uint64)
 
-    def parts(self, reduce: Callable[[DeviceArray, DeviceArray], T]) -> Iterator[T]:
+    def parts(self, reduce: Callable[..., T]) -> Iterator[T]:
         """Yield `reduce(keys, counts)` for ranges of the different k-mers, in order.
+
+        It also gets the keys and counts of each sample beside. Then any, but not all, may be empty.
 
         The arrays may be overwritten once the next result is asked for.
         """
@@ -57,7 +74,8 @@ class Counter:
                 yield from self._count(narrower, self._tally(narrower), reduce)
             else:
                 key = np.array(narrower.prefix_key[: selection.key_words], np.uint64).reshape(-1, 1)
-                yield reduce(self._device.xp.asarray(key), self._device.xp.asarray([size], np.int64))
+                owns = [tallies[a:b, first].sum(keepdims=True) for a, b in pairwise(self._firsts)]
+                yield reduce(*(self._device.xp.asarray(x) for own in owns for x in (key[:, own > 0], own[own > 0])))
 
     def _sort(self, selection: Selection, tallies: Ints, edges: Ints, reduce: Callable[..., T]) -> Iterator[T]:
         """One pass: `edges` are the bins at which its parts begin, and the last ends."""
@@ -71,8 +89,16 @@ class Counter:
             kernels.gather(device, self._segments[segment](), selection, edges, slots[segment], keys)
 
         list(device.map(gather, np.flatnonzero(sizes.any(axis=1)).tolist()))
-        parts = [keys[:, start:end] for start, end in zip(slots[0], ends[-1], strict=True) if start < end]
-        yield from device.map(lambda part: reduce(*kernels.count(device, part)), parts)
+
+        def count(bounds: Ints) -> T:
+            counted: list[DeviceArray] = []
+            for start, end in pairwise(bounds):
+                own = keys[:, start:end]
+                counted += kernels.count(device, own) if start < end else (own, device.xp.empty(0, np.int64))
+            return reduce(*counted)
+
+        parts = np.vstack([slots, ends[-1]])[self._firsts].T
+        yield from device.map(count, parts[parts[:, 0] < parts[:, -1]])
 
 
 def group(sizes: Ints, limit: int) -> Ints:

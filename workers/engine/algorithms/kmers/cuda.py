@@ -77,6 +77,7 @@ def gather(
 
 def count(device: Device, keys: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
     xp, module, size = device.xp, MODULES[len(keys)], keys.shape[1]
+    keys = xp.ascontiguousarray(keys)
     if len(keys) == 1:
         keys[0].sort()
     else:

@@ -5,15 +5,20 @@ import { fileField } from "./file-field.js";
 
 /** `earlier` has, for each role, the files to start with. */
 export async function roleFields(roles, earlier = {}) {
-  const fields = roles.map(({ name, description }) => [name, fileField(name, description)]);
+  const fields = roles.map(({ name, description, optional }) => [
+    name,
+    { ...fileField(name, optional ? `Optional. ${description}` : description), optional },
+  ]);
   await Promise.all(fields.map(([name, field]) => reuse(field, earlier[name])));
-  const each = (read, prefix = "") => Object.fromEntries(fields.map(([name, field]) => [prefix + name, read(field)]));
+  const each = (chosen, read, prefix = "") =>
+    Object.fromEntries(chosen.map(([name, field]) => [prefix + name, read(field)]));
+  const inUse = () => fields.filter(([, { files, optional }]) => files.size || !optional);
   return {
-    byRole: each((field) => field),
-    byPlace: each((field) => field, "inputs."),
-    missing: () => fields.filter(([, { files }]) => !files.size).map(([name]) => `inputs.${name}`),
-    files: () => each(({ files }) => [...files]),
-    ids: () => each(({ ids }) => ids()),
+    byRole: each(fields, (field) => field),
+    byPlace: each(fields, (field) => field, "inputs."),
+    missing: () => inUse().filter(([, { files }]) => !files.size).map(([name]) => `inputs.${name}`),
+    files: () => each(inUse(), ({ files }) => [...files]),
+    ids: () => each(inUse(), ({ ids }) => ids()),
   };
 }
 

@@ -72,7 +72,9 @@ function provenance(job, kind) {
     h(
       "div.columns",
       group("Input", [
-        ...kind.roles.map(({ name }) => [label(name), h("div.several", job.inputs[name].map(file))]),
+        ...kind.roles.filter(({ name }) => job.inputs[name]).map((
+          { name },
+        ) => [label(name), h("div.several", job.inputs[name].map(file))]),
         ...Object.entries(job.metadata).map(([name, value]) => [name, plain(value)]),
       ]),
       group(

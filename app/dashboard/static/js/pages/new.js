@@ -73,7 +73,10 @@ function kindCard(sort, kind, after) {
     h("p.muted", kind.uses),
     h(
       "div.actions",
-      h("small", `Takes ${kind.roles.map(({ name }) => name).join(" and ")}`),
+      h(
+        "small",
+        `Takes ${kind.roles.map(({ name, optional }) => optional ? `an optional ${name}` : name).join(" and ")}`,
+      ),
       sort === JOB && !after && linkButton("Try an example", link(form, { example: 1 }), { look: "small" }),
     ),
   );

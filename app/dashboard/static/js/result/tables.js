@@ -17,7 +17,9 @@ const MAX_CELL_LETTERS = 120;
 export function tablesCard(page, job, kind, plot) {
   const filled = (needs) => needs.every((param) => job.params[param]);
   // A job may be older than one of its kind's tables, or than some columns.
-  const specs = kind.tables.filter(({ name, needs }) => name in job.tables && filled(needs));
+  const specs = kind.tables.filter(({ name, needs, role }) =>
+    name in job.tables && filled(needs) && (!role || job.inputs[role])
+  );
   const path = `/v1/jobs/${job.id}/result`;
   const [about, body, links] = [h("p.muted.about"), h("div.rows"), h("div")];
   const tabs = specs.map((each) =>

@@ -79,7 +79,7 @@ const noneFits = (hasMore) =>
 /** Its kind, and its batch's name or else what its samples were held against. */
 function subtitle({ kind, inputs, metadata }) {
   const [, ...roles] = session.kinds.get(kind).roles;
-  const references = roles.flatMap(({ name }) => inputs[name].map((file) => file.name));
+  const references = roles.flatMap(({ name }) => (inputs[name] ?? []).map((file) => file.name));
   return [kind, ...(metadata.sample && metadata.name ? [plain(metadata.name)] : references)].join(" · ");
 }
 

@@ -100,7 +100,7 @@ def test_csv_changes_only_what_would_run_as_a_formula(rows):
 
 def test_csv_keeps_a_formula_as_text_and_a_strand_as_it_is():
     row = ROW | {"sample": "=1+1", "start": -5, "file": 'a;=b,"c"'}
-    assert render("csv", [row]).splitlines()[1] == b'\'=1+1,blaTEM,-,-5,1099511627776,1,0,36.25,"a;=b,""c"""'
+    assert render("csv", [row]).splitlines()[1] == b'\'=1+1,blaTEM,-,-5,1099511627776,1,0,36.25,"a;=b,""c""",1,0'
 
 
 @pytest.mark.parametrize("number", [-1, 0, 2**14 - 1, 2**14, None])
@@ -167,7 +167,7 @@ def test_output_begins_long_before_the_table_ends(name, small_blocks):
 @pytest.mark.parametrize(
     ("table", "name", "choices"),
     [
-        ("hits", "tsv", "histogram, top, kmers$"),
+        ("hits", "tsv", "histogram, top, kmers, copies$"),
         (None, "bed", "tsv, csv, json, ndjson, parquet, histo$"),
         ("top", "histo", "histogram table.*parquet$"),
     ],

@@ -21,7 +21,7 @@ from workers.engine.input.batch import Batch
 from workers.engine.input.reader import AnyBatch
 
 _MOST_LAPS = 5
-"""In a margin: a hit, the way round to its partner, that partner, its rival, and that one's context are a lap each at most."""
+"""In a margin. A hit, the way to its partner, the partner, its rival and their context each take one at most."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,10 @@ class Unrolled(Text):
 @compiled
 def _unroll(letters: Bytes, offsets: Ints, leads: Ints, new_offsets: Ints, out: Bytes) -> None:
     for record in range(len(leads)):
-        source, target = letters[offsets[record] : offsets[record + 1]], out[new_offsets[record] : new_offsets[record + 1]]
+        source, target = (
+            letters[offsets[record] : offsets[record + 1]],
+            out[new_offsets[record] : new_offsets[record + 1]],
+        )
         lap = len(source) - 1
         at = -leads[record] % max(lap, 1)
         for place in range(len(target) - 1):

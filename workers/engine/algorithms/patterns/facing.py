@@ -1,8 +1,8 @@
 """Pairs of hits that face each other, as the primers of a PCR product do.
 
-    ────────▶                 forward: on +
-    ═══════════════════════   the pair's length
-                 ◀─────────   reverse: on -, and starting where the forward one ends or later
+────────▶                 forward: on +
+═══════════════════════   the pair's length
+             ◀─────────   reverse: on -, and starting where the forward one ends or later
 """
 
 from collections.abc import Iterator

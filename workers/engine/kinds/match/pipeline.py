@@ -8,8 +8,6 @@ import numpy as np
 from workers.engine.algorithms.patterns.circles import Text
 from workers.engine.algorithms.patterns.facing import Pairing, Pairs
 from workers.engine.algorithms.patterns.hits import Hits
-from workers.engine.input.topology import says_circular
-from workers.engine.kinds.match.amplicons import amplicon_rows, in_batches
 from workers.engine.algorithms.patterns.scanner import Scanner
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
@@ -20,6 +18,8 @@ from workers.engine.input.panels.reading import read_panel
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.input.reader import Reader
+from workers.engine.input.topology import says_circular
+from workers.engine.kinds.match.amplicons import amplicon_rows, in_batches
 from workers.engine.kinds.match.rows import Found, in_groups, match_rows
 from workers.engine.kinds.match.signatures import Signatures
 from workers.engine.kinds.match.spec import COUNTS, MatchParams, MatchSummary
@@ -27,7 +27,11 @@ from workers.engine.kinds.match.tally import FileTally, Tally
 
 
 class MatchPipeline(Pipeline[MatchParams]):
-    self_tests = (MatchParams(report="best", mismatches=1), MatchParams(report="first", max_unknown=1), MatchParams(edits=2, circular=True, max_amplicon=100))
+    self_tests = (
+        MatchParams(report="best", mismatches=1),
+        MatchParams(report="first", max_unknown=1),
+        MatchParams(edits=2, circular=True, max_amplicon=100),
+    )
 
     def run(self, shard: range) -> Iterator[Rows]:
         self.warnings += self._signatures.warnings

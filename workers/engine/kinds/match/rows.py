@@ -48,7 +48,9 @@ class Found(NamedTuple):
         return cls(placed, sums, past_origin, named + batch.first_record, batch.headers_of(named).name_lines())
 
     def filter(self, keep: NDArray[np.bool_]) -> "Found":
-        return self._replace(hits=self.hits.take(keep), quality_sums=self.quality_sums[keep], past_origin=self.past_origin[keep])
+        return self._replace(
+            hits=self.hits.take(keep), quality_sums=self.quality_sums[keep], past_origin=self.past_origin[keep]
+        )
 
 
 def in_groups(items: Iterable[Found | T]) -> Iterator[list[Found] | T]:

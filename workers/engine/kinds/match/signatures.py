@@ -32,7 +32,10 @@ class Signatures:
         allowance = "edits" if params.edits else "mismatches"
         for odd, what in (
             (lengths == 0, "have no letters and match nowhere"),
-            ((lengths > 0) & (lengths <= getattr(params, allowance)), f"are no longer than `{allowance}` and match everywhere"),
+            (
+                (lengths > 0) & (lengths <= getattr(params, allowance)),
+                f"are no longer than `{allowance}` and match everywhere",
+            ),
         ):
             if odd.any():
                 warnings = [*warnings, f"signatures that {what}: {some(names, odd)}"]

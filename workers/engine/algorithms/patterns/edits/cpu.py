@@ -75,7 +75,9 @@ def _sieve(tables: Tables, words: Words, flags: Bytes) -> None:
                     most = maximum(most, gain)
                     ph, mh = ph + ph, mh + mh
                     pv, mv = mh | ((d0 | ph) ^ ones), ph & d0
-            flagged = where_above(load(tables.head_lengths, first), most + splat(heads, tables.edits), zeros, zeros - ones)
+            flagged = where_above(
+                load(tables.head_lengths, first), most + splat(heads, tables.edits), zeros, zeros - ones
+            )
             store(flags, tile * count + first, resize(flags, flagged))
 
 
@@ -119,7 +121,11 @@ def _locate(tables: Tables, stretch: Stretch, flagged: Ints, pv: Words, mv: Word
                 enough = _known(stretch, start, min(start + span, top)) >= facts[KNOWN_NEEDED]
                 if here <= min(before, after) if clean else enough:
                     if found < len(rows):
-                        rows[found, START], rows[found, PATTERN], rows[found, COST] = start, pattern, here if clean else k
+                        rows[found, START], rows[found, PATTERN], rows[found, COST] = (
+                            start,
+                            pattern,
+                            here if clean else k,
+                        )
                     found += 1
             after, here = here, before
             if not letter:

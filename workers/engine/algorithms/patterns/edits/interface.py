@@ -25,7 +25,9 @@ class Kernels(Protocol):
     def sieve(self, device: Device, tables: Tables, stretch: Stretch) -> DeviceArray:
         """A byte for each tile and pattern, which is 0 only if no match starts there."""
 
-    def locate(self, device: Device, tables: Tables, stretch: Stretch, flagged: DeviceArray, room: int) -> tuple[int, DeviceArray]:
+    def locate(
+        self, device: Device, tables: Tables, stretch: Stretch, flagged: DeviceArray, room: int
+    ) -> tuple[int, DeviceArray]:
         """The number of candidates in the tiles with these bytes and, if there is `room` for them all, their rows."""
 
     def align(self, device: Device, tables: Tables, stretch: Stretch, candidates: DeviceArray) -> Ints:

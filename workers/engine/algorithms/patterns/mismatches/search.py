@@ -24,7 +24,10 @@ class MismatchSearch:
 
     @classmethod
     def build(cls, device: Device, patterns: Patterns, mismatches: int, max_unknown: float) -> "MismatchSearch":
-        index, reach = build_index(device, patterns, mismatches, max_unknown), Reach(patterns.lengths[:: patterns.strands])
+        index, reach = (
+            build_index(device, patterns, mismatches, max_unknown),
+            Reach(patterns.lengths[:: patterns.strands]),
+        )
         return cls(index, patterns.lengths, patterns.strands, reach)
 
     @property

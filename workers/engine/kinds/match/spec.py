@@ -127,7 +127,7 @@ AMPLICONS = Table(
 MATCH = Kind(
     name="match",
     purpose="Find which signatures occur in which samples",
-    uses="Find primers, probes, adapters or barcodes in short or long reads and in assemblies, and what PCR would make.",
+    uses="Find primers, probes, adapters or barcodes in reads or assemblies, and the products of PCR.",
     roles=(
         Role("samples", "Reads or assemblies to search"),
         Role("signatures", "Genes, primers, adapters or barcodes to look for, as FASTA or as a table"),

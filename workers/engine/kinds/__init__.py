@@ -4,6 +4,6 @@ from pkgutil import resolve_name
 
 from workers.engine.contract.spec import Kind
 
-_FOLDERS = ("kmers", "match", "filter", "align", "search", "compare")
+_FOLDERS = ("kmers", "match", "screen", "filter", "align", "search", "compare")
 
 KINDS: dict[str, Kind] = {name: resolve_name(f"{__package__}.{name}.spec:{name.upper()}") for name in _FOLDERS}

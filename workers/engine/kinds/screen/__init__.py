@@ -1,0 +1,1 @@
+"""Which genes or genomes a sample has."""

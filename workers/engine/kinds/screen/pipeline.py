@@ -1,0 +1,130 @@
+"""`screen`: map an assembly, or the consensus of reads, to every reference, and let the alleles compete."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import chain, islice
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+
+from workers.engine.algorithms import mapping
+from workers.engine.algorithms.alleles.loci import Thresholds, find_loci
+from workers.engine.algorithms.alleles.reads import AlleleFinder
+from workers.engine.algorithms.alleles.recruiting import Recruiter
+from workers.engine.algorithms.mapping.interface import Kernels
+from workers.engine.algorithms.mapping.pieces import Pieces
+from workers.engine.algorithms.mapping.text import Records, dna
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.batch import Batch, Headers
+from workers.engine.input.names import told_apart_headers
+from workers.engine.input.reader import AnyBatch
+from workers.engine.input.stream import Group, RecordStream
+from workers.engine.kinds.screen.references import References
+from workers.engine.kinds.screen.rows import CALLS, assembly_rows, read_rows
+from workers.engine.kinds.screen.sample import Nature, guess_nature
+from workers.engine.kinds.screen.spec import GENES, ScreenParams, ScreenSummary
+
+_SEEDS_REACH = 0.75
+_MANY_COPIES = 30
+
+
+class ScreenPipeline(Pipeline[ScreenParams]):
+    self_tests = (ScreenParams(input="reads"), ScreenParams(input="assembly"))
+    reading_share = 0.8
+
+    _nature: Nature | None = None
+    _sequences = _bases = 0
+
+    def run(self, shard: range) -> Iterator[Rows]:
+        references, params = self._references, self.params
+        self.warnings += references.warnings
+        if params.min_identity < _SEEDS_REACH:
+            self.warnings.append(f"genes under {_SEEDS_REACH:.0%} identity may be missed: `search` finds distant ones")
+        with closing(self._sample()) as batches:
+            opening = list(islice(batches, 1))
+            find = self._in_assembly if self._nature == "assembly" else self._in_reads
+            genes = find(chain(opening, batches)) if opening else pa.RecordBatch.from_pylist([], GENES.schema)
+        yield Rows(GENES.name, genes)
+        calls = genes["call"].to_pylist()
+        yield totals(
+            is_assembly=int((self._nature or params.input) == "assembly"),
+            sequences=self._sequences,
+            bases=self._bases,
+            references=len(references.names),
+            genes=len(genes["gene"].unique()),
+            **{call: calls.count(call) for call in CALLS},
+        )
+
+    def merge(self, rows: Iterator[Rows], emit: Emit) -> ScreenSummary:
+        figures = add_totals(rows, emit)
+        return ScreenSummary(input="assembly" if figures.pop("is_assembly") else "reads", **figures)
+
+    def _in_assembly(self, batches: Iterator[AnyBatch]) -> pa.RecordBatch:
+        mapper, found, headers = self._references.mapper, list[Pieces](), list[tuple[str, Headers]]()
+        kernels: Kernels = self.device.kernels(mapping.__name__)
+
+        def map_group(group: Group) -> tuple[Pieces, list[tuple[str, Headers]]]:
+            pieces = mapper.map(Records.join([Records(each.residues, each.offsets) for each in group.batches])).pieces
+            pieces["record"] += group.first
+            return pieces, [(batch.file.name, batch.header_lines) for batch in group.batches]
+
+        groups = RecordStream(cast(Iterator[Batch], batches)).groups(kernels.CONTIG_LETTERS)
+        for pieces, own_headers in self.device.map(map_group, groups):
+            found.append(pieces)
+            headers += own_headers
+        loci = find_loci(mapper, np.concatenate(found), self._thresholds)
+        if self.params.input == "auto" and np.bincount(loci.copies["reference"]).max(initial=0) >= _MANY_COPIES:
+            self.warnings.append("one gene has very many copies: if the sample is reads, set `input` to `reads`")
+        contigs = pa.concat_arrays([each.names() for each in told_apart_headers(headers)])
+        return assembly_rows(self._references, loci, contigs)
+
+    def _in_reads(self, batches: Iterator[AnyBatch]) -> pa.RecordBatch:
+        references = self._references
+        if references.mapper.code is not dna():
+            raise InputError(
+                "protein references can be screened for in an assembly only: give their genes as DNA, "
+                "assemble the reads, or use `search`"
+            )
+        recruiter = self.resident("references", Recruiter, lambda: Recruiter.build(self.device, references.records))
+        passes = chain([batches], iter(self._sample, None))
+        finder = AlleleFinder(
+            references.records, references.mapper, recruiter, self._thresholds, lambda: self.progress(0)
+        )
+        return read_rows(references, *finder.find(passes.__next__))
+
+    def _sample(self) -> Generator[AnyBatch]:
+        """Sets `_nature` before it yields."""
+        stated, sequences, bases = self.params.input, 0, 0
+        for reader in self.readers("samples", Alphabet.NUCLEOTIDE, lambda: None):
+            batches: Iterator[AnyBatch] = self.read(reader) if stated == "assembly" else self.read_on_device(reader)
+            nature, batches = guess_nature(reader, batches) if stated == "auto" else (stated, batches)
+            self._nature = self._nature or nature
+            if nature and nature != self._nature:
+                raise InputError(
+                    "the sample seems to mix reads and an assembly: screen each in its own job, or set `input`",
+                    reader.file.name,
+                )
+            yield from batches
+            sequences, bases = sequences + reader.records, bases + reader.bases
+        self._sequences, self._bases = sequences, bases
+
+    @property
+    def _thresholds(self) -> Thresholds:
+        return Thresholds(self.params.min_identity, self.params.min_coverage)
+
+    @cached_property
+    def _references(self) -> References:
+        def every_batch() -> Iterator[Batch]:
+            for reader in self.readers("references", Alphabet.PROTEIN, lambda: None):
+                yield from self.read(reader)
+                if not reader.bases:
+                    raise InputError("the file holds no references", reader.file.name)
+
+        def load() -> References:
+            return References.build(self.device, self.hold("references", every_batch()), list(self.warnings))
+
+        return self.resident("references", References, load)

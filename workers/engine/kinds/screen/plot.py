@@ -1,0 +1,56 @@
+"""The picture of `screen`."""
+
+from functools import partial
+from typing import Any
+
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from workers.engine.kinds.screen.spec import GENES
+from workers.engine.output.formats import Result
+from workers.engine.output.plotting import Canvas, Drawing, abbreviate
+
+MAX_ROWS = 40
+_COLUMNS = "gene", "call", "identity", "coverage", "depth"
+
+
+def genes_found(result: Result, _region: None) -> Drawing:
+    rows: list[dict[str, Any]] = []
+    count = 0
+    for batch in result.whole(GENES.name, columns=_COLUMNS):
+        rows += batch[: MAX_ROWS - len(rows)].to_pylist()
+        count += len(batch)
+    return partial(_draw, rows, count) if rows else lambda canvas: canvas.say("None of the references was found")
+
+
+def _draw(rows: list[dict[str, Any]], count: int, canvas: Canvas) -> None:
+    genes, calls, identities, coverages, depths = ([row[name] for row in rows] for name in _COLUMNS)
+    palette, places = canvas.palette, range(len(rows))
+    colours: dict[str, Any] = {
+        "exact": palette.accent,
+        "variant": canvas.ramp(0.15),
+        "partial": palette.contrast,
+        "ambiguous": palette.muted,
+    }
+    shades = [colours[call] for call in calls]
+    panels = canvas.panels(1 if depths[0] is None else 2, 130 + 21 * max(len(rows), 4))
+    for axes in panels:
+        named = axes is panels[0] or canvas.narrow
+        axes.set_yticks(places, [canvas.label(gene) if named else "" for gene in genes])
+        axes.tick_params(axis="y", labelcolor=palette.ink)
+        axes.set_ylim(max(len(rows), 4) - 0.3, -0.7)
+        axes.spines["left"].set_visible(False)
+        axes.grid(axis="x")
+
+    axes = panels[0]
+    axes.barh(places, coverages, 0.62, color=shades)
+    title = f"The first {len(rows)} of {count:,} found" if count > len(rows) else "Coverage, and identity"
+    axes.set(title=title, xlabel="Share of the reference covered", xlim=(0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.secondary_yaxis("right").set_yticks(places, [f"{int(each * 1000) / 10:g}%" for each in identities])
+    for axes in panels[1:]:
+        axes.barh(places, depths, 0.62, color=shades)
+        axes.set(title="Depth", xlabel="Reads over each base")
+        axes.xaxis.set_major_formatter(abbreviate)
+    keys = [Patch(color=colour, label=call) for call, colour in colours.items() if call in calls]
+    canvas.figure.legend(handles=keys, loc="outside lower center", ncols=2 if canvas.narrow else 4, frameon=False)

@@ -1,0 +1,65 @@
+"""A job's references, ready to map to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from workers.engine.algorithms.mapping.mapper import LEAST_BASES, Mapper
+from workers.engine.algorithms.mapping.text import Records, dna, protein
+from workers.engine.contract.errors import InputError
+from workers.engine.device import Device
+from workers.engine.input.batch import Batch, concatenate
+from workers.engine.input.composition import Composition
+from workers.engine.input.names import told_apart
+
+MOST_LETTERS = 1 << 28
+"""Positions on both strands must fit an index's 31 bits, and an insertion's word."""
+
+
+@dataclass(frozen=True)
+class References:
+    names: pa.StringArray
+    descriptions: pa.StringArray
+    records: Records
+    mapper: Mapper
+    warnings: list[str]
+
+    @classmethod
+    def build(cls, device: Device, batches: list[Batch], warnings: list[str]) -> "References":
+        if (letters := sum(len(batch.residues) for batch in batches)) > MOST_LETTERS:
+            raise InputError(
+                f"the references have {letters:,} letters, and screen takes {MOST_LETTERS:,}: are the roles swapped?"
+            )
+        code = protein() if _are_protein(batches) else dna()
+        records = concatenate(told_apart(batches))
+        names, descriptions = records.header_lines.split(np.arange(len(records)))
+        if (is_short := records.lengths * code.unit < LEAST_BASES).any():
+            fault = f"under {LEAST_BASES // code.unit} letters, too few to screen for"
+            advice = "Find primers and probes with `match`, and peptides with `search`"
+            if is_short.all():
+                raise InputError(f"every reference has {fault}. {advice}")
+            first = names[is_short.argmax()].as_py()
+            warnings = [*warnings, f"references that have {fault}: {is_short.sum():,}, the first {first!r}. {advice}"]
+        letters_only = Records(records.residues, records.offsets)
+        return cls(names, descriptions, letters_only, Mapper.build(device, code, letters_only), warnings)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (self.mapper, self.records.residues, self.names, self.descriptions))
+
+
+def _are_protein(batches: list[Batch]) -> bool:
+    """All or none must be: DNA that is read as protein would silently match nothing."""
+    if not any(Composition.of(batch.residues).protein_only for batch in batches):
+        return False
+    for batch in batches:
+        for record in range(len(batch)):
+            if Composition.of(batch.letters(record)).looks_like_dna:
+                name = batch.names(np.array([record]))[0].as_py()
+                raise InputError(
+                    f"{name!r} looks like DNA, but the references also have letters that only proteins have: "
+                    "correct those, or screen for DNA and protein in separate jobs",
+                    batch.file.name,
+                )
+    return True

@@ -20,6 +20,8 @@ from workers.engine.device.arrays import Bytes, Ints, Words
 from workers.engine.device.jit import compiled, inlined, instruction
 
 _BLOCK_ROWS = 8
+_BLIND_STEPS = 3
+"""Of a search, taken whatever the bucket's size. That costs less than mispredicting when to stop."""
 _ABSENT = -1
 
 _Counts = NDArray[np.uint32]
@@ -91,6 +93,15 @@ def _list_windows(rows: Words, first_row: int, windows: int, kmers: _Set, block:
     return count
 
 
+@inlined
+def _halve(
+    entries: Bytes, entry_bytes: uint64, mask: uint64, suffix: uint64, low: uint64, size: uint64
+) -> tuple[uint64, uint64]:
+    """A step of a binary search, with no branch. Once one entry or none is left, it changes nothing."""
+    half = size >> uint64(1)
+    return low + half * uint64(_unaligned_word(entries, (low + half) * entry_bytes) & mask <= suffix), size - half
+
+
 @compiled
 def _find(rows: Words, kmers: _Set, block: Ints, places: Ints) -> None:
     """The place among the entries of each window's canonical k-mer, or `_ABSENT`."""
@@ -112,10 +123,10 @@ def _find(rows: Words, kmers: _Set, block: Ints, places: Ints) -> None:
         for i in range(count):
             suffix, low, end = uint64(block[0, i]) & mask, uint64(block[2, i]), uint64(block[3, i])
             size = end - low
-            while size > uint64(1):
-                half = size >> uint64(1)
-                low += half * uint64(_unaligned_word(entries, (low + half) * entry_bytes) & mask <= suffix)
-                size -= half
+            while size > uint64(2**_BLIND_STEPS):
+                low, size = _halve(entries, entry_bytes, mask, suffix, low, size)
+            for _ in range(_BLIND_STEPS):
+                low, size = _halve(entries, entry_bytes, mask, suffix, low, size)
             is_there = (low < end) & (_unaligned_word(entries, low * entry_bytes) & mask == suffix)
             places[uint64(block[1, i])] = int64(low) if is_there else _ABSENT
 

@@ -240,6 +240,36 @@ def test_projects_and_their_batches_take_turns_and_positions_come_true(lifecycle
         assert lifecycle.queues.lengths()["cpu"] == len(order)
 
 
+def test_a_project_of_long_jobs_gets_no_more_of_the_time_than_one_of_short_jobs(lifecycle, monkeypatch):
+    def run_next():
+        attempt = lifecycle.claim(offered(lifecycle)[0], worker)
+        clock.append(clock[-1] + timedelta(seconds=lengths[attempt.job.project]))
+        lifecycle.succeed(attempt, Result({}, [], {}, attempt.job.inputs))
+        order = lifecycle.store.jobs.find_all(lifecycle.queues.waiting("cpu", 99))
+        assert lifecycle.queues.positions(order) == list(range(len(order)))
+        return attempt.job.project
+
+    clock, lengths, worker = [records.now()], {"a": 3600, "b": 400}, join(lifecycle, "worker")
+    monkeypatch.setattr(records, "datetime", SimpleNamespace(now=lambda _: clock[-1]))
+    for project in "aaa" + "b" * 18:
+        queued(lifecycle, None, project)
+    assert "".join(run_next() for _ in range(21)) == "a" + "b" * 9 + "a" + "b" * 9 + "a"
+
+    for project in "bbba":  # nobody waited for the last hour, so it is not held against its project
+        queued(lifecycle, None, project)
+    assert "".join(run_next() for _ in range(4)) == "babb"
+
+
+def test_jobs_that_outgrow_a_side_lane_pass_nobody(lifecycle):
+    worker = join(lifecycle, "worker")
+    ids = [queued(lifecycle, None, project).id for project in "abbb"]
+    for job_id in ids[1:]:
+        attempt = lifecycle.claim(job_id, worker, lane=1)
+        lifecycle.mark_heavy(job_id)
+        lifecycle.hand_back(attempt)
+    assert offered(lifecycle) == ids
+
+
 def test_jobs_that_format_1_left_waiting_keep_their_order(lifecycle):
     client, queue = lifecycle.store.redis, lifecycle.queues["cpu"]
     ids = [queued(lifecycle, batch).id for batch in [None] * 6 + ["b"] * 2]

@@ -111,11 +111,16 @@ class Queues:
             self[was.queue].withdraw(writes, before, next(claimed, None))
         if job and place and was != place:
             self[place.queue].add(writes, job)
-        for name in {each.queue for each in (was, place) if each and was != place}:
-            self[name].offer(writes)
+        reordered = {each.queue for each in (was, place) if each and was != place}
         held, holds = _leases(before), _leases(job)
         for lease in held.keys() - holds.keys():
-            self[lease[0]].started_job_registry.remove_execution(self._execution(held[lease]), pipeline=writes)
+            attempt, queue = held[lease], self[lease[0]]
+            queue.started_job_registry.remove_execution(self._execution(attempt), pipeline=writes)
+            if not attempt.step.lane and (seconds := int(attempt.step.seconds)) > 0:
+                queue.turns.charge(writes, attempt.job.project, seconds)
+                reordered.add(lease[0])
+        for name in reordered:
+            self[name].offer(writes)
         for lease in holds.keys() - held.keys():
             self.renew(writes, holds[lease])
 

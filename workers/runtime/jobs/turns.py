@@ -4,7 +4,9 @@ Jobs that have already started go first. Then the projects take turns, a job eac
 was served longest ago is next. A project's turns alternate in the same way between its two lines:
 single jobs, and those of batches. Each line is in order of age.
 
-No clock is involved, so a job's position is exact until another job joins or leaves.
+A job that has held a worker for whole seconds costs its project as many further turns, so projects
+share the pool's time, whatever their jobs' sizes. This is start-time fair queueing (Goyal et al., 1996),
+with turns for its virtual clock. Debts lapse whenever no job waits.
 """
 
 from collections.abc import Sequence
@@ -23,6 +25,8 @@ local turns = KEYS[1]
 local function served(name) return tonumber(redis.call('HGET', turns .. ':served', name) or 0) end
 local function size(line) return redis.call('ZCARD', turns .. ':' .. line) end
 local function head(line, most) return redis.call('ZRANGE', turns .. ':' .. line, 0, most - 1) end
+local function served_last(project) return math.max(served(':turn'), served(project)) end
+local function owed(project) return math.max(0, served(project) - served_last(head('projects', 1)[1])) end
 local function lines(project)
     local single, batched = 'single:' .. project, 'batched:' .. project
     if served(batched) < served(single) then return batched, single end
@@ -32,23 +36,26 @@ end
 FIRST = (
     _PRELUDE
     + """
-local function deal(hands, into, most)
-    for round = 1, most do
-        local before = #into
-        for _, hand in ipairs(hands) do
-            if #into < most then into[#into + 1] = hand[round] end
-        end
-        if #into == before then break end
+local function alternating(project, most)
+    local one, other = lines(project)
+    local ones, others, ids = head(one, most), head(other, most), {}
+    for at = 1, math.max(#ones, #others) do
+        ids[#ids + 1] = ones[at]
+        ids[#ids + 1] = others[at]
     end
-    return into
+    return ids
 end
 local function first(most)
-    local hands = {}
+    local waiting, ids = {}, head('started', most)
     for at, project in ipairs(head('projects', most)) do
-        local one, other = lines(project)
-        hands[at] = deal({head(one, most), head(other, most)}, {}, most)
+        local debt = owed(project)
+        for round, id in ipairs(alternating(project, most)) do
+            waiting[#waiting + 1] = {id = id, order = (debt + round) * most + at}
+        end
     end
-    return deal(hands, head('started', most), most)
+    table.sort(waiting, function(a, b) return a.order < b.order end)
+    for at = 1, math.min(#waiting, most - #ids) do ids[#ids + 1] = waiting[at].id end
+    return ids
 end
 local function first_not_in(list, most)
     local taken, ids = {}, {}
@@ -64,15 +71,21 @@ end
 _SETTLE = (
     _PRELUDE
     + """
-local project, line_served = ARGV[1], ARGV[2]
+local project, seconds, line_served = ARGV[1], tonumber(ARGV[2]), ARGV[3]
 if line_served then
-    local turn = redis.call('HINCRBY', turns .. ':served', ':turn', 1)
-    redis.call('HSET', turns .. ':served', project, turn, line_served, turn)
+    local turn = served_last(project) + 1
+    redis.call('HSET', turns .. ':served', ':turn', turn, project, turn, line_served, turn)
+elseif seconds > 0 then
+    local due = redis.call('HINCRBY', turns .. ':served', project, seconds)
+    redis.call('HSET', turns .. ':served', ':due', math.max(served(':due'), due))
 end
 if size('single:' .. project) + size('batched:' .. project) > 0 then
     redis.call('ZADD', turns .. ':projects', served(project), project)
 else
     redis.call('ZREM', turns .. ':projects', project)
+end
+if size('projects') == 0 and served(':due') > served(':turn') then
+    redis.call('HSET', turns .. ':served', ':turn', served(':due'))
 end
 """
 )
@@ -84,10 +97,11 @@ local rank = redis.call('ZRANK', turns .. ':' .. line, ARGV[3])
 if not rank or line == 'started' then return rank end
 local one, other = lines(project)
 local round = rank + (line == one and math.min(size(other), rank) or math.min(size(one), rank + 1))
-local ahead, earlier = size('started') + round, 1
+local ahead, earlier, turn = size('started') + round, 1, round + owed(project)
 for _, each in ipairs(head('projects', 0)) do
     if each == project then earlier = 0 else
-        ahead = ahead + math.min(size('single:' .. each) + size('batched:' .. each), round + earlier)
+        local its_turns = math.max(turn - owed(each) + earlier, 0)
+        ahead = ahead + math.min(size('single:' .. each) + size('batched:' .. each), its_turns)
     end
 end
 return ahead
@@ -96,8 +110,11 @@ return ahead
 
 
 def line_of(job: JobRecord) -> str:
-    """A job that has started is first in line for one worker, and takes its turn for any more."""
-    if job.claims and not job.running_steps:
+    """A job that has started is first in line for one worker, and takes its turn for any more.
+
+    One that did not fit in a side lane has yet to have its turn, or a batch of such jobs would pass all others.
+    """
+    if job.claims and not job.running_steps and not (job.heavy and job.steps[-1].lane):
         return _STARTED
     return f"{'batched' if job.batch else 'single'}:{job.project}"
 
@@ -111,14 +128,17 @@ class Turns:
         since = now() if job.running_steps else job.created_at
         writes.zadd(f"{self.name}:{line_of(job)}", {job.id: since.timestamp()})
         writes.sadd(self._members, job.id)
-        writes.eval(_SETTLE, 1, self.name, job.project)
+        writes.eval(_SETTLE, 1, self.name, job.project, 0)
 
     def leave(self, writes: Pipeline, job: JobRecord, served: bool) -> None:
         """If it was `served`, its project has had its turn."""
         line = line_of(job)
         writes.zrem(f"{self.name}:{line}", job.id)
         writes.srem(self._members, job.id)
-        writes.eval(_SETTLE, 1, self.name, job.project, *([line] if served and line != _STARTED else []))
+        writes.eval(_SETTLE, 1, self.name, job.project, 0, *([line] if served and line != _STARTED else []))
+
+    def charge(self, writes: Pipeline, project: str, seconds: int) -> None:
+        writes.eval(_SETTLE, 1, self.name, project, seconds)
 
     def count(self, reads: Pipeline) -> None:
         reads.scard(self._members)

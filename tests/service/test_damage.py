@@ -96,6 +96,25 @@ def test_decay_that_no_time_shows_is_healed_by_an_upload_and_found_by_the_doctor
     server.upload(content)
 
 
+def test_a_worker_forgets_what_it_made_of_a_decayed_upload_once_that_is_healed(server):
+    content = f">marker\n{MARKER}\n>other\n{Synthetic(1).dna(2_000_000)}\n".encode()
+    signatures, samples = server.upload(content), server.upload(genome(100))
+
+    def matches():
+        body = {"inputs": {"samples": [samples["id"]], "signatures": [signatures["id"]]}}
+        return expect(202, server.post("/v1/jobs/match", params={"wait": PATIENCE}, json=body))["summary"]["matches"]
+
+    flip(stored_path(server, signatures), 8 * content.index(b"ATTACA") + 1)
+    integrity.vouch(Blobs(server.settings.data_dir), f"files/{signatures['id']}")
+    assert matches() == 0
+    server.upload(content)
+    assert matches() == 1
+
+    healed = stored_path(server, signatures).stat()
+    server.upload(content)
+    assert stored_path(server, signatures).stat().st_mtime_ns == healed.st_mtime_ns  # so it stays resident
+
+
 def test_a_resumable_upload_that_was_cut_goes_on_from_what_is_left(server):
     content = os.urandom(1000)
     path = tus.create(server, 1000)

@@ -77,27 +77,32 @@ def _check_upload(blobs: Blobs, blob: str, file: FileRecord) -> None:
 
 
 @contextmanager
-def _sound_uploads(blobs: Blobs, uploads: dict[str, FileRecord]) -> Iterator[None]:
+def _sound_uploads(blobs: Blobs, uploads: dict[str, FileRecord]) -> Iterator[dict[str, int]]:
+    """Gives the time at which each was written, which healing moves."""
     stamps = {blob: integrity.current_stamp(blobs, blob) for blob in uploads}
+    written = {blob: stamp.modified_ns if stamp else 0 for blob, stamp in stamps.items()}
     for blob, file in uploads.items():
         _check_upload(blobs, blob, file)
     try:
-        yield
+        yield written
     finally:
         for blob, file in uploads.items():
-            if integrity.current_stamp(blobs, blob) != stamps[blob]:
+            if (now := integrity.current_stamp(blobs, blob)) != stamps[blob]:
                 _check_upload(blobs, blob, file)
+                if now and now.modified_ns != written[blob]:
+                    raise InputError("the server's copy was repaired while the job read it: submit it again", file.name)
 
 
 class Inputs:
-    def __init__(self, job: JobRecord, blobs: Blobs, in_place: dict[str, _OpenFile]) -> None:
+    def __init__(self, job: JobRecord, blobs: Blobs, in_place: dict[str, _OpenFile], written: dict[str, int]) -> None:
         self._job, self._in_place = job, in_place
 
         def engine_input(file: FileRecord) -> Input:
             path = blobs.path(file.blob) if file.blob else in_place[file.id].path
             # With the project in it, no cache tells one project what another has.
             content = file.sha256 or file.id
-            return Input(file.name, path, f"{file.project}:{content}:{_spoilt[content]}")
+            version = written[file.blob] if file.blob else 0
+            return Input(file.name, path, f"{file.project}:{content}:{version}:{_spoilt[content]}")
 
         self.roles = {role: [*map(engine_input, files)] for role, files in job.inputs.items()}
 
@@ -115,14 +120,14 @@ def open_inputs(job: JobRecord, blobs: Blobs, digest: bool = True) -> Iterator[I
     """Raises InputError, on the way in or out, if a file has changed. Missing digests are taken meanwhile."""
     in_place: dict[str, _OpenFile] = {}
     with ExitStack() as stack:
-        stack.enter_context(_sound_uploads(blobs, {file.blob: file for file in job.files if file.blob}))
+        written = stack.enter_context(_sound_uploads(blobs, {file.blob: file for file in job.files if file.blob}))
         hashers = stack.enter_context(ThreadPoolExecutor(4, "sha256")) if digest else None
         for record in {file.id: file for file in job.files if file.path}.values():
             _allow_many_open_files()
             file = in_place[record.id] = stack.enter_context(closing(_OpenFile(record, hashers)))
             file.check_registered()
             stack.callback(file.check_undisturbed)  # also after an error, whose likelier cause a change is
-        yield Inputs(job, blobs, in_place)
+        yield Inputs(job, blobs, in_place, written)
 
 
 def _allow_many_open_files() -> None:

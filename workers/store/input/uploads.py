@@ -1,8 +1,10 @@
 """A file on its way in."""
 
+import filecmp
 import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import BinaryIO
 
 from workers.store.backends.blobs import Blobs
@@ -11,9 +13,6 @@ from workers.store.errors import NotReadyError
 from workers.store.input import integrity
 from workers.store.records import new_id
 from workers.store.records.files import check_name
-
-_CHEAPER_TO_HASH = 2**20
-"""Up to this size, checking a stored copy takes less time than the fsyncs that would replace it."""
 
 _hashers = ThreadPoolExecutor(thread_name_prefix="sha256")
 
@@ -50,12 +49,14 @@ class Upload:
         return self._keep_as(self.blob)
 
     def heal(self, stored: str) -> str:
-        """Take the place of the stored copy of the same content, which may have decayed in ways that nothing shows."""
-        if self.size > _CHEAPER_TO_HASH or integrity.find_damage(
-            self._blobs, stored, self.size, self.sha256, thorough=True
-        ):
-            self._keep_as(stored)
-        return stored
+        """Take the place of the stored copy of the same content, if that has decayed.
+
+        A sound one keeps its modification time, by which workers know that what they made of it still holds.
+        """
+        with suppress(FileNotFoundError):
+            if filecmp.cmp(self._blobs.path(self._draft), self._blobs.path(stored), shallow=False):
+                return stored
+        return self._keep_as(stored)
 
     def _keep_as(self, blob: str) -> str:
         if self.kept and self.place == blob:

@@ -145,10 +145,7 @@ def test_samples_that_share_a_name_are_told_apart_or_refused():
     header, rows = "Sample_ID,Sample_Name\n", ["a,gut\n", "b,skin\n", "c,gut\n"]
     wanted = {"a": illumina("gut_S1"), "b": illumina("skin_S2"), "c": illumina("gut_S3")}
     files = [name for names in wanted.values() for name in names]
-    by_number = assign(header + "".join(rows), files)
-    assert by_number.files == wanted
-    assert by_number.warnings[0].endswith("run's order: a, c")
-    for edited in (rows[2:], [rows[1], rows[2], rows[0]]):
+    for edited in (rows, rows[::-1], rows[2:], [rows[1], rows[2], rows[0]]):
         assert "not clear" in assign(header + "".join(edited), files).problems[0]
     in_folders = {id_: [f"{id_}/{name}" for name in names] for id_, names in wanted.items()}
     assert assign(header + rows[2], in_folders["a"] + in_folders["c"]).files == {"c": in_folders["c"]}
@@ -357,7 +354,11 @@ def test_a_lone_file_in_a_strangers_folder_is_not_taken():
 
 @pytest.mark.parametrize(
     "folders",
-    [("Analysis/1/Data/fastq", "Analysis/2/Data/fastq"), ("Alignment_1/20260301_1015", "Alignment_2/20260302_0900")],
+    [
+        ("Analysis/1/Data/fastq", "Analysis/2/Data/fastq"),
+        ("Alignment_1/20260301_1015", "Alignment_2/20260302_0900"),
+        ("old", "new"),
+    ],
 )
 def test_two_analyses_are_not_mixed(folders):
     old, new = folders
@@ -369,6 +370,12 @@ def test_two_analyses_are_not_mixed(folders):
     ]:
         [problem] = assign(f"Sample_ID\n{sheet}", files).problems
         assert old in problem and new in problem and "give one analysis's folder" in problem
+
+
+def test_folders_that_the_sheet_calls_projects_are_one_analysis():
+    files = illumina("soil/a_S1") + illumina("sea/b_S2")
+    assert "column Sample_Project" in assign("Sample_ID\na\nb", files).problems[0]
+    assert assign("Sample_ID,Sample_Project\na,soil\nb,sea", files).problems == []
 
 
 def test_lanes_may_have_folders_of_their_own():
@@ -435,6 +442,24 @@ def test_in_random_runs_a_sample_gets_its_own_reads_or_nothing_runs(by_name):
             assert assignment.files == truth, (sheet, files)
             ran += 1
     assert ran > 380
+
+
+@pytest.mark.parametrize("layout", ["{project}/{folder}{name}", "{project}/{name}", "{name}", "{id}"])
+def test_a_sheet_that_was_cut_and_sorted_after_the_run_gives_no_sample_anothers_reads(layout):
+    rng, ran = random.Random(1), 0
+    for _ in range(300):
+        rows, truth = {}, {}
+        for number, id_ in enumerate(rng.sample("123456789", 6), 1):
+            name, project = rng.choice([id_, "gut", *"123456789"]), rng.choice(["LabA", "LabB"])
+            rows[id_] = f"{id_},{name},{project}"
+            stem = layout.format(id=id_, name=name, project=project, folder=f"{id_}/" * (name != id_))
+            truth[id_] = illumina(f"{stem}_S{number}")
+        kept = rng.sample([*rows], rng.randint(1, 6))
+        sheet = "\n".join(["[Data]", "Sample_ID,Sample_Name,Sample_Project", *map(rows.get, kept)])
+        if not (assignment := assign(sheet, [file for each in truth.values() for file in each])).problems:
+            assert assignment.files == {id_: truth[id_] for id_ in kept}, (sheet, truth)
+            ran += 1
+    assert ran > 20
 
 
 MANIFEST = """\

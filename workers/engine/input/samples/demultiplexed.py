@@ -20,11 +20,6 @@ _MAX_SPELLINGS = 10**5
 _LANE_FOLDER = re.compile(r"(?i:l(?:ane)?_?\d+)|DefaultProject")
 _AROUND_NAME = re.compile(r"^Sample_|(?:_L\d+)?(?:[_-]ds\.\w+|-\d{6,})?$")
 """What CASAVA and BaseSpace add to a sample's name, for its folder."""
-_ANALYSIS = re.compile(
-    r"(?:re-?)?(?:analysis|alignment|demux|demultiplex|unaligned|bcl2fastq|bcl_?convert|requeue)[^/]*(?:/\d[\d_-]*)?",
-    re.I,
-)
-"""As in `Analysis/2` and `Alignment_2/20260301_101500`."""
 _ANYONES_FOLDER = re.compile(r"(?i:fastq|basecalls|reads|data|raw|out|run|samples)|^$")
 _ONE_ANALYSIS = "give one analysis's folder, or name the files in columns fastq_1 and fastq_2"
 
@@ -92,7 +87,6 @@ class Demultiplexed(Finder):
         self._names_in = Counter(parent for parent, _ in {(file.path.parent, file.name) for file in self._claims})
         self._sizes: dict[str, int] = {}
         self._origins: dict[PurePosixPath, list[str]] = defaultdict(list)
-        self._told_by_number: list[str] = []
         self._spellings_compared = 0
 
     def files_of(self, sample: Sample) -> list[PurePosixPath]:
@@ -126,17 +120,12 @@ class Demultiplexed(Finder):
         fullest = max(self._sizes.values(), default=0)
         if short := [id_ for id_, size in self._sizes.items() if size < fullest]:
             warnings.append(f"these samples have fewer lanes or mates than others: {listed(short)}")
-        if self._told_by_number:
-            warnings.append(
-                "these samples share a name, and have the right files only if their rows are still in the run's "
-                f"order: {listed(self._told_by_number)}"
-            )
         if len(self._origins) > 1:
             places = listed([f"{ids[0]!r} in {origin}" for origin, ids in self._origins.items()])
-            if len({tuple(_ANALYSIS.findall(str(origin))) for origin in self._origins}) > 1:
-                problems.append(f"the samples' files are from different analyses ({places}): {_ONE_ANALYSIS}")
-            else:
-                warnings.append(f"the samples' files are in different folders: {places}")
+            problems.append(
+                f"the samples' files are in different folders ({places}), which could be different analyses: "
+                f"{_ONE_ANALYSIS}. If these are projects' folders, give each sample's in a column Sample_Project"
+            )
         return problems, warnings
 
     def _called(self, name: str) -> list[Fastq]:
@@ -165,26 +154,34 @@ class Demultiplexed(Finder):
             return [file for name in own for file in self._called(name) if not self._is_foreign(sample, file.path)]
 
         def evidence(scheme: dict[str, list[Fastq]]) -> int:
-            return sum(bool(found) + any(_is_filed_under(id_, file) for file in found) for id_, found in scheme.items())
+            return sum(map(bool, scheme.values()))
 
         def explains_all(scheme: dict[str, list[Fastq]]) -> bool:
             """Each file that either leads to, down to its S number."""
             numbered = {file for id_, found in scheme.items() for file in found if file.number == self._numbers[id_]}
             return numbered.issuperset(chain(*by_id.values(), *by_name.values()))
 
+        def is_whole(scheme: dict[str, list[Fastq]]) -> bool:
+            """Each sample has a file, and each file a sample."""
+            return all(scheme.values()) and set(chain(*scheme.values())) == set(self._files)
+
+        def is_its(id_: str, file: Fastq) -> bool:
+            """Where samples have folders."""
+            folder = file.path.parent.name
+            is_anothers = folder in self._numbers and _is_filed_under(folder, file)
+            return _is_filed_under(id_, file) or (file.name in (id_, _hyphenated(id_)) and not is_anothers)
+
         spelt = Counter(name for sample in samples for name in _names(sample))
         by_id = {each.id: files(each, {each.id}) for each in samples}
         by_name = {each.id: files(each, set(each.values("samplename")) or {each.id}) for each in samples}
         if any(_is_filed_under(id_, file) for id_, found in by_name.items() for file in found):
-            by_name = {
-                id_: [file for file in found if file.name in (id_, _hyphenated(id_)) or _is_filed_under(id_, file)]
-                for id_, found in by_name.items()
-            }
+            return {id_: [file for file in found if is_its(id_, file)] for id_, found in by_name.items()}
         other, chosen = sorted((by_id, by_name), key=lambda scheme: (explains_all(scheme), evidence(scheme)))
-        if evidence(chosen) == evidence(other) and not explains_all(chosen):
-            self._in_doubt = {id_ for id_ in chosen if chosen[id_] and other[id_] and chosen[id_] != other[id_]}
         taken = set(chain(*chosen.values()))
         in_order = all(file.number in (0, self._numbers[id_]) for id_, found in chosen.items() for file in found)
+        if not (explains_all(chosen) or (is_whole(chosen) and not is_whole(other))):
+            rivals = {id_ for id_, found in other.items() if found and found != chosen[id_]}
+            self._in_doubt = {id_ for id_ in rivals if chosen[id_] or not in_order or taken.intersection(other[id_])}
         for id_, found in other.items():
             if id_ in self._in_doubt:
                 chosen[id_] = [*{*chosen[id_], *found}]
@@ -194,12 +191,15 @@ class Demultiplexed(Finder):
         return chosen
 
     def _own(self, sample: Sample) -> list[Fastq]:
-        """Samples can share a name. Where no folder has told them apart, S numbers may."""
-        files, projects, number = self._candidates[sample.id], _projects(sample), self._numbers[sample.id]
+        """Samples can share a name. Only folders tell them apart: S numbers would be swapped by sorting the sheet."""
+        files, projects = self._candidates[sample.id], _projects(sample)
         if len(projects) > 1:
             raise UnclearError(f"its id is used in several projects ({listed([*projects])}): give each its own")
         if sample.id in self._in_doubt:
-            raise UnclearError(f"both its id and its name are those of files ({paths_of(files)}): keep only the one")
+            raise UnclearError(
+                f"it is not clear if the files go by ids or by names, and so if these are its own ({paths_of(files)}): "
+                "name them in columns fastq_1 and fastq_2, or delete the column Sample_Name if they go by ids"
+            )
         if not files:
             return []
         claims, numbers = max(len(self._claims[file]) for file in files), {file.number for file in files}
@@ -211,9 +211,11 @@ class Demultiplexed(Finder):
         if claims == len(numbers) == 1:
             self._check_project(sample, files[0])
             return files
-        if self._in_run_order and not self._rows_are_gone:
-            self._told_by_number.append(sample.id)
-            return [file for file in files if file.number == number]
+        if claims > 1:
+            raise UnclearError(
+                f"another sample has its name, so it is not clear which of these are its files ({paths_of(files)}): "
+                "name each sample's in columns fastq_1 and fastq_2, or put them in a folder named after its id"
+            )
         raise UnclearError(f"it is not clear which of these are its files ({paths_of(files)}): {_ONE_ANALYSIS}")
 
     def _check_project(self, sample: Sample, file: Fastq) -> None:
@@ -247,10 +249,6 @@ class Demultiplexed(Finder):
             if path not in claimed
         }
         return {path: label for path, label in found.items() if label[0] not in self._sheet.commented}
-
-    @cached_property
-    def _rows_are_gone(self) -> bool:
-        return any(0 < number <= len(self._numbers) for _, number in self._strays.values())
 
     @cached_property
     def _nearest(self) -> Nearest:

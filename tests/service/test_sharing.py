@@ -74,6 +74,29 @@ def test_small_jobs_pass_a_long_one_which_their_ends_do_not_disturb(server):
         assert (heavy["status"], heavy["attempts"], heavy["queue_position"]) == ("queued", 0, 0)
 
 
+def test_a_job_that_outgrows_a_side_lane_waits_for_the_main_one(tmp_path, one_worker):
+    files = {"queries": dna(150, 1), "targets": dna(10**6, 2)}
+    with Server(tmp_path, **one_worker, SEQWARP_MEMORY_BUDGET="512MiB") as server:
+        server.idle_workers()
+        with long_job(server):
+            job = expect(202, server.post("/v1/jobs/align", files=files, data={"mode": "global"}))
+            until(lambda: (seen := server.job(job))["attempts"] and seen["status"] != "running")
+            assert server.job(job)["status"] == "queued"
+            assert server.submit()["status"] == "succeeded"
+        job = server.job(job, wait=PATIENCE)
+        assert (job["status"], job["attempts"], job["tables"]["alignments"]["rows"]) == ("succeeded", 2, 1)
+
+
+def test_a_small_job_passes_a_long_one_that_reads(server):
+    """So many mismatches make every place a candidate for every signature."""
+    files = {"samples": dna(10**6) * 8, "signatures": b"".join(dna(400, seed) for seed in range(1, 3000))}
+    long = expect(202, server.post("/v1/jobs/match", files=files, data={"mismatches": 199}))
+    await_status(server, long, "running")
+    assert server.submit()["status"] == "succeeded"
+    assert server.job(long)["status"] == "running"
+    delete_and_await_stop(server, long)
+
+
 def test_a_project_is_not_kept_waiting_by_another_or_a_batch_by_single_jobs(server, new_key):
     other = new_key()
     sheet = "sample,fastq_1\n" + "".join(f"s{i},{i}.fq\n" for i in range(2))
@@ -117,6 +140,11 @@ def bounded_memory(server):
     assert int(peak) * 1024 < MAX_API_BYTES
 
 
+def slow_client(server):
+    transport = httpx.HTTPTransport(socket_options=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**17)])
+    return httpx.Client(base_url=server.base_url, headers=server.headers, timeout=PATIENCE, transport=transport)
+
+
 def test_stalled_downloads_take_little_memory_hold_up_nobody_and_go_on_later(server):
     def digest(chunks):
         hashed = hashlib.sha256()
@@ -127,9 +155,7 @@ def test_stalled_downloads_take_little_memory_hold_up_nobody_and_go_on_later(ser
     job = server.submit(dna(1_500_000), k=31, keep_kmers=True)
     path, formats = f"/v1/jobs/{job['id']}/result?table=kmers&format=", ["tsv", "json", "parquet", "csv"]
     whole = {name: digest([server.get(path + name).content]) for name in formats}
-    transport = httpx.HTTPTransport(socket_options=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**17)])
-    slow = httpx.Client(base_url=server.base_url, headers=server.headers, timeout=PATIENCE, transport=transport)
-    with bounded_memory(server), slow, ExitStack() as streams, ThreadPoolExecutor(40) as threads:
+    with bounded_memory(server), slow_client(server) as slow, ExitStack() as streams, ThreadPoolExecutor(40) as threads:
         names = formats * 10
         stalled = [*threads.map(lambda name: streams.enter_context(slow.stream("GET", path + name)), names)]
         assert digest([server.get(path + "tsv").content]) == whole["tsv"]
@@ -137,6 +163,27 @@ def test_stalled_downloads_take_little_memory_hold_up_nobody_and_go_on_later(ser
         resumed = threads.map(lambda response: digest(response.iter_bytes()), stalled[:8])
         assert list(resumed) == [whole[name] for name in names[:8]]
     until(lambda: not [file for file in Path(f"/proc/{server.process.pid}/fd").iterdir() if is_scratch(file)])
+
+
+def test_a_stalled_export_waits_on_disk_and_holds_up_no_other(server):
+    rng, names = Random(1), [f"s{number}" for number in range(200)]
+    columns = [f"note{number}" for number in range(40)]
+    rows = ([name, *(rng.randbytes(500).hex() for _ in columns)] for name in names)
+    sheet = "\n".join(map(",".join, [["Sample_ID", *columns], ["one"], *rows]))
+    files = {"sample_sheet": ("sheet.csv", sheet), "files": ("one_S1_L001_R1_001.fastq", READS)}
+    batch = expect(202, server.post("/v1/batches", params={"wait": PATIENCE}, files=files, data={"kind": "kmers"}))
+    path = f"/v1/batches/{batch['id']}/export"
+
+    def spooled():
+        return [*filter(is_scratch, Path(f"/proc/{server.process.pid}/fd").iterdir())]
+
+    with slow_client(server) as slow, ExitStack() as streams:
+        stalled = [streams.enter_context(slow.stream("GET", path)) for _ in range(4)]
+        assert len(spooled()) == len(stalled)
+        whole = server.get(path).content
+        assert whole.count(b"\n") == len(names) + 2
+        assert stalled[0].read() == whole
+    until(lambda: not spooled(), 20)
 
 
 def is_scratch(descriptor):

@@ -9,8 +9,7 @@ import asyncio
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
 from traceback import clear_frames
 from typing import IO
 
@@ -185,17 +184,34 @@ class Download(StreamingResponse):
         return piece
 
 
-def spooled(chunks: Iterable[bytes], blobs: Blobs) -> Iterator[bytes]:
-    """Render now what could not be rendered again. If it is large, it waits for its client on disk."""
-    file = tempfile.SpooledTemporaryFile(_PIECE_BYTES, dir=str(blobs.path(SCRATCH)))  # noqa: SIM115
-    for chunk in chunks:
-        if file.tell() + len(chunk) > _PIECE_BYTES:
-            blobs.space.check(len(chunk))
-        file.write(chunk)
-    file.seek(0)
+class Spooled(StreamingResponse):
+    """Renders at once what could not be rendered again. If that is large, it waits for its client on disk."""
 
-    def pieces() -> Iterator[bytes]:
-        with file:
-            yield from iter(partial(file.read, _PIECE_BYTES), b"")
+    def __init__(
+        self,
+        chunks: Iterable[bytes],
+        blobs: Blobs,
+        check_caller: Callable[[], Awaitable[None]],
+        headers: Mapping[str, str],
+        media_type: str,
+    ) -> None:
+        super().__init__(self._pieces(), headers=headers, media_type=media_type)
+        self._check_caller = check_caller
+        with ExitStack() as on_error:
+            file = on_error.enter_context(tempfile.SpooledTemporaryFile(_PIECE_BYTES, dir=str(blobs.path(SCRATCH))))
+            for chunk in chunks:
+                if file.tell() + len(chunk) > _PIECE_BYTES:
+                    blobs.space.check(len(chunk))
+                file.write(chunk)
+            file.seek(0)
+            on_error.pop_all()
+        self._file = file
 
-    return pieces()
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._file, suppress(HTTPException):
+            await super().__call__(scope, receive, send)
+
+    async def _pieces(self) -> AsyncIterator[bytes]:
+        while piece := await run_in_threadpool(self._file.read, _PIECE_BYTES):
+            await self._check_caller()
+            yield piece

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
@@ -11,7 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
-from app.api.http.downloads import spooled
+from app.api.http.credentials import check_caller
+from app.api.http.downloads import Spooled
 from app.api.http.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.http.watching import Watcher
 from app.api.job_requests import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest
@@ -120,14 +122,17 @@ async def get_batch(
 
 
 @router.get("/{batch_id}/export", response_class=StreamingResponse)
-async def export_batch(service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv") -> Response:
+async def export_batch(
+    request: Request, service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv"
+) -> Response:
     """A row for each sample, in the sheet's order, as it stands now."""
 
     def respond() -> Response:
         table = export(service, batch, format)
-        body = spooled(table.chunks, service.store.blobs)
+        check, headers = partial(check_caller, request), as_attachment(table.file_name)
+        response = Spooled(table.chunks, service.store.blobs, check, headers, table.media_type)
         service.store.audit.record_now(caller, "batch.export", batch.id)
-        return StreamingResponse(body, headers=as_attachment(table.file_name), media_type=table.media_type)
+        return response
 
     return await to_thread.run_sync(respond, limiter=_exporting)
 

@@ -47,9 +47,9 @@ def plainly_masked(sequence):
                 letters[start : i + 1] = "X" * (i + 1 - start)
 
     for period in range(1, 17):
-        follow(scores.diagonal(-period), period, 34)
+        follow(scores.diagonal(-period), period, 38)
     odds = np.pad((32 * np.exp(0.3176 * scores)).round() / 32, [(0, 0), (16, 0)], constant_values=1)
-    follow((round(256 * (np.log(row[i : i + 16].mean()) - 0.1)) for i, row in enumerate(odds)), 0, 2560)
+    follow((round(256 * (np.log(row[i : i + 16].mean()) - 0.1)) for i, row in enumerate(odds)), 0, 12 * 256)
     return "".join(letters)
 
 
@@ -72,7 +72,7 @@ def test_a_repeat_is_masked_and_its_flanks_are_not(device, matrix):
 
 
 def test_a_stretch_that_is_rich_in_a_letter_is_masked_though_it_has_no_period(device):
-    rich = "PATIPVPPPATYAPPAPLANAYTPEEKLTHPLPPPPPHQDAVPNYKMPSAPPTEMPLPSRP"
+    rich = "PATIPVPPQAPTYAPPSPLANPYTPEPKLPTHPLPPGPHQPDAVPNPYKMPSAPPTEPMLPWSPRPFPVCPP"
     [found] = masked(device, [PLAIN + rich + PLAIN])
     assert found.count("X") > 40
     assert (found[:85], found[-80:]) == (PLAIN[:85], PLAIN[-80:])
@@ -86,10 +86,10 @@ def test_masks_against_plain_python(device):
         lambda n: dna(rng, n, NATURAL) * 4,
     ]
     sequences = ["".join(rng.choice(pieces)(rng.randrange(22)) for _ in range(rng.randrange(6))) for _ in range(60)]
-    sequences += ["", "Q" * 7, "Q" * 7, "Q" * 8, "W" * 5]
+    sequences += ["", "Q" * 8, "Q" * 8, "Q" * 9, "W" * 5]
     found = masked(device, sequences)
     assert found == list(map(plainly_masked, sequences))
-    assert found[-3:] == ["Q" * 7, "Q" + "X" * 7, "WXXXX"]
+    assert found[-3:] == ["Q" * 8, "Q" + "X" * 8, "WXXXX"]
 
 
 @pytest.mark.parametrize("matrix", ["BLOSUM62", "PAM30", "PAM250"])
@@ -154,6 +154,19 @@ def test_a_protein_of_low_complexity_finds_its_copies_and_no_others(device, tmp_
     with patch.multiple(searcher, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
         found = search(device, tmp_path, queries, targets, mode=mode, max_evalue=1e-20)
     assert pairs(found) == [(f"q{i}", f"t{first + i}") for i in range(3) for first in (38, 41)]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_protein_of_repeats_keeps_its_relatives(device, tmp_path, mode):
+    rng = random.Random(6)
+    query = PLAIN[:12] * 12
+    relative = "".join(rng.choice(NATURAL) if rng.random() < 0.3 else letter for letter in query)
+    targets = [dna(rng, 200, NATURAL) + query[:48], relative, dna(rng, 90, NATURAL) + query[:48]]
+    params = {"mode": mode, "max_evalue": 1e-12}
+    assert len(search(device, tmp_path, [query], targets, mask=False, **params).hits) == 3
+    [hit] = search(device, tmp_path, [query], targets, **params).hits
+    assert hit[1] == "t1"
+    assert hit[5] < 0.8
 
 
 @pytest.mark.parametrize("mode", MODES)

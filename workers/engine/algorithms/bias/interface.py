@@ -39,12 +39,11 @@ from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 
 MAX_PERIOD = 16
 """Longer units are mostly domains, such as zinc fingers, whose hits are true."""
-REPEAT_NATS = 10.8
-RICH_NATS, RICH_TOLL = 10, 0.1
-"""The two thresholds, and the toll. They mask about one letter in a thousand of shuffled proteins."""
+REPEAT_NATS, RICH_TOLL = 12, 0.1
+"""The threshold, which shuffled proteins hardly ever reach, and the toll. Lower ones mask real domains."""
 EVEN_ODDS, NAT = 32, 256
 """The units of a diagonal's odds, and of their logarithm."""
-RICH_THRESHOLD = RICH_NATS * NAT
+RICH_THRESHOLD = REPEAT_NATS * NAT
 
 LETTERS = len(AMINO_ACIDS)
 WHOLE_RATIO, LEAST_RATIO = 128, 64

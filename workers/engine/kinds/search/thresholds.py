@@ -1,8 +1,13 @@
 """Which pairs are hits.
 
-A hit meets `max_evalue`. With `mask`, it also does so with the query's repeats masked, and the score scaled down to
-the pair's composition. Two sorts of hit are certain without statistics: one that is nearly identical over most of
-both sequences is spared the second test, and an exact match of the whole query is spared both.
+A hit meets `max_evalue`. With `mask`, it must do so again, with its score scaled down to the pair's composition:
+
+- As a rule, the query's repeats are masked for that.
+- Where that would leave too little of the query, an alignment that spans most of both sequences may pass unmasked.
+  Their composition is then much the alignment's own, so scaling is correction enough.
+- One that is nearly identical over most of both always passes.
+
+An exact match of the whole query is a hit whatever its E-value.
 """
 
 from dataclasses import dataclass, replace
@@ -24,6 +29,7 @@ from workers.engine.kinds.search.spec import SearchParams
 
 Flags = NDArray[np.bool_]
 
+HEAVILY_MASKED = 1 / 3
 COPY_IDENTITY = 0.9
 _COPY_SCORE_SHARE = 1 / 8
 """Of the query's own score: well below a copy's, and above most failed hits', which are then not traced."""
@@ -88,11 +94,8 @@ class Thresholds:
         if self.params.mask:
             is_hit[is_significant] = self._survives_bias(targets, found.take(is_significant))
 
-        could_be_copy = is_significant & could_be_copies(self.queries.lengths[found.queries], found.target_lengths)
-        could_be_copy &= found.scores >= _COPY_SCORE_SHARE * self.queries.self_scores[found.queries]
-        if len(appeals := np.flatnonzero(~is_hit & (could_be_copy | self._could_be_exact(found)))):
-            is_exact, is_copy = self._likeness(targets, found.take(appeals))
-            is_hit[appeals] = is_exact | (is_copy & is_significant[appeals])
+        if len(failed := np.flatnonzero(~is_hit & (is_significant | self._could_be_exact(found)))):
+            is_hit[failed] = self._passes_by_its_alignment(targets, found.take(failed))
         return found.take(is_hit)
 
     def _is_significant(self, pairs: Candidates, scores: Ints) -> Flags:
@@ -104,28 +107,49 @@ class Thresholds:
 
     def _survives_bias(self, targets: Spans, pairs: Candidates) -> Flags:
         """Starts from the worst ratio and masked score, and finds the true ones only where they could matter."""
-        device, scheme, masked = self.scorer.device, self.scorer.scheme, self.queries.masked_spans
+        scheme, masked = self.scorer.scheme, self.queries.masked_spans
         most_lost = self.queries.masked_letters[pairs.queries] * (scheme.highest - scheme.lowest)
         scores, ratios = pairs.scores - most_lost, np.full(len(most_lost), LEAST_RATIO)
 
         def survive(scores: Ints) -> Flags:
-            return self._is_significant(pairs, (scores * ratios + WHOLE_RATIO // 2) // WHOLE_RATIO)
+            return self._is_significant(pairs, _scaled(scores, ratios))
 
         def sides(which: Flags) -> tuple[Spans, Spans]:
             return masked.take(pairs.queries[which]), targets.take(pairs.targets[which])
 
         if not (doubtful := ~survive(scores)).any():
             return ~doubtful
-        ratios[doubtful] = bias_kernels(device).lambda_ratios(device, self.queries.model, *sides(doubtful))
+        ratios[doubtful] = self._lambda_ratios(*sides(doubtful))
         doubtful = ~survive(scores) & survive(pairs.scores)
         scores[doubtful] = exact_scores(self.scorer, *sides(doubtful))
         return survive(scores)
 
-    def _likeness(self, targets: Spans, pairs: Candidates) -> tuple[Flags, Flags]:
-        """Whether each is an exact match of the whole query, and whether it is nearly identical over most of both."""
-        queries = self.queries.spans.take(pairs.queries)
-        traced = align_all(self.tracer, queries, targets.take(pairs.targets)).results
-        matches, columns = traced[layout.MATCHES], traced[layout.COLUMNS]
-        spans = traced[[layout.QUERY_END, layout.TARGET_END]] - traced[[layout.QUERY_START, layout.TARGET_START]]
-        covers_most = (2 * spans > [queries.lengths, pairs.target_lengths]).all(axis=0)
-        return (matches == columns) & (matches == queries.lengths), covers_most & (matches >= COPY_IDENTITY * columns)
+    def _passes_by_its_alignment(self, targets: Spans, pairs: Candidates) -> Flags:
+        """Only the pairs that could pass are traced."""
+        queries, targets = self.queries.spans.take(pairs.queries), targets.take(pairs.targets)
+        is_alike = self._is_significant(pairs, pairs.scores) & could_be_copies(queries.lengths, targets.lengths)
+        could_be_copy = is_alike & (pairs.scores >= _COPY_SCORE_SHARE * self.queries.self_scores[pairs.queries])
+        survives_unmasked = is_alike & (self.queries.masked_letters[pairs.queries] >= HEAVILY_MASKED * queries.lengths)
+        if len(own := np.flatnonzero(survives_unmasked)):
+            scores = _scaled(pairs.scores[own], self._lambda_ratios(queries.take(own), targets.take(own)))
+            survives_unmasked[own] = self._is_significant(pairs.take(own), scores)
+
+        passes: Flags = could_be_copy | survives_unmasked | self._could_be_exact(pairs)
+        if len(own := np.flatnonzero(passes)):
+            queries, targets = queries.take(own), targets.take(own)
+            traced = align_all(self.tracer, queries, targets).results
+            matches, columns = traced[layout.MATCHES], traced[layout.COLUMNS]
+            spans = traced[[layout.QUERY_END, layout.TARGET_END]] - traced[[layout.QUERY_START, layout.TARGET_START]]
+            spans_most = (2 * spans > [queries.lengths, targets.lengths]).all(axis=0)
+            is_copy = could_be_copy[own] & (matches >= COPY_IDENTITY * columns)
+            is_exact = (matches == columns) & (matches == queries.lengths)
+            passes[own] = is_exact | (spans_most & (is_copy | survives_unmasked[own]))
+        return passes
+
+    def _lambda_ratios(self, queries: Spans, targets: Spans) -> Ints:
+        device = self.scorer.device
+        return bias_kernels(device).lambda_ratios(device, self.queries.model, queries, targets)
+
+
+def _scaled(scores: Ints, ratios: Ints) -> Ints:
+    return (scores * ratios + WHOLE_RATIO // 2) // WHOLE_RATIO

@@ -5,7 +5,7 @@
 [[maybe_unused]] constexpr int BLOCK_THREADS = 64;
 [[maybe_unused]] constexpr int MAX_PERIOD = 16;
 [[maybe_unused]] constexpr int EVEN_ODDS = 32;
-[[maybe_unused]] constexpr int RICH_THRESHOLD = 2560;
+[[maybe_unused]] constexpr int RICH_THRESHOLD = 3072;
 [[maybe_unused]] constexpr int LETTERS = 20;
 [[maybe_unused]] constexpr int WHOLE_RATIO = 128;
 [[maybe_unused]] constexpr int LEAST_RATIO = 64;

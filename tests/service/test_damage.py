@@ -6,6 +6,7 @@ import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import httpx
@@ -21,7 +22,6 @@ from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic
 from workers.runtime.maintenance import doctor
 from workers.store.backends.blobs import Blobs
-from workers.store.backends.upgrades import frame_shards
 from workers.store.errors import DamagedError, DamagedPartError
 from workers.store.input import integrity
 from workers.store.output import tables
@@ -219,7 +219,7 @@ BATCHES = [("a", pa.record_batch({"n": [1, 2, 3]})), ("b", pa.record_batch({"s":
 
 def test_a_shards_rows_are_refused_if_any_bit_flips_or_they_are_cut_anywhere(tmp_path):
     (tmp_path / "scratch").mkdir()
-    rows = ShardRows(Blobs(tmp_path), "job.1")
+    rows = ShardRows(Blobs(tmp_path), SimpleNamespace(name="job.1"))
     for batch in BATCHES:
         rows.write(*batch)
     rows.finish()
@@ -231,13 +231,3 @@ def test_a_shards_rows_are_refused_if_any_bit_flips_or_they_are_cut_anywhere(tmp
             path.write_bytes(damaged)
             with pytest.raises(DamagedError):
                 [*rows.read()]
-
-
-def test_a_shard_that_format_1_finished_is_kept(tmp_path):
-    (tmp_path / "scratch/job.1").mkdir(parents=True)
-    with (tmp_path / "scratch/job.1/rows").open("wb") as file:
-        for table, batch in BATCHES:
-            with pa.ipc.new_stream(file, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as stream:
-                stream.write_batch(batch, custom_metadata={"table": table})
-    frame_shards(Blobs(tmp_path))
-    assert [*ShardRows(Blobs(tmp_path), "job.1").read()] == BATCHES

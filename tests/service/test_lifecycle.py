@@ -21,7 +21,7 @@ from workers.runtime.jobs.recovery import Rescuer
 from workers.runtime.jobs.submission import Submission, submit, why_stuck
 from workers.runtime.maintenance import janitor
 from workers.store import records
-from workers.store.backends import database
+from workers.store.backends import database, directory
 from workers.store.backends.blobs import Blobs
 from workers.store.errors import ConflictError, NotReadyError
 from workers.store.input.uploads import Upload
@@ -287,6 +287,21 @@ def spread(lifecycle, worker, shards=3):
     job = accept(lifecycle)
     lifecycle.spread(lifecycle.claim(job.id, worker), [range(i, i + 1) for i in range(shards)])
     return job
+
+
+def test_a_job_that_format_1_had_spread_starts_again(lifecycle, settings):
+    worker = join(lifecycle, "worker")
+    job, whole = spread(lifecycle, worker), accept(lifecycle)
+    done, running = (lifecycle.claim(job.id, worker) for _ in range(2))
+    for attempt in (done, running):
+        lifecycle.store.blobs.path(f"scratch/{attempt.name}").mkdir()
+    lifecycle.finish_shard(done)
+    lifecycle.store.redis.set(directory.FORMAT_KEY, 1)
+
+    job = Lifecycle(settings).store.jobs.find(job.id)
+    assert (job.status, job.shards, job.progress, len(job.steps)) == ("queued", None, 0, 1)
+    assert offered(lifecycle) == [job.id, whole.id]
+    assert not (lifecycle.running() or [*settings.data_dir.glob("scratch/*")])
 
 
 def test_a_spread_job_keeps_one_worker_and_takes_its_turn_for_more(lifecycle):

@@ -17,7 +17,7 @@ from workers.store.access.sessions import Sessions
 from workers.store.backends import directory
 from workers.store.backends.blobs import Blobs
 from workers.store.backends.database import Transaction, check_version, transact
-from workers.store.backends.upgrades import Upgrades, frame_shards
+from workers.store.backends.upgrades import Upgrades
 from workers.store.durability import witness
 from workers.store.errors import SetupError
 from workers.store.input.files import Files
@@ -99,7 +99,6 @@ class Store:
             self.upgrades = Upgrades(self.redis, root)
             self.upgrades.run("revocations", self.keys.note_revoked)
             self.upgrades.run("tables", self.results.list_unchecked)
-            self.upgrades.run("shards", partial(frame_shards, self.blobs))
 
     def transact(self, steps: Callable[[Transaction], T]) -> T:
         def counted(tx: Transaction) -> T:

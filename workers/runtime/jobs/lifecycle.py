@@ -13,7 +13,7 @@ from pydantic import JsonValue
 
 from workers import __version__
 from workers.runtime.jobs.hooks import on_change
-from workers.runtime.jobs.queues import Queues
+from workers.runtime.jobs.queues import HARDWARE, Queues
 from workers.settings import Settings
 from workers.store.backends.database import Transaction
 from workers.store.errors import ConflictError, NotReadyError
@@ -45,6 +45,7 @@ class Lifecycle:
         self.store = Store(settings)
         self.queues = Queues(self.store.redis)
         self.store.upgrades.run("queues", partial(self.queues.upgrade, self.store.jobs.each))
+        self.store.upgrades.run("shards", self.restart_spread)
 
     def create(self, tx: Transaction, job: JobRecord) -> None:
         self.store.results.check_room()
@@ -170,6 +171,17 @@ class Lifecycle:
         else:
             failure = Failure(cause=f"the job crashed {crashes} times; the last time, {cause}")
             self._change(tx, job, status="failed", error=failure)
+
+    def restart_spread(self) -> None:
+        """Shards tell their merge what only the version that ran them understands."""
+
+        def steps(job_id: str, tx: Transaction) -> None:
+            if (job := self.store.jobs.find(job_id, tx)) and job.steps[:-1]:
+                self._change(tx, job, steps=[Step()], shards=None, status="queued")
+                tx.afterwards += (partial(self.tidy, Attempt(job, step).name) for step in job.steps if step.claim)
+
+        for job_id in self.queues.running().union(*map(self.queues.waiting, HARDWARE)):
+            self.store.transact(partial(steps, job_id))
 
     def running(self) -> list[Attempt]:
         jobs = self.store.jobs.find_all(self.queues.running())

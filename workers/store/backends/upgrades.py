@@ -7,7 +7,6 @@ from pathlib import Path
 import redis
 
 from workers.store.backends import directory
-from workers.store.backends.blobs import Blobs
 from workers.store.backends.database import key
 
 _UPGRADED = key("upgraded")  # set of the steps that are done; data that began in this format has none
@@ -38,10 +37,3 @@ class Upgrades:
     def _is_due(self, name: str) -> bool:
         is_old, is_done = self._redis.smismember(_UPGRADED, ["format", name])
         return bool(is_old and not is_done)
-
-
-def frame_shards(blobs: Blobs) -> None:
-    for rows in blobs.path(directory.SCRATCH).glob("*/rows"):
-        from workers.store.output.shards import frame_unchecked  # which loads the engine
-
-        frame_unchecked(blobs, rows.parent.name)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from workers.store.backends.blobs import Blobs
 from workers.store.backends.database import key
+from workers.store.backends.directory import FORMAT_KEY
 from workers.store.durability import inventory
 from workers.store.errors import DamagedError, NotFoundError
 from workers.store.input import integrity
@@ -75,6 +76,8 @@ class Verifier:
                 yield str(error)
             except NotFoundError:
                 return
+        if job.steps[:-1] and self.client.get(FORMAT_KEY) == b"1":  # its shards will run again
+            return
         done = (ShardRows(self.blobs, Attempt(job, step)) for step in job.steps if step.status == "done")
         if not all(rows.is_sound() for rows in done) and (now := Jobs(self.client).find(job.id)) and not now.ended:
             yield f"a finished shard of job {job.id} is damaged: submit the job again"

@@ -15,7 +15,6 @@ from workers.engine.contract.pipeline import Rows
 from workers.store.backends.blobs import Blobs
 from workers.store.backends.directory import SCRATCH
 from workers.store.errors import DamagedError
-from workers.store.output.tables import UNREADABLE
 from workers.store.records.jobs import Attempt
 
 _TABLE = b"table"
@@ -23,9 +22,8 @@ _HEADER = Struct("<QI")
 
 
 class ShardRows:
-    def __init__(self, blobs: Blobs, attempt: Attempt | str) -> None:
-        name = attempt if isinstance(attempt, str) else attempt.name
-        self._blobs, self._blob = blobs, f"{SCRATCH}/{name}/frames"
+    def __init__(self, blobs: Blobs, attempt: Attempt) -> None:
+        self._blobs, self._blob = blobs, f"{SCRATCH}/{attempt.name}/frames"
 
     def write(self, table: str, batch: pa.RecordBatch) -> None:
         sink = pa.BufferOutputStream()
@@ -61,16 +59,3 @@ class ShardRows:
                     return
                 yield frame
         raise DamagedError("the rows of a finished shard were damaged on the server's disk: submit the job again")
-
-
-def frame_unchecked(blobs: Blobs, attempt_name: str) -> None:
-    """Format 1 had the streams alone. Where they are damaged the frames get no end, so the merge will say so."""
-    folder, framed = f"{SCRATCH}/{attempt_name}", ShardRows(blobs, attempt_name)
-    blobs.delete(f"{folder}/frames")
-    with suppress(*UNREADABLE), pa.OSFile(str(blobs.path(f"{folder}/rows"))) as file:
-        while file.tell() < file.size():
-            for batch, metadata in pa.ipc.open_stream(file).iter_batches_with_custom_metadata():
-                batch.validate(full=True)
-                framed.write(metadata[_TABLE].decode(), batch)
-        framed.finish()
-    blobs.delete(f"{folder}/rows")

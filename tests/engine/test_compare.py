@@ -24,7 +24,7 @@ from workers.engine.algorithms.seeds.scoring import CODES
 from workers.engine.algorithms.ydrop import gapped
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
-from workers.engine.kinds.compare import pipeline
+from workers.engine.kinds.compare import genomes
 from workers.engine.kinds.compare.spec import CompareParams
 
 HOXD70 = {
@@ -125,9 +125,9 @@ def plain_segments(target, query, pattern, step, transitions, xdrop, min_score):
 
 def check_rows(result, queries, targets, gap_open=400, gap_extend=30):
     """Every row against its sequences, and no pair in two of them."""
-    pairs, equal, columns, covered = [], 0, 0, (set(), set())
+    pairs, covered = [], (set(), set())
     for row, letters in zip(result.alignments, result.letters, strict=True):
-        target_name, at, target_end, query_name, start, end, strand, score, identity, cigar, *lengths = row
+        target_name, at, target_end, query_name, start, end, strand, score, identity, cigar, *lengths = row[:12]
         target, query = targets[int(target_name[1:])].upper(), queries[int(query_name[1:])].upper()
         assert lengths == [len(target), len(query)]
         for side, name, span in (0, target_name, range(at, target_end)), (1, query_name, range(start, end)):
@@ -152,10 +152,10 @@ def check_rows(result, queries, targets, gap_open=400, gap_extend=30):
         assert (score, at, start, letters) == (0, target_end, end, tuple(texts))
         matches = sum(length for length, operation in runs if operation == "=")
         assert identity == pytest.approx(matches / len(texts[0]), abs=1e-6)
-        equal, columns = equal + matches, columns + len(texts[0])
+        assert row[12:15] == ("queries", "targets", len(texts[0]))
     assert len(set(pairs)) == len(pairs)
     summary = result.summary
-    assert (summary.alignments, summary.identity) == (len(result.alignments), round(equal / columns, 6))
+    assert summary.alignments == len(result.alignments)
     assert summary.target_covered == round(len(covered[0]) / sum(map(len, targets)), 6)
     assert summary.query_covered == round(len(covered[1]) / sum(map(len, queries)), 6)
 
@@ -171,7 +171,7 @@ def genome_of(device, sequence, start=MARGIN):
 def test_the_seed_table_against_a_plain_one(device, seed, pattern, step):
     sequence, expected, found = dna(random.Random(seed), 3000, MESSY.upper()), defaultdict(set), defaultdict(set)
     with patch.object(seeds, "BLOCK_BASES", 1024):
-        index = seeds.Index.build(device, genome_of(device, sequence), IndexParams(pattern, step), [])
+        index = seeds.Index.build(device, genome_of(device, sequence), IndexParams(pattern, step))
     for start, word in words(sequence, pattern, step):
         low, high = ("".join(str(int(base in bases)) for base in word[::-1]) for bases in ("CT", "GT"))
         expected[int(low + high, 2) % 2**index.seed.bucket_bits].add(start)
@@ -273,7 +273,7 @@ def test_blocks_groups_and_room_change_nothing(device, cpu, tmp_path, monkeypatc
     params = {"gapped": is_gapped, "max_seed_count": 150, "max_depth": 1}
     whole = compare(cpu, tmp_path, queries, targets, **params)
     monkeypatch.setattr(seeds, "BLOCK_BASES", 2048)
-    monkeypatch.setattr(pipeline, "GROUP_BASES", 1)
+    monkeypatch.setattr(genomes, "GROUP_BASES", 1)
     monkeypatch.setattr(segments, "_LEAST_THINNED", 10)
     monkeypatch.setattr(device.kernels(seeds.__package__), "TASK_HITS", 3200)
     monkeypatch.setattr(device.kernels(gapped.__package__), "tiles_at_once", lambda _: 3)
@@ -321,8 +321,8 @@ def test_positions_past_32_bits(device, monkeypatch):
     sequence, found = half + diverged(rng, half, 0.1, 0.01) + "CAG" * 60, []
     for start in (MARGIN, 2**32 - 3072):
         genome = genome_of(device, sequence, start)
-        index, windows = seeds.Index.build(device, genome, params.indexing, []), Windows(genome, params.max_depth)
-        own = segments.SegmentFinder(device, params.hit_rules, index, genome, windows).find(lambda _: None)
+        index, windows = seeds.Index.build(device, genome, params.indexing), Windows(genome, params.max_depth)
+        own = windows.admit(segments.SegmentFinder(device, params.hit_rules, index, genome, windows).find(id))
         aligned = gapped.GappedAligner(device, params.extension, genome, genome, windows).align(own, lambda _: None)
         found.append([(own - [start, start, 0, 0]).tolist(), aligned.scores[:3].tolist()])
     assert found[0] == found[1]
@@ -349,22 +349,46 @@ def test_repeats_are_bounded_and_reported(device, tmp_path):
 
     sequence = dna(rng, 500) + "A" * 9000 + dna(rng, 500)
     result = compare(device, tmp_path, [sequence], [sequence])
-    assert [row[9] for row in result.alignments] == ["10000="]
+    assert [row[9] for row in result.alignments if row[15]] == ["10000="]
+    assert len(result.alignments) < 200
     (warning,) = result.warnings
     assert re.match(r"skipped (8,9|9,0)\d\d of .* 500 times \(max_seed_count\)", warning)
 
 
-def test_case_masks_unless_a_whole_file_is_lower_case(device, tmp_path):
+def test_case_masks_only_in_a_record_that_has_both(device, tmp_path):
     rng = random.Random(8)
     records = [dna(rng, 900), dna(rng, 900)]
 
-    def names(queries, **params):
+    def found(queries, targets=records, **params):
         with chunk_size(300):
-            return [row[3] for row in compare(device, tmp_path, queries, records, **params).alignments]
+            result = compare(device, tmp_path, queries, targets, **params)
+        return [row[3] for row in result.alignments], result.summary.query_masked, result.summary.target_masked
 
-    assert names([records[0].lower(), records[1]]) == ["q1"]
-    assert names([records[0].lower(), records[1]], mask=False) == ["q0", "q1"]
-    assert names([records[0].lower().replace("t", "u") + "NN", records[1].lower()]) == ["q0", "q1"]
+    mixed = [records[0][:-9].lower() + records[0][-9:], records[1]]
+    assert found(mixed) == (["q1"], 0.495, 0)
+    assert found(records, mixed) == (["q1"], 0, 0.495)
+    assert found(mixed, mask=False) == (["q0", "q1"], 0, 0)
+    assert found([records[0].lower().replace("t", "u") + "NN", records[1]]) == (["q0", "q1"], 0, 0)
+    assert found(records, [records[0].lower(), records[1]]) == (["q0", "q1"], 0, 0)
+
+
+@pytest.mark.parametrize("params", [{}, {"gapped": False}, {"report": "best"}])
+def test_the_bound_on_seeds_leaves_no_query_without_an_alignment(device, tmp_path, params):
+    rng = random.Random(13)
+    gene, chance = dna(rng, 300), dna(rng, 60)
+    allele = gene[:150] + {"A": "C"}.get(gene[150], "A") + gene[151:]
+    targets = [*[gene] * 600, allele, "AC" * 2000, chance]
+    queries = [gene, mirrored(allele), "GT" * 300, dna(rng, 300), gene[:200] + "N" * 400 + chance]
+    result = compare(device, tmp_path, queries, targets, **params)
+    best = {row[3]: (row[0], row[9]) for row in sorted(result.alignments, key=lambda row: row[7])}
+    assert {name: cigar for name, (_, cigar) in best.items()} == {
+        "q0": "300=",
+        "q1": "300=",
+        "q2": "600=",
+        "q4": "200=",
+    }
+    assert best["q1"][0] == "t600"
+    assert result.summary.identity == 1
 
 
 def test_a_second_job_reuses_the_table(device, tmp_path):

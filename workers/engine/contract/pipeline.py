@@ -114,13 +114,14 @@ class Pipeline(ABC, Generic[P]):
 
     def read(self, reader: Reader) -> Iterator[Batch]:
         """A file's batches, with its progress and warnings passed on to the job."""
-        return self._watched(reader, reader)
+        return self.watched(reader, reader)
 
     def read_on_device(self, reader: Reader) -> Generator[AnyBatch]:
         """Likewise, for a kind that can take batches that a GPU has parsed."""
-        return self._watched(reader, reader.batches(on_device=True))
+        return self.watched(reader, reader.batches(on_device=True))
 
-    def _watched(self, reader: Reader, batches: Iterable[B]) -> Generator[B]:
+    def watched(self, reader: Reader, batches: Iterable[B]) -> Generator[B]:
+        """Likewise, for batches that the reader has given already, or will."""
         for batch in batches:
             for role in self._roles[reader.file]:
                 self._read[role] += reader.position - self._positions[reader.file]

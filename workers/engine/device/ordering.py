@@ -25,3 +25,11 @@ def sort_order(device: Device, *keys: NDArray[Any]) -> Ints:
     if len(keys[0]) < _LEAST_DEVICE_SORT:
         return np.lexsort(keys[::-1])
     return device.download(device_order(device.xp, *device.upload(np.stack(keys))))
+
+
+def ranks_among_equals(xp: Any, groups: DeviceArray) -> DeviceArray:
+    """For each item, how many of its group come before it."""
+    order, ranks = device_order(xp, groups), xp.empty(len(groups), np.int64)
+    in_order = groups.take(order)
+    ranks[order] = xp.arange(len(groups)) - in_order.searchsorted(in_order)
+    return ranks

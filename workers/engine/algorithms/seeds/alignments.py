@@ -1,12 +1,15 @@
-"""What either stage finds."""
+"""What any stage finds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from workers.engine.algorithms.seeds.interface import RUN_COLUMNS, SCORE
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, SCORE
+from workers.engine.algorithms.seeds.spans import positions_in, sums_of
 from workers.engine.device.arrays import Ints
+from workers.engine.device.jit import compiled
 
 
 class Alignments(NamedTuple):
@@ -23,3 +26,67 @@ class Alignments(NamedTuple):
     @staticmethod
     def of_segments(segments: Ints) -> "Alignments":
         return Alignments(segments[:, SCORE], np.ones(len(segments), np.int64), segments[:, :RUN_COLUMNS].copy())
+
+    @property
+    def first_runs(self) -> Ints:
+        firsts: Ints = self.run_counts.cumsum() - self.run_counts
+        return firsts
+
+    @property
+    def starts(self) -> Ints:
+        """A row for each alignment, with its `TARGET` and its `QUERY`."""
+        return self.runs.take(self.first_runs, axis=0)[:, :LENGTH]
+
+    @property
+    def ends(self) -> Ints:
+        lasts = self.runs.take(self.run_counts.cumsum() - 1, axis=0)
+        ends: Ints = lasts[:, :LENGTH] + lasts[:, LENGTH, None]
+        return ends
+
+    @property
+    def pairs(self) -> Ints:
+        return sums_of(self.runs[:, LENGTH], self.run_counts)
+
+    @property
+    def columns(self) -> Ints:
+        columns: Ints = (self.ends - self.starts).sum(axis=1) - self.pairs
+        return columns
+
+    @property
+    def gaps(self) -> Ints:
+        """A row for each run: the target's and the query's bases between it and its alignment's last."""
+        gaps = np.zeros((len(self.runs), 2), np.int64)
+        gaps[1:] = self.runs[1:, :LENGTH] - self.runs[:-1, :LENGTH] - self.runs[:-1, LENGTH, None]
+        gaps[self.first_runs] = 0
+        return gaps
+
+    def take(self, which: Ints | NDArray[np.bool_]) -> "Alignments":
+        runs = self.runs.take(positions_in(self.first_runs[which], self.run_counts[which]), axis=0)
+        return Alignments(self.scores[which], self.run_counts[which], runs)
+
+    def clip(self, which: Ints, starts: Ints, ends: Ints) -> "Alignments":
+        """Of each of these alignments, the pairs in a span of the query. They keep its score, and may be none."""
+        firsts, lasts = self.first_runs[which], self.run_counts.cumsum()[which]
+        _narrow(self.runs, np.ascontiguousarray(starts), np.ascontiguousarray(ends), firsts, lasts)
+        counts = (lasts - firsts) * (starts < ends)
+        runs, some = self.runs.take(positions_in(firsts, counts), axis=0), counts > 0
+        lasts = counts.cumsum()[some] - 1
+        firsts = lasts + 1 - counts[some]
+        runs[firsts] += np.outer(np.maximum(starts[some] - runs[firsts, QUERY], 0), [1, 1, -1])
+        runs[lasts, LENGTH] = np.minimum(runs[lasts, LENGTH], ends[some] - runs[lasts, QUERY])
+        return Alignments(self.scores[which], counts, runs)
+
+
+@compiled
+def _narrow(runs: Ints, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints) -> None:
+    """Each range of runs, to those that reach into its span."""
+    for span in range(len(starts)):
+        for is_end in range(2):
+            low, high = firsts[span], lasts[span]
+            while low < high:
+                run = (low + high) // 2
+                if runs[run, QUERY] < ends[span] if is_end else runs[run, QUERY] + runs[run, LENGTH] <= starts[span]:
+                    low = run + 1
+                else:
+                    high = run
+            (lasts if is_end else firsts)[span] = low

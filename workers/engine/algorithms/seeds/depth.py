@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.seeds.genome import BIN_BASES, Genome, Spans
+from workers.engine.algorithms.seeds.genome import BIN_BASES, Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.jit import compiled
@@ -64,11 +64,11 @@ class Windows:
     def note_skipped(self, positions: Ints) -> None:
         self._is_crowded[self.starts.searchsorted(positions, "right") - 1] = True
 
-    def crowded(self) -> Spans:
-        """The windows in which anything was skipped."""
+    def crowded(self) -> Ints:
+        """The windows in which anything was skipped: where each starts, on a forward strand."""
         starts = self.starts[self._is_crowded]
         strand_ends = self._query.ends[self._query.strands_at(starts)]
-        return self._query.locate(starts, np.minimum(starts + WINDOW_BASES, strand_ends))
+        return self._query.forward(starts, np.minimum(starts + WINDOW_BASES, strand_ends))[0]
 
 
 def middles(runs: DeviceArray) -> DeviceArray:

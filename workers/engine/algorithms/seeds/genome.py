@@ -1,6 +1,8 @@
 """Records laid end to end as codes, so that one number says where any base is."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.interface import MARGIN, Kernels
-from workers.engine.algorithms.seeds.scoring import CODE_COMPLEMENTS, CODES, MASKING_CODES
+from workers.engine.algorithms.seeds.scoring import CODE_COMPLEMENTS, CODES, MASKED, MASKING_CODES
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device.jit import compiled
@@ -19,6 +21,9 @@ DEVICE_BYTES_PER_CODE = 1.5
 BIN_BASES = 64
 """Each strand starts at a multiple of this, so no result depends on the records before it."""
 _TASK_CODES = 1 << 21
+_UPLOAD_CODES = 1 << 23
+_AS_THEY_ARE = np.arange(256, dtype=np.uint8)
+_UPPER_CASE_BASES = np.isin(_AS_THEY_ARE, list(b"ACGTU"))
 
 
 def codes_taken(lengths: Ints) -> Ints:
@@ -38,12 +43,17 @@ class Piece(NamedTuple):
     codes: Bytes
     lengths: Ints
     headers: Headers
+    masked: int
 
     @classmethod
     def of(cls, device: Device, batch: Batch, masks: bool) -> "Piece":
-        codes, lengths = np.zeros(codes_taken(batch.lengths).sum(), np.uint8), batch.lengths
-        _lay_out(device, MASKING_CODES if masks else CODES, batch.residues, batch.offsets[:-1], 1, lengths, codes)
-        return cls(codes, lengths, Headers.join([batch]))
+        """With `masks`, lower case is a mask in each record that also has upper case."""
+        lengths, choices = batch.lengths, np.zeros(len(batch), np.uint8)
+        if masks:
+            _find_upper_case(batch.residues, batch.offsets, choices)
+        codes, tables = np.zeros(codes_taken(lengths).sum(), np.uint8), np.stack([CODES, MASKING_CODES])
+        masked = _lay_out(device, tables, batch.residues, batch.offsets[:-1], 1, lengths, codes, choices)
+        return cls(codes, lengths, Headers.join([batch]), masked)
 
 
 class Spans(NamedTuple):
@@ -56,14 +66,59 @@ class Spans(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Genome:
-    """Its strands are the records and, for queries, then their reverse complements."""
+class Strands:
+    """A genome on the host: its records in order and, for queries, their reverse complements in order."""
 
     names: pa.StringArray
     starts: Ints
     ends: Ints
+    is_reverse: NDArray[np.bool_]
     """Of each strand."""
     codes: Bytes
+
+    @cached_property
+    def records(self) -> Ints:
+        """Of the strands."""
+        return np.where(self.is_reverse, self.is_reverse.cumsum(), (~self.is_reverse).cumsum()) - 1
+
+    @cached_property
+    def origins(self) -> Ints:
+        """Where each record's forward strand starts."""
+        return self.starts[~self.is_reverse]
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """Of the records."""
+        return self.ends[~self.is_reverse] - self.origins
+
+    @cached_property
+    def mirrors(self) -> Ints:
+        """Of each strand: its span from a to b is the other strand's from this less b to this less a."""
+        mirrors: Ints = (self.origins + self.ends[self.is_reverse])[self.records]
+        return mirrors
+
+    def strands_at(self, positions: Ints) -> Ints:
+        return self.starts.searchsorted(positions, "right") - 1
+
+    def records_at(self, positions: Ints) -> Ints:
+        return self.records[self.strands_at(positions)]
+
+    def forward(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+        """The same spans, on forward strands."""
+        spans = self.locate(starts, ends)
+        return spans.starts + self.origins[spans.records], spans.ends + self.origins[spans.records]
+
+    def locate(self, starts: Ints, ends: Ints) -> Spans:
+        strands = self.strands_at(starts)
+        reverse = self.is_reverse[strands]
+        own_starts = np.where(reverse, self.ends[strands] - ends, starts - self.starts[strands])
+        return Spans(self.records[strands], own_starts, own_starts + ends - starts, reverse)
+
+
+@dataclass(frozen=True)
+class Genome(Strands):
+    """With its bases on the device too."""
+
     device_codes: DeviceArray
     planes: DeviceArray
 
@@ -71,56 +126,107 @@ class Genome:
     def join(cls, device: Device, pieces: list[Piece], *, strands: int) -> "Genome":
         """Empties `pieces` as it goes, so that memory never holds the bases twice."""
         names = pa.concat_arrays([piece.headers.names() for piece in pieces])
-        lengths, size = np.concatenate([piece.lengths for piece in pieces]), sum(len(piece.codes) for piece in pieces)
-        codes, end = np.zeros(strands * size + 2 * MARGIN, np.uint8), MARGIN + size
-        while pieces:
-            own = pieces.pop().codes
-            codes[end - len(own) : end], end = own, end - len(own)
+        lengths = np.concatenate([piece.lengths for piece in pieces])
+        codes = _empty_codes(lengths, strands)
+
+        def copies() -> Iterator[tuple[Bytes, Bytes]]:
+            end = MARGIN + sum(len(piece.codes) for piece in pieces)
+            while pieces:
+                end -= len(own := pieces.pop().codes)
+                if len(own) < _TASK_CODES:
+                    codes[end:][: len(own)] = own
+                else:
+                    yield codes[end:][: len(own)], own
+
+        list(device.map(lambda pair: np.copyto(*pair), copies()))
+        return cls._complete(device, names, lengths, codes, strands)
+
+    @classmethod
+    def excerpt(cls, device: Device, whole: Strands, starts: Ints, ends: Ints) -> "Genome":
+        """A query with a record for each of these spans."""
+        codes = _empty_codes(ends - starts, 2)
+        _lay_out(device, _AS_THEY_ARE[None], whole.codes, starts, 1, ends - starts, codes[MARGIN:])
+        return cls._complete(device, pa.nulls(len(starts), pa.string()), ends - starts, codes, 2)
+
+    @classmethod
+    def _complete(cls, device: Device, names: pa.StringArray, lengths: Ints, codes: Bytes, strands: int) -> "Genome":
+        """`codes` has the forward strands."""
         starts = MARGIN + _starts(np.tile(lengths, strands))
         ends = starts + np.tile(lengths, strands)
         if strands == 2:
-            _lay_out(device, CODE_COMPLEMENTS, codes, ends[: len(names)] - 1, -1, lengths, codes[MARGIN + size :])
+            lasts, reverse = ends[: len(names)] - 1, codes[len(codes) // 2 :]
+            _lay_out(device, CODE_COMPLEMENTS[None], codes, lasts, -1, lengths, reverse)
         return cls.load(device, names, starts, ends, codes)
 
     @classmethod
     def load(cls, device: Device, names: pa.StringArray, starts: Ints, ends: Ints, codes: Bytes) -> "Genome":
         kernels: Kernels = device.kernels(__package__)
-        device_codes = device.upload(codes)
-        return cls(names, starts, ends, codes, device_codes, kernels.pack(device, device_codes))
-
-    @property
-    def lengths(self) -> Ints:
-        """Of the records."""
-        return (self.ends - self.starts)[: len(self.names)]
+        device_codes, is_reverse = _upload(device, codes), np.arange(len(starts)) >= len(names)
+        return cls(names, starts, ends, is_reverse, codes, device_codes, kernels.pack(device, device_codes))
 
     @property
     def nbytes(self) -> int:
         return int(self.codes.nbytes + self.planes.nbytes)
 
-    def strands_at(self, positions: Ints) -> Ints:
-        return self.starts.searchsorted(positions, "right") - 1
 
-    def locate(self, starts: Ints, ends: Ints) -> Spans:
-        strands = self.strands_at(starts)
-        reverse = strands >= len(self.names)
-        own_starts = np.where(reverse, self.ends[strands] - ends, starts - self.starts[strands])
-        return Spans(strands % len(self.names), own_starts, own_starts + ends - starts, reverse)
+def _empty_codes(lengths: Ints, strands: int) -> Bytes:
+    return np.zeros(strands * int(codes_taken(lengths).sum()) + 2 * MARGIN, np.uint8)
 
 
-def _lay_out(device: Device, table: Bytes, source: Bytes, firsts: Ints, step: int, lengths: Ints, codes: Bytes) -> None:
-    """Translate records that go from `firsts` in `source` by `step`, each to its place in `codes`."""
-    starts = _starts(lengths)
+def _upload(device: Device, codes: Bytes) -> DeviceArray:
+    """On all threads, through their pinned buffers: one copy from pageable memory is several times as slow."""
+    if device.backend == "cpu" or len(codes) < 4 * _UPLOAD_CODES:
+        return device.upload(codes)
+    copy = device.xp.empty(len(codes), np.uint8)
 
-    def translate(start: int) -> None:
-        own = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + _TASK_CODES))
-        _translate(table, source, firsts[own], step, lengths[own], starts[own] - start, codes[start:][:_TASK_CODES])
+    def send(start: int) -> None:
+        copy[start : start + _UPLOAD_CODES] = device.upload(codes[start : start + _UPLOAD_CODES])
 
-    list(device.map(translate, range(0, len(codes), _TASK_CODES)))
+    list(device.map(send, range(0, len(codes), _UPLOAD_CODES)))
+    return copy
+
+
+def _lay_out(
+    device: Device,
+    tables: Bytes,
+    source: Bytes,
+    firsts: Ints,
+    step: int,
+    lengths: Ints,
+    codes: Bytes,
+    choices: Bytes | None = None,
+) -> int:
+    """Translate records that go from `firsts` in `source` by `step`, each to its place in `codes`.
+
+    `choices` says by which of the tables. Returns how many codes are masked.
+    """
+    starts, chosen = _starts(lengths), np.zeros(len(lengths), np.uint8) if choices is None else choices
+    size, task = int(starts[-1] + lengths[-1]), max(_TASK_CODES, len(codes) // (4 * device.threads))
+
+    def translate(start: int) -> int:
+        own, out = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + task)), codes[start:]
+        return _translate(tables, chosen[own], source, firsts[own], step, lengths[own], starts[own] - start, out[:task])
+
+    return sum(device.map(translate, range(0, size, task)))
 
 
 @compiled
-def _translate(table: Bytes, source: Bytes, firsts: Ints, step: int, lengths: Ints, starts: Ints, codes: Bytes) -> None:
+def _translate(
+    tables: Bytes, choices: Bytes, source: Bytes, firsts: Ints, step: int, lengths: Ints, starts: Ints, codes: Bytes
+) -> int:
+    masked = 0
     for record in range(len(starts)):
-        first, start = firsts[record], starts[record]
+        table, first, start = tables[choices[record]], firsts[record], starts[record]
         for at in range(max(-start, 0), min(lengths[record], len(codes) - start)):
-            codes[uint64(start + at)] = table[source[uint64(first + step * at)]]
+            codes[uint64(start + at)] = code = table[source[uint64(first + step * at)]]
+            masked += code & MASKED
+    return masked // MASKED
+
+
+@compiled
+def _find_upper_case(letters: Bytes, offsets: Ints, found: Bytes) -> None:
+    for record in range(len(found)):
+        for at in range(offsets[record], offsets[record + 1]):
+            if _UPPER_CASE_BASES[letters[at]]:
+                found[record] = 1
+                break

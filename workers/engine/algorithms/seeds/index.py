@@ -14,6 +14,7 @@ from workers.engine.device.arrays import DeviceArray
 BLOCK_BASES = 1 << 30
 MOST_COPIES, LEAST_MAX_COUNT, MAX_COUNT_OVER_MEAN = 500, 10, 50
 _WHOLE_ROW = ~np.uint32(0)
+_BITS_SET = np.bitwise_count(np.arange(1 << 16))
 _BUDGET_PER_BASE = 32
 """A target's block and a query's take 4 bytes a base each, and leave most of the memory for other work."""
 
@@ -53,25 +54,24 @@ def _count(device: Device, planes: DeviceArray, seed: Seed) -> DeviceArray:
     return counts
 
 
+def seeds_in_rows(device: Device, planes: DeviceArray) -> DeviceArray:
+    halves = device.upload(_BITS_SET).take(planes[:, SEEDS].copy().view(np.uint16))
+    return halves[::2] + halves[1::2]
+
+
 def _skip_common_seeds(device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> int:
     """Also mask each row where they are most of the seeds. Returns how many seeds are lost.
 
     In a long repeat, the few rare seeds would otherwise start a scan of its whole length on every diagonal.
     """
     kernels: Kernels = device.kernels(__package__)
-    bits_set = device.upload(np.bitwise_count(np.arange(1 << 16)))
-
-    def seeds_in_rows() -> DeviceArray:
-        halves = bits_set.take(planes[:, SEEDS].copy().view(np.uint16))
-        return halves[::2] + halves[1::2]
-
-    before = seeds_in_rows()
+    before = seeds_in_rows(device, planes)
     kernels.unmark_seeds(device, planes, seed, is_common)
-    rows = device.xp.flatnonzero(2 * seeds_in_rows() < before)
+    rows = device.xp.flatnonzero(2 * seeds_in_rows(device, planes) < before)
     planes[rows, LOW] &= planes[rows, BARRED]
     planes[rows, BARRED], planes[rows, SEEDS] = _WHOLE_ROW, 0
     planes[rows - 1, SEEDS] &= _WHOLE_ROW >> seed.span - 1
-    return int(before.sum()) - int(seeds_in_rows().sum())
+    return int(before.sum()) - int(seeds_in_rows(device, planes).sum())
 
 
 @dataclass(frozen=True)
@@ -79,17 +79,18 @@ class Index:
     """The targets, ready for any query."""
 
     genome: Genome
-    pattern: str
+    params: IndexParams
     seed: Seed
     max_count: int
     skipped: int
     """Seeds that are more common than that, or lie among such."""
     held: list[SeedTable] | None
     """None if the tables are too large to keep."""
-    warnings: list[str]
+    counts: DeviceArray
+    """Of each bucket before any were skipped, if any were."""
 
     @classmethod
-    def build(cls, device: Device, genome: Genome, params: IndexParams, warnings: list[str]) -> "Index":
+    def build(cls, device: Device, genome: Genome, params: IndexParams) -> "Index":
         seed, own_blocks = make_seed(params.pattern, genome), list(blocks(device, genome))
         mark_seeds(device, genome, seed, params.step)
         # Over all blocks, so that what is skipped does not depend on their size.
@@ -102,13 +103,16 @@ class Index:
         is_common, skipped = counts > most, 0
         if is_common.any():
             skipped = _skip_common_seeds(device, genome.planes, seed, is_common.view(np.uint8))
-        fits = genome.nbytes + 4 * (seeds + len(own_blocks) * len(counts)) <= device.resident_bytes
+        fits = (
+            genome.nbytes + 4 * (seeds + (len(own_blocks) + 2 * bool(skipped)) * len(counts)) <= device.resident_bytes
+        )
         held = [build_table(device, *block, seed) for block in own_blocks] if fits else None
-        return cls(genome, params.pattern, seed, most, skipped, held, warnings)
+        return cls(genome, params, seed, most, skipped, held, counts if skipped else counts[:0].copy())
 
     @property
     def nbytes(self) -> int:
-        return self.genome.nbytes + sum(table.bounds.nbytes + table.positions.nbytes for table in self.held or [])
+        tables = sum(table.bounds.nbytes + table.positions.nbytes for table in self.held or [])
+        return int(self.genome.nbytes + self.counts.nbytes + tables)
 
     def tables(self, device: Device) -> Iterator[SeedTable]:
         if self.held is not None:

@@ -1,12 +1,13 @@
 """The gap-free stage: every seed hit is extended, and the segments that pass the entropy rule are ranked."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
+from workers.engine.algorithms.seeds.copies import sample_copies
 from workers.engine.algorithms.seeds.depth import BIN_DEPTH, Windows, middles
 from workers.engine.algorithms.seeds.genome import BIN_BASES, Genome
 from workers.engine.algorithms.seeds.index import Index, blocks, build_table, make_seed, mark_seeds
@@ -24,7 +25,7 @@ from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.contract.progress import Progress
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
-from workers.engine.device.ordering import device_order
+from workers.engine.device.ordering import device_order, ranks_among_equals
 
 ENTROPY_MATCHES = 20
 """A segment with fewer keeps its score."""
@@ -44,13 +45,26 @@ class SegmentFinder:
     windows: Windows
 
     def find(self, progress: Progress) -> Ints:
-        """Runs with their scores, the best first."""
-        return self.windows.admit(self.device.download(self._thin(self._gather(self._search(progress)))))
+        """Runs with their scores, the best first. `Windows.admit` has yet to bound their depth."""
+        segments = self.probe(1, progress)
+        if not self.index.skipped:
+            return segments
+        has_segments = np.zeros(len(self.query.names), np.bool_)
+        has_segments[self.query.records_at(segments[:, QUERY])] = True
+        if not (sample := sample_copies(self.device, self.index, self.query, has_segments)):
+            return segments
+        again = replace(self, rules=self.rules._replace(transitions=0), index=sample[0], query=sample[1])
+        parts = chain([self.device.upload(segments)], again._search(lambda _: None))
+        return self.device.download(self._thin(self._gather(parts)))
+
+    def probe(self, step: int, progress: Progress) -> Ints:
+        """The same, from only the query's seeds at every `step` positions that the index has."""
+        mark_seeds(self.device, self.query, self.index.seed, step)
+        return self.device.download(self._thin(self._gather(self._search(progress))))
 
     def _search(self, progress: Progress) -> Iterator[DeviceArray]:
-        device, seed = self.device, make_seed(self.index.pattern, self.query)
+        device, seed = self.device, make_seed(self.index.params.pattern, self.query)
         kernels: Kernels = device.kernels(__package__)
-        mark_seeds(device, self.query, seed)
         query_blocks = list(blocks(device, self.query))
         passes, done = len(query_blocks) * sum(1 for _ in blocks(device, self.index.genome)), 0
         for block in query_blocks:
@@ -106,16 +120,9 @@ class SegmentFinder:
         windows = device.upload(self.windows.starts).searchsorted(places, "right")
         if int(xp.bincount(windows).max()) <= most:
             return ranked
-        kept = (_ranks_among_equals(xp, windows) < most) | (_ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
+        kept = (ranks_among_equals(xp, windows) < most) | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
         self.windows.note_skipped(device.download(xp.unique(places[~kept] // BIN_BASES)) * BIN_BASES)
         return ranked[kept]
-
-
-def _ranks_among_equals(xp: Any, groups: DeviceArray) -> DeviceArray:
-    order, ranks = device_order(xp, groups), xp.empty(len(groups), np.int64)
-    in_order = groups.take(order)
-    ranks[order] = xp.arange(len(groups)) - in_order.searchsorted(in_order)
-    return ranks
 
 
 def apply_entropy(device: Device, segments: DeviceArray, min_score: int) -> DeviceArray:

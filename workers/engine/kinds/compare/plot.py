@@ -1,6 +1,7 @@
 """The picture of `compare`."""
 
 import re
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,10 @@ from matplotlib.ticker import MaxNLocator
 from workers.engine.contract.errors import InputError
 from workers.engine.device.arrays import Ints
 from workers.engine.kinds.compare.axes import RecordAxis
-from workers.engine.kinds.compare.spec import ALIGNMENTS, SEQUENCES
+from workers.engine.kinds.compare.heat_map import heat_map
+from workers.engine.kinds.compare.spec import ALIGNMENTS, SEQUENCES, CompareParams
 from workers.engine.output.formats import Result, regroup
+from workers.engine.output.phylip import distance_matrix
 from workers.engine.output.plotting import Canvas, Drawing, abbreviate
 
 MAX_LINES = 3000
@@ -28,7 +31,15 @@ GROUP_BYTES = 2**23
 _LINES = pa.schema({"x0": "int64", "x1": "int64", "y0": "int64", "y1": "int64", "minus": "bool", "cigar": "string"})
 
 
-def dot_plot(result: Result, region: str | None) -> Drawing:
+def picture(result: Result, region: str | None) -> Drawing:
+    if region is None and cast(CompareParams, result.params).keep_variants:
+        files, matrix = distance_matrix(result)
+        if len(files) > 1:
+            return heat_map(files, matrix)
+    return _dot_plot(result, region)
+
+
+def _dot_plot(result: Result, region: str | None) -> Drawing:
     parts = [None, None] if region is None else region.split(" ")
     if len(parts) != 2:
         raise InputError("a region is a part of the targets and a part of the queries, with a blank between them")

@@ -1,18 +1,21 @@
 """Alignments, spelt out, as the rows of `compare`'s tables."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numba import uint64
 
 from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.genome import Genome
+from workers.engine.algorithms.seeds.columns import WORD_CODES, is_match, word_matches
+from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
-from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, pair_score
+from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, WEAK_MATCH
+from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.contract.errors import InputError
-from workers.engine.contract.pipeline import Rows, totals
+from workers.engine.contract.pipeline import Rows
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
@@ -20,26 +23,28 @@ from workers.engine.device.ordering import sort_order
 from workers.engine.kinds.compare.spec import ALIGNMENTS, LETTERS
 from workers.engine.output.rows import STRANDS, picked, strings, table_rows
 
-COVERED = "covered"
-"""A shard's table of the stretches of the target genome that its alignments span."""
 MAX_TEXT = 2**31 - 2**24
 """Arrow's limit on a batch's strings, less what shares a batch with a long one."""
 _BATCH_COLUMNS = 1 << 19
 _ROW_COLUMNS = 64
 """What a row weighs beside its own columns."""
+_MATCHES_PER_COLUMN = 32
 _EQUAL, _DIFFERENT, _INSERTION, _DELETION, _GAP, _DIGIT_0 = b"=XID-0"
 
 
+class Side(NamedTuple):
+    genome: Strands
+    file_names: pa.StringArray
+    files: Ints
+    """The number of each record's."""
+
+
 def alignment_rows(
-    device: Device, target: Genome, query: Genome, found: Alignments, keep_letters: bool
+    device: Device, targets: Side, queries: Side, found: Alignments, one_to_one: Ints, keep_letters: bool
 ) -> Iterator[Rows]:
-    run_ends = found.run_counts.cumsum()
-    run_starts = run_ends - found.run_counts
-    starts = found.runs[run_starts, :LENGTH]
-    ends = found.runs[run_ends - 1, :LENGTH] + found.runs[run_ends - 1, LENGTH, None]
+    target, query, starts, ends, columns = targets.genome, queries.genome, found.starts, found.ends, found.columns
+    run_starts, run_ends = found.first_runs, found.run_counts.cumsum()
     on_target, on_query = target.locate(starts[:, TARGET], ends[:, TARGET]), query.locate(starts[:, 1], ends[:, 1])
-    columns = (ends - starts).sum(axis=1) - np.diff(np.append(0, found.runs[:, LENGTH].cumsum()[run_ends - 1]))
-    target_lengths, query_lengths = target.lengths, query.lengths
 
     def spell(own: Ints) -> Iterable[Rows]:
         size = int(columns[own].sum())
@@ -57,10 +62,14 @@ def alignment_rows(
             "score": found.scores[own],
             "identity": (matches / columns[own]).round(6),
             "cigar": _strings(cigars, cigar_ends, "use a shorter query"),
-            "target_length": target_lengths[on_target.records[own]],
-            "query_length": query_lengths[on_query.records[own]],
+            "target_length": target.lengths[on_target.records[own]],
+            "query_length": query.lengths[on_query.records[own]],
+            "query_file": picked(queries.file_names, queries.files[on_query.records[own]]),
+            "target_file": picked(targets.file_names, targets.files[on_target.records[own]]),
+            "length": columns[own],
+            "one_to_one": one_to_one[own],
         }
-        rows = [totals(alignments=len(own), matches=int(matches.sum()), columns=size)]
+        rows = []
         if keep_letters:
             for side, codes in ((TARGET, target.codes), (QUERY, query.codes)):
                 _write_letters(codes, side, found.runs, run_starts[own], run_ends[own], letters[side])
@@ -69,24 +78,10 @@ def alignment_rows(
         return chain(table_rows(ALIGNMENTS, fields), rows)
 
     order = sort_order(device, on_query.records, on_query.starts, on_query.ends, on_query.reverse, starts[:, TARGET])
-    yield from chain.from_iterable(device.map(spell, _batches(order, columns[order] + _ROW_COLUMNS)))
-
-    forward_starts = query.starts[on_query.records] + on_query.starts
-    covered = unite(forward_starts, forward_starts + on_query.ends - on_query.starts)
-    yield totals(query_covered=int(np.diff(covered, axis=0).sum()))
-    yield Rows(COVERED, pa.record_batch([*unite(starts[:, TARGET], ends[:, TARGET])], ["start", "end"]))
-
-
-def unite(starts: Ints, ends: Ints) -> Ints:
-    """The starts and the ends of the stretches that some stretches cover between them."""
-    starts, ends = np.sort(starts), np.sort(ends)
-    apart = starts[1:] > ends[:-1]
-    return np.stack([np.append(starts[:1], starts[1:][apart]), np.append(ends[:-1][apart], ends[-1:])])
-
-
-def _batches(order: Ints, weights: Ints) -> Iterator[Ints]:
-    firsts = np.flatnonzero(np.diff((weights.cumsum() - weights) // _BATCH_COLUMNS, prepend=-1))
-    return (order[start:end] for start, end in pairwise([*firsts, len(order)]))
+    # Without letters, the time goes where columns differ, and so where they fall short of a match's score.
+    work = columns if keep_letters else columns // _MATCHES_PER_COLUMN + (columns - found.scores // WEAK_MATCH).clip(0)
+    parts = (order[own] for own in tasks(work[order] + _ROW_COLUMNS, _BATCH_COLUMNS))
+    return chain.from_iterable(device.map(spell, parts))
 
 
 def _strings(text: Bytes, ends: Ints, advice: str) -> pa.StringArray:
@@ -127,11 +122,17 @@ def _spell(
                 size, count = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0
                 size = _put(cigars, size, _gap_before(runs, run, QUERY), _INSERTION)
                 size = _put(cigars, size, _gap_before(runs, run, TARGET), _DELETION)
-            for at in range(runs[run, LENGTH]):
-                own = pair_score(target[uint64(runs[run, TARGET] + at)], query[uint64(runs[run, QUERY] + at)]) > 0
-                if own != is_equal:
-                    size, count, is_equal = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0, own
-                count, equal = count + 1, equal + own
+            first, other, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
+            for start in range(0, length, WORD_CODES):
+                end = min(start + WORD_CODES, length)
+                if is_equal & word_matches(target, query, first + start, other + start):
+                    count, equal = count + end - start, equal + end - start
+                    continue
+                for at in range(start, end):
+                    own = is_match(target[uint64(first + at)], query[uint64(other + at)])
+                    if own != is_equal:
+                        size, count, is_equal = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0, own
+                    count, equal = count + 1, equal + own
         size = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT)
         cigar_ends[row], matches[row] = size, equal
 

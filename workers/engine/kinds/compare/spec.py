@@ -1,6 +1,6 @@
 """What `compare` takes and gives."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,6 +14,10 @@ MAX_REACH = 2000
 
 
 class CompareParams(Params):
+    report: Literal["all", "best"] = "all"
+    """`all` alignments, or only the `best`, which use each base at most once. That is far faster for close genomes."""
+    keep_variants: bool = False
+    """List each query file's SNPs and indels, and the SNP distances between the files."""
     gapped: bool = True
     """Extend the gap-free segments with gaps. Without, the segments are the result."""
     min_score: int = Field(3000, ge=1, le=10**9)
@@ -25,7 +29,7 @@ class CompareParams(Params):
     transitions: bool = True
     """Let one of a seed's 1s be a transition."""
     mask: bool = True
-    """Keep lower-case bases out of seeds and segments, unless their whole file is lower case."""
+    """Keep lower-case bases out of seeds and segments, unless their whole record is lower case."""
     xdrop: int = Field(910, ge=0, le=10**6)
     """Gap-free extension stops this far below its best score."""
     ydrop: int = Field(9400, ge=0, le=MAX_REACH * -UNKNOWN_SCORE)
@@ -38,8 +42,15 @@ class CompareParams(Params):
     """Skip seeds that the targets hold more often. Unset, 500 over `step`, plus 50 times the mean."""
     max_depth: int = Field(100, ge=1, le=10**6)
     """Skip the weakest alignments where a stretch of a query's strand has this many on average."""
-    keep_letters: bool = True
-    """Fill the `letters` table, from which MAF is written."""
+    keep_letters: bool | None = None
+    """Fill the `letters` table, from which MAF is written. Unset, it is filled unless `report` is `best`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_letters(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("keep_letters") is None:
+            return given | {"keep_letters": given.get("report") != "best"}
+        return given
 
     @field_validator("seed")
     @classmethod
@@ -81,7 +92,17 @@ class CompareSummary(Summary):
     query_covered: Share
     """Share of the queries' bases that lie within an alignment."""
     identity: Share | None
-    """Identical columns over all columns of all alignments."""
+    """Identical columns over all columns of the one-to-one alignments, which use each base at most once."""
+    ani: Share | None = None
+    """Average nucleotide identity of a single query file, if it is related. `genomes` has it for each of several."""
+    snps: int | None = None
+    """SNPs of a single query file, if it is related."""
+    indels: int | None = None
+    """Insertions and deletions of a single query file, if it is related."""
+    target_masked: Share | None = None
+    """Share of the targets' bases that are masked by lower case."""
+    query_masked: Share | None = None
+    """Share of the queries' bases that are masked by lower case."""
 
 
 ALIGNMENTS = Table(
@@ -100,6 +121,10 @@ ALIGNMENTS = Table(
         Column("cigar", "string", "`=`, `X`, `I` and `D` along the target; `I` consumes the query"),
         Column("target_length", "int64", "Bases in the target"),
         Column("query_length", "int64", "Bases in the query"),
+        Column("query_file", "string", "The query's file"),
+        Column("target_file", "string", "The target's file"),
+        Column("length", "int64", "Columns of the alignment"),
+        Column("one_to_one", "int64", "1 if it, or a part of it, is among the one-to-one alignments; else 0"),
     ),
 )
 LETTERS = Table(
@@ -120,15 +145,65 @@ SEQUENCES = Table(
         Column("length", "int64", "Its bases"),
     ),
 )
+GENOMES = Table(
+    "genomes",
+    "How close each query file is to the targets, by its one-to-one alignments",
+    (
+        Column("file", "string", "The query file"),
+        Column("ani", "float64", "Matches over matches and mismatches; null for an unrelated genome"),
+        Column("query_aligned", "float64", "Share of its bases that are aligned"),
+        Column("target_aligned", "float64", "Share of the targets' bases that are aligned with it"),
+        Column("snps", "int64", "Its SNPs, as `variants` lists them; null for an unrelated genome"),
+        Column("indels", "int64", "Its insertions and deletions, likewise"),
+    ),
+)
+VARIANTS = Table(
+    "variants",
+    "SNPs and left-aligned indels, by file and then along the targets",
+    (
+        Column("file", "string", "The query file"),
+        Column("target", "string", "Name of the target"),
+        Column("position", "int64", "Of the first base of `ref`, from 0"),
+        Column("ref", "string", "The target's bases. An indel starts with the base before it, as in VCF"),
+        Column("alt", "string", "The query's bases, on the target's strand"),
+        Column("type", "string", "snp, insertion or deletion"),
+        Column("query", "string", "Name of the query"),
+        Column("query_position", "int64", "Of the base that is aligned with `position`, on the forward strand"),
+    ),
+    needs=("keep_variants",),
+)
+REGIONS = Table(
+    "regions",
+    "The stretches of the targets for which a file's bases are known, and any SNP would be listed",
+    (
+        Column("file", "string", "The query file"),
+        Column("target", "string", "Name of the target"),
+        Column("start", "int64", "First base, from 0"),
+        Column("end", "int64", "One past the last"),
+    ),
+    needs=("keep_variants",),
+)
+DISTANCES = Table(
+    "distances",
+    "SNPs between each two query files",
+    (
+        Column("file_a", "string", "The earlier file"),
+        Column("file_b", "string", "The later file"),
+        Column("snps", "int64", "Compared positions at which they differ; null if they cannot be compared"),
+        Column("compared", "int64", "Positions of the targets that lie in the `regions` of both"),
+    ),
+    needs=("keep_variants",),
+)
 
 COMPARE = Kind(
     name="compare",
     purpose="Align whole genomes",
-    uses="Compare an assembly with a reference, or two strains: see what is shared, moved, inverted or lost.",
-    roles=(Role("queries", "Genomes or contigs, taken on both strands"), Role("targets", "The genome to index")),
+    uses="Compare assemblies with a reference: see what is shared, moved or lost, how close each is, and which "
+    "isolates are a few SNPs apart.",
+    roles=(Role("queries", "Genomes, one to a file, taken on both strands"), Role("targets", "The genome to index")),
     params=CompareParams,
     summary=CompareSummary,
-    tables=(ALIGNMENTS, LETTERS, SEQUENCES),
+    tables=(ALIGNMENTS, LETTERS, SEQUENCES, GENOMES, VARIANTS, REGIONS, DISTANCES),
     formats=(
         Format("paf", "PAF, with the CIGAR as its `cg` tag", ALIGNMENTS.name, "workers.engine.output.paf:paf"),
         Format(
@@ -139,19 +214,33 @@ COMPARE = Kind(
             needs=("keep_letters",),
             extras=(LETTERS.name,),
         ),
+        Format(
+            "vcf",
+            "VCF, with a column for each query file",
+            VARIANTS.name,
+            "workers.engine.output.vcf:vcf",
+            extras=(REGIONS.name, GENOMES.name, SEQUENCES.name),
+        ),
+        Format(
+            "phylip",
+            "A square matrix in relaxed PHYLIP",
+            DISTANCES.name,
+            "workers.engine.output.phylip:phylip",
+            extras=(GENOMES.name,),
+        ),
     ),
     pipeline=f"{__package__}.pipeline:ComparePipeline",
     plot=Plot(
-        "A dot plot of the alignments",
-        (ALIGNMENTS.name, SEQUENCES.name),
-        f"{__package__}.plot:dot_plot",
+        "A dot plot of the alignments, or a heat map of SNP distances",
+        (ALIGNMENTS.name, SEQUENCES.name, GENOMES.name, DISTANCES.name),
+        f"{__package__}.plot:picture",
         region="`TARGETS QUERIES`, each `NAME`, `NAME:START-END`, or `START-END` along all the records end to end",
         row_region="{target}:{target_start}-{target_end} {query}:{query_start}-{query_end}",
     ),
     example=Example(
         "A genome, and a rearranged relative in three contigs", f"{__package__}.example:files", CompareParams()
     ),
-    main_params=("gapped", "min_score"),
+    main_params=("report", "keep_variants", "gapped", "min_score"),
     headline=("target_covered", "query_covered", "identity", "alignments"),
     sample_size=("query_bases",),
 )

@@ -1,0 +1,201 @@
+"""One-to-one alignments, ANI, variants and distances."""
+
+import random
+import re
+from itertools import combinations
+from unittest.mock import patch
+
+import pyarrow as pa
+import pytest
+
+from tests.engine.test_compare import check_rows, compare, diverged, mirrored, relatives
+from tests.engine.test_shards import collected, in_shards
+from tests.support.helpers import dna, fasta, reverse_complement, run, saved
+from tests.support.isolates import changed, draft, left_aligned, plant, shuffled
+from workers.engine.contract.job import Job
+from workers.engine.contract.pipeline import Rows, execute, execute_shard, merge_shards
+from workers.engine.contract.shards import EVERYTHING
+from workers.engine.kinds import KINDS
+from workers.engine.kinds.compare import genomes
+from workers.engine.kinds.compare.spec import CompareParams
+
+either_report = pytest.mark.parametrize("report", ["all", "best"])
+
+
+def inputs_of(folder, isolates, targets):
+    queries = [saved(folder, f"i{number}", fasta(contigs, "q")) for number, contigs in enumerate(isolates)]
+    return {"queries": queries, "targets": [saved(folder, "targets", fasta(targets, "t"))]}
+
+
+def isolates_of(device, folder, isolates, targets, **params):
+    return run("compare", device, inputs_of(folder, isolates, targets), keep_variants=True, **params)
+
+
+def variants_of(result, number=0):
+    return [row[2:5] for row in result.variants if row[0] == f"i{number}"]
+
+
+def snp(genome, at):
+    return at, genome[at], {"A": "C"}.get(genome[at], "A")
+
+
+@either_report
+def test_diverged_copies_of_a_repeat_do_not_lower_the_identity(device, tmp_path, report):
+    rng = random.Random(1)
+    element = dna(rng, 600)
+    genome = "".join(dna(rng, 1500) + diverged(rng, element, 0.1) for _ in range(5))
+    result = compare(device, tmp_path, [genome], [genome], report=report)
+    assert [row[9] for row in result.alignments if row[15]] == [f"{len(genome)}="]
+    assert len(result.alignments) == {"all": 21, "best": 1}[report]
+    assert (result.summary.identity, result.summary.ani, result.genomes) == (1, 1, [("queries", 1, 1, 1, 0, 0)])
+    assert bool(result.letters) == (report == "all")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_rows_are_true_and_use_each_base_once(device, cpu, tmp_path, seed):
+    rng = random.Random(seed)
+    queries, targets = relatives(rng, 6000)
+    queries += [diverged(rng, targets[0][1000:5000].upper(), 0.01, 0.003, 30), targets[1][:900].upper() * 2]
+    result = compare(device, tmp_path, queries, targets, report="best", keep_letters=True)
+    check_rows(result, queries, targets)
+    for side in (0, 3):
+        bases = [(row[side], at) for row in result.alignments for at in range(*row[side + 1 : side + 3])]
+        assert len(set(bases)) == len(bases)
+    matches = sum(int(count) for row in result.alignments for count in re.findall(r"(\d+)=", row[9]))
+    assert result.summary.identity == round(matches / sum(row[14] for row in result.alignments), 6)
+    assert result.genomes[0][2:4] == (result.summary.query_covered, result.summary.target_covered)
+    everything = compare(cpu, tmp_path, queries, targets)
+    assert result.genomes[0][1:4] == pytest.approx(everything.genomes[0][1:4], abs=0.02)
+
+
+def test_the_weaker_of_two_that_overlap_is_cut_back(device, tmp_path):
+    rng = random.Random(2)
+    target = dna(rng, 5000)
+    result = compare(device, tmp_path, [mirrored(target[2000:4000]), target[:3000]], [target], report="best")
+    assert [row[1:7] for row in result.alignments] == [(3000, 4000, "q0", 0, 1000, "-"), (0, 3000, "q1", 0, 3000, "+")]
+
+
+@pytest.mark.parametrize("substitutions", [0.01, 0.1, 0.25])
+def test_chains_and_leftovers_join_into_the_alignment_that_all_finds(device, tmp_path, substitutions):
+    """Chains cannot cross the masked stretch, nor the diverged one."""
+    rng = random.Random(3)
+    a, b, c, d, e = (dna(rng, 2500) for _ in range(5))
+    query = diverged(rng, a + b + c + diverged(rng, d, 0.35, 0.02) + e, substitutions, 0.004, 40)
+    target = a + b.lower() + c + d + e
+    best, every = (compare(device, tmp_path, [mirrored(query)], [target], report=own) for own in ("best", "all"))
+    assert [row[:7] for row in best.alignments] == [row[:7] for row in every.alignments]
+    assert best.alignments[0][7] == pytest.approx(every.alignments[0][7], rel=0.002)
+
+
+@either_report
+def test_planted_variants_and_distances_in_any_order_and_on_either_strand(device, tmp_path, report):
+    rng = random.Random(4)
+    genome = "".join(dna(rng, 500) + dna(rng, rng.randint(1, 4)) * 6 for _ in range(40))
+    planted = [plant(rng, genome, 25, 25, apart=100) for _ in range(4)]
+    isolates = [[own[:7050], own[7050:]] for own, _ in planted]
+    result = isolates_of(device, tmp_path, isolates, [genome], report=report)
+    for number, (_, changes) in enumerate(planted):
+        assert variants_of(result, number) == [left_aligned(genome, *change) for change in changes]
+        assert result.genomes[number][4:] == (25, 25)
+    for file, _, _, ref, alt, kind, query, at in result.variants:
+        assert kind == ("snp", "deletion", "insertion")[(len(ref) > 1) + 2 * (len(alt) > 1)]
+        assert isolates[int(file[1])][int(query[1])][at] == alt[0]
+
+    def bases(changes):
+        known = dict(enumerate(genome))
+        for at, ref, alt in (left_aligned(genome, *change) for change in changes):
+            known[at] = alt[0]
+            for deleted in range(at + 1, at + len(ref)):
+                del known[deleted]
+        return known
+
+    pairs = combinations(enumerate(bases(changes) for _, changes in planted), 2)
+    assert result.distances == [
+        (f"i{i}", f"i{j}", sum(a[at] != b[at] for at in a.keys() & b), len(a.keys() & b)) for (i, a), (j, b) in pairs
+    ]
+    other = isolates_of(device, tmp_path, [shuffled(rng, own) for own in isolates], [genome], report=report)
+    assert (other.genomes, other.distances, other.regions) == (result.genomes, result.distances, result.regions)
+    assert [row[:6] for row in other.variants] == [row[:6] for row in result.variants]
+
+
+@either_report
+def test_no_variant_comes_from_n_or_from_an_indel_at_a_contigs_end(device, tmp_path, report):
+    rng = random.Random(5)
+    genome = dna(rng, 12_000)
+    holes = [(500 * (i + 1), size, "N" * max(size + i % 3 - 1, 1)) for i, size in enumerate([1, 2, 3, 9, 25, 60, 200])]
+    snps = [snp(genome, at) for at in (5, 520, 2540, 4994)]
+    first = changed(genome[:5000], [*snps, *((at, genome[at : at + size], alt) for at, size, alt in holes)])
+    ends = [genome[at : at + 400] + genome[at + 401 : at + 402 + at % 7] for at in range(5000, 11_500, 500)]
+    result = isolates_of(device, tmp_path, [[first, *ends], [genome]], [genome], report=report)
+    assert [own for own in variants_of(result) if len(own[1]) == len(own[2]) or own[0] < 5000] == snps
+    covered = {at for file, _, start, end in result.regions if file == "i0" for at in range(start, end)}
+    assert not covered & {at + size // 2 for at, size, _ in holes if size != 2}
+    assert result.distances == [("i0", "i1", 4, len(covered))]
+
+
+@either_report
+def test_a_copy_of_a_repeat_gives_variants_only_where_its_flanks_place_it(device, tmp_path, report):
+    rng = random.Random(6)
+    a, b, c, element = (dna(rng, 1500) for _ in range(4))
+    genome = a + element + b + changed(element, [snp(element, 300)]) + c
+    own = changed(genome, snps := [snp(genome, at) for at in (700, 2500, 5400, 6500)])
+    whole, collapsed, ending_inside = [own], [own[:1500], own[1500:3000], own[3000:4500], own[6000:]], [own[:5600]]
+    result = isolates_of(device, tmp_path, [whole, collapsed, ending_inside], [genome], report=report)
+    assert [variants_of(result, number) for number in range(3)] == [snps, [snps[0], snps[3]], snps[:2]]
+    assert [row[2] for row in result.distances] == [0, 0, 0]
+
+
+@either_report
+def test_an_unrelated_or_empty_file_has_no_figures(device, tmp_path, report):
+    rng = random.Random(7)
+    genome = dna(rng, 10_000)
+    isolates = [[genome[:5000]], [], [dna(rng, 9000), genome[:600]], [genome[5000:]]]
+    result = isolates_of(device, tmp_path, isolates, [genome], report=report)
+    assert [row[1:] for row in result.genomes] == [
+        (1, 1, 0.5, 0, 0),
+        (None, None, 0, None, None),
+        (None, 0.0625, 0.06, None, None),
+        (1, 1, 0.5, 0, 0),
+    ]
+    assert {row[2] for row in result.distances} == {None}
+    assert (result.summary.ani, result.summary.snps) == (None, None)
+    assert any(warning.startswith("i1 and 1 more: too little") for warning in result.warnings)
+
+
+def test_distant_relatives_of_lost_genes_are_no_part_of_ani(device, tmp_path):
+    rng = random.Random(8)
+    core, phage = dna(rng, 9000), dna(rng, 1500)
+    result = isolates_of(device, tmp_path, [[core, diverged(rng, phage, 0.35)]], [core, phage])
+    assert (result.summary.ani, result.variants) == (1, [])
+    assert result.summary.identity < 0.98 and result.genomes[0][2] > 0.99
+
+
+@either_report
+def test_groups_and_shards_change_nothing(device, cpu, tmp_path, report):
+    rng = random.Random(9)
+    genome = dna(rng, 3000) + dna(rng, 400) * 2 + dna(rng, 3000)
+    isolates = [[*draft(rng, plant(rng, genome, 9, 3)[0], 4), genome[:900]] for _ in range(5)]
+    inputs = inputs_of(tmp_path, [*isolates[:2], [], *isolates[2:]], [genome])
+    inputs["queries"].append(inputs["queries"][0])
+    job = Job(KINDS["compare"], inputs, CompareParams(report=report, keep_variants=True, keep_letters=True))
+    whole = collected(lambda emit: execute(job, cpu, emit))
+    assert [row["file"] for row in whole[0]["genomes"]] == ["i0", "i1", "i2", "i3", "i4", "i5", "i0|2"]
+    assert in_shards(job, device, 4) == whole
+    for size in (1, 5000, 20_000):
+        with patch.object(genomes, "GROUP_BASES", size):
+            assert collected(lambda emit: execute(job, device, emit)) == whole
+
+
+@pytest.mark.parametrize("old", [0, 1, 2])
+def test_a_shard_that_format_1_stored_is_run_again(device, tmp_path, old):
+    rng = random.Random(10)
+    genome = dna(rng, 3000)
+    contigs = [genome[:1000], reverse_complement(genome[1000:2000]), genome[2000:]]
+    job, rows = Job(KINDS["compare"], inputs_of(tmp_path, [contigs], [genome]), CompareParams()), []
+    for shard in range(0, 1), range(1, 2), range(2, EVERYTHING.stop):
+        if shard.start == old:
+            rows.append(Rows("totals", pa.record_batch({"query_bases": [1000]})))
+        else:
+            execute_shard(job, device, shard, lambda *each: rows.append(Rows(*each)), id)
+    whole = collected(lambda emit: execute(job, device, emit))
+    assert collected(lambda emit: merge_shards(job, device, rows, emit)) == whole

@@ -1,0 +1,100 @@
+"""Chains first, and then the leftovers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.algorithms.chains.chaining import chain, grow
+from workers.engine.algorithms.chains.filling import fill
+from workers.engine.algorithms.chains.leftovers import Leftovers, splice
+from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.columns import rescored, tally
+from workers.engine.algorithms.seeds.depth import Windows
+from workers.engine.algorithms.seeds.genome import Genome
+from workers.engine.algorithms.seeds.index import Index
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.seeds.params import HitRules
+from workers.engine.algorithms.seeds.segments import SegmentFinder
+from workers.engine.algorithms.seeds.spans import holds, unite
+from workers.engine.algorithms.ydrop.gapped import GappedAligner
+from workers.engine.algorithms.ydrop.params import GappedParams
+from workers.engine.contract.progress import Progress, part_of
+from workers.engine.device import Device
+from workers.engine.device.arrays import Ints
+
+PROBE_STEP = 31
+"""A prime, so that probes also meet the seeds of an index with a step."""
+PROBE_RULES = HitRules(transitions=0, xdrop=300, min_score=2500)
+"""A segment crosses a SNP or two, but not the stretch between two indels that cancel."""
+STRONG_PAIRS = 500
+"""A chain with this many, or with half of its record, spares its stretch of the query the full search."""
+INNER_MARGIN = 64
+LEFTOVER_DEPTH = 4
+_MOST_PROBED_SCORE = 3000
+
+
+@dataclass(frozen=True)
+class ChainAligner:
+    """Finds the alignments that may be one-to-one, and those that show which of them lie in repeats."""
+
+    device: Device
+    rules: HitRules
+    params: GappedParams
+    max_depth: int
+    index: Index
+    query: Genome
+    genomes: Ints
+    """Of each of the query's records. A genome's records are all here."""
+
+    def align(self, progress: Progress) -> Alignments:
+        device, target, query, params = self.device, self.index.genome, self.query, self.params
+        finder = SegmentFinder(device, PROBE_RULES, self.index, query, Windows(query, self.max_depth))
+        runs = grow(device, target, query, finder.probe(PROBE_STEP, part_of(progress, 0, 0.3)), PROBE_RULES.xdrop)
+        chains = chain(device, target, query, runs, params)
+        found = fill(device, target, query, chains.take(self._are_wanted(chains)), params)
+        strong = found.take(self._are_strong(found))
+        if leftovers := Leftovers.of(device, query, unite(*self._spans(strong))):
+            found = splice(device, found, self._search(leftovers, found, strong, part_of(progress, 0.3, 1)))
+        found = rescored(found, tally(device, target, query, found.runs), params.gap_open, params.gap_extend)
+        return found.take(found.scores >= params.min_score)
+
+    def _spans(self, chains: Alignments) -> tuple[Ints, Ints]:
+        return self.query.forward(chains.starts[:, QUERY], chains.ends[:, QUERY])
+
+    def _are_strong(self, chains: Alignments) -> NDArray[np.bool_]:
+        lengths = self.query.lengths[self.query.records_at(chains.starts[:, QUERY])]
+        return chains.pairs >= np.minimum(lengths // 2, STRONG_PAIRS)
+
+    def _are_wanted(self, chains: Alignments) -> NDArray[np.bool_]:
+        """A chain well inside a strong one is another copy of a repeat that its flanks have placed.
+        A weak one that sticks out will be found again among the leftovers."""
+        (starts, ends), are_strong = self._spans(chains), self._are_strong(chains)
+        order = np.argsort(starts[are_strong])
+        strong_starts, reach = starts[are_strong][order], np.append(0, np.maximum.accumulate(ends[are_strong][order]))
+
+        def are_inside(margin: int) -> NDArray[np.bool_]:
+            inside: NDArray[np.bool_] = reach[strong_starts.searchsorted(starts - margin, "right")] >= ends + margin
+            return inside
+
+        return are_inside(0) & ~are_inside(INNER_MARGIN)
+
+    def _search(self, leftovers: Leftovers, chains: Alignments, strong: Alignments, progress: Progress) -> Alignments:
+        device, target, query = self.device, self.index.genome, leftovers.genome
+        windows = Windows(query, self.max_depth)
+        segments = SegmentFinder(device, self.rules, self.index, query, windows).find(part_of(progress, 0, 0.5))
+
+        def on_own_targets(positions: Ints, queries: Ints) -> Ints:
+            """As if each genome had a copy of the targets."""
+            return self.genomes[self.query.records_at(queries)] * len(target.codes) + positions
+
+        taken = unite(*(on_own_targets(own[:, TARGET], own[:, QUERY]) for own in (strong.starts, strong.ends - 1)))
+        middles = on_own_targets(segments[:, TARGET] + segments[:, LENGTH] // 2, leftovers.in_whole(segments[:, QUERY]))
+        windows = Windows(query, min(self.max_depth, LEFTOVER_DEPTH))
+        segments = np.concatenate(
+            [leftovers.anchors(chains), windows.admit(segments[~holds(taken[0], taken[1], middles)])]
+        )
+        params = self.params._replace(min_score=min(self.params.min_score, _MOST_PROBED_SCORE))
+        found = GappedAligner(device, params, target, query, windows).align(segments, part_of(progress, 0.5, 1))
+        found.runs[:, QUERY] = leftovers.in_whole(found.runs[:, QUERY])
+        return found

@@ -1,0 +1,152 @@
+"""What lies between two runs of a chain is aligned end to end, by Gotoh's recurrence in a band.
+
+━━━━━━━━━━━━━━━━┅┅┅┅┅              A run may have gone past the indel, the further if that is in a repeat.
+           ┅┅┅┅┅━━━━━━━━━━━━━      So both are cut back, by their overlap and a margin, and the DP decides.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.algorithms.chains.chaining import MAX_INDEL, MAX_OVERLAP, overlap_of, spare
+from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.genome import Strands
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
+from workers.engine.algorithms.seeds.scoring import WEAK_MATCH, pair_score
+from workers.engine.algorithms.seeds.spans import tasks
+from workers.engine.algorithms.ydrop.interface import BY_GAP, E_EXTENDS, F_EXTENDS, FROM_ABOVE
+from workers.engine.algorithms.ydrop.params import GappedParams
+from workers.engine.device import Device
+from workers.engine.device.arrays import Bytes, Ints
+from workers.engine.device.jit import compiled, inlined
+
+MARGIN, BAND = 12, 16
+"""Pairs cut from each run, and diagonals on each side of the two runs' own."""
+_MAX_ROWS, _MAX_WIDTH = MAX_OVERLAP + 2 * MARGIN + MAX_INDEL + 1, MAX_INDEL + 2 * BAND + 1
+_LEAST_PAIR_SCORE, _SLACK = 50, 1200
+"""A path that scores less, apart from the one indel that it must have, may be missing a better one outside the band."""
+_OUTSIDE = -(1 << 40)
+_TASK_LINKS = 1 << 10
+
+
+class _Band(NamedTuple):
+    """Cell (r, c) is at place c - r - lowest of its row, where `lowest` is the band's first diagonal."""
+
+    h: Ints
+    f: Ints
+    """Of the last row: H, and the F that leaves it."""
+    directions: Bytes
+
+
+def fill(device: Device, target: Strands, query: Strands, chains: Alignments, params: GappedParams) -> Alignments:
+    """Alignments, not yet scored. A chain breaks where two runs have too poor a path between them."""
+    opens = np.zeros(len(chains.runs) + 1, np.bool_)
+    opens[chains.first_runs] = opens[-1] = True
+    runs, given_up = chains.runs.copy(), np.zeros(len(chains.runs), np.int64)
+    _cut_back(chains.runs, opens, runs, given_up)
+    between = np.append(runs[1:, QUERY] - runs[:-1, QUERY] - runs[:-1, LENGTH], 0) * ~opens[1:]
+
+    def task(own: slice) -> tuple[Ints, NDArray[np.bool_]]:
+        h, f = np.empty((2, _MAX_WIDTH + 1), np.int64)
+        band = _Band(h, f, np.empty((_MAX_ROWS, _MAX_WIDTH), np.uint8))
+        room, ahead = int((between[own] + 1).sum()), slice(own.start, own.stop + 1)
+        filled, ends = np.empty((room, RUN_COLUMNS), np.int64), np.zeros(room, np.bool_)
+        count = _fill(target.codes, query.codes, runs[ahead], opens[ahead], given_up[own], params, band, filled, ends)
+        return filled[:count].copy(), ends[:count]
+
+    if not len(runs):
+        return chains
+    parts = device.map(task, tasks(1 + between // (4 * MARGIN), _TASK_LINKS))
+    filled, ends = map(np.concatenate, zip(*parts, strict=True))
+    counts = np.diff(np.flatnonzero(ends), prepend=-1)
+    return Alignments(np.zeros_like(counts), counts, filled)
+
+
+@compiled
+def _cut_back(whole: Ints, opens: NDArray[np.bool_], runs: Ints, given_up: Ints) -> None:
+    for run in range(1, len(runs)):
+        if not opens[run]:
+            overlap = max(overlap_of(whole, run - 1, run), 0)
+            tail, head = min(overlap + MARGIN, spare(whole, run - 1)), min(overlap + MARGIN, spare(whole, run))
+            runs[run - 1, LENGTH] -= tail
+            runs[run, TARGET] += head
+            runs[run, QUERY] += head
+            runs[run, LENGTH] -= head
+            given_up[run - 1] = tail + head - overlap
+
+
+@compiled
+def _fill(
+    target: Bytes,
+    query: Bytes,
+    runs: Ints,
+    opens: NDArray[np.bool_],
+    given_up: Ints,
+    params: GappedParams,
+    band: _Band,
+    filled: Ints,
+    ends: NDArray[np.bool_],
+) -> int:
+    """Write each run, and then the path to the next. `ends` marks the last run of an alignment."""
+    count = 0
+    for run in range(len(given_up)):
+        for column in range(RUN_COLUMNS):
+            filled[count, column] = runs[run, column]
+        count += 1
+        ends[count - 1] = opens[run + 1]
+        if not opens[run + 1]:
+            row, column = runs[run, TARGET] + runs[run, LENGTH], runs[run, QUERY] + runs[run, LENGTH]
+            rows, columns = runs[run + 1, TARGET] - row, runs[run + 1, QUERY] - column
+            score = _sweep(target[row : row + rows], query[column : column + columns], params, band)
+            skipped, indel = max(min(rows, columns) - given_up[run], 0), abs(rows - columns)
+            least = _LEAST_PAIR_SCORE * skipped - _SLACK - (indel > 0) * params.gap_open - indel * params.gap_extend
+            if score < WEAK_MATCH * given_up[run] + max(least, -params.ydrop):
+                ends[count - 1] = True
+            else:
+                count += _trace(band.directions, row, column, rows, columns, filled[count:])
+    return count
+
+
+@inlined
+def _sweep(target: Bytes, query: Bytes, params: GappedParams, band: _Band) -> int:
+    h, f, first_gap = band.h, band.f, params.gap_open + params.gap_extend
+    lowest, width = min(len(query) - len(target), 0) - BAND, abs(len(query) - len(target)) + 2 * BAND + 1
+    for place in range(width + 1):
+        h[place] = f[place] = _OUTSIDE
+    for row in range(len(target) + 1):
+        e = _OUTSIDE
+        for place in range(max(-lowest - row, 0), min(width, len(query) + 1 - lowest - row)):
+            column, above = row + lowest + place, f[place + 1]
+            paired = _OUTSIDE if row or column else 0
+            if row and column:
+                paired = h[place] + pair_score(target[row - 1], query[column - 1])
+            cell = max(paired, e, above)
+            bits = BY_GAP * (cell > paired) + FROM_ABOVE * (above > e)
+            e, above = max(e - params.gap_extend, cell - first_gap), max(above - params.gap_extend, cell - first_gap)
+            bits += E_EXTENDS * (e > cell - first_gap) + F_EXTENDS * (above > cell - first_gap)
+            h[place], f[place], band.directions[row, place] = cell, above, bits
+    score: int = h[len(query) - len(target) - lowest]
+    return score
+
+
+@inlined
+def _trace(directions: Bytes, first_row: int, first_column: int, row: int, column: int, runs: Ints) -> int:
+    lowest, count, length, gap = min(column - row, 0) - BAND, 0, 0, 0
+    while row or column or length:
+        bits = directions[row, column - row - lowest]
+        if not bits & gap:
+            gap = (F_EXTENDS if bits & FROM_ABOVE else E_EXTENDS) * (bits & BY_GAP != 0)
+        if length and (gap or not row):
+            runs[count, TARGET], runs[count, QUERY], runs[count, LENGTH] = (
+                first_row + row,
+                first_column + column,
+                length,
+            )
+            count, length = count + 1, 0
+        if row or column:
+            row, column, length = row - (gap != E_EXTENDS), column - (gap != F_EXTENDS), length + (gap == 0)
+    for run in range(count // 2):
+        for own in range(RUN_COLUMNS):
+            runs[run, own], runs[count - 1 - run, own] = runs[count - 1 - run, own], runs[run, own]
+    return count

@@ -1,0 +1,124 @@
+"""The stretches of the query that no chain covers get the full search, as records of their own.
+
+Each has a flank of the chains beside it, and each chain's end in it is an anchor. An extension from there is spliced
+onto its chain, and if it comes to the anchor of another, the two chains become one alignment:
+
+    chains       ━━━━━━━━━━━━━●━━            ━━●━━━━━━━━━━━━━
+    leftover            ░░░░░░░░░░░░░░░░░░░░░░░░░░░░░░
+    extension           ──────●────────────────●──────
+    spliced      ━━━━━━━━━━━━━●────────────────●━━━━━━━━━━━━━
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.genome import Genome, Strands
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.seeds.spans import holds, unite
+from workers.engine.device import Device
+from workers.engine.device.arrays import Ints
+from workers.engine.device.ordering import sort_order
+
+FLANK, ANCHOR_DEPTH = 160, 32
+"""From a chain's end: enough bases to pay for the longest gap, and enough to be sure of the pair."""
+_FAR = 1 << 62
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    whole: Strands
+    starts: Ints
+    ends: Ints
+    """On the forward strands of the whole."""
+    genome: Genome
+
+    @classmethod
+    def of(cls, device: Device, whole: Strands, covered: Ints) -> "Leftovers | None":
+        """`covered` has spans of forward strands, in order and apart."""
+        record_ends = whole.origins + whole.lengths
+        starts, ends = np.sort(np.append(whole.origins, covered[1])), np.sort(np.append(covered[0], record_ends))
+        starts, ends = starts[starts < ends], ends[starts < ends]
+        if not len(starts):
+            return None
+        own = whole.records_at(starts)
+        starts, ends = unite(np.maximum(starts - FLANK, whole.origins[own]), np.minimum(ends + FLANK, record_ends[own]))
+        return cls(whole, starts, ends, Genome.excerpt(device, whole, starts, ends))
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Where each of its strands starts in the whole."""
+        return np.append(self.starts, self.whole.mirrors[self.whole.strands_at(self.starts)] - self.ends)
+
+    def in_whole(self, positions: Ints) -> Ints:
+        return positions + (self._places - self.genome.starts)[self.genome.strands_at(positions)]
+
+    def anchors(self, chains: Alignments) -> Ints:
+        """As segments of one pair: those of the chains' ends that lie in leftovers, the longest chain's first."""
+        pairs = np.stack(_anchors(chains), axis=1)[np.argsort(-chains.pairs, kind="stable")].reshape(-1, 2)
+        pairs = pairs[holds(self.starts, self.ends, self.whole.forward(pairs[:, QUERY], pairs[:, QUERY] + 1)[0])]
+        order = np.argsort(self._places)
+        strands = order[self._places[order].searchsorted(pairs[:, QUERY], "right") - 1]
+        pairs[:, QUERY] += (self.genome.starts - self._places)[strands]
+        return np.column_stack([pairs, np.ones_like(pairs)])
+
+
+def splice(device: Device, chains: Alignments, extensions: Alignments) -> Alignments:
+    """All of both, joined wherever an extension has a chain's anchor. They are not yet scored."""
+    lefts, rights = _anchors(chains)
+    before, after = np.split(_holders(device, extensions, np.concatenate([lefts, rights])), 2)
+    lefts, rights, count = lefts[:, QUERY], rights[:, QUERY], len(before)
+    order = np.lexsort((lefts, before))
+    keys = before[order] * (span := int(rights.max(initial=0)) + 1) + lefts[order]
+    following = order[np.minimum(keys.searchsorted(after * span + rights, "right"), count - 1)]
+    following[(after < 0) | (before[following] != after) | (lefts[following] <= rights)] = -1
+
+    parts, owners, spliced = list[tuple[int, int, int]](), list[int](), set[int]()
+    attached = np.flatnonzero((before >= 0) | (after >= 0))
+    for first in attached[np.argsort(lefts[attached], kind="stable")].tolist():
+        link, start = first, lefts[first] if before[first] >= 0 else 0
+        if start and first not in spliced:
+            parts.append((count + before[first], 0, start))
+        while link >= 0 and link not in spliced:
+            spliced.add(link)
+            parts.append((link, start, rights[link] if after[link] >= 0 else _FAR))
+            successor = -1 if following[link] in spliced else int(following[link])
+            if after[link] >= 0:
+                start = lefts[successor] if successor >= 0 else _FAR
+                parts.append((count + after[link], rights[link], start))
+            link = successor
+        owners += [first] * (len(parts) - len(owners))
+
+    both, is_apart = Alignments.join([chains, extensions]), np.ones(count + len(extensions.scores), np.bool_)
+    if not parts:
+        return both
+    which, starts, ends = np.array(parts).T
+    is_apart[which] = False
+    pieces = both.clip(which, starts, ends)
+    counts = np.add.reduceat(pieces.run_counts, np.flatnonzero(np.diff(owners, prepend=-1)))
+    return Alignments.join([both.take(is_apart), Alignments(np.zeros_like(counts), counts, pieces.runs)])
+
+
+def _anchors(chains: Alignments) -> tuple[Ints, Ints]:
+    """Each chain's left pair, and its right one."""
+    ends = chains.first_runs, chains.run_counts.cumsum() - 1
+    first, last = (np.minimum((chains.runs[own, LENGTH, None] - 1) // 2, ANCHOR_DEPTH) for own in ends)
+    return chains.starts + first, chains.ends - 1 - last
+
+
+def _holders(device: Device, alignments: Alignments, pairs: Ints) -> Ints:
+    """The alignment that has each pair, or -1. No two share a pair."""
+    runs, holders = alignments.runs, np.full(len(pairs), -1)
+    if not len(runs):
+        return holders
+    points = np.concatenate([runs[:, :LENGTH], pairs])
+    order = sort_order(device, points[:, TARGET] - points[:, QUERY], points[:, QUERY])
+    is_pair = order >= len(runs)
+    latest = np.maximum.accumulate(np.where(is_pair, -1, np.arange(len(order))))[is_pair]
+    own, wanted = np.where(latest < 0, 0, order[latest]), order[is_pair] - len(runs)
+    into = pairs[wanted] - runs[own, :LENGTH]
+    is_held = (into[:, TARGET] == into[:, QUERY]) & (into[:, QUERY] >= 0) & (into[:, QUERY] < runs[own, LENGTH])
+    holders[wanted[is_held]] = alignments.run_counts.cumsum().searchsorted(own[is_held], "right")
+    return holders

@@ -1,0 +1,40 @@
+"""Half-open spans of one axis, as an array of starts and one of ends."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.device.arrays import Ints
+
+
+def unite(starts: Ints, ends: Ints) -> Ints:
+    """The starts and the ends of the stretches that the spans cover between them."""
+    starts, ends = np.sort(starts), np.sort(ends)
+    apart = starts[1:] > ends[:-1]
+    return np.stack([np.append(starts[:1], starts[1:][apart]), np.append(ends[:-1][apart], ends[-1:])])
+
+
+def holds(starts: Ints, ends: Ints, positions: Ints) -> NDArray[np.bool_]:
+    """Whether each position is in one of the spans, which are in order and apart."""
+    return starts.searchsorted(positions, "right") > ends.searchsorted(positions, "right")
+
+
+def positions_in(starts: Ints, lengths: Ints) -> Ints:
+    """All of each span's, in turn."""
+    positions: Ints = np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return positions
+
+
+def sums_of(values: Ints, counts: Ints) -> Ints:
+    """Of the first `counts[0]` rows, of the next `counts[1]`, and so on."""
+    sums = np.zeros((len(counts), *values.shape[1:]), np.int64)
+    sums[counts > 0] = np.add.reduceat(values, (counts.cumsum() - counts)[counts > 0])
+    return sums
+
+
+def tasks(weights: Ints, weight: int) -> Iterator[slice]:
+    """Consecutive items, of about `weight` together."""
+    firsts = np.flatnonzero(np.diff((weights.cumsum() - weights) // weight, prepend=-1))
+    return (slice(*ends) for ends in pairwise([*firsts.tolist(), len(weights)]))

@@ -25,7 +25,7 @@ from workers.engine.device.arrays import Ints
 
 PROBE_STEP = 31
 """A prime, so that probes also meet the seeds of an index with a step."""
-PROBE_RULES = HitRules(transitions=0, xdrop=300, min_score=2500)
+PROBE_RULES = HitRules(transitions=False, xdrop=300, min_score=2500)
 """A segment crosses a SNP or two, but not the stretch between two indels that cancel."""
 STRONG_PAIRS = 500
 """A chain with this many, or with half of its record, spares its stretch of the query the full search."""

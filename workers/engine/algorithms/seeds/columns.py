@@ -62,14 +62,13 @@ def rescored(alignments: Alignments, tallies: Ints, gap_open: int, gap_extend: i
 def differences(device: Device, target: Strands, query: Strands, runs: Ints, tallies: Ints) -> tuple[Ints, Ints]:
     """The pairs that are no match, in order: each one's run, and how far into it."""
     counts = runs[:, LENGTH] - tallies[:, MATCHES]
-    owners, firsts = np.flatnonzero(counts), counts.cumsum() - counts
-    runs, firsts, offsets = runs.take(owners, axis=0), firsts[owners], np.empty(counts.sum(), np.int64)
+    firsts, offsets = counts.cumsum() - counts, np.empty(counts.sum(), np.int64)
 
     def find(own: slice) -> None:
-        _list_differences(target.codes, query.codes, runs[own], offsets[firsts[own.start] :])
+        _list_differences(target.codes, query.codes, runs[own], counts[own], offsets[firsts[own.start] :])
 
     list(device.map(find, _tasks(device, runs)))
-    return owners.repeat(counts[owners]), offsets
+    return np.arange(len(runs)).repeat(counts), offsets
 
 
 def _tasks(device: Device, runs: Ints) -> list[slice]:
@@ -98,11 +97,11 @@ def _tally(target: Bytes, query: Bytes, runs: Ints, tallies: Ints) -> None:
 
 
 @compiled
-def _list_differences(target: Bytes, query: Bytes, runs: Ints, offsets: Ints) -> None:
+def _list_differences(target: Bytes, query: Bytes, runs: Ints, counts: Ints, offsets: Ints) -> None:
     count = 0
     for run in range(len(runs)):
         row, column, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
-        for start in range(0, length, WORD_CODES):
+        for start in range(0, length if counts[run] else 0, WORD_CODES):
             if not word_matches(target, query, row + start, column + start):
                 for at in range(start, min(start + WORD_CODES, length)):
                     if not is_match(target[uint64(row + at)], query[uint64(column + at)]):

@@ -15,6 +15,6 @@ class IndexParams(NamedTuple):
 
 
 class HitRules(NamedTuple):
-    transitions: int
+    transitions: bool
     xdrop: int
     min_score: int

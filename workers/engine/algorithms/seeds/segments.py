@@ -53,7 +53,7 @@ class SegmentFinder:
         has_segments[self.query.records_at(segments[:, QUERY])] = True
         if not (sample := sample_copies(self.device, self.index, self.query, has_segments)):
             return segments
-        again = replace(self, rules=self.rules._replace(transitions=0), index=sample[0], query=sample[1])
+        again = replace(self, rules=self.rules._replace(transitions=False), index=sample[0], query=sample[1])
         parts = chain([self.device.upload(segments)], again._search(lambda _: None))
         return self.device.download(self._thin(self._gather(parts)))
 

@@ -30,7 +30,7 @@ def distances(device: Device, genotypes: Sequence[Genotype]) -> Iterator[Ints]:
         _compare(snps, snp_firsts[first:], covered, covered_firsts[first:], found)
         return found
 
-    return device.map(row, range(len(genotypes) - 1))
+    return device.map(row, range(len(genotypes)))
 
 
 def _end_to_end(lists: Sequence[Ints]) -> tuple[Ints, Ints]:

@@ -58,8 +58,6 @@ class VariantTables:
             self._genotypes[file] = Genotype(keys[snps] % size << BASE_BITS | bases[snps], marks[covered] % size)
 
     def distances(self, are_related: NDArray[np.bool_]) -> Iterator[Rows]:
-        if len(self._files) < 2:
-            return
         snps, compared = np.concatenate(list(distances(self._device, self._genotypes)), axis=1)
         a, b = np.triu_indices(len(self._files), 1)
         snps = pa.array(snps, mask=~(are_related[a] & are_related[b] & (compared > 0)))

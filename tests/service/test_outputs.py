@@ -57,12 +57,13 @@ def test_outputs_are_files_of_the_project(server, new_key):
     assert server.head(whole.url).headers["content-length"] == str(file["size"])
     part = content(server, file, **{"Range": "bytes=10-", "If-Range": whole.headers["etag"]})
     assert (part.status_code, part.content) == (206, whole.content[10:])
-    assert content(server, file, Range="bytes=99999-").status_code == 416
+    expect(416, content(server, file, Range="bytes=99999-"))
     assert server.get("/v1/audit").json()["items"][0]["action"] == "file.download"
     expect(404, content(server, file, **new_key()))
-    assert (
-        content(server, file, **new_key(server.get("/v1/session").json()["project"], "read")).content == whole.content
-    )
+    reader, [upload] = new_key(server.get("/v1/session").json()["project"], "read"), job["inputs"]["references"]
+    assert content(server, file, **reader).content == whole.content
+    expect(403, content(server, upload, **reader))
+    assert content(server, upload).text == fasta({"h": HOST})
 
     first, second = job["outputs"]
     later = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", json={"inputs": {"reads": [first["id"]]}}))
@@ -138,8 +139,12 @@ def test_a_batch_goes_on_from_another(server):
     until(lambda: server.blobs() <= before)
 
 
-def test_the_command_line(server, seqwarp, tmp_path):
+def sign_in(seqwarp, server):
     seqwarp.env |= {"SEQWARP_URL": str(server.base_url), "SEQWARP_API_KEY": server.headers["Authorization"].split()[1]}
+
+
+def test_the_command_line(server, seqwarp, tmp_path):
+    sign_in(seqwarp, server)
     (tmp_path / "host.fa").write_text(fasta({"h": HOST}))
     for count, sample in enumerate("ab", 4):
         (tmp_path / sample).mkdir()
@@ -157,9 +162,21 @@ def test_the_command_line(server, seqwarp, tmp_path):
         "B_r.fq.gz": reads(MICROBE, 5),
     }
 
+
+def test_a_run_of_96_goes_through_filter_and_then_screen(server, seqwarp, tmp_path):
+    sign_in(seqwarp, server)
+    genes = {f"gene{i}": MICROBE[300 * i :][:300] for i in range(3)} | {"in_host": HOST[:300]}
+    (tmp_path / "host.fa").write_text(fasta({"h": HOST}))
+    (tmp_path / "genes.fa").write_text(fasta(genes))
+    for sample in range(96):
+        (tmp_path / f"s{sample}.fq").write_text(reads(HOST, 220) + reads(genes[f"gene{sample % 3}"], 220))
+    (tmp_path / "s.csv").write_text("sample,fastq_1\n" + "".join(f"s{i},s{i}.fq\n" for i in range(96)))
+
     first = seqwarp("batch filter --references host.fa --sheet s.csv --no-wait").stdout.decode()
-    table = seqwarp(f"batch kmers --format csv --from-batch {first}").stdout.decode()
-    assert [(row["sample"], row["records"]) for row in csv.DictReader(io.StringIO(table))] == [("A", "4"), ("B", "5")]
+    table = seqwarp(f"batch screen --references genes.fa --format csv --from-batch {first}").stdout.decode()
+    rows = [*csv.DictReader(io.StringIO(table))]
+    assert [(row["sample"], row["genes"]) for row in rows] == [(f"s{i}", "1") for i in range(96)]
+    assert [server.result({"id": row["job"]}, format="json").json()[0]["gene"] for row in rows[:3]] == [*genes][:3]
 
 
 class Stage:

@@ -1,7 +1,6 @@
 """A stored file as an answer, with ranges."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import BinaryIO
 
 from fastapi import HTTPException
@@ -22,13 +21,19 @@ class Content(FileResponse):
             media_type="application/octet-stream",
             filename=file.name.rpartition("/")[2] or file.id,
         )
-        self._check_caller = check_caller
+        self._size, self._check_caller = file.size, check_caller
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def checked(message: Message) -> None:
+            if (status := message.get("status", 200)) >= 400:  # so that it is a problem document, like any other
+                whole = {"Content-Range": f"bytes */{self._size}"}
+                raise HTTPException(status, f"Range must name some of the file's {self._size:,} bytes", whole)
             await send(message)
             if message.get("more_body"):
                 await self._check_caller()
 
-        with suppress(HTTPException):  # too late for a status, so the connection is cut
+        try:
             await super().__call__(scope, receive, checked)
+        except HTTPException as error:
+            if error.status_code != 401:  # which is too late for a status, so the connection is cut
+                raise

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import Field
@@ -98,6 +98,8 @@ def get_file_content(
 ) -> Response:
     """The bytes of a file that a job gave back, or that was uploaded. It takes `Range`, and the ETag is the SHA-256."""
     file = service.store.files.get(caller.project, file_id)
+    if caller.role == "read" and not file.output:  # such as reads that still have a patient's among them
+        raise HTTPException(403, "this key may only read results, and the file is an input")
     opened = until_sent.enter_context(service.store.files.open(file))
     if request.method == "GET":
         service.store.audit.record_now(caller, "file.download", file.id, file.name)

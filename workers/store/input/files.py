@@ -73,7 +73,7 @@ class Files:
             else:
                 if new.sha256 not in blobs:
                     blobs[new.sha256] = self._store_content(tx, project, new)
-                file = record(size=new.size, blob=blobs[new.sha256], upload_metadata=new.metadata)
+                file = record(size=new.size, blob=blobs[new.sha256], upload_metadata=new.metadata, output=new.is_output)
                 tx.writes.sadd(_copies(project, new.sha256), file.id)
             tx.writes.set(_record(file.id), file.model_dump_json())
             tx.writes.zadd(_index(project), {file.id: 0})

@@ -18,6 +18,8 @@ _hashers = ThreadPoolExecutor(thread_name_prefix="sha256")
 
 
 class Upload:
+    is_output = False
+
     def __init__(self, blobs: Blobs, name: str, id_: str | None = None, area: str = UPLOADS) -> None:
         self.id, self.name, self.size = id_ or new_id(), check_name(name), 0
         self.blob = f"{FILES}/{self.id}"

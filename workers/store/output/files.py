@@ -25,7 +25,7 @@ _DRAFT = re.compile("[0-9a-f]{24}")
 class Output(Upload):
     """Once it is sealed, it can be sent to another process."""
 
-    _sha256 = ""
+    is_output, _sha256 = True, ""
 
     @property
     def sha256(self) -> str:

@@ -21,7 +21,7 @@ export async function filesPage(page) {
       { name: "Used by", cell: use },
       { name: "Added", look: "muted spare", cell: (file) => ago(file.created_at) },
       toolsColumn((file) => [
-        !file.path && contentLink(file),
+        !file.path && (file.output || session.mayChange) && contentLink(file),
         session.mayChange && deleteButton(file, () => list.refresh()),
       ]),
     ],

@@ -74,6 +74,8 @@ def test_any_genome_gets_its_size_or_a_reason(device, tmp_path, seed):
         ([(20_000, 12, 0.02)], {"k": 21}, "too low"),
         ([(300_000, 2), (5_000, 40)], {}, "just a plasmid"),
         ([(300_000, 1), (20_000, 40)], {}, "just a plasmid"),
+        ([(2_000_000, 0.3), (5_000, 100)], {}, "just a plasmid"),
+        ([(2_000_000, 0.1), (5_000, 100)], {}, "just a plasmid"),
         ([(200_000, 3), (4_000, 300)], {}, "just a plasmid"),
         ([(30_000, 20), (30_001, 100)], {}, "one species"),
         ([(60_000, 30), (10_000, 100), (10_001, 200)], {}, "is the sample mixed"),

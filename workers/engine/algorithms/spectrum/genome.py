@@ -28,6 +28,8 @@ MAX_KMER_SPACE = 0.05
 MAX_REPEAT_KMERS = 0.2
 """Of the different k-mers, the most that may lie beyond the fitted peaks."""
 MAX_PLASMID = 500_000
+MIN_SMALL_GENOME_SHARE = 2 / 3
+"""Of short reads' windows, for what could be a plasmid. A genome that is covered less than once looks like errors."""
 LONG_READ = 1000
 MAX_SHORT_READ_ERRORS = 0.03
 MIN_READ_LENGTHS = 15
@@ -126,9 +128,10 @@ class Sample:
     def _rest_is_errors(self, genome: Genome) -> bool:
         """Errors are mostly seen once, unlike the k-mers of a second, thinly covered genome."""
         counts, kmers, valley = self.counts, self.kmers, self.peak.valley
-        error_rate = 1 - min(genome.size * genome.depth / float(counts @ kmers), 1) ** (1 / self.k)
-        is_long = self.read_length >= LONG_READ
-        if error_rate > MAX_SHORT_READ_ERRORS and not is_long:
+        share = min(genome.size * genome.depth / float(counts @ kmers), 1)
+        error_rate, is_long = 1 - share ** (1 / self.k), self.read_length >= LONG_READ
+        is_outweighed = genome.size <= MAX_PLASMID and share < MIN_SMALL_GENOME_SHARE
+        if (error_rate > MAX_SHORT_READ_ERRORS or is_outweighed) and not is_long:
             return False
 
         odds = error_rate / (3 * (1 - error_rate))  # of one wrong base against the right one

@@ -21,6 +21,7 @@ from app.api.routes import (
     pool,
     session,
     submissions,
+    surveys,
     uploads,
     webhooks,
 )
@@ -49,7 +50,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.lifecycle, app.state.watcher = lifecycle, watcher
-    for module in (submissions, jobs, plots, batches, files, uploads, webhooks, access):
+    for module in (submissions, jobs, plots, batches, surveys, files, uploads, webhooks, access):
         app.include_router(module.router, dependencies=[Depends(authenticate), Depends(refuse_unknown_query)])
     app.include_router(session.router, dependencies=[Depends(refuse_unknown_query)])
     app.include_router(kinds.router)

@@ -53,6 +53,10 @@ def configure(parser: ArgumentParser) -> None:
         add = outputs.add_argument
         add("-o", "--output", type=output_path, default=STDOUT, metavar="FILE", help="Default: standard output")
         add("--format", choices=_FORMATS, help="Default: by the name of -o, or else tsv")
+        command.set_defaults(table="export")
+        if kind.survey:
+            about = f"A row for each sample (default); every sample's rows; or a sample by {kind.survey.label} matrix"
+            add("--table", choices=("export", "findings", "matrix"), default="export", help=about)
         add("--metadata", action="append", type=_pair, default=[], metavar="NAME=VALUE", help="For every sample")
         add("--callback-url", metavar="URL", help="Where the server posts a signed message at the end")
         add("--idempotency-key", metavar="KEY", help="Repeating the command under one key gives the same batch")
@@ -70,6 +74,8 @@ def main(args: Namespace) -> None:
         raise InputError("--out-dir needs the batch to end: leave --no-wait out")
     for_multiqc = args.output.name.lower().endswith("_mqc.json")
     format = choose_format(args.output, _FORMATS, args.format or ("multiqc" if for_multiqc else None))
+    if format == "multiqc" and args.table != "export":
+        raise InputError(f"multiqc is a format of the export alone: write --table {args.table} as csv or tsv")
     with closing(Client(load_settings())) as client:
         batch, told, local = _start(client, args)
         if args.no_wait:
@@ -78,7 +84,7 @@ def main(args: Namespace) -> None:
         with following(client, f"batch {batch.id}", f"/v1/batches/{batch.id}") as progress:
             batch = _wait(client, batch.id, progress)
         warn(warning for warning in batch.warnings if warning not in told)
-        write_output(args.output, client.export(batch, format))
+        write_output(args.output, client.export(batch, format, args.table))
         if args.out_dir:
             _download_outputs(client, batch, args, local)
         elif args.kind.outputs:

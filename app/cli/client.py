@@ -128,8 +128,8 @@ class Client:
         response = self.request("GET", f"/v1/batches/{quote(batch_id, safe='')}", **options)
         return PublicBatch.model_validate_json(response.content)
 
-    def export(self, batch: PublicBatch, format: str) -> Iterator[bytes]:
-        with self._stream("GET", f"/v1/batches/{batch.id}/export", params={"format": format}) as response:
+    def export(self, batch: PublicBatch, format: str, table: str = "export") -> Iterator[bytes]:
+        with self._stream("GET", f"/v1/batches/{batch.id}/{table}", params={"format": format}) as response:
             yield from response.iter_bytes()
 
     def _job(self, method: str, path: str, wait: float, **options: Any) -> ShownJob:

@@ -5,21 +5,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
-from app.api.http.credentials import check_caller
-from app.api.http.downloads import Spooled
 from app.api.http.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.http.watching import Watcher
 from app.api.job_requests import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest
 from app.api.openapi import BATCH_BODY
-from app.api.routes.export import ExportFormat, export
-from app.api.routes.jobs import as_attachment
+from app.api.routes.export import ExportFormat, export, send_export
 from app.api.routes.submissions import IdempotencyKey, as_submission, form_as_json
 from app.api.schemas import Page
 from workers.engine.kinds import KINDS
@@ -34,7 +30,6 @@ from workers.store.store import Store
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
 _SHARED_ROLES = {role.name for kind in KINDS.values() for role in kind.roles[1:]}
-_exporting = CapacityLimiter(2)  # each holds its whole table
 
 
 def _stored_batch(service: Service, project: Project, batch_id: str) -> BatchRecord:
@@ -126,15 +121,7 @@ async def export_batch(
     request: Request, service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv"
 ) -> Response:
     """A row for each sample, in the sheet's order, as it stands now."""
-
-    def respond() -> Response:
-        table = export(service, batch, format)
-        check, headers = partial(check_caller, request), as_attachment(table.file_name)
-        response = Spooled(table.chunks, service.store.blobs, check, headers, table.media_type)
-        service.store.audit.record_now(caller, "batch.export", batch.id)
-        return response
-
-    return await to_thread.run_sync(respond, limiter=_exporting)
+    return await send_export(request, service, caller, batch, partial(export, service, batch, format))
 
 
 @router.post("/{batch_id}/cancel")

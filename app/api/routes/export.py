@@ -3,16 +3,22 @@
 import html
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from anyio import CapacityLimiter, to_thread
+from fastapi import Request, Response
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from app.api.routes.jobs import stored_result
+from app.api.context import Caller
+from app.api.http.credentials import check_caller
+from app.api.http.downloads import Spooled
+from app.api.routes.jobs import as_attachment, stored_result
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Breakdown, Kind
 from workers.engine.kinds import KINDS
@@ -27,6 +33,7 @@ ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
 
 _TYPES = {"integer": "int64", "number": "float64", "string": "string", "boolean": "bool"}
 _UNTOLD = -1
+_exporting = CapacityLimiter(2)  # each holds its whole table
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,19 @@ class Export:
     file_name: str
     media_type: str
     chunks: Iterator[bytes]
+
+
+async def send_export(
+    request: Request, service: Lifecycle, caller: Caller, batch: BatchRecord, make: Callable[[], Export]
+) -> Response:
+    def respond() -> Response:
+        table = make()
+        check, headers = partial(check_caller, request), as_attachment(table.file_name)
+        response = Spooled(table.chunks, service.store.blobs, check, headers, table.media_type)
+        service.store.audit.record_now(caller, "batch.export", batch.id)
+        return response
+
+    return await to_thread.run_sync(respond, limiter=_exporting)
 
 
 def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> Export:
@@ -61,7 +81,7 @@ def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
         name: pa.array([summary.get(name) for summary in summaries], _type_of(schema))
         for name, schema in kind.summary.model_json_schema()["properties"].items()
     }
-    names = _Names([*fixed, *figures])
+    names = ColumnNames([*fixed, *figures])
     columns = fixed | {names.take(name, "metadata"): _texts(each[name] for each in labels) for name in labels[0]}
     columns |= figures
     if kind.breakdown:
@@ -88,7 +108,7 @@ def _texts(values: Iterable[JsonValue]) -> pa.Array:
     return pa.array([v if v is None or isinstance(v, str) else json.dumps(v) for v in values], pa.string())
 
 
-class _Names:
+class ColumnNames:
     """Keeps columns apart: a name that is taken gets a prefix, and after that a number."""
 
     def __init__(self, taken: Iterable[str]) -> None:
@@ -103,7 +123,7 @@ class _Names:
         return name
 
 
-def _spread(service: Lifecycle, breakdown: Breakdown, rows: list[Outcome], names: _Names) -> dict[str, pa.Array]:
+def _spread(service: Lifecycle, breakdown: Breakdown, rows: list[Outcome], names: ColumnNames) -> dict[str, pa.Array]:
     """For each label, its certain figure in each job. Then the rest of the figure, for the labels that have any."""
     labels: list[str] = []
     sums = {}

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends
 
 from app.api.context import authenticate
 from app.api.schemas import Page
-from workers.engine.contract.spec import Kind, Role, Table
+from workers.engine.contract.spec import Kind, Role, Survey, Table
 from workers.engine.kinds import KINDS
 from workers.engine.output.renderings import format_names
 from workers.store.errors import NotFoundError
@@ -46,6 +46,8 @@ class KindInfo(Model):
     needs: dict[str, tuple[str, ...]]
     """For each of the kind's own formats, the boolean parameters without which it cannot be written."""
     plot: PlotInfo
+    survey: Survey | None
+    """Given, a batch has findings, a matrix and a plot."""
     outputs: str | None
     """What is in them, if it gives back a file for each of the first role's."""
 
@@ -66,6 +68,7 @@ class KindInfo(Model):
             formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
             needs={format.name: format.needs for format in kind.formats},
             plot=PlotInfo.model_validate(kind.plot, from_attributes=True),
+            survey=kind.survey,
             outputs=kind.outputs,
         )
 

@@ -1,7 +1,9 @@
 """/v1/jobs/{id}/plot: a result as a picture."""
 
 import asyncio
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+PICTURE_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The picture", "content": {name: {} for name in _MEDIA_TYPES.values()}}
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "X-Content-Type-Options": "nosniff",
@@ -35,11 +40,19 @@ def _draw(kind: Kind, result: Result, view: View) -> "Picture":
     return draw(kind, result, view)
 
 
-@router.get(
-    "/{job_id}/plot",
-    response_class=Response,
-    responses={200: {"description": "The picture", "content": {name: {} for name in _MEDIA_TYPES.values()}}},
-)
+async def send_picture(request: Request, draw: Callable[[], "Picture"], name: str, view: View) -> Response:
+    async with _turns:
+        if await request.is_disconnected():  # the user has zoomed on
+            raise ClientDisconnect
+        picture = await run_in_threadpool(draw)
+    headers = _HEADERS | {"Content-Disposition": f'inline; filename="{name}.{view.format}"'}
+    if frame := picture.frame:
+        headers["X-Plot-Region"] = " ".join(f"{start:.0f}-{end:.0f}" for start, end in frame.spans)
+        headers["X-Plot-Box"] = " ".join(f"{share:.5f}" for share in frame.box)
+    return Response(picture.content, headers=headers, media_type=_MEDIA_TYPES[view.format])
+
+
+@router.get("/{job_id}/plot", response_class=Response, responses=PICTURE_RESPONSES)
 async def get_plot(
     service: Service,
     caller: Caller,
@@ -50,14 +63,7 @@ async def get_plot(
 ) -> Response:
     """Draw the result. A plot that zooms has the headers `X-Plot-Region`, which is the region that it shows, and
     `X-Plot-Box`: its axes' left, top, right and bottom, as shares of the picture."""
-    result = stored_result(service, job)
-    async with _turns:
-        if await request.is_disconnected():  # the user has zoomed on
-            raise ClientDisconnect
-        picture = await run_in_threadpool(_draw, KINDS[job.kind], result, view)
+    draw = partial(_draw, KINDS[job.kind], stored_result(service, job), view)
+    response = await send_picture(request, draw, f"{job.kind}-{job.id}", view)
     afterwards.add_task(service.store.audit.record_now, caller, "job.plot", job.id)
-    headers = _HEADERS | {"Content-Disposition": f'inline; filename="{job.kind}-{job.id}.{view.format}"'}
-    if frame := picture.frame:
-        headers["X-Plot-Region"] = " ".join(f"{start:.0f}-{end:.0f}" for start, end in frame.spans)
-        headers["X-Plot-Box"] = " ".join(f"{share:.5f}" for share in frame.box)
-    return Response(picture.content, headers=headers, media_type=_MEDIA_TYPES[view.format])
+    return response

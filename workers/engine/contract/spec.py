@@ -136,6 +136,20 @@ class Breakdown:
 
 
 @dataclass(frozen=True)
+class Survey:
+    """For a kind whose main table lists what one sample has. A batch joins those tables, and makes a matrix of them."""
+
+    description: str
+    label: str
+    """The column that names what was found."""
+    call: str
+    calls: tuple[str, ...]
+    """The values of that column, best first."""
+    alternatives: str
+    """The column of other labels that a row may be, with blanks between."""
+
+
+@dataclass(frozen=True)
 class Kind:
     name: str
     purpose: str
@@ -156,6 +170,7 @@ class Kind:
     headline: tuple[str, ...]
     """The summary's figures that say the most, best first."""
     breakdown: Breakdown | None = None
+    survey: Survey | None = None
     sample_size: tuple[str, ...] = ()
     """The summary's figures that measure the first role's files. If the first is 0, they held no reads."""
     outputs: str | None = None

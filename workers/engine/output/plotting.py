@@ -113,13 +113,16 @@ _matplotlib_lock = Lock()  # its settings are global, and it is not thread-safe
 
 def draw(kind: Kind, result: Result, view: View) -> Picture:
     view.check(kind)
-    drawing: Drawing = resolve_name(kind.plot.plotter)(result, view.region)
+    return render(resolve_name(kind.plot.plotter)(result, view.region), kind.plot.description, view)
+
+
+def render(drawing: Drawing, title: str, view: View) -> Picture:
     palette, sink = PALETTES[view.theme], io.BytesIO()
     with _matplotlib_lock, matplotlib.style.context(["default", _style(palette)]):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         canvas = Canvas(Figure((view.width / PIXELS_PER_INCH, 1), PIXELS_PER_INCH), palette, view.width)
         drawing(canvas)
-        metadata = {"Title": kind.plot.description, "Date": None}
+        metadata = {"Title": title, "Date": None}
         canvas.figure.savefig(sink, format=view.format, metadata=metadata)
         return Picture(sink.getvalue(), _frame(canvas.zoomable) if canvas.zoomable else None)
 

@@ -24,9 +24,9 @@ from workers.engine.input.names import told_apart_headers
 from workers.engine.input.reader import AnyBatch
 from workers.engine.input.stream import Group, RecordStream
 from workers.engine.kinds.screen.references import References
-from workers.engine.kinds.screen.rows import CALLS, assembly_rows, read_rows
+from workers.engine.kinds.screen.rows import assembly_rows, read_rows
 from workers.engine.kinds.screen.sample import Nature, guess_nature
-from workers.engine.kinds.screen.spec import GENES, ScreenParams, ScreenSummary
+from workers.engine.kinds.screen.spec import CALLS, GENES, ScreenParams, ScreenSummary
 
 _SEEDS_REACH = 0.75
 _MANY_COPIES = 30

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
-from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from workers.engine.kinds.screen.spec import GENES
+from workers.engine.kinds.screen.spec import CALLS, GENES
 from workers.engine.output.formats import Result
 from workers.engine.output.plotting import Canvas, Drawing, abbreviate
+from workers.engine.output.survey_plot import call_colours, draw_key
 
 MAX_ROWS = 40
 _COLUMNS = "gene", "call", "identity", "coverage", "depth"
@@ -26,12 +26,7 @@ def genes_found(result: Result, _region: None) -> Drawing:
 def _draw(rows: list[dict[str, Any]], count: int, canvas: Canvas) -> None:
     genes, calls, identities, coverages, depths = ([row[name] for row in rows] for name in _COLUMNS)
     palette, places = canvas.palette, range(len(rows))
-    colours: dict[str, Any] = {
-        "exact": palette.accent,
-        "variant": canvas.ramp(0.15),
-        "partial": palette.contrast,
-        "ambiguous": palette.muted,
-    }
+    colours = call_colours(canvas, CALLS)
     shades = [colours[call] for call in calls]
     panels = canvas.panels(1 if depths[0] is None else 2, 130 + 21 * max(len(rows), 4))
     for axes in panels:
@@ -52,5 +47,4 @@ def _draw(rows: list[dict[str, Any]], count: int, canvas: Canvas) -> None:
         axes.barh(places, depths, 0.62, color=shades)
         axes.set(title="Depth", xlabel="Reads over each base")
         axes.xaxis.set_major_formatter(abbreviate)
-    keys = [Patch(color=colour, label=call) for call, colour in colours.items() if call in calls]
-    canvas.figure.legend(handles=keys, loc="outside lower center", ncols=2 if canvas.narrow else 4, frameon=False)
+    draw_key(canvas, colours, [call for call in CALLS if call in calls])

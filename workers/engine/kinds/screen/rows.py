@@ -12,9 +12,9 @@ from workers.engine.kinds.screen.references import References
 from workers.engine.kinds.screen.spec import GENES
 from workers.engine.output.rows import STRANDS
 
-CALLS = ("ambiguous", "exact", "partial", "variant")
 _NEARLY_WHOLE = 0.9
-_CALLS = pa.array(CALLS)
+_CALLS = pa.array(["ambiguous", "exact", "partial", "variant"])
+"""The first that holds is a row's."""
 
 
 def assembly_rows(references: References, loci: Loci, contigs: pa.StringArray) -> pa.RecordBatch:

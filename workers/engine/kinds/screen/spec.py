@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from workers.engine.contract.spec import Column, Example, Kind, Params, Plot, Role, Summary, Table
+from workers.engine.contract.spec import Column, Example, Kind, Params, Plot, Role, Summary, Survey, Table
 
 
 class ScreenParams(Params):
@@ -36,6 +36,8 @@ class ScreenSummary(Summary):
     ambiguous: int
     """Rows that several references fit equally well."""
 
+
+CALLS = ("exact", "variant", "partial", "ambiguous")
 
 GENES = Table(
     "genes",
@@ -86,6 +88,7 @@ SCREEN = Kind(
         "Reads of an isolate, screened for the alleles of twelve genes", f"{__package__}.example:files", ScreenParams()
     ),
     main_params=("min_identity", "min_coverage"),
-    headline=("genes", "exact", "variant", "partial", "ambiguous"),
+    headline=("genes", *CALLS),
+    survey=Survey("The genes of each sample", "gene", "call", CALLS, "alternatives"),
     sample_size=("bases", "sequences"),
 )

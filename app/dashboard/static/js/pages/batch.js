@@ -5,20 +5,37 @@ import { session } from "../core/session.js";
 import { between, count, number, percent } from "../core/text.js";
 import { downloads } from "../result/downloads.js";
 import { passOnButton } from "../result/outputs.js";
+import { pictureCard } from "../result/picture.js";
 import { badge, bar, empty } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
 import { BATCH, follow, heading, spoken } from "../widgets/work.js";
 
-const EXPORTS = ["csv", "tsv", "json", "ndjson", "parquet", "multiqc"];
+const FORMATS = ["csv", "tsv", "json", "ndjson", "parquet"];
 
 export async function batchPage(page) {
-  const state = h("div.stack");
+  const [state, findings] = [h("div.stack"), h("div.stack", { hidden: true })];
   await follow(page, BATCH, page.id, (batch) => {
     const took = batch.finished_at && `done in ${between(batch.created_at, batch.finished_at)}`;
     patch(state, heading(BATCH, batch, ["Batches", "/batches"], took), standing(batch));
+    const { survey } = session.kinds.get(batch.kind);
+    if (survey && batch.finished_at && batch.counts.succeeded > 0 && findings.hidden) {
+      findings.hidden = false;
+      findings.append(surveyCard(page, batch, survey));
+    }
   });
   const whenEmpty = () => empty("job", "No jobs are left", "Those of this batch have been deleted.");
-  return [state, await jobList(page, { within: { batch: page.id, oldest_first: true }, whenEmpty })];
+  return [state, findings, await jobList(page, { within: { batch: page.id, oldest_first: true }, whenEmpty })];
+}
+
+const tableUrl = (batch, table) => (format) => url(`/v1/batches/${batch.id}/${table}`, { format });
+
+function surveyCard(page, batch, survey) {
+  const { element } = pictureCard(page, `/v1/batches/${batch.id}/plot`, survey);
+  element.append(
+    downloads(`Sample by ${survey.label}`, FORMATS, tableUrl(batch, "matrix")),
+    downloads("Every sample's rows", FORMATS, tableUrl(batch, "findings")),
+  );
+  return element;
 }
 
 const standing = (batch) =>
@@ -38,5 +55,5 @@ const standing = (batch) =>
       batch.finished_at && batch.counts.succeeded > 0 && session.kinds.get(batch.kind).outputs &&
         h("div.actions", passOnButton(BATCH, batch)),
     ),
-    downloads("A row for each sample", EXPORTS, (format) => url(`/v1/batches/${batch.id}/export`, { format })),
+    downloads("A row for each sample", [...FORMATS, "multiqc"], tableUrl(batch, "export")),
   );

@@ -13,12 +13,11 @@ const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [320, 2400, 40];
 const RESIZE_MILLISECONDS = 250;
 
 /** `show(region)` draws a part of the result, and scrolls to it. */
-export function pictureCard(page, job, kind) {
+export function pictureCard(page, path, plot) {
   const figure = h("figure.picture", { "aria-busy": "true" });
   const [controls, links] = [h("div.actions.zoom-controls"), h("div.actions")];
   const zoom = new Zoom((part) => draw(part));
-  const typed = regionInput(kind.plot, (part) => draw(part));
-  const path = `/v1/jobs/${job.id}/plot`;
+  const typed = regionInput(plot, (part) => draw(part));
   let { region } = page.query;
   let width;
 
@@ -35,7 +34,7 @@ export function pictureCard(page, job, kind) {
     const src = url(path, { theme: theme(), width, region });
     const response = await request("GET", src, { signal });
     await response.blob();
-    const image = h("img", { src, alt: kind.plot.description, draggable: "false" });
+    const image = h("img", { src, alt: plot.description, draggable: "false" });
     await image.decode();
     signal.throwIfAborted();
     const canZoom = zoom.read(response.headers);
@@ -60,7 +59,7 @@ export function pictureCard(page, job, kind) {
     draw(part);
   }
 
-  const element = card(kind.plot.description, [kind.plot.region && typed, links], controls, figure);
+  const element = card(plot.description, [plot.region && typed, links], controls, figure);
   return { element, show };
 }
 

@@ -7,7 +7,7 @@ import { pictureCard } from "./picture.js";
 import { tablesCard } from "./tables.js";
 
 export function resultSections(page, job, kind) {
-  const picture = pictureCard(page, job, kind);
+  const picture = pictureCard(page, `/v1/jobs/${job.id}/plot`, kind.plot);
   return [
     summaryCard(job.summary, kind),
     job.outputs.length > 0 && outputsCard(job, kind),

@@ -26,6 +26,7 @@ const PATHS = {
   code: "M8.5 7l-5 5 5 5M15.5 7l5 5-5 5",
   kmers: "M3 4c.5 9 1 15 3.5 15S10 9 13 9s3 10 8 10",
   match: "M4 4h6.5v6.5H4zM13.5 13.5H20V20h-6.5zM16.7 7.2h.1M7.2 16.7h.1",
+  screen: "M3 6h11M3 12h7M3 18h11M17 6l1.5 1.5L21.5 4.5M17 18l1.5 1.5 3-3",
   filter: "M3.5 5h17L14 13v7l-4-2v-5z",
   align: "M3 6h18M3 18h7M14 18h7M5.5 10v4M9 10v4M15 10v4M18.5 10v4",
   search: "M3 5h18M3 9.7h13M9 14.3h12M5 19h8",

@@ -27,7 +27,7 @@ from workers.engine.input.stream import Group, RecordStream, in_step
 
 OPENING_RECORDS = 8
 """More than two, since single reads from SRA are named `.1`, `.2`, `.3`."""
-_OPENING_LETTERS, _OPENING_BYTES = 100_000, 4096
+_OPENING_LETTERS, _OPENING_BYTES = 100_000, 16 << 10
 _SUFFIX = re.compile(rb"[/.][12]$")
 _SECOND_IN_CASAVA = re.compile(rb"\s*\S+\s+2:[NY]:")
 _SRA_MATE = re.compile(rb".*\.\d+\.[12]")

@@ -19,10 +19,11 @@ _MOST_BASES_PER_BYTE = 4
 
 
 def check_reading(device: Device, path: Path) -> None:
-    """`path` is overwritten."""
+    """It leaves interleaved mates at `path`, which are enough for the card to parse."""
     shape = _MOST_BASES_PER_BYTE * LEAST_CARD_BYTES // _READ_LENGTH, _READ_LENGTH
     reads = np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), shape)
-    path.write_bytes(gzip.compress(b"".join(b"@read\n%s\n+\n%s\n" % (read.data, read.data) for read in reads), 1))
+    records = (b"@%d\n%s\n+\n%s\n" % (number // 2, read.data, read.data) for number, read in enumerate(reads))
+    path.write_bytes(gzip.compress(b"".join(records), 1))
 
     reader = Reader(Input(path.name, path), Alphabet.NUCLEOTIDE, Limits(), device, OffsetCheck(DEFAULT_OFFSET))
     for batch in reader.batches(on_device=True):
@@ -31,6 +32,6 @@ def check_reading(device: Device, path: Path) -> None:
             isinstance(batch, Batch)
             or not np.array_equal(device.download(batch.residues).reshape(len(batch), -1)[:, :-1], own)
             or not np.array_equal(batch.quality_sums(batch.offsets[:-1], batch.offsets[1:]), own.sum(axis=1))
-            or batch.headers_of(np.arange(1))[0] != b"read"
+            or batch.headers_of(np.arange(1))[0] != b"%d" % (batch.first_record // 2)
         ):
             raise DeviceError(f"{device.description} fails its self-test: wrong records from a gzip file")

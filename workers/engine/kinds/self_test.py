@@ -14,6 +14,7 @@ import numpy as np
 from workers.engine.contract.errors import DeviceError
 from workers.engine.contract.job import Input, Job
 from workers.engine.contract.pipeline import execute, load_pipeline
+from workers.engine.contract.spec import Kind
 from workers.engine.device import Device, open_device
 from workers.engine.device.jit import on_compiling
 from workers.engine.device.speed.cuda import calibrate
@@ -29,17 +30,23 @@ def self_test(device: Device, compiling: Callable[[str], object] = lambda _: Non
     cpu = None if device.backend == "cpu" else open_device("cpu", threads=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "reads")
+
+        def check(kind: Kind) -> None:
+            inputs = {role.name: [Input(path.name, path)] for role in kind.roles}
+            for job in (Job(kind, inputs, params) for params in load_pipeline(kind).self_tests):
+                result = _result(job, device)
+                if cpu and result != _result(job, cpu):
+                    raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+
         for kind in KINDS.values():
-            pipeline, inputs = load_pipeline(kind), {role.name: [Input(path.name, path)] for role in kind.roles}
             # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
-            path.write_bytes(gzip.compress(_reads(pipeline.self_test_letters)))
+            path.write_bytes(gzip.compress(_reads(load_pipeline(kind).self_test_letters)))
             with on_compiling(partial(compiling, kind.name)):
-                for job in (Job(kind, inputs, params) for params in pipeline.self_tests):
-                    result = _result(job, device)
-                    if cpu and result != _result(job, cpu):
-                        raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+                check(kind)
         if cpu:
             check_reading(device, path)
+            for kind in (kind for kind in KINDS.values() if kind.outputs):  # what the card parsed, it also writes
+                check(kind)
     if cpu:
         calibrate(device)
 

@@ -4,7 +4,7 @@
 part at most, so a read's evidence is the sum of what each part finds.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -41,8 +41,13 @@ class _Piece(NamedTuple):
     windows: int
 
 
-def parts(device: Device, packed: PackedReads, files: Sequence[Sequence[Segment]], k: int) -> Generator[Part]:
-    """`files` are the segments of `packed` by file. Drop each part before taking the next."""
+def parts(
+    device: Device, packed: PackedReads, files: Sequence[Sequence[Segment]], k: int, tick: Callable[[], object]
+) -> Generator[Part]:
+    """`files` are the segments of `packed` by file. Drop each part before taking the next.
+
+    `tick` is called between pieces, and may raise to stop.
+    """
     kernels = device.kernels(counting.__package__)
     counter = counting.Counter(device, kernels, packed, Selection(k, True), int(device.memory_budget * _SORTING_SHARE))
     shape, total = Shape.suiting(k, counter.total), counter.total
@@ -59,6 +64,7 @@ def parts(device: Device, packed: PackedReads, files: Sequence[Sequence[Segment]
         return Part(kmers, before / total, done / total)
 
     for piece in counter.parts(partial(_piece, device, shape)):
+        tick()
         if pieces:
             entries, buckets = size + len(piece.entries), (piece.highest - pieces[0].lowest) >> shape.suffix_bits
             needed = entries * (shape.entry_bytes + source_bytes) + buckets * _START_BYTES

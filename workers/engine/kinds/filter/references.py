@@ -74,4 +74,4 @@ def _build(pipeline: Pipeline[FilterParams]) -> Generator[Part]:
             packed.flush()
             files.append(packed.segments[first:])
             bases += reader.bases
-        yield from building.parts(device, packed, files, k)
+        yield from building.parts(device, packed, files, k, lambda: pipeline.progress(0))

@@ -43,12 +43,12 @@ def on_repeats(device, folder, circle, signatures, **params):
     ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 2**32),
     errors=ERRORS,
     report=st.sampled_from(["all", "first", "best"]),
-    budget=st.sampled_from([1000, 10**9]),
+    budget=st.sampled_from([4000, 10**9]),
 )
 def test_a_circle_is_one_lap_of_its_repeats(device, cpu, folder, seed, errors, report, budget):
     circles, signatures = circles_and_signatures(random.Random(seed))

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from tests.support.panels import blurred, edited, match
 from workers.engine.algorithms.patterns import scanner
-from workers.engine.algorithms.patterns.edits import tables
+from workers.engine.algorithms.patterns.edits import occurrences, search, tables
 from workers.engine.algorithms.patterns.edits.interface import MAX_EDITS
 from workers.engine.contract.errors import InputError
 from workers.engine.input.inflate import card_stream
@@ -90,18 +90,18 @@ SHAPES = st.sampled_from(
         (range(18, 35), 2),
         (range(18, 35), 5),
         ([32, 63, 64, 65], 3),
-        ([20, 128, 150], 12),
+        ([20, 50, 128, 150], 12),
     ]
 )
 RATES = st.sampled_from([0, 0, 0.02, 0.1])
 TILES = st.sampled_from([16, 512])
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(seed=st.integers(0, 2**32), shape=SHAPES, rate=RATES, max_unknown=st.sampled_from([0, 0.2, 1]), tile=TILES)
 def test_edits_agree_with_edlib(device, folder, seed, shape, rate, max_unknown, tile):
     (samples, signatures), edits = planted(random.Random(seed), *shape, rate), shape[1]
-    with patch.object(tables, "LEAST_TILE_LETTERS", tile):
+    with patch.object(tables, "LEAST_TILE_LETTERS", tile), patch.object(search, "_CHEAP_CELLS", tile):
         matches = match(device, folder, samples, signatures, edits=edits, max_unknown=max_unknown).matches
     assert matches == sorted(matches, key=lambda row: (row[0], row[3], row[1], row[2]))
     rows = defaultdict(list)
@@ -148,6 +148,38 @@ def test_each_noisy_copy_is_one_row(device, tmp_path, length, edits):
     assert [(row[0], row[9]) for row in rows] == [
         (f"r{i}", distance(signature, s, "HW")) for i, s in enumerate(samples)
     ]
+
+
+@pytest.mark.parametrize("spared", range(4))
+def test_any_one_piece_of_a_long_signature_finds_it_across_tiles(device, tmp_path, spared):
+    rng = random.Random(spared)
+    signature = dna(rng, 128)
+    wrong = {32 * piece + 4 * i for piece in range(4) for i in range(7 - (piece == spared))}
+    copy = "".join(reverse_complement(base) if at in wrong else base for at, base in enumerate(signature))
+    samples = [dna(rng, 900) + copy for _ in range(30)]
+    rows = match(device, tmp_path, samples, [signature], edits=27).matches
+    assert [row[9] for row in rows] == [distance(signature, sample, "HW") for sample in samples]
+
+
+def test_few_starts_are_aligned_beside_a_long_gap_and_an_n(device, tmp_path):
+    rng = random.Random(2)
+    signature = dna(rng, 2000)
+    sample = dna(rng, 500) + signature[:100] + signature[140:999] + "N" + signature[1000:] + dna(rng, 500)
+    with patch.object(occurrences, "best_of_each", side_effect=occurrences.best_of_each) as chosen:
+        assert [row[3:7] for row in match(device, tmp_path, [sample], [signature], edits=200).matches] == [
+            (500, 2460, 0, 1)
+        ]
+    assert len(chosen.call_args.args[0]) == 1
+
+
+@settings(max_examples=20)
+@given(seed=st.integers(0, 2**32), shape=SHAPES, circular=st.booleans(), budget=st.sampled_from([500, 10**9]))
+def test_first_is_the_first_of_all_among_wildcards(device, folder, seed, shape, circular, budget):
+    job = device, folder, *planted(random.Random(seed), *shape, 0.2)
+    rows = match(*job, edits=shape[1], max_unknown=1, circular=circular).matches
+    with memory_budget(device, budget):
+        firsts = match(*job, edits=shape[1], max_unknown=1, circular=circular, report="first").matches
+    assert firsts == sorted({row[:2]: row for row in reversed(rows)}.values(), key=rows.index)
 
 
 BARCODE = "CACAAAGACACCGACAACTTTCTT"

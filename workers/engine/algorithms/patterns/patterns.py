@@ -44,6 +44,14 @@ def make_patterns(queries: Batch, strands: int) -> Patterns:
     return patterns
 
 
+def cut_evenly(lengths: Ints, pieces: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each piece's pattern, start and end."""
+    owners = np.arange(len(pieces)).repeat(pieces)
+    places = np.arange(len(owners)) - (pieces.cumsum() - pieces)[owners]
+    starts, ends = ((places + side) * lengths[owners] // pieces[owners] for side in (0, 1))
+    return owners, starts, ends
+
+
 @compiled
 def _lay_out(packed: Words, starts: Ints, strands: int, first_words: Ints, words: Words, informative: Ints) -> None:
     for pattern in range(len(first_words)):

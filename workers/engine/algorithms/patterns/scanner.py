@@ -119,4 +119,6 @@ class Scanner:
             first, last = offsets.searchsorted([start, start + len(residues) - 1], side="right")
             offsets = (offsets[first - 1 : last + 1] - start).clip(0, len(residues))
         stretch = Stretch(*kernels.pack(device, residues), device.upload(offsets), len(residues), int(end - start))
-        return self.search.find(device, stretch, self.keep == "first", room)
+        # A circle's first hit need not be the leftmost, if a margin comes before it.
+        first_only = self.keep == "first" and not (isinstance(span.text, Unrolled) and self.search.reach.context)
+        return self.search.find(device, stretch, first_only, room)

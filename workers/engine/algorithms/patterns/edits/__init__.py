@@ -2,7 +2,7 @@
 
 Each step is dearer than the one before, and sees far less:
 
-    sieve     every pattern's first 32 letters against every letter   ──▶ tiles where a match may start
+    sieve     32 letters of every pattern against all of the text     ──▶ tiles where a match may start
     locate    the whole pattern against such a tile                   ──▶ starts, with their fewest edits
     align     a narrow band from such a start                         ──▶ its end, unknown letters and gaps
     decode    on the host, of the starts that are one occurrence      ──▶ the best

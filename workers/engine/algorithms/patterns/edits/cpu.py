@@ -2,16 +2,19 @@
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.patterns.cpu import informative_before
 from workers.engine.algorithms.patterns.edits.interface import (
     CANDIDATE_COLUMNS,
     COST,
     EDIT,
+    EDITS,
     END,
     GAP,
     NO_MATCH,
     PATTERN,
+    SAFE,
     START,
     UNKNOWN,
 )
@@ -19,10 +22,11 @@ from workers.engine.algorithms.patterns.edits.tables import (
     BLOCK_ROWS,
     FIRST_BLOCK,
     FIRST_WORD,
-    HEAD_ROWS,
     KNOWN_NEEDED,
     LENGTH,
+    PROBE_ROWS,
     UNKNOWN_ALLOWED,
+    Probes,
     Tables,
 )
 from workers.engine.algorithms.patterns.interface import Stretch
@@ -35,16 +39,18 @@ from workers.engine.device.simd import LANES, load, maximum, resize, splat, stor
 SPAN_WORK = 1 << 28
 
 
-def sieve(device: Device, tables: Tables, stretch: Stretch) -> Bytes:
-    flags = np.empty(tables.tiles(stretch) * tables.pattern_count, np.uint8)
-    _sieve(tables, stretch.words, flags)
+def sieve(device: Device, probes: Probes, stretch: Stretch) -> NDArray[np.bool_]:
+    flags = np.empty(probes.flag_count(stretch), np.uint8)
+    _sieve(probes, stretch.words, flags)
     return flags.view(np.bool_)
 
 
-def locate(device: Device, tables: Tables, stretch: Stretch, flagged: Ints, room: int) -> tuple[int, Ints]:
+def locate(
+    device: Device, tables: Tables, stretch: Stretch, flagged: Ints, first_only: bool, room: int
+) -> tuple[int, Ints]:
     rows = device.buffers["hits"].take(8 * CANDIDATE_COLUMNS * room).view(np.int64).reshape(room, -1)
     pv, mv = np.empty((2, tables.most_blocks), uint64)
-    found = _locate(tables, stretch, flagged, pv, mv, rows)
+    found = _locate(tables, stretch, flagged, first_only, pv, mv, rows)
     return found, rows[:found]
 
 
@@ -55,19 +61,19 @@ def align(device: Device, tables: Tables, stretch: Stretch, candidates: Ints) ->
 
 
 @compiled
-def _sieve(tables: Tables, words: Words, flags: Bytes) -> None:
-    """A pattern in each lane. The score is followed at every letter, as AVX2 cannot count bits."""
-    heads, count, tile_words = tables.heads, tables.pattern_count, tables.tile_letters // WORD_LETTERS
-    zeros, ones, to_sign = splat(heads, 0), splat(heads, -1), splat(heads, HEAD_ROWS - 1)
+def _sieve(probes: Probes, words: Words, flags: Bytes) -> None:
+    """A probe in each lane. The score is followed at every letter, as AVX2 cannot count bits."""
+    peq, count, tile_words = probes.peq, len(probes.owners), probes.tile_letters // WORD_LETTERS
+    zeros, ones, to_sign = splat(peq, 0), splat(peq, -1), splat(peq, PROBE_ROWS - 1)
     for tile in range(len(flags) // count):
-        top = min((tile + 1) * tile_words + tables.run_up_words, len(words))
+        top = min((tile + 1) * tile_words + probes.run_up_words, len(words))
         for first in range(0, count, LANES):
-            pv, mv = load(heads, first) ^ ones, zeros
-            gain = most = zeros  # how far the score has fallen from the head's length
+            pv, mv = load(peq, first) ^ ones, zeros
+            gain = most = zeros  # how far the score has fallen from the probe's length
             for word in range(top - 1, tile * tile_words - 1, -1):
                 letters = words[word]
                 for _ in range(WORD_LETTERS):
-                    eq = load(heads, np.int64(letters >> uint64(60)) * count + first)
+                    eq = load(peq, np.int64(letters >> uint64(60)) * count + first)
                     letters <<= uint64(4)
                     d0 = (((eq & pv) + pv) ^ pv) | eq | mv
                     ph, mh = mv | ((d0 | pv) ^ ones), pv & d0
@@ -75,28 +81,26 @@ def _sieve(tables: Tables, words: Words, flags: Bytes) -> None:
                     most = maximum(most, gain)
                     ph, mh = ph + ph, mh + mh
                     pv, mv = mh | ((d0 | ph) ^ ones), ph & d0
-            flagged = where_above(
-                load(tables.head_lengths, first), most + splat(heads, tables.edits), zeros, zeros - ones
-            )
-            store(flags, tile * count + first, resize(flags, flagged))
+            needed = load(probes.lengths, first) - load(probes.edits, first)
+            store(flags, tile * count + first, resize(flags, where_above(needed, most, zeros, zeros - ones)))
 
 
 @compiled
-def _locate(tables: Tables, stretch: Stretch, flagged: Ints, pv: Words, mv: Words, rows: Ints) -> int:
+def _locate(tables: Tables, stretch: Stretch, flagged: Ints, first_only: bool, pv: Words, mv: Words, rows: Ints) -> int:
     found, k = 0, tables.edits
     for flag in flagged:
-        tile, pattern = divmod(flag, tables.pattern_count)
+        tile, pattern = divmod(flag, len(tables.facts))
         facts = tables.facts[pattern]
         span, first, count = facts[LENGTH] + k, facts[FIRST_BLOCK], -(-facts[LENGTH] // BLOCK_ROWS)
         low = tile * tables.tile_letters
         high = min(low + tables.tile_letters, stretch.starts_below)
         top = min(high + span + 1, stretch.letters)
-        if not count or _known(stretch, low, top) < facts[KNOWN_NEEDED]:
+        if _known(stretch, low, top) < facts[KNOWN_NEEDED]:
             continue
 
-        active = score = 0
+        active = score = ambiguous = 0
         here = after = k + 1
-        clean_below = top + span
+        record_end = top
         for start in range(top, low - 1, -1):
             letter, before = letter_at(stretch.words, start - 1) if start else 0, k + 1
             if letter:
@@ -113,25 +117,30 @@ def _locate(tables: Tables, stretch: Stretch, flagged: Ints, pv: Words, mv: Word
                     score -= popcount(pv[active]) - popcount(mv[active])
                 if active == count:
                     before = score
-                if letter & (letter - 1):
-                    clean_below = start - 1
+            ambiguous += _is_ambiguous(letter)
+            if ambiguous and start + span + 1 < record_end:
+                ambiguous -= _is_ambiguous(letter_at(stretch.words, start + span + 1))
 
             if here <= k and start < high:
-                clean = start + span < clean_below
-                enough = _known(stretch, start, min(start + span, top)) >= facts[KNOWN_NEEDED]
-                if here <= min(before, after) if clean else enough:
-                    if found < len(rows):
-                        rows[found, START], rows[found, PATTERN], rows[found, COST] = (
-                            start,
-                            pattern,
-                            here if clean else k,
-                        )
-                    found += 1
+                safe = ambiguous <= facts[UNKNOWN_ALLOWED] or facts[KNOWN_NEEDED] + k + here <= 0
+                if safe:
+                    wanted = here <= min(before, after) and not (first_only and before == 0)
+                else:
+                    wanted = _known(stretch, start, min(start + span, top)) >= facts[KNOWN_NEEDED]
+                if wanted and found < len(rows):
+                    row = rows[found]
+                    row[START], row[PATTERN], row[EDITS], row[SAFE] = start, pattern, here, safe
+                found += wanted
             after, here = here, before
             if not letter:
-                active = score = 0
-                clean_below = top + span
+                active = score = ambiguous = 0
+                record_end = start
     return found
+
+
+@inlined
+def _is_ambiguous(letter: int) -> bool:
+    return letter & (letter - 1) != 0
 
 
 @inlined
@@ -155,7 +164,8 @@ def _advance(eq: uint64, pvs: Words, mvs: Words, block: int, carry: int) -> int:
 @compiled
 def _align(tables: Tables, words: Words, record_ends: Ints, cells: Ints, rows: Ints) -> None:
     for candidate in range(len(rows)):
-        start, band, facts = rows[candidate, START], rows[candidate, COST], tables.facts[rows[candidate, PATTERN]]
+        row = rows[candidate]
+        start, band, facts = row[START], row[EDITS] if row[SAFE] else tables.edits, tables.facts[row[PATTERN]]
         length, available = facts[LENGTH], record_ends[candidate] - start
         for cell in range(2 * band + 2):
             cells[cell] = NO_MATCH
@@ -168,7 +178,7 @@ def _align(tables: Tables, words: Words, record_ends: Ints, cells: Ints, rows: I
                     cost = i * GAP
                 elif 0 < j <= available:
                     letter = letter_at(words, start + j - 1)
-                    unknown = UNKNOWN * (letter & (letter - 1) != 0)
+                    unknown = UNKNOWN * _is_ambiguous(letter)
                     paired = cells[cell] + EDIT * (letter & wanted == 0) + unknown * (wanted != ANY_BASE)
                     cost = min(cost, paired, min(cells[cell + 1], left + unknown) + GAP)
                 cells[cell] = left = cost
@@ -178,4 +188,4 @@ def _align(tables: Tables, words: Words, record_ends: Ints, cells: Ints, rows: I
             cost = cells[cell]
             if cost < best and cost // EDIT <= band and cost % EDIT // UNKNOWN <= facts[UNKNOWN_ALLOWED]:
                 best, end = cost, start + length + cell - band
-        rows[candidate, COST], rows[candidate, END] = best, end
+        row[COST], row[END] = best, end

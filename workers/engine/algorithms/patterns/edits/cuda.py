@@ -7,7 +7,7 @@ import numpy as np
 from workers.engine.algorithms.patterns.edits import interface
 from workers.engine.algorithms.patterns.edits import tables as layout
 from workers.engine.algorithms.patterns.edits.interface import CANDIDATE_COLUMNS
-from workers.engine.algorithms.patterns.edits.tables import GPU_LANES, Tables
+from workers.engine.algorithms.patterns.edits.tables import GPU_LANES, Probes, Tables
 from workers.engine.algorithms.patterns.interface import Stretch
 from workers.engine.algorithms.patterns.letters import ANY_BASE
 from workers.engine.device import Device
@@ -22,18 +22,18 @@ _SMALL = {name: value for name, value in constants(interface).items() if value <
 _MODULE = CudaModule(Path(__file__).with_name("myers.cu"), ANY_BASE=ANY_BASE, **constants(layout) | _SMALL)
 
 
-def sieve(device: Device, tables: Tables, stretch: Stretch) -> DeviceArray:
-    flags = device.xp.empty(tables.tiles(stretch) * tables.pattern_count, np.uint8)
+def sieve(device: Device, probes: Probes, stretch: Stretch) -> DeviceArray:
+    flags = device.xp.empty(probes.flag_count(stretch), np.uint8)
     _MODULE.launch(
         "sieve",
         len(flags) // GPU_LANES,
-        heads=tables.heads,
-        pattern_count=tables.pattern_count,
-        edits=tables.edits,
+        peq=probes.peq,
+        probe_edits=probes.edits,
+        probe_count=len(probes.owners),
         words=stretch.words,
         word_count=len(stretch.words),
-        tile_letters=tables.tile_letters,
-        run_up_words=tables.run_up_words,
+        tile_letters=probes.tile_letters,
+        run_up_words=probes.run_up_words,
         flag_count=len(flags),
         flags=flags,
     )
@@ -41,7 +41,7 @@ def sieve(device: Device, tables: Tables, stretch: Stretch) -> DeviceArray:
 
 
 def locate(
-    device: Device, tables: Tables, stretch: Stretch, flagged: DeviceArray, room: int
+    device: Device, tables: Tables, stretch: Stretch, flagged: DeviceArray, first_only: bool, room: int
 ) -> tuple[int, DeviceArray]:
     rows, count = device.xp.empty((room, CANDIDATE_COLUMNS), np.int64), device.xp.zeros(1, np.uint64)
     workers, scratch = _scratch(device, len(flagged), 2 * tables.most_blocks)
@@ -50,7 +50,7 @@ def locate(
         workers,
         blocks=tables.blocks,
         facts=tables.facts,
-        pattern_count=tables.pattern_count,
+        pattern_count=len(tables.facts),
         edits=tables.edits,
         tile_letters=tables.tile_letters,
         words=stretch.words,
@@ -59,6 +59,7 @@ def locate(
         starts_below=stretch.starts_below,
         flagged=flagged,
         flagged_count=len(flagged),
+        first_only=first_only,
         workers=workers,
         scratch=scratch,
         rows=rows,
@@ -76,6 +77,7 @@ def align(device: Device, tables: Tables, stretch: Stretch, candidates: DeviceAr
         workers,
         patterns=tables.patterns,
         facts=tables.facts,
+        edits=tables.edits,
         words=stretch.words,
         offsets=stretch.offsets,
         record_count=len(stretch.offsets) - 1,

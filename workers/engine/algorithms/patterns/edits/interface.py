@@ -2,15 +2,17 @@
 
 from typing import Protocol
 
-from workers.engine.algorithms.patterns.edits.tables import Tables
+from workers.engine.algorithms.patterns.edits.tables import Probes, Tables
 from workers.engine.algorithms.patterns.interface import Stretch
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 
 MAX_EDITS = 1000
 
-# Columns of a candidate. Until it is aligned, its COST is the most edits that are worth trying.
-START, PATTERN, COST, END, CANDIDATE_COLUMNS = range(5)
+# Columns of a candidate. It is SAFE if its best alignment cannot have too many unknown letters.
+START, PATTERN, EDITS, SAFE, CANDIDATE_COLUMNS = range(5)
+# Aligning it replaces the last two.
+COST, END = EDITS, SAFE
 
 # An alignment's cost is one number, so that `min` prefers fewer edits, then fewer unknown letters, then fewer gaps.
 EDITS_SHIFT, UNKNOWN_SHIFT, NO_MATCH_SHIFT = 48, 16, 62
@@ -20,15 +22,18 @@ GAP = EDIT + 1
 
 class Kernels(Protocol):
     SPAN_WORK: int
-    """Patterns times letters that fill the device, or on the CPU a thread, for a moment."""
+    """Probes times letters that fill the device, or on the CPU a thread, for a moment."""
 
-    def sieve(self, device: Device, tables: Tables, stretch: Stretch) -> DeviceArray:
-        """A byte for each tile and pattern, which is 0 only if no match starts there."""
+    def sieve(self, device: Device, probes: Probes, stretch: Stretch) -> DeviceArray:
+        """A boolean for each tile and probe, which is false only if no match of the probe starts there."""
 
     def locate(
-        self, device: Device, tables: Tables, stretch: Stretch, flagged: DeviceArray, room: int
+        self, device: Device, tables: Tables, stretch: Stretch, flagged: DeviceArray, first_only: bool, room: int
     ) -> tuple[int, DeviceArray]:
-        """The number of candidates in the tiles with these bytes and, if there is `room` for them all, their rows."""
+        """The number of candidates and, if there is `room` for them all, their rows.
+
+        `flagged` says where to look, as `tile * patterns + pattern`.
+        """
 
     def align(self, device: Device, tables: Tables, stretch: Stretch, candidates: DeviceArray) -> Ints:
         """The same rows on the host, with their `END` and `COST`, which may be `NO_MATCH`."""

@@ -26,7 +26,7 @@
 constexpr u64 EDIT = 1ull << EDITS_SHIFT, UNKNOWN = 1ull << UNKNOWN_SHIFT, NO_MATCH = 1ull << NO_MATCH_SHIFT;
 constexpr u64 GAP = EDIT + 1;
 
-static_assert(HEAD_ROWS == 8 * sizeof(u32) && BLOCK_ROWS == 8 * sizeof(u64), "a bit for each row");
+static_assert(PROBE_ROWS == 8 * sizeof(u32) && BLOCK_ROWS == 8 * sizeof(u64), "a bit for each row");
 static_assert(GPU_LANES * sizeof(u32) == sizeof(uint4), "one load brings a thread's Eq");
 static_assert(GPU_LANES == sizeof(u32), "one store takes a thread's flags");
 static_assert(SETS == 1 << 4 && ANY_BASE == SETS - 1, "a letter is four bits");
@@ -45,21 +45,22 @@ __device__ inline int advance(Word eq, Word& pv, Word& mv, int carry) {
     return below;
 }
 
-// A thread takes four patterns' heads through one tile, from a little beyond its end. Where a whole pattern starts with
-// at most k edits, so does its head. The ends of records are ignored, which can only flag more.
+// A thread takes four probes, which are parts of patterns (tables.py), through one tile, from a little beyond its end.
+// The ends of records are ignored, which can only flag more.
 //
 // A column is 7 LOP3 and 3 additions, with no branch. The score, which is the sum of the vertical differences, is taken
 // only at every other letter: next to one of at most k, two such scores add up to at most 2k + 2.
 //
-// Neighbouring threads share a tile, so a warp's letter is as a rule one broadcast, and its Eq one run of `heads`.
-KERNEL sieve(const u32* __restrict__ heads, u32 pattern_count, i32 edits, const u64* __restrict__ words, i64 word_count,
-             i64 tile_letters, i64 run_up_words, i64 flag_count, u8* flags) {
+// Neighbouring threads share a tile, so a warp's letter is as a rule one broadcast, and its Eq one run of `peq`.
+KERNEL sieve(const u32* __restrict__ peq, const u32* __restrict__ probe_edits, u32 probe_count,
+             const u64* __restrict__ words, i64 word_count, i64 tile_letters, i64 run_up_words, i64 flag_count,
+             u8* flags) {
     if (thread_index() * GPU_LANES >= flag_count) return;
-    const u32 groups = pattern_count / GPU_LANES;
+    const u32 groups = probe_count / GPU_LANES, first = thread_index() % groups * GPU_LANES;
     const i64 tile = thread_index() / groups, tile_words = tile_letters / WORD_LETTERS;
-    const char* own_heads = (const char*)(heads + thread_index() % groups * GPU_LANES);
-    const u32 set_bytes = pattern_count * sizeof(u32);
-    const auto eq_of = [&](u32 set) { return __ldg((const uint4*)(own_heads + u64(set) * set_bytes)); };
+    const char* own_peq = (const char*)(peq + first);
+    const u32 set_bytes = probe_count * sizeof(u32);
+    const auto eq_of = [&](u32 set) { return __ldg((const uint4*)(own_peq + u64(set) * set_bytes)); };
 
     const uint4 spare = eq_of(0);
     u32 pv[] = {~spare.x, ~spare.y, ~spare.z, ~spare.w}, mv[GPU_LANES] = {};
@@ -85,7 +86,8 @@ KERNEL sieve(const u32* __restrict__ heads, u32 pattern_count, i32 edits, const 
     }
     u32 flagged = 0;
 #pragma unroll
-    for (int lane = 0; lane < GPU_LANES; lane++) flagged |= u32(least_sum[lane] <= 2 * edits + 2) << 8 * lane;
+    for (int lane = 0; lane < GPU_LANES; lane++)
+        flagged |= u32(least_sum[lane] <= 2 * int(probe_edits[first + lane]) + 2) << 8 * lane;
     ((u32*)flags)[thread_index()] = flagged;
 }
 
@@ -129,10 +131,10 @@ struct Column {
 __device__ inline bool is_ambiguous(u32 letter) { return letter & letter - 1; }
 
 // A thread takes one pattern through one flagged tile. A start within k is a candidate unless a neighbour is better.
-// Near an ambiguous letter, that neighbour may prove to have too many, so there it needs only enough known letters.
+// Among many ambiguous letters, that neighbour may prove to have too many, so there it needs only enough known ones.
 KERNEL locate(const u64* blocks, const i64* facts, i64 pattern_count, i32 edits, i64 tile_letters, const u64* words,
               const i64* informative_through, i64 letters, i64 starts_below, const i64* flagged, i64 flagged_count,
-              i64 workers, u64* scratch, i64* rows, u64* row_count, u64 room) {
+              i32 first_only, i64 workers, u64* scratch, i64* rows, u64* row_count, u64 room) {
     if (thread_index() >= workers) return;
     const Stretch stretch{words, informative_through};
     for (i64 task = thread_index(); task < flagged_count; task += workers) {
@@ -142,27 +144,31 @@ KERNEL locate(const u64* blocks, const i64* facts, i64 pattern_count, i32 edits,
         const auto enough_known = [&](i64 start, i64 end) {
             return stretch.informative_before(end) - stretch.informative_before(start) >= own[KNOWN_NEEDED];
         };
-        if (!own[LENGTH] || !enough_known(low, top)) continue;
+        if (!enough_known(low, top)) continue;
 
         const i64 block_count = (own[LENGTH] + BLOCK_ROWS - 1) / BLOCK_ROWS;
         Column column{blocks + own[FIRST_BLOCK] * SETS, block_count, edits, {scratch + thread_index(), workers}};
         int here = edits + 1, after = edits + 1;  // the scores at `start`, and one letter on
-        i64 clean_below = top + span;             // the nearest ambiguous letter in this record
+        i64 ambiguous = 0, record_end = top;      // the former from start - 1 to start + span, within the record
         for (i64 start = top; start >= low; start--) {
             const u32 letter = start ? letter_at(words, start - 1) : 0;
             const int before = letter ? column.step(letter) : edits + 1;
-            if (is_ambiguous(letter)) clean_below = start - 1;
+            ambiguous += is_ambiguous(letter);
+            if (ambiguous && start + span + 1 < record_end)
+                ambiguous -= is_ambiguous(letter_at(words, start + span + 1));
 
             if (here <= edits && start < high) {
-                const bool clean = start + span < clean_below;
-                if (clean ? here <= min(before, after) : enough_known(start, min(start + span, top))) {
+                // The second is for wildcards: if no letter need be known, whatever these edits are.
+                const bool safe = ambiguous <= own[UNKNOWN_ALLOWED] || own[KNOWN_NEEDED] + edits + here <= 0;
+                const bool unbeaten = here <= min(before, after) && !(first_only && before == 0);
+                if (safe ? unbeaten : enough_known(start, min(start + span, top))) {
                     const u64 slot = atomicAdd(row_count, 1);
                     i64* row = rows + slot * CANDIDATE_COLUMNS;
-                    if (slot < room) row[START] = start, row[PATTERN] = pattern, row[COST] = clean ? here : edits;
+                    if (slot < room) row[START] = start, row[PATTERN] = pattern, row[EDITS] = here, row[SAFE] = safe;
                 }
             }
             after = here, here = before;
-            if (!letter) column.restart(), clean_below = top + span;
+            if (!letter) column.restart(), ambiguous = 0, record_end = start;
         }
     }
 }
@@ -173,14 +179,14 @@ KERNEL locate(const u64* blocks, const i64* facts, i64 pattern_count, i32 edits,
 //     row i - 1     [c]  [c + 1]
 //                      \    |        paired; or the pattern's letter is deleted
 //     row i     [c - 1] - [c]        or the text's letter is inserted
-KERNEL align(const u64* patterns, const i64* facts, const u64* words, const i64* offsets, i64 record_count, i64 workers,
-             u64* scratch, i64* rows, i64 row_count) {
+KERNEL align(const u64* patterns, const i64* facts, i64 edits, const u64* words, const i64* offsets, i64 record_count,
+             i64 workers, u64* scratch, i64* rows, i64 row_count) {
     if (thread_index() >= workers) return;
     const Stretch stretch{words, nullptr, offsets, record_count};
     const Scratch cells{scratch + thread_index(), workers};
     for (i64 task = thread_index(); task < row_count; task += workers) {
         i64* row = rows + task * CANDIDATE_COLUMNS;
-        const i64 start = row[START], band = row[COST], *own = facts + row[PATTERN] * FACT_COLUMNS;
+        const i64 start = row[START], band = row[SAFE] ? row[EDITS] : edits, *own = facts + row[PATTERN] * FACT_COLUMNS;
         const i64 length = own[LENGTH], available = offsets[stretch.record_at(start) + 1] - 1 - start;
         for (i64 c = 0; c < 2 * band + 2; c++) cells[c] = NO_MATCH;
         for (i64 i = 0; i <= length; i++) {

@@ -14,7 +14,7 @@ stay, so the text can be cut anywhere.
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.patterns.edits.interface import COST, EDITS_SHIFT, PATTERN, START
+from workers.engine.algorithms.patterns.edits.interface import COST, EDITS, EDITS_SHIFT, NO_MATCH, PATTERN, SAFE, START
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
 
@@ -24,27 +24,46 @@ def reach(length: int, edits: int) -> int:
     return max(length // 2, 2 * edits)
 
 
-def best_of_each(candidates: Ints, records: Ints, lengths: Ints) -> NDArray[np.bool_]:
-    """Of candidates in order of pattern and start. Of equals, the leftmost is the better."""
-    kept = np.ones(len(candidates), np.bool_)
-    _give_way(candidates, records, lengths, kept)
-    return kept
+def best_of_each(aligned: Ints, offsets: Ints, lengths: Ints) -> Ints:
+    """Of equals, the leftmost is the better."""
+    aligned = _by_pattern(aligned[aligned[:, COST] != NO_MATCH])
+    costs = aligned[:, COST].copy()
+    return _unbeaten(aligned, costs, costs, offsets, lengths)
+
+
+def worth_aligning(candidates: Ints, offsets: Ints, lengths: Ints) -> Ints:
+    """Without those that are sure to give way, to a safe one with fewer edits."""
+    candidates = _by_pattern(candidates)
+    least = candidates[:, EDITS] << EDITS_SHIFT
+    return _unbeaten(candidates, least, np.where(candidates[:, SAFE], least + 1, NO_MATCH), offsets, lengths)
+
+
+def _by_pattern(rows: Ints) -> Ints:
+    return rows[np.argsort(rows[:, PATTERN] << 32 | rows[:, START])]
+
+
+def _unbeaten(rows: Ints, costs: Ints, rival_costs: Ints, offsets: Ints, lengths: Ints) -> Ints:
+    kept = np.ones(len(rows), np.bool_)
+    _give_way(rows, costs, rival_costs, offsets.searchsorted(rows[:, START], side="right"), lengths, kept)
+    return rows[kept]
 
 
 @compiled
-def _give_way(candidates: Ints, records: Ints, lengths: Ints, kept: NDArray[np.bool_]) -> None:
-    for own in range(len(candidates)):
-        pattern, cost = candidates[own, PATTERN], candidates[own, COST]
-        edits = cost >> EDITS_SHIFT
-        furthest = max(lengths[pattern] // 2, 2 * edits) if edits else 0
+def _give_way(
+    rows: Ints, costs: Ints, rival_costs: Ints, records: Ints, lengths: Ints, kept: NDArray[np.bool_]
+) -> None:
+    for own in range(len(rows)):
+        pattern, cost = rows[own, PATTERN], costs[own]
+        edits, half = cost >> EDITS_SHIFT, lengths[pattern] // 2
+        furthest = max(half, 2 * edits) if edits else 0
         for step in (-1, 1):
             other = own + step
-            while kept[own] and 0 <= other < len(candidates):
-                distance = abs(candidates[other, START] - candidates[own, START])
-                if distance > furthest or candidates[other, PATTERN] != pattern or records[other] != records[own]:
+            while kept[own] and 0 <= other < len(rows):
+                distance = abs(rows[other, START] - rows[own, START])
+                if distance > furthest or rows[other, PATTERN] != pattern or records[other] != records[own]:
                     break
-                rival = candidates[other, COST]
+                rival = rival_costs[other]
                 rival_edits = rival >> EDITS_SHIFT
-                near = distance <= edits + rival_edits or (rival_edits < edits and distance <= lengths[pattern] // 2)
+                near = distance <= edits + rival_edits or (rival_edits < edits and distance <= half)
                 kept[own] = not (near and (rival < cost or (rival == cost and other < own)))
                 other += step

@@ -12,7 +12,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.patterns.letters import WORD_LETTERS, keys_and_wildcards, word_at
-from workers.engine.algorithms.patterns.patterns import Patterns
+from workers.engine.algorithms.patterns.patterns import Patterns, cut_evenly
 from workers.engine.device.arrays import Ints, Words
 from workers.engine.device.jit import compiled, inlined, popcount
 
@@ -39,9 +39,7 @@ class Anchors:
 
 def choose_anchors(patterns: Patterns, mismatches: int) -> Anchors:
     pieces = np.where(patterns.lengths > 0, np.minimum(patterns.lengths, mismatches) + 1, 0)
-    owners = np.arange(len(pieces)).repeat(pieces)
-    places = np.arange(len(owners)) - (pieces.cumsum() - pieces)[owners]
-    starts, ends = ((places + side) * patterns.lengths[owners] // pieces[owners] for side in (0, 1))
+    owners, starts, ends = cut_evenly(patterns.lengths, pieces)
 
     bases = 1
     while 4**bases < KEYS_PER_ANCHOR * len(owners) and bases < min(MAX_ANCHOR_BASES, (ends - starts).max()):

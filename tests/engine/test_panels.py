@@ -241,6 +241,8 @@ def test_a_workbook_is_read_from_its_sheet_with_sequences(read):
         ("KRAS\nACGTACGT\n", "line 1: 'KRAS' looks like a name"),
         (f"tnaA,,\n{F},,\n", "line 1: 'tnaA' looks like a name"),
         (f">f\n{F}\ntnaA\n{R}\n", "line 3: 'tnaA' looks like a name"),
+        (f">f\n{F}\nKRAS\n{R}\n", "line 3: 'KRAS' looks like a name"),
+        (f">f\r\n{F * 200}\r\n\r\nATM\r\n{R}\r\n", "line 4: 'ATM' looks like a name"),
         (f"5'-{F}\n{R}-3'\n", "line 1: an oligo goes on"),
         (f"{F} {R}\n", "one sequence or two"),
         (f"f,{F} bad\n", "'bad' could be a word"),
@@ -250,6 +252,7 @@ def test_a_workbook_is_read_from_its_sheet_with_sequences(read):
         (f"My primers\n>f\n{F}\n", "line 1: text comes before"),
         (f"f,{F[:9]}O{F[9:]}\nr,{R}\n", "line 1: signature 'f'"),
         (f"f,{F}\nr,TBD\n", "line 2: signature 'r'"),
+        (f"name,sequence\nprimer 1,to be ordered\nr,{R}\n", "line 2: signature 'primer_1'"),
         (f"N1,{F},{R}-New\nN2,{P},{R}-New\n", "line 1: signature 'N1_2'"),
         (f"a,1,{F}\nb,1,{F}\nc,1,{F}\nd,{R}\n", "line 4: .*same column"),
         (f"f,{F}\nr\t{R}\np,{P}\n", "line 2: .*same column"),
@@ -287,7 +290,7 @@ def test_titled_columns_may_come_in_any_order(read, seed, delimiter, order, quot
 def test_a_clean_file_is_left_to_the_reader(read):
     rng = random.Random(1)
     sequences = [dna(rng, 30, "ACGT" * 5 + "MRD") + "A" for _ in range(200)] + ["acgtr" + "ACGT" * 600]
-    with patch.object(reading, "_content", side_effect=AssertionError):
+    with patch.object(reading, "rewrite", side_effect=AssertionError):
         for text in (fasta(sequences), "\n".join(sequences), fasta(sequences).lower()):
             assert [bases for _, bases in read(text)] == [sequence.upper() for sequence in sequences]
 

@@ -15,6 +15,10 @@ NAME_AMONG_BASES = f"(?:^|[A-Z]){columns.GENE_NAME.pattern}"
 """A name that lacks its `>`, as the reader leaves it."""
 
 _LONGEST_NAME, _SHORTEST_OLIGO = 8, 12
+SHORT_LINE_AMID_BASES = re.compile(
+    rb"\n[ \t]*[A-Za-z]{2,%d}[ \t\r]*\n\s*[A-Za-z]{%d}" % (_LONGEST_NAME, _SHORTEST_OLIGO)
+)
+"""Wrapping leaves none, so it may be a name."""
 _PASTED = re.compile(r"ORIGIN|\d+\s+[A-Za-z]{10}|.*\s\d\d+$")
 """A line of a flat file, whose position numbers the reader skips."""
 
@@ -29,7 +33,13 @@ def rewrite_fasta(lines: Sequence[str]) -> str:
         body = [at for at in range(header + 1, end) if lines[at].strip() and not is_comment(lines[at])]
         printed = "".join(lines[at].strip() + " " for at in body).strip()
         commented_header = any(is_header(lines[at].lstrip("#; ")) for at in range(header + 1, max(body, default=0)))
-        if not body or len(printed) > oligos.MAX_OLIGO or _PASTED.match(lines[body[0]].strip()) or commented_header:
+        if not body or _PASTED.match(lines[body[0]].strip()) or commented_header:
+            continue
+        for at, following in pairwise(body[1:]):
+            line, is_long = lines[at].strip(), len(lines[following].strip()) >= _SHORTEST_OLIGO
+            if is_long and 1 < len(line) <= _LONGEST_NAME and line.isalpha() and oligos.known_share(line) < 1:
+                raise _stray_name(line, at)
+        if len(printed) > oligos.MAX_OLIGO:
             continue
         for at in body if len(body) > 1 else ():
             if columns.GENE_NAME.fullmatch(name := lines[at].strip()) and not lines[at - 1].strip().islower():

@@ -41,7 +41,9 @@ def read_panel(reader: Reader, read: Read) -> Panel:
     with suppress(InputError):
         strict = replace(reader, gaps=Gaps.REFUSE)  # a vendor's dash is no gap
         batches = read(strict)
-        if any(batch.bases for batch in batches) and not _is_doubtful(batches, strict.format, _DOUBTFUL):
+        if any(batch.bases for batch in batches) and not (
+            _is_doubtful(batches, strict.format, _DOUBTFUL) or _has_short_line(strict)
+        ):
             return Panel(batches, strict.warnings)
 
     file = reader.file
@@ -76,6 +78,12 @@ def _is_doubtful(batches: list[Batch], form: Format, pattern: str) -> bool:
     if form == Format.BARE and any(lists.may_have_names(batch.lengths) for batch in batches):
         return True
     return form != Format.FASTQ and any(_has_oligo_with(pattern, batch) for batch in batches)
+
+
+def _has_short_line(reader: Reader) -> bool:
+    """The batches no longer show where lines ended."""
+    content = _content(reader.file) if reader.format == Format.FASTA else None
+    return bool(content and lists.SHORT_LINE_AMID_BASES.search(content))
 
 
 def _has_oligo_with(pattern: str, batch: Batch) -> bool:

@@ -86,8 +86,15 @@ def _titles_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
         row for row in rows[:first] if len(row.filled) >= min(width, 2) and (not row.is_comment or _fits(row, width))
     ]
     titles = max(reversed(above), key=lambda row: sum(map(is_title, row.cells)), default=Row(0, []))
+    # A full row under the titles is a signature's, though its sequence may be amiss.
+    while first and rows[first - 1].line > titles.line and _is_entry(rows[first - 1], width):
+        first -= 1
     body = [row for row in rows[first:] if not row.is_comment and row.cells != titles.cells]
     return [title.lstrip("#") for title in titles.cells], body
+
+
+def _is_entry(row: Row, width: int) -> bool:
+    return len(row.filled) >= max(width, 2) and not any(map(columns.is_sequence_title, row.cells))
 
 
 def _fits(comment: Row, width: int) -> bool:

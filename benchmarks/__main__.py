@@ -99,7 +99,7 @@ def measure(
     if args.gzip:
         files = {role: inputs.gzipped(file) for role, file in row.files.items()}
         row = replace(row, work=f"{row.work}, gzip", files=files, target=None, four_core_target=None, peer=None)
-    published = NEAR_LASTZ if row.kind == COMPARE.name else "published"
+    published = NEAR_LASTZ if row.kind == COMPARE.name and "report" not in row.params else "published"
     known = {published: row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
     peer = None
     if row.peer and row.peer.program in args.peers and row.peer.is_installed:

@@ -21,6 +21,8 @@ _GROUPS: dict[str, Sequence[Row]] = {
     "compare": compare.COMPARE,
     "compare-more": compare.COMPARE_MORE,
     "compare-large": compare.COMPARE_LARGE,
+    "compare-best": compare.COMPARE_BEST,
+    "outbreak": compare.ISOLATES,
 }
 _ROWS = list({row.name: row for group in _GROUPS.values() for row in group}.values())
 _JOBS = [row for row in _ROWS if isinstance(row, JobRow)]

@@ -7,6 +7,8 @@ from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.engine.test_compare import check_rows, compare, diverged, mirrored, relatives
 from tests.engine.test_shards import collected, in_shards
@@ -126,6 +128,8 @@ def test_no_variant_comes_from_n_or_from_an_indel_at_a_contigs_end(device, tmp_p
     snps = [snp(genome, at) for at in (5, 520, 2540, 4994)]
     first = changed(genome[:5000], [*snps, *((at, genome[at : at + size], alt) for at, size, alt in holes)])
     ends = [genome[at : at + 400] + genome[at + 401 : at + 402 + at % 7] for at in range(5000, 11_500, 500)]
+    genome += "GCTGAAAATCTTTTTCA"
+    ends.append(genome[-400:-14] + "C" + genome[-14:-4])  # without a gap, its end is 1X3=3X4=
     result = isolates_of(device, tmp_path, [[first, *ends], [genome]], [genome], report=report)
     assert [own for own in variants_of(result) if len(own[1]) == len(own[2]) or own[0] < 5000] == snps
     covered = {at for file, _, start, end in result.regions if file == "i0" for at in range(start, end)}
@@ -199,3 +203,36 @@ def test_a_shard_that_format_1_stored_is_run_again(device, tmp_path, old):
             execute_shard(job, device, shard, lambda *each: rows.append(Rows(*each)), id)
     whole = collected(lambda emit: execute(job, device, emit))
     assert collected(lambda emit: merge_shards(job, device, rows, emit)) == whole
+
+
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 2**32),
+    params=st.sampled_from(
+        [{}, {}, {"step": 3}, {"ydrop": 0}, {"gap_open": 0, "gap_extend": 90}, {"min_score": 20_000}]
+    ),
+)
+def test_any_rearranged_draft_gives_true_rows_and_variants_that_rebuild_it(cpu, folder, seed, params):
+    rng = random.Random(seed)
+    element = dna(rng, 700)
+
+    def part():
+        tandem = diverged(rng, dna(rng, rng.choice([1, 3, 30, 200])) * rng.randint(2, 12), 0.02)
+        return rng.choice([tandem, element, mirrored(element), dna(rng, 300).lower(), "N" * rng.randint(1, 150)])
+
+    targets = ["".join(dna(rng, rng.randint(1, 1200)) + part() for _ in range(size)) for size in (5, 2)]
+    rate = rng.choice([0, 0.003, 0.03, 0.12])
+    queries = draft(rng, diverged(rng, "".join(targets).upper(), rate, rate / 5, rng.choice([3, 100])) + element, 4)
+    result = isolates_of(cpu, folder, [queries, shuffled(rng, queries)], targets, report="best", **params)
+    assert result.genomes[0][1:] == result.genomes[1][1:]
+    assert variants_of(result, 0) == variants_of(result, 1)
+    for _, name, start, end in (row for row in result.regions if row[0] == "i0"):
+        target = targets[int(name[1:])].upper()
+        own = [row[2:5] for row in result.variants if row[:2] == ("i0", name) and start <= row[2] < end]
+        assert own == [left_aligned(target, *change) for change in own]
+        bases = list(target[start:end])
+        for at, ref, alt in own:
+            bases[at - start] = alt if len(ref) == len(alt) else bases[at - start] + alt[1:]
+        assert any("".join(bases) in query or "".join(bases) in mirrored(query) for query in queries)
+    result = compare(cpu, folder, queries, targets, report="best", keep_letters=True, **params)
+    check_rows(result, queries, targets, params.get("gap_open", 400), params.get("gap_extend", 30))

@@ -361,6 +361,28 @@ def test_an_alignment_reads_letter_by_letter(page, server):
     ]
 
 
+def test_isolates_get_a_heat_map_and_a_vcf(page):
+    draw = Synthetic(2)
+    genome = draw.dna(4000)
+    page.goto("/#/new/compare")
+    add_files(page, "queries", {f"{name}.fa": fasta({name: draw.mutate(genome, 0.004)}) for name in "abc"})
+    add_files(page, "targets", {"reference.fa": fasta({"t": genome})})
+    page.get_by_label("Report", exact=True).select_option("best")
+    page.get_by_label("Keep variants").check()
+    press(page, "Run job")
+    reaches(page, "Succeeded")
+    picture(page)
+    assert b"SNPs between 3 genomes" in download(page, "SVG")
+    press(rows(page).first, "Plot")
+    assert region(page).startswith("t:")
+    press(page, "Show all")
+    page.get_by_role("button", name="Distances").click()
+    expect(rows(page)).to_have_count(3)
+    assert download(page, "PHYLIP").startswith(b"3\na.fa")
+    page.get_by_role("button", name="Variants").click()
+    assert b"FORMAT\ta.fa\tb.fa\tc.fa\nt\t" in download(page, "VCF")
+
+
 def test_the_dot_plot_zooms(page, server):
     genome = Synthetic(1).dna(4000)
     open_job(page, server, "compare", {"queries": fasta({"q": genome[:2000]}), "targets": fasta({"t": genome})})

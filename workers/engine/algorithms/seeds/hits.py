@@ -123,6 +123,7 @@ def _scan(diagonal: _Diagonal, step: int, seed: Seed, rules: HitRules) -> tuple[
         target_high, query_high = _both(diagonal, HIGH, offset)
         target_barred, query_barred = _both(diagonal, BARRED, offset)
         outside = target_barred & target_low | query_barred & query_low
+        seed_ends = bases_at(diagonal.query, SEEDS, diagonal.query_end + offset - seed.span)
         for at in range(WORD_BASES):
             bit = at if step > 0 else WORD_BASES - 1 - at
             pair = SCORES[_base(target_low, target_high, bit), _base(query_low, query_high, bit)]
@@ -131,7 +132,7 @@ def _scan(diagonal: _Diagonal, step: int, seed: Seed, rules: HitRules) -> tuple[
             if outside >> bit & 1 or score < best - rules.xdrop:
                 return best, length
             best, length = max(best, score), scanned if score > best else length
-            if step < 0 and score == best and _is_hit(diagonal, -scanned, seed, rules):
+            if step < 0 and score == best and seed_ends >> bit & 1 and _is_hit(diagonal, -scanned, seed, rules):
                 return 0, -1
 
 

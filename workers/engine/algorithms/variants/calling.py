@@ -21,7 +21,7 @@ from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 
 END_MATCHES, RECORD_END_MATCHES = 16, 4
-"""That an alignment must end with. Chance seldom takes one to the very end of a record."""
+"""That an alignment must end with; or that may follow one more SNP, if they take it to the very end of a record."""
 UNKNOWN_DISTANCE = 8
 
 
@@ -79,21 +79,21 @@ def _trim(
     first = 0
     for own in range(len(counts)):
         for side in range(2):
-            step, spans[side, own] = 1 - 2 * side, 0 if side else len(query)
-            wanted, matches = RECORD_END_MATCHES if at_record_ends[side, own] else END_MATCHES, 0
+            spans[side, own], matches, mismatches = 0 if side else len(query), 0, 0
             for number in range(counts[own]):
                 run, matches = first + (counts[own] - 1 - number if side else number), 0
                 for count in range(runs[run, LENGTH]):
                     at = runs[run, LENGTH] - 1 - count if side else count
                     matches += 1
                     if not is_match(target[runs[run, TARGET] + at], query[runs[run, QUERY] + at]):
-                        wanted, matches = END_MATCHES, 0
-                    elif matches == wanted:
-                        spans[side, own] = runs[run, QUERY] + at - step * (wanted - 1) + side
+                        matches, mismatches = 0, mismatches + 1
+                    elif matches == END_MATCHES:
+                        is_lone_snp = number == 0 and mismatches == 1 and count >= END_MATCHES + RECORD_END_MATCHES
+                        back = count if is_lone_snp and at_record_ends[side, own] else END_MATCHES - 1
+                        spans[side, own] = runs[run, QUERY] + (at + back + 1 if side else at - back)
                         break
-                if matches == wanted:
+                if matches == END_MATCHES:
                     break
-                wanted = END_MATCHES
         first += counts[own]
 
 

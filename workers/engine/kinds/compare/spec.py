@@ -93,9 +93,9 @@ class CompareSummary(Summary):
     """Share of the queries' bases that lie within an alignment."""
     identity: Share | None
     """Identical columns over all columns of the one-to-one alignments, which use each base at most once."""
-    ani: Share | None = None
+    ani: Share | None = Field(None, title="ANI")
     """Average nucleotide identity of a single query file, if it is related. `genomes` has it for each of several."""
-    snps: int | None = None
+    snps: int | None = Field(None, title="SNPs")
     """SNPs of a single query file, if it is related."""
     indels: int | None = None
     """Insertions and deletions of a single query file, if it is related."""

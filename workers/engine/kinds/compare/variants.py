@@ -44,11 +44,10 @@ class VariantTables:
             yield from self._variant_rows(calls, keys[own] // size, pairs[own], gaps[own])
 
         runs, holes = keys_of(calls.runs), keys_of(unknown)
-        # Where a span starts at another's end, as after an insertion, both marks go.
-        marks, uses = np.unique(
-            np.concatenate([runs, runs + calls.runs[:, LENGTH], holes, holes + 1]), return_counts=True
-        )
-        marks = marks[uses % 2 == 1]
+        opens = calls.gaps[:, QUERY] == 0  # a region goes on through a listed insertion
+        starts = np.sort(np.append(runs[opens], holes + 1))
+        ends = np.sort(np.append((runs + calls.runs[:, LENGTH])[np.roll(opens, -1)], holes))
+        marks = np.stack([starts, ends], axis=1)[starts < ends].reshape(-1)
         yield from self._region_rows(calls, marks[::2] // size, marks[::2] % size, marks[1::2] % size)
 
         is_snp = gaps[:, TARGET] + gaps[:, QUERY] == 0

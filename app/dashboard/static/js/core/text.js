@@ -45,7 +45,8 @@ export const capital = (text) => text.replace(/^[a-z](?=[a-z]*( |$))/, (letter) 
 /** What a schema calls a field: its own title, or else its name in words. */
 export function label(name, { title } = {}) {
   const words = name.replaceAll("_", " ");
-  return title && title.toLowerCase() !== words ? title : capital(words);
+  const isOwn = title && title !== words.replace(/\b\w/g, (letter) => letter.toUpperCase());
+  return isOwn ? title : capital(words);
 }
 
 /** The API's descriptions mark code with backticks. */

@@ -15,7 +15,7 @@ const DEVICES = [
   ["cpu", "CPU"],
 ];
 
-/** What the dashboard needs to show each alignment letter by letter. */
+/** What the dashboard needs to show each alignment letter by letter. A kind that decides for itself is left to. */
 const PREFERRED = { keep_letters: true };
 
 /**
@@ -98,7 +98,7 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
 function settingsFields(kind, { params = PREFERRED, metadata = {}, requested_device: requested }) {
   const entries = Object.entries(kind.params.properties).map(([name, schema]) => [
     name,
-    paramField(name, schema, params[name]),
+    paramField(name, schema, params === PREFERRED && schema.default === null ? null : params[name]),
   ]);
   const own = new Map(entries);
   const name = field(

@@ -38,7 +38,8 @@ export function pictureCard(page, path, plot) {
     await image.decode();
     signal.throwIfAborted();
     const canZoom = zoom.read(response.headers);
-    if (canZoom && !controls.hasChildNodes()) fill(controls, zoom.controls);
+    if (!canZoom) controls.replaceChildren();
+    else if (!controls.hasChildNodes()) fill(controls, zoom.controls);
     settle(figure, image, canZoom && zoom.surface());
   }
 

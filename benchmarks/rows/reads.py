@@ -48,7 +48,7 @@ READING: list[Row] = [
 
 EDITS: list[Row] = [
     JobRow("barcodes", "`match`, 96 barcodes with 4 edits in nanopore, gzip", "match", _BARCODES, {"edits": 4},
-           target=1.0, peer=sassy(**_BARCODES, edits=4), stores=("matches", "matches")),
+           target=1.0, answer={"matches": 405_248}, peer=sassy(**_BARCODES, edits=4)),
 ]
 
 HARD: list[Row] = [

@@ -37,6 +37,10 @@ class Text:
     def lengths(self, records: Ints) -> Ints:
         return self.batch.offsets[records + 1] - self.batch.offsets[records] - 1
 
+    def past_origin(self, hits: Hits) -> Ints:
+        """By how many letters each passes its record's end."""
+        return np.zeros(len(hits.ends), np.int64)
+
     def fitting(self, hits: Hits, reach: Reach) -> Hits:
         """Without those of a query that is too long for its record, and goes round more than once."""
         return hits
@@ -73,6 +77,9 @@ class Unrolled(Text):
 
     def lengths(self, records: Ints) -> Ints:
         return self.laps[records]
+
+    def past_origin(self, hits: Hits) -> Ints:
+        return np.maximum(hits.ends - self.origins(hits.records) - self.laps[hits.records], 0)
 
     def fitting(self, hits: Hits, reach: Reach) -> Hits:
         return hits.take(reach.lengths[hits.queries] - reach.slack <= self.laps[hits.records])

@@ -30,7 +30,7 @@ class MatchPipeline(Pipeline[MatchParams]):
     self_tests = (
         MatchParams(report="best", mismatches=1),
         MatchParams(report="first", max_unknown=1),
-        MatchParams(edits=2, circular=True, max_amplicon=100),
+        MatchParams(edits=7, circular=True, max_amplicon=100),
     )
 
     def run(self, shard: range) -> Iterator[Rows]:

@@ -44,8 +44,9 @@ class Found(NamedTuple):
         placed = hits._replace(
             records=hits.records + batch.first_record, starts=hits.starts - origins, ends=hits.ends - origins
         )
-        past_origin = np.maximum(placed.ends - text.lengths(hits.records), 0)
-        return cls(placed, sums, past_origin, named + batch.first_record, batch.headers_of(named).name_lines())
+        return cls(
+            placed, sums, text.past_origin(hits), named + batch.first_record, batch.headers_of(named).name_lines()
+        )
 
     def filter(self, keep: NDArray[np.bool_]) -> "Found":
         return self._replace(

@@ -71,7 +71,7 @@ class EditSearch:
         xp, probes, patterns = device.xp, self.probes, len(self.lengths)
         flags = xp.flatnonzero(_kernels(device).sieve(device, probes, stretch))
         flagged = flags // len(probes.owners) * patterns + probes.owners.take(flags % len(probes.owners))
-        if probes.in_pieces:  # the match of a later piece may have started in the tile before
+        if probes.in_pieces and len(flagged):  # the match of a later piece may have started in the tile before
             return xp.unique(xp.concatenate([flagged, flagged[flagged >= patterns] - patterns]))
         return flagged
 

@@ -47,7 +47,7 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
             for path in (path for path in answers if "/result?" in path and answers[path]):
                 titles = server.get(path.replace("format=json", "format=tsv&limit=0")).text.split()
                 assert titles == list(answers[path][0])
-            for job in (answer for answer in answers.values() if "summary" in answer and answer["summary"]):
+            for job in (answer for answer in answers.values() if isinstance(answer, dict) and answer.get("summary")):
                 assert server.get(f"/v1/jobs/{job['id']}/plot").status_code == 200
             assert expect(200, server.get("/v1/session", headers=bearer(known["key"])))["role"] == "read"
             expect(401, server.get("/v1/session", headers=bearer(known["revoked_key"])))

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -140,6 +141,19 @@ def test_a_thread_keeps_its_stream_through_a_workspace(gpu):
     before = gpu.xp.cuda.get_current_stream().ptr
     with gpu.workspace(1000):
         assert gpu.xp.cuda.get_current_stream().ptr == before != 0
+
+
+def test_an_urgent_devices_kernels_go_first_on_all_its_threads(gpu):
+    def priority(_):
+        return gpu.xp.cuda.get_current_stream().priority
+
+    def priorities():
+        urgent = open_device("cuda:0", threads=2, urgent=True)
+        return [priority(0), *urgent.map(priority, range(4))]
+
+    with ThreadPoolExecutor(1) as lane:
+        assert lane.submit(priorities).result() == [-1] * 5
+    assert priority(0) == 0
 
 
 def test_a_gpu_keeps_only_part_of_its_budget_between_jobs(gpu, monkeypatch):

@@ -8,8 +8,10 @@ from workers.engine.device.base import Device
 __all__ = ["Device", "open_device"]
 
 
-def open_device(name: str, *, threads: int | None = None, memory_budget: int | None = None) -> Device:
-    """Open `cpu` or `cuda:N`, for use from the calling thread."""
+def open_device(
+    name: str, *, threads: int | None = None, memory_budget: int | None = None, urgent: bool = False
+) -> Device:
+    """Open `cpu` or `cuda:N`, for use from the calling thread. On a card, `urgent` kernels pass those that wait."""
     if name == "cpu":
         from workers.engine.device.cpu import CpuDevice
 
@@ -20,4 +22,4 @@ def open_device(name: str, *, threads: int | None = None, memory_budget: int | N
         from workers.engine.device.cuda import CudaDevice
     except ImportError as error:
         raise DeviceError(f"{name} needs CuPy: install seqwarp's cuda12 or cuda13 extra ({error})") from error
-    return CudaDevice(int(cuda[1]), threads, memory_budget)
+    return CudaDevice(int(cuda[1]), threads, memory_budget, urgent)

@@ -27,6 +27,7 @@ _DIRECT_BYTES = 32 << 10
 _STAGED_BYTES = BUFFER_SIZES[1]
 _VECTOR_BYTES = 16
 """Kernels load this much at once from the start of an array."""
+_HIGH_PRIORITY = -1
 _NO_MEMORY = 2  # cudaErrorMemoryAllocation, and CUDA_ERROR_OUT_OF_MEMORY
 
 
@@ -36,8 +37,9 @@ class CudaDevice(Device):
     cells_per_second = 3e12
     """An H100's, until the self-test has measured this card."""
 
-    def __init__(self, index: int, threads: int | None, memory_budget: int | None) -> None:
+    def __init__(self, index: int, threads: int | None, memory_budget: int | None, urgent: bool = False) -> None:
         self._thread = threading.local()
+        self._priority = _HIGH_PRIORITY if urgent else None
         try:
             self._card = cupy.cuda.Device(index)
             self._enter_thread()
@@ -145,7 +147,7 @@ class CudaDevice(Device):
 
     def _enter_thread(self) -> None:
         self._card.use()
-        self._thread.stream = cupy.cuda.Stream(non_blocking=True)
+        self._thread.stream = cupy.cuda.Stream(non_blocking=True, priority=self._priority)
         self._thread.stream.use()
         # Waiting on a stream spins, and takes a core from the threads that read.
         self._thread.done = cupy.cuda.Event(block=True, disable_timing=True)

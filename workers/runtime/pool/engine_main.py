@@ -66,7 +66,7 @@ def main(pipes: list[Connection], settings: Settings, gpu: str | None) -> None:
 
     def serve_beside(pipe: Connection, whole: Device) -> None:
         with _reporting_crash(pipe):
-            device = open_(memory_budget=max(int(whole.memory_budget * _SIDE_SHARE), LEAST_BUDGET))
+            device = open_(memory_budget=max(int(whole.memory_budget * _SIDE_SHARE), LEAST_BUDGET), urgent=True)
             device.cells_per_second = whole.cells_per_second
             _SideLane(pipe, settings, device).serve()
 

@@ -18,6 +18,7 @@ from workers.engine.device import open_device
 from workers.engine.input.inflate import card, card_stream
 from workers.engine.kinds import KINDS
 from workers.engine.output.reads import bgzf
+from workers.engine.output.reads.deflate import deflate_blocks
 from workers.engine.output.reads.names import output_names
 
 FILTER = KINDS["filter"]
@@ -165,6 +166,20 @@ def test_the_output_is_bgzf(cpu):
     assert b"".join(map(gzip.decompress, blocks)) == text.tobytes()
     assert len(blocks) == 5
     assert blocks[-1].hex() == "1f8b08040000000000ff0600424302001b0003000000000000000000"
+
+
+def test_blocks_do_not_depend_on_the_memory_that_they_are_made_in(sample):
+    rng, text = np.random.default_rng(0), np.frombuffer(as_fastq(sample.mates[0]).encode(), np.uint8)
+
+    def littered(size):
+        return rng.integers(0, 256, size + 4096, np.uint8)[16 * rng.integers(256) :][:size]
+
+    for size in 1, 9, 300, 8191, bgzf.BLOCK_TEXT_BYTES + 1, len(text):
+        made = set()
+        for shift in range(20):
+            (own := littered(size + shift)[shift:])[:] = text[:size]
+            made.add(deflate_blocks(own, SimpleNamespace(take=littered)))
+        assert [*map(gzip.decompress, made)] == [text[:size].tobytes()]
 
 
 def test_a_set_stays_only_if_it_is_whole(device, folder, sample):

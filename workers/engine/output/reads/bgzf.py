@@ -3,24 +3,18 @@
 Blocks are cut by their place in the text alone, so a file's bytes do not depend on how its text arrived.
 """
 
-import struct
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from isal import igzip_lib
-
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray
 from workers.engine.device.buffers import BUFFER_SIZES
+from workers.engine.output.reads.deflate import BLOCK_BYTES, BLOCK_TEXT_BYTES, HEADER, deflate_blocks
 
-BLOCK_TEXT_BYTES = 0xFF00
-"""It fits a block even if it does not compress."""
-_RUN_BYTES = BUFFER_SIZES[0] // BLOCK_TEXT_BYTES * BLOCK_TEXT_BYTES
-_LEVEL = 1
-_HEADER = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
-_SIZE = struct.Struct("<H")
-END_MARKER = _HEADER + _SIZE.pack(27) + b"\x03\0" + bytes(8)
+END_MARKER = HEADER + b"\x1b\0\x03\0" + bytes(8)
+"""A block of no text."""
+_RUN_BYTES = BUFFER_SIZES[0] // BLOCK_BYTES * BLOCK_TEXT_BYTES
 
 
 class Text(NamedTuple):
@@ -67,8 +61,4 @@ def _compress(device: Device, run: _Run) -> tuple[int, bytes]:
         else:
             text[at : at + len(piece)] = piece
         at += len(piece)
-    blocks = list[bytes]()
-    for start in range(0, len(text), BLOCK_TEXT_BYTES):
-        body = igzip_lib.compress(text.data[start : start + BLOCK_TEXT_BYTES], _LEVEL, igzip_lib.COMP_GZIP_NO_HDR)
-        blocks += _HEADER, _SIZE.pack(len(_HEADER) + _SIZE.size + len(body) - 1), body
-    return run.file, b"".join([*blocks, END_MARKER] if run.last else blocks)
+    return run.file, deflate_blocks(text, device.buffers["deflate"]) + END_MARKER * run.last

@@ -6,16 +6,14 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 from typing import TypeVar
 
-import numpy as np
-
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Input
-from workers.engine.input.batch import Batch
+from workers.engine.input.batch import TERMINATOR, Batch
 from workers.engine.input.parse.cuda import DeviceBatch
 
 B = TypeVar("B", bound=Batch | DeviceBatch)
 
-_END_LETTERS = 4096
+_END_LETTERS = 1024
 
 
 class CopyCheck:
@@ -31,13 +29,13 @@ class CopyCheck:
         first, last = b"", None
         records = bases = 0
         for batch in batches:
-            first, last = first or _mark(batch, 0), batch
+            first, last = first if last else _end_letters(batch, slice(_END_LETTERS))[0], batch
             records, bases = records + len(batch), bases + batch.bases
             yield batch
         if not last or not bases:
             return
         file = last.file
-        alike = self._alike[records, bases, first, _mark(last, len(last) - 1)]
+        alike = self._alike[records, bases, first, _end_letters(last, slice(-_END_LETTERS, -1))[-1]]
         alike.append(file)
         if len(alike) == 1:
             return
@@ -50,9 +48,10 @@ class CopyCheck:
         self._by_digest[self._digest(file)] = file
 
 
-def _mark(batch: Batch | DeviceBatch, record: int) -> bytes:
-    header, letters = batch.headers_of(np.array([record]))[0], batch.letters(record)[:_END_LETTERS]
-    return hashlib.sha256(header.strip() + letters.tobytes().upper()).digest()
+def _end_letters(batch: Batch | DeviceBatch, end: slice) -> list[bytes]:
+    """Of each record there."""
+    letters = batch.residues[end] if isinstance(batch, Batch) else batch.device.download(batch.residues[end])
+    return letters.tobytes().upper().split(bytes([TERMINATOR]))
 
 
 def _digest(batches: Iterable[Batch]) -> bytes:

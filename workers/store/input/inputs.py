@@ -17,7 +17,8 @@ from workers.store.input.imports import digest_ends, open_without_links, stamp
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2**23
+"""Large, since each costs turns at the GIL that running jobs wait for."""
 _CHANGED = "the file has changed since it was registered"
 
 _spoilt = Counter[str | None]()

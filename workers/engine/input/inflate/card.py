@@ -101,16 +101,17 @@ def inflate_small(file: BinaryIO, device: Device) -> list[Piece] | None:
 
 def _inflate(file: BinaryIO, device: Device, step: int) -> Generator[Piece]:
     size = os.fstat(file.fileno()).st_size
-    history, crc = device.xp.zeros(HISTORY_BYTES, np.uint8), 0
+    history, crc = None, 0
     with (
         closing(device.map(partial(_decode, device, file, step), range(0, size, step), _WINDOWS_AHEAD)) as windows,
         closing(device.map(partial(_expand, device), _follow(windows, size, step), _PARTS_AHEAD)) as parts,
     ):
         for part, symbols in parts:
-            text = history[:0]
             if symbols:
                 both = cuda.resolve(device, symbols, history)
                 history, text = both[-HISTORY_BYTES:], both[HISTORY_BYTES:]
+            else:
+                text = device.xp.empty(0, np.uint8)
             crc = _check(device, part, text, crc)
             yield Piece(text, part.position)
 

@@ -25,6 +25,7 @@ _WORDS_PER_START, _SPARE_STARTS = 4, 64
 _TOKENS_PER_BYTE = (2, 9)
 """Enough for reads; and for any stream, as a token takes a bit at least."""
 _SPARE_TOKENS = 1 << 16
+_FIRST_FETCH = 8192
 _GROUP_FACTOR = 2
 """Larger groups than the square root move work from the stage that runs in order to one that does not."""
 
@@ -42,11 +43,18 @@ def find_starts(device: Device, words: DeviceArray, size: int) -> Ints:
     """The bits in the first `size` bytes at which a segment may start, in order."""
     word_count = -(-size // 4)
     room = word_count // _WORDS_PER_START + _SPARE_STARTS
-    (guesses, starts), counts = device.xp.empty((2, room), np.uint32), device.xp.zeros(2, np.uint32)
-    lists = {"guesses": guesses, "guess_count": counts[:1], "starts": starts, "start_count": counts[1:]}
+    # The counts come first, so that one copy fetches them and, as a rule, all the starts.
+    memory = device.xp.empty(2 + 2 * room, np.uint32)
+    memory.data.memset_async(0, 2 * memory.itemsize)
+    starts, guesses = memory[2 : 2 + room], memory[2 + room :]
+    lists = {"start_count": memory[:1], "guess_count": memory[1:2], "starts": starts, "guesses": guesses}
     _FIND.launch("guess", -(-word_count // _WORDS_PER_GUESSER), words=words, word_count=word_count, room=room, **lists)
     _FIND.launch("confirm", -(-word_count // _WORDS_PER_CONFIRMER), words=words, room=room, **lists)
-    found = np.sort(device.download(starts[: device.download(counts)[1]])).astype(np.int64)
+    fetched = device.download(memory[:_FIRST_FETCH])
+    count = min(int(fetched[0]), room)
+    found = np.sort(fetched[2:][:count] if 2 + count <= len(fetched) else device.download(starts[:count])).astype(
+        np.int64
+    )
     return found[found < 8 * size]
 
 
@@ -94,10 +102,11 @@ def expand(device: Device, pool: DeviceArray, segments: Ints, history: Ints) -> 
     return None if device.download(too_far)[0] else spelt
 
 
-def resolve(device: Device, spelt: Symbols, history: DeviceArray) -> DeviceArray:
-    """The history, and then the text."""
+def resolve(device: Device, spelt: Symbols, history: DeviceArray | None) -> DeviceArray:
+    """The history, which nothing reads at a file's start, and then the text."""
     text = device.xp.empty(layout.HISTORY_BYTES + len(spelt.symbols), np.uint8)
-    text[: layout.HISTORY_BYTES] = history
+    if history is not None:
+        text[: layout.HISTORY_BYTES] = history
     _RESOLVE.launch("link_groups", _RESOLVE_THREADS, **spelt._asdict(), history_and_text=text)
     _RESOLVE.launch("spell", spelt.segment_count * _RESOLVE_THREADS, **spelt._asdict(), history_and_text=text)
     return text
@@ -105,12 +114,13 @@ def resolve(device: Device, spelt: Symbols, history: DeviceArray) -> DeviceArray
 
 def checksums(device: Device, text: DeviceArray, edges: Ints, first_crc: int) -> Ints:
     """The CRC-32 of the text between each two edges. The first goes on from `first_crc`, as in `zlib.crc32`."""
-    registers, inverted = device.xp.zeros(len(edges) - 1, np.uint32), 0xFFFFFFFF
+    table, inverted = device.upload(np.append(edges, np.zeros_like(edges[1:])).astype(np.uint32)), 0xFFFFFFFF
+    registers = table[len(edges) :]
     _CRC.launch(
         "checksum",
         -(-len(text) // layout.CRC_PIECE_BYTES),
         text=text,
-        edges=device.upload(edges.astype(np.uint32)),
+        edges=table[: len(edges)],
         member_count=len(registers),
         first_register=first_crc ^ inverted,
         registers=registers,

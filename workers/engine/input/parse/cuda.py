@@ -18,8 +18,8 @@ _TILE_BYTES = 4096
 _RECORD_LANES = 32
 _LEAST_RECORD_BYTES = 16
 """On average. Text with more line ends would need more memory for them than for itself."""
-_IRREGULAR, _LOWEST_QUALITY, _HIGHEST_QUALITY, _TEXT_USED = range(4)
-_BLANK_REPORT = np.array([0, ord("~"), ord("!"), 0], np.uint32)
+_IRREGULAR, _LOWEST_QUALITY, _HIGHEST_QUALITY, _TEXT_USED, _RESIDUES = range(5)
+_BLANK_REPORT = np.array([0, ord("~"), ord("!"), 0, 0], np.uint32)
 
 _MODULE = CudaModule(
     Path(__file__).with_name("fastq.cu"),
@@ -30,6 +30,7 @@ _MODULE = CudaModule(
     LOWEST_QUALITY=_LOWEST_QUALITY,
     HIGHEST_QUALITY=_HIGHEST_QUALITY,
     TEXT_USED=_TEXT_USED,
+    RESIDUES=_RESIDUES,
 )
 
 
@@ -76,10 +77,6 @@ class DeviceBatch:
             first_record=self.first_record + start,
         )
 
-    def letters(self, record: int) -> Bytes:
-        start, end = self.device.download(self.device_offsets[record : record + 2])
-        return self.device.download(self.residues[start : end - 1])
-
     def headers_of(self, records: Ints) -> Headers:
         device = self.device
         lines = device.upload(RECORD_LINES * records + np.arange(2)[:, None])
@@ -109,7 +106,9 @@ class DeviceParser:
         """The whole records in `rest` and then `piece`, and what is left. No batch, unless all are regular."""
         device, xp, size = self.device, self.device.xp, len(rest) + len(piece)
         text = xp.empty(-(-size // _TILE_BYTES) * _TILE_BYTES, np.uint8)
-        text[: len(rest)], text[len(rest) : size], text[size:] = rest, piece, 0
+        text[len(rest) : size], text[size:] = piece, 0
+        if len(rest):
+            text[: len(rest)] = rest
         line_starts = self._line_starts(text)
         if not (count := (len(line_starts) - 1) // RECORD_LINES):
             return None, text[:size]
@@ -117,7 +116,7 @@ class DeviceParser:
         sizes = xp.empty(count + 1, np.int64)
         _MODULE.launch("measure", count, line_starts=line_starts, record_count=count, sizes=sizes)
         offsets, report = sizes.cumsum(), device.upload(_BLANK_REPORT)
-        residues = xp.empty(int(device.download(offsets[-1:])[0]), np.uint8)
+        residues = xp.empty(size // 2, np.uint8)  # as much again is qualities
         qualities = xp.empty(len(residues) if self.keep_qualities else 0, np.uint8)
         _MODULE.launch(
             "copy_records",
@@ -130,6 +129,7 @@ class DeviceParser:
             max_header=min(self.limits.max_header_bytes, size),
             max_letters=min(self.limits.max_record_bases, size),
             residues=residues,
+            room=len(residues),
             keep_qualities=self.keep_qualities,
             qualities=qualities,
             report=report,
@@ -138,8 +138,9 @@ class DeviceParser:
         extremes = report[[_LOWEST_QUALITY, _HIGHEST_QUALITY]].astype(np.uint8)
         if report[_IRREGULAR] or (extremes < ord("!")).any() or (extremes > ord("~")).any():
             return None, text[:size]
-        kept, seen = qualities if self.keep_qualities else None, extremes if len(residues) > count else extremes[:0]
-        batch = DeviceBatch(device, text, line_starts, residues, offsets, kept, seen, self.file, first_record)
+        used = int(report[_RESIDUES])
+        kept, seen = qualities[:used] if self.keep_qualities else None, extremes if used > count else extremes[:0]
+        batch = DeviceBatch(device, text, line_starts, residues[:used], offsets, kept, seen, self.file, first_record)
         return batch, text[int(report[_TEXT_USED]) : size]
 
     def _line_starts(self, text: DeviceArray) -> DeviceArray:

@@ -59,7 +59,7 @@ KERNEL measure(const u32* __restrict__ line_starts, u32 record_count, i64* sizes
 
 // RECORD_LANES threads check and copy each record. `letters` has a bit for each place in the alphabet that is allowed.
 KERNEL copy_records(const u8* __restrict__ text, const u32* __restrict__ line_starts, const i64* __restrict__ offsets,
-                    u32 record_count, u32 letters, u32 max_header, u32 max_letters, u8* __restrict__ residues,
+                    u32 record_count, u32 letters, u32 max_header, u32 max_letters, u8* __restrict__ residues, u32 room,
                     i32 keep_qualities, u8* __restrict__ qualities, u32* report) {
     const u32 record = thread_index() / RECORD_LANES, lane = threadIdx.x % RECORD_LANES;
     if (record >= record_count) return;
@@ -74,8 +74,8 @@ KERNEL copy_records(const u8* __restrict__ text, const u32* __restrict__ line_st
         for (u32 i = lane; i < size; i += RECORD_LANES) sound &= title[i] >= ' ' || title[i] == '\t';
         return sound;
     };
-    bool regular = length == length_of(QUALITY_LINE) && length <= max_letters && is_title(HEADER_LINE, '@') &&
-                   is_title(PLUS_LINE, '+');
+    bool regular = length == length_of(QUALITY_LINE) && length <= max_letters && offsets[record + 1] <= room &&
+                   is_title(HEADER_LINE, '@') && is_title(PLUS_LINE, '+');
 
     u32 lowest = '~', highest = '!';
     if (regular) {
@@ -97,7 +97,10 @@ KERNEL copy_records(const u8* __restrict__ text, const u32* __restrict__ line_st
     if (!regular) report[IRREGULAR] = 1;
     if (lowest < report[LOWEST_QUALITY]) atomicMin(&report[LOWEST_QUALITY], lowest);
     if (highest > report[HIGHEST_QUALITY]) atomicMax(&report[HIGHEST_QUALITY], highest);
-    if (record == record_count - 1 && lane == 0) report[TEXT_USED] = starts[RECORD_LINES];
+    if (record == record_count - 1 && lane == 0) {
+        report[TEXT_USED] = starts[RECORD_LINES];
+        report[RESIDUES] = offsets[record_count];
+    }
 }
 
 // A warp copies text[starts[i] : ...] to out[offsets[i] : offsets[i + 1]].

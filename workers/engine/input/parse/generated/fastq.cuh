@@ -10,5 +10,6 @@
 [[maybe_unused]] constexpr int LOWEST_QUALITY = 1;
 [[maybe_unused]] constexpr int HIGHEST_QUALITY = 2;
 [[maybe_unused]] constexpr int TEXT_USED = 3;
+[[maybe_unused]] constexpr int RESIDUES = 4;
 
 #include "../../../device/prelude.cuh"

@@ -22,7 +22,7 @@ from workers.engine.kinds.screen.spec import SCREEN, ScreenParams
 FLANK, K = 500, 14
 SAMPLE_GENES = 20
 """Of different families, as in a resistant isolate."""
-VERDICTS = "named", "among the alternatives", "wrong or missed", "other rows"
+VERDICTS = "named", "among the alternatives", "another allele", "missed", "other rows"
 
 Sequencer = Callable[[Generator, Letters], Iterator[Letters]]
 
@@ -70,15 +70,25 @@ def unrelated_groups(alleles: list[Letters], waiting: list[int]) -> Iterator[lis
         yield group
 
 
-def planted(rng: Generator, allele: Letters) -> Letters:
+def with_relatives(alleles: list[Letters], group: list[int]) -> list[int]:
+    """Those whose neighbour in the database has their length and differs in up to 3% of it, and those neighbours."""
+    pairs = ((each, each - 1) for each in group if len(alleles[each]) == len(alleles[each - 1]) and each)
+    return [
+        each for one, other in pairs if 0 < np.mean(alleles[one] != alleles[other]) <= 0.03 for each in (one, other)
+    ]
+
+
+def planted(rng: Generator, allele: Letters, changes: float) -> Letters:
     """Between random flanks, with one of its bases for each ambiguous letter."""
     allowed = BASE_SETS[allele, None] >> np.arange(4) & 1
-    bases = np.frombuffer(b"ACGT", np.uint8)[(allowed * rng.uniform(1, 2, allowed.shape)).argmax(axis=1)]
+    bases = DNA[(allowed * rng.uniform(1, 2, allowed.shape)).argmax(axis=1)]
+    sites = rng.permutation(len(bases))[: int(changes * len(bases))]
+    bases[sites] = DNA[(DNA.searchsorted(bases[sites]) + rng.integers(1, 4, len(sites))) % 4]
     return np.concatenate([draw(rng, DNA, FLANK), bases, draw(rng, DNA, FLANK)])
 
 
 def screen(device: Device, sample: Path, references: Path, params: ScreenParams) -> list[dict[str, Any]]:
-    inputs = {"samples": [Input(sample.name, sample)], "references": [Input(references.name, references, "alleles")]}
+    inputs = {"samples": [Input(sample.name, sample)], "references": [Input(references.name, references, str(references))]}
     rows: list[dict[str, Any]] = []
     execute(Job(SCREEN, inputs, params), device, lambda _, batch: rows.extend(batch.to_pylist()))
     return rows
@@ -92,7 +102,9 @@ def judge(rows: list[dict[str, Any]], truth: list[str]) -> dict[str, list[str]]:
     for name in truth:
         names = left.pop(next((number for number in left if name in left[number]), -1), [])
         verdicts[VERDICTS[0 if names == [name] else 1 if names else 2]].append(name)
-    verdicts[VERDICTS[3]] = [names[0] for names in left.values()][len(verdicts[VERDICTS[2]]) :]
+    wrong = verdicts[VERDICTS[2]]
+    verdicts[VERDICTS[2]], verdicts[VERDICTS[3]] = wrong[: len(left)], wrong[len(left) :]
+    verdicts[VERDICTS[4]] = [names[0] for names in left.values()][len(wrong) :]
     return verdicts
 
 
@@ -104,12 +116,15 @@ def main() -> None:
     add("database", type=Path, nargs="+", help="FASTA, such as /usr/share/resfinder/db/*.fsa of Debian's resfinder-db")
     add("--samples", nargs="+", choices=SAMPLES, default=list(SAMPLES), help="what to plant them in")
     add("--every", type=int, default=1, metavar="N", help="plant every Nth allele")
+    add("--changes", type=float, default=0, metavar="SHARE", help="of each allele's bases, to substitute")
+    add("--pairs", action="store_true", help="plant a close allele of the same gene beside each")
     add("--misses", action="store_true", help="list the missed alleles and the other rows, numbered from 0")
     add("--device", default="auto", help="as for `seqwarp run`")
     args = parser.parse_args()
 
     alleles, device = read_alleles(args.database), open_device(args.device)
     groups = list(unrelated_groups(alleles, list(range(0, len(alleles), args.every))))
+    groups = [with_relatives(alleles, group) for group in groups] if args.pairs else groups
     print(markdown_heading(["Sample", "Alleles", "Right", *(verdict.capitalize() for verdict in VERDICTS)]))
     with TemporaryDirectory() as folder:
         references, sample = Path(folder, "references.fa"), Path(folder, "sample.fa")
@@ -118,14 +133,16 @@ def main() -> None:
             (title, sequencer), rng, counts = SAMPLES[name], default_rng(1), Counter[str]()
             params = ScreenParams(input="assembly" if name == "assembly" else "reads")
             for group in groups:
-                records = (record for each in group for record in sequencer(rng, planted(rng, alleles[each])))
+                records = (
+                    record for each in group for record in sequencer(rng, planted(rng, alleles[each], args.changes))
+                )
                 sample.write_bytes(fasta("record", records))
                 verdicts = judge(screen(device, sample, references, params), [f"allele{each}" for each in group])
-                if args.misses and (misses := verdicts[VERDICTS[2]] + verdicts[VERDICTS[3]]):
+                if args.misses and (misses := [name for each in VERDICTS[2:] for name in verdicts[each]]):
                     print(name, *misses, file=sys.stderr)
                 counts.update({verdict: len(names) for verdict, names in verdicts.items()})
             total = sum(map(len, groups))
-            right = f"{1 - counts[VERDICTS[2]] / total:.2%}"
+            right = f"{(counts[VERDICTS[0]] + counts[VERDICTS[1]]) / total:.2%}"
             print(markdown_row([title, f"{total:,}", right, *(f"{counts[each]:,}" for each in VERDICTS)]), flush=True)
 
 

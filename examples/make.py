@@ -46,3 +46,13 @@ database = {
 for files in genomes.files().values():
     for name, text in files.items():
         (HERE / name).write_text(text)
+
+gene = genome[14_000:14_900]
+genes = {
+    "geneA-1": draw.substitute(gene, 300),
+    "geneA-2": gene,
+    "geneB-1": reverse_complement(draw.mutate(genome[6000:6600], 0.04)),
+    "geneC-1": genome[9000:9700] + draw.dna(300),
+    "geneD-1": draw.dna(800),
+}
+(HERE / "genes.fa").write_text(fasta(genes))

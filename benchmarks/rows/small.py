@@ -20,6 +20,7 @@ def _tiny(kind: str, alphabet: str, one: str = "targets", ten: str = "queries", 
 TINY = [
     JobRow("tiny", "A tiny `kmers`", "kmers", {"reads": "tiny/reads.fq"}, target=TINY_SECONDS),
     _tiny("match", "dna", one="signatures", ten="samples"),
+    _tiny("screen", "dna", one="references", ten="samples"),
     _tiny("align", "dna", pairing="all"),
     _tiny("search", "protein"),
     _tiny("compare", "dna"),

@@ -148,6 +148,11 @@ def test_identity_and_coverage(screen, copy, call, identity, coverage):
     assert (row.identity, row.coverage) == pytest.approx((identity, coverage), abs=0.003)
 
 
+def test_an_exact_allele_beats_a_longer_one_with_a_difference(screen):
+    sample = fasta([flanked(Random(4), changed(GENES["a5"], 910))])
+    assert screen(sample).calls == [("a1", "exact")]
+
+
 def test_n_is_evidence_for_nothing(screen):
     rng = Random(5)
     [row] = screen(fasta([flanked(rng, A[:290] + "N" * 20 + A[310:])])).rows
@@ -219,6 +224,22 @@ def test_errors_in_deep_reads_are_no_allele(screen):
     assert screen(as_fastq(reads_of(rng, flanked(rng, A), 400, substitutions=0.01))).calls == [("a1", "exact")]
 
 
+def test_reads_of_a_paralogue_do_not_outvote_the_gene(screen):
+    rng = Random(17)
+    reads = reads_of(rng, flanked(rng, C), 20) + reads_of(rng, flanked(rng, noisy(rng, C, 0.16)), 60)
+    [row] = screen(as_fastq(reads)).rows
+    assert (row.call, row.depth) == ("exact", pytest.approx(20, rel=0.2))
+
+
+def test_genes_that_share_a_repeat_both_stay(screen):
+    rng = Random(18)
+    repeat = dna(rng, 400)
+    genes = {"x": C[:600] + repeat, "y": changed(repeat, 200) + B}
+    elsewhere = [repeat] * 8
+    result = screen(as_fastq(reads_of(rng, flanked(rng, *genes.values(), *elsewhere), 20)), genes=genes)
+    assert [(row.gene, row.coverage) for row in result.rows] == [("x", 1), ("y", 1)]
+
+
 def test_a_gene_that_an_insertion_broke_is_not_exact(screen):
     rng = Random(13)
     reads = reads_of(rng, flanked(rng, C[:609] + dna(rng, 800) + C[600:]), 30)
@@ -264,6 +285,11 @@ def test_reads_in_fasta_are_noticed(screen):
 def test_shared_names_are_told_apart(screen):
     result = screen(f">x\n{A}\n", f">x\n{C}\n", genes=f">gene one\n{A}\n>gene two\n{C}\n")
     assert [(row.gene, row.sequence) for row in result.rows] == [("gene_one", "x|sample0"), ("gene_two", "x|sample1")]
+
+
+def test_a_reference_that_is_listed_twice_is_one(screen):
+    result = screen(fasta([A]), genes=f">a\n{A}\n>c\n{C}\n>a again\n{A.lower()}\n>b\n{B}\n")
+    assert (result.calls, result.summary.references) == ([("a", "exact")], 3)
 
 
 def test_what_cannot_be_screened_is_refused(screen):

@@ -13,6 +13,8 @@ COPY = np.dtype([(name, np.int64) for name in ("reference", "score", "matches", 
 
 _END_COST = 40
 """For each end that is missing, so that a whole allele beats a few more bases of one that is not."""
+_FLAWLESS_BONUS = 100
+"""So that an allele which nothing contradicts beats a slightly longer one with a difference."""
 _CUT_COST = 200
 """For joining stretches that reads say are apart."""
 _LONGEST_INSERTION = 0.1
@@ -48,13 +50,17 @@ def find_copies(pieces: Pieces, lengths: Ints, unit: int, min_coverage: float, t
     for name in ("reference", "score", "matches", "columns", "covered"):
         copies[name][: len(parts)] = parts[name]
     costly = (CLIPPED,) if templates is None else (CLIPPED, RECORD_END)
-    copies["parts"][: len(parts)] = 1
+    copies["parts"][: len(parts)], missing = 1, np.zeros(len(parts), np.int64)
     for side in ("head", "tail"):
         copies["ends"][: len(parts)] += parts[side] == WHOLE
-        copies["score"][: len(parts)] -= _END_COST * np.isin(parts[side], costly)
+        missing += np.isin(parts[side], costly)
+    copies["score"][: len(parts)] -= _END_COST * missing
     for number, group in enumerate(groups, len(parts)):
         copies[number] = _together(copies[group], parts[group])
         copies["score"][number] -= 0 if templates is None else _CUT_COST * (len(group) - 1)
+
+    flaws = np.bincount(owners, (missing + parts["columns"] - parts["matches"])[members])
+    copies["score"] += _FLAWLESS_BONUS * (flaws == 0)
 
     kept = (copies["covered"] >= min_coverage * lengths[copies["reference"]])[owners]
     chosen, owners = np.unique(owners[kept], return_inverse=True)

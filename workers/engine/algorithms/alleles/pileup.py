@@ -37,6 +37,8 @@ _LETTERS = np.frombuffer(b"ACGT\0N", np.uint8)
 _UNKNOWN, _GONE = PAD + 1, PAD + 2
 _BRIDGE = 20
 """Bases on each side of a site that a read needs to bridge it: more than an insertion sequence duplicates."""
+_CHIMERAS = 200
+"""One read in so many may bridge a site by accident."""
 _SITE_SHIFT = 34
 _LONGEST_INSERTION = 16
 """An insertion is a word: its site, a 1, and two bits for each of its first so many bases."""
@@ -91,7 +93,10 @@ class Pileup:
             for site, word in dict(divmod(word, 1 << _SITE_SHIFT) for word in commonest).items()
             for shift in range(word.bit_length() - 3, -1, -2)
         ]
-        is_cut = (self._clipped >= 2) & (self._bridging.cumsum() * MINOR_SHARE < self._clipped)
+        bridging = self._bridging.cumsum()
+        is_cut = (self._clipped >= 2) & (
+            bridging * np.where(bridging < LEAST_READS, MINOR_SHARE, _CHIMERAS) < self._clipped
+        )
         inserted += [(site, PAD) for site in np.flatnonzero(is_cut).tolist()]
         before, bases = np.array(inserted, np.int64).reshape(-1, 2).T
         called, sites = np.insert(called, before, bases), np.insert(np.arange(len(called)), before, before)

@@ -5,7 +5,6 @@ Its index has each k-mer once, however many alleles share it, and both strands, 
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +22,8 @@ from workers.engine.input.reader import AnyBatch
 
 _LEAST_K, _RARITY, _LEAST_SCORE = 14, 16, 28
 """Stricter than mapping's, as this meets every read."""
-_HELD_SHARE = 0.25
-"""Of the working memory, for recruited reads. If they need more, each round reads the files again."""
+_HELD_SHARE = 0.1
+"""Of the working memory, for recruited reads: mapped, they take five times that. Else each round reads the files."""
 NO_KMER = -1
 
 Kmers = NDArray[np.int32]
@@ -86,12 +85,17 @@ class Recruits:
             if self._room < 0:
                 self._held.clear()
 
+    @property
+    def are_held(self) -> bool:
+        return self._room >= 0
+
     def chunks(self) -> Iterator[Records]:
         """Of a size that suits mapping."""
         device, waiting, size = self._recruiter.device, [], 0
         kernels: Kernels = device.kernels(mapping.__name__)
-        again = (reads for reads, _ in device.map(self._recruiter.recruit, self._read())) if self._room < 0 else ()
-        for reads in chain(self._held, again):
+        for reads in (
+            self._held if self.are_held else (reads for reads, _ in device.map(self._recruiter.recruit, self._read()))
+        ):
             waiting.append(reads)
             if (size := size + len(reads.residues)) >= kernels.READ_LETTERS:
                 yield from Records.join(waiting).split(kernels.READ_LETTERS)

@@ -10,7 +10,7 @@ Two pieces are compared only where both templates reach, so a longer template ga
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,14 +34,15 @@ LEAST_READS = 3
 WHOLE_READ = 1 << 10
 """Shares of a read are counted in these parts, as sums of integers do not depend on their order."""
 _LEAST_OVERLAP = 30
-_WORST_SITE, _MOST_NOISE = 4, 0.4
+_BINS, _MOST, _ANY = 60, 0.7, (1 << 32) - 1
+_WORST_SITE, _MOST_NOISE = 3, 0.35
 """Noisy reads go wrong at some sites, such as runs of one base, this many times as often as on average."""
 
-# Columns of `duels`. Each duel is listed from both sides.
-PIECE, RIVAL, LEAD, DUEL_FIELDS = range(4)
+# Columns of `duels`. Each duel is listed from both sides, with about the piece's sites that the rival overlaps.
+PIECE, RIVAL, LEAD, FIRST, LAST, DUEL_FIELDS = range(6)
 
 
-def find_duels(mapped: Mapped, lengths: Ints) -> Ints:
+def _find_duels(mapped: Mapped, lengths: Ints) -> Ints:
     pieces = mapped.pieces
     starts, ends = (each + (pieces["record"] << 32) for each in forward_spans(pieces))
     order = np.argsort(starts, kind="stable")
@@ -51,60 +52,95 @@ def find_duels(mapped: Mapped, lengths: Ints) -> Ints:
     return duels
 
 
-def shares(pieces: Pieces, duels: Ints, strengths: Ints) -> tuple[Ints, Ints]:
-    """How far each piece trails its best rival, and its share of the read: ties are split by strength."""
-    deficits = np.zeros(len(pieces), np.int64)
-    np.maximum.at(deficits, duels[:, PIECE], -duels[:, LEAD])
-    own, spans = strengths[pieces["reference"]] * (deficits == 0), pieces["end"] - pieces["start"]
-    piece, rival, _ = duels.T
-    starts, ends = forward_spans(pieces)
-    shared = np.minimum(ends[piece], ends[rival]) - np.maximum(starts[piece], starts[rival])
-    others = np.zeros(len(pieces), np.int64)
-    np.add.at(others, piece, own[rival] * shared // spans[piece])
-    return deficits, WHOLE_READ * own // np.maximum(own + others, 1)
+class Contest(NamedTuple):
+    mapped: Mapped
+    duels: Ints
+    deficits: Ints
+    """How far each piece trails its best rival."""
+
+    @classmethod
+    def of(cls, mapped: Mapped, lengths: Ints) -> "Contest":
+        duels, deficits = _find_duels(mapped, lengths), np.zeros(len(mapped.pieces), np.int64)
+        np.maximum.at(deficits, duels[:, PIECE], -duels[:, LEAD])
+        return cls(mapped, duels, deficits)
+
+    def shares(self, strengths: Ints) -> Ints:
+        """Of each piece in its read: none if it lost, and a tie is split by the templates' strength."""
+        pieces, piece, rival = self.mapped.pieces, self.duels[:, PIECE], self.duels[:, RIVAL]
+        own, others = strengths[pieces["reference"]] * (self.deficits == 0), np.zeros(len(pieces), np.int64)
+        shared, spans = self.duels[:, LAST] - self.duels[:, FIRST], pieces["last"] - pieces["first"]
+        np.add.at(others, piece, own[rival] * shared // spans[piece])
+        return WHOLE_READ * own // np.maximum(own + others, 1)
 
 
 @dataclass
 class Standings:
-    """For each template and rival, counts of reads."""
+    """Counts of reads, by template or by template and rival. Those of several contests add up."""
 
-    met: Counter[tuple[int, int]] = field(default_factory=Counter)
     won: Counter[tuple[int, int]] = field(default_factory=Counter)
     routed: Counter[tuple[int, int]] = field(default_factory=Counter)
     """Won decisively."""
-    entered: Counter[int] = field(default_factory=Counter)
-    """Pieces of each template."""
     alone: Counter[int] = field(default_factory=Counter)
-    """Those that beat a rival, and lost to none."""
+    """Beat a rival, and lost to none."""
+    reached: dict[tuple[int, int], int] = field(default_factory=dict)
+    """A bit for each of `_BINS` parts of a template that has reads which the rival, or `_ANY`, also has."""
     columns: int = 0
     errors: int = 0
     """In the pieces that lost to none."""
 
-    def add(self, pieces: Pieces, duels: Ints, deficits: Ints) -> None:
-        templates, lead = pieces["reference"], duels[:, LEAD]
-        pairs = templates[duels[:, PIECE]] << 32 | templates[duels[:, RIVAL]]
-        for tally, which in ((self.met, pairs), (self.won, pairs[lead > 0]), (self.routed, pairs[lead >= DECISIVE])):
-            tally.update({divmod(pair, 1 << 32): count for pair, count in _counted(which).items()})
-        victors = np.unique(duels[lead > 0, PIECE])
-        self.columns += int(pieces["columns"][deficits == 0].sum())
-        self.errors += int((pieces["columns"] - pieces["matches"])[deficits == 0].sum())
-        self.entered.update(_counted(templates))
-        self.alone.update(_counted(templates[victors[deficits[victors] == 0]]))
+    @classmethod
+    def of(cls, contest: Contest, lengths: Ints) -> "Standings":
+        pieces, (piece, rival, lead, first, last), unbeaten = (
+            contest.mapped.pieces,
+            contest.duels.T,
+            contest.deficits == 0,
+        )
+        templates = pieces["reference"]
+        pairs = templates[piece] << 32 | templates[rival]
+        won, routed = (
+            Counter({divmod(pair, 1 << 32): count for pair, count in _counted(pairs[lead >= least]).items()})
+            for least in (1, DECISIVE)
+        )
+        alone = Counter(_counted(templates[np.unique(piece[(lead > 0) & unbeaten[piece]])]))
 
-    def redundant(self) -> set[int]:
-        """Templates that most of their reads fit no better than another's, beyond what errors explain.
+        keys = np.append(pairs, templates << 32 | _ANY)
+        firsts, lasts = (
+            np.append(*sites) * _BINS // lengths[keys >> 32]
+            for sites in ((first, pieces["first"]), (last - 1, pieces["last"] - 1))
+        )
+        keys, places = np.unique(keys, return_inverse=True)
+        masks = np.zeros(len(keys), np.int64)
+        np.bitwise_or.at(masks, places, (2 << lasts) - (1 << firsts))
+        reached = {divmod(key, 1 << 32): mask for key, mask in zip(keys.tolist(), masks.tolist(), strict=True)}
+        columns = int(pieces["columns"][unbeaten].sum())
+        return cls(won, routed, alone, reached, columns, columns - int(pieces["matches"][unbeaten].sum()))
+
+    def add(self, other: "Standings") -> None:
+        self.won.update(other.won)
+        self.routed.update(other.routed)
+        self.alone.update(other.alone)
+        self.reached |= {key: mask | self.reached.get(key, 0) for key, mask in other.reached.items()}
+        self.columns, self.errors = self.columns + other.columns, self.errors + other.errors
+
+    def redundant(self) -> list[int]:
+        """Templates that, along most of what is covered, fit no better than another does, beyond what errors explain.
 
         Templates are numbered from the strongest, and of two that are equally good the weaker goes.
         """
         dropped, noise = set[int](), min(_WORST_SITE * self.errors / max(self.columns, 1), _MOST_NOISE)
         least_share = max(1 / MINOR_SHARE, noise)
-        for (own, rival), met in sorted(self.met.items(), reverse=True):
-            if own != rival and rival not in dropped and 2 * met >= self.entered[own]:
-                won, lost = self.won[own, rival], self.won[rival, own]
-                stands = self.routed[own, rival] or (won >= LEAST_READS and won >= least_share * (won + lost))
-                if not stands and (won < lost or (won == lost and own > rival)):
-                    dropped.add(own)
-        return dropped
+        for (own, rival), shared in sorted(self.reached.items(), reverse=True):
+            if (
+                rival in (own, _ANY)
+                or rival in dropped
+                or shared.bit_count() < _MOST * self.reached[own, _ANY].bit_count()
+            ):
+                continue
+            won, lost = self.won[own, rival], self.won[rival, own]
+            stands = self.routed[own, rival] or (won >= LEAST_READS and won >= least_share * (won + lost))
+            if not stands and (won < lost or (won == lost and own > rival)):
+                dropped.add(own)
+        return sorted(dropped)
 
 
 def _counted(values: Ints) -> dict[int, int]:
@@ -116,6 +152,17 @@ def _reach(piece: Any, lengths: Ints) -> tuple[int, int]:
     """The bases of the read's forward strand that the whole template would span."""
     start, end = piece.start - piece.first, piece.end + lengths[piece.reference] - piece.last
     return (piece.bases - end, piece.bases - start) if piece.reverse else (start, end)
+
+
+@inlined
+def _overlapped(piece: Any, rival: Any) -> tuple[int, int]:
+    start, end = (
+        (rival.start, rival.end)
+        if rival.reverse == piece.reverse
+        else (rival.bases - rival.end, rival.bases - rival.start)
+    )
+    first = min(piece.first + max(start - piece.start, 0), piece.last - 1)
+    return first, max(piece.last - max(piece.end - end, 0), first + 1)
 
 
 @inlined
@@ -147,6 +194,7 @@ def _fight(sides: Sides, pieces: Pieces, steps: Ints, lengths: Ints, order: Ints
             start, end, lead = max(ours[0], theirs[0]), min(ours[1], theirs[1]), 0
             for each in (other, one):
                 lead = _score_within(sides, pieces[each], steps, start, end) - lead
-            duels[count, PIECE], duels[count, RIVAL], duels[count, LEAD] = one, other, lead
-            duels[count + 1, PIECE], duels[count + 1, RIVAL], duels[count + 1, LEAD] = other, one, -lead
-            count += 2
+            for piece, rival in ((one, other), (other, one)):
+                duels[count, PIECE], duels[count, RIVAL], duels[count, LEAD] = piece, rival, lead
+                duels[count, FIRST], duels[count, LAST] = _overlapped(pieces[piece], pieces[rival])
+                count, lead = count + 1, -lead

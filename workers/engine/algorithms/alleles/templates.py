@@ -5,6 +5,7 @@ that are too frequent to be errors in the reads of those before it. This errs to
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.alleles.recruiting import NO_KMER, Kmers
 from workers.engine.device.arrays import Ints
@@ -24,6 +25,25 @@ def choose_templates(kmers: Kmers, counts: Ints, offsets: Ints) -> Ints:
     """Strongest first."""
     gains, chosen = np.empty(len(offsets) - 1, np.int64), np.empty(len(offsets) - 1, np.int64)
     return chosen[: _choose(kmers, counts, offsets, np.zeros(len(counts), np.int32), gains, chosen)]
+
+
+def likely_identities(kmers: Kmers, counts: Ints, offsets: Ints, templates: Ints, k: int) -> NDArray[np.float64]:
+    """Of the sample's alleles to these templates, from the share of their k-mers that it has. Low depth lowers it."""
+    intact = np.zeros(len(templates))
+    _share_intact(kmers, counts, offsets, templates, intact)
+    return np.asarray(intact ** (1 / k))
+
+
+@compiled
+def _share_intact(kmers: Kmers, counts: Ints, offsets: Ints, templates: Ints, shares: NDArray[np.float64]) -> None:
+    for number, each in enumerate(templates):
+        own, seen, total, solid = kmers[offsets[each] : offsets[each + 1]], 1, 0, 0
+        for kmer in own:
+            if kmer != NO_KMER and counts[kmer]:
+                seen, total = seen + 1, total + counts[kmer]
+        for kmer in own:
+            solid += kmer != NO_KMER and counts[kmer] * seen * MINOR_SHARE > total
+        shares[number] = solid / len(own)
 
 
 @inlined

@@ -13,6 +13,7 @@ from workers.engine.algorithms.mapping.interface import (
     REFERENCE_AT,
     RUN_FIELDS,
     SAMPLE_AT,
+    X_DROP,
     SeedIndex,
 )
 from workers.engine.device import Device
@@ -22,7 +23,8 @@ from workers.engine.device.jit import compiled, inlined
 READ_LETTERS, CONTIG_LETTERS = 1 << 18, 1 << 18
 
 _BLOCK = 1 << 10
-"""K-mers that pass the filter before any is looked up, so that their cache misses overlap."""
+"""K-mers that take each step together, so that their cache misses overlap."""
+_AT, _HASH, _SLOT, _STOP, _FIELDS = range(5)
 _LOW = (1 << KEY_BITS) - 1
 
 
@@ -30,7 +32,7 @@ def find_runs(
     device: Device, index: SeedIndex, letters: Bytes, codes: Bytes, least_score: int, room: int
 ) -> tuple[int, Ints]:
     runs = np.empty((room, RUN_FIELDS), np.int64)
-    count = _find_runs(index, letters, codes, least_score, np.empty((_BLOCK, 4), np.int64), runs)
+    count = _find_runs(index, letters, codes, least_score, np.empty((_BLOCK, _FIELDS), np.int64), runs)
     return count, runs[:count]
 
 
@@ -44,9 +46,9 @@ def records_at(device: Device, residues: Bytes, offsets: Ints, at: Ints) -> tupl
 def _flank(index: SeedIndex, letters: Bytes, codes: Bytes, at: int, place: int, step: int) -> int:
     score = best = 0
     for _ in range(FLANK):
-        if at < 0 or place < 0:
+        if at < 0 or place < 0 or score <= best - X_DROP:
             break
-        ours, theirs = codes[letters[at]], index.letters[place] & ~POSTED
+        ours, theirs = codes[letters[np.uint64(at)]], index.letters[np.uint64(place)] & ~POSTED
         if ours == PAD or theirs == PAD:
             break
         score += 2 * ((ours == theirs) & (index.known >> ours)) - 1
@@ -65,23 +67,30 @@ def _find_runs(index: SeedIndex, letters: Bytes, codes: Bytes, least_score: int,
             code: Any = np.int64(codes[letters[np.uint64(end)]])
             key, known = (key << index.bits | code) & mask, (known + 1) * (index.known >> code & 1)
             key *= known > 0
-            passed[waiting, 0], passed[waiting, 1] = end + 1 - k, hash_of(key)
+            passed[waiting, _AT], passed[waiting, _HASH] = end + 1 - k, hash_of(key)
             waiting += known >= k
+        for each in range(waiting):
+            passed[each, _SLOT] = index.filter[np.uint64(passed[each, _HASH] >> index.bucket_shift)]
         listed, waiting = waiting, 0
         for each in range(listed):
-            at, hash = passed[each, 0], passed[each, 1]
-            passed[waiting, 0], passed[waiting, 1] = at, hash
-            waiting += filter_bits(hash) & ~np.int64(index.filter[np.uint64(hash >> index.bucket_shift)]) == 0
+            at, hash, word = passed[each, _AT], passed[each, _HASH], passed[each, _SLOT]
+            passed[waiting, _AT], passed[waiting, _HASH] = at, hash
+            waiting += filter_bits(hash) & ~word == 0
         for each in range(waiting):
-            bucket = passed[each, 1] >> index.bucket_shift
-            passed[each, 2], passed[each, 3] = index.bucket_starts[bucket], index.bucket_starts[bucket + 1]
+            bucket = passed[each, _HASH] >> index.bucket_shift
+            passed[each, _SLOT], passed[each, _STOP] = index.bucket_starts[bucket], index.bucket_starts[bucket + 1]
+        for each in range(waiting):
+            slot, stop = passed[each, _SLOT], passed[each, _STOP]
+            while slot < stop and np.int64(index.postings[slot] >> np.uint64(KEY_BITS)) < passed[each, _HASH]:
+                slot += 1
+            passed[each, _SLOT] = slot
 
         for each in range(waiting):
-            at = passed[each, 0]
-            for slot in range(passed[each, 2], passed[each, 3]):
+            at = passed[each, _AT]
+            for slot in range(passed[each, _SLOT], passed[each, _STOP]):
                 posting: Any = np.int64(index.postings[slot])
                 place = posting & _LOW
-                if posting >> KEY_BITS & _LOW != passed[each, 1]:
+                if posting >> KEY_BITS & _LOW != passed[each, _HASH]:
                     continue
                 if at and place and index.letters[place - 1] == codes[letters[at - 1]] | POSTED:
                     continue

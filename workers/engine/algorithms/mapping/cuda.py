@@ -21,27 +21,33 @@ def find_runs(
     device: Device, index: SeedIndex, letters: DeviceArray, codes: DeviceArray, least_score: int, room: int
 ) -> tuple[int, Ints]:
     runs, found = device.xp.empty((room, RUN_FIELDS), np.int64), device.xp.zeros(1, np.uint64)
+    shared = {
+        "letters": letters,
+        "size": len(letters),
+        "codes": codes,
+        "k": index.k,
+        "references": index.letters,
+        "runs": runs,
+    }
     _MODULE.launch(
         "find_runs",
         -(-len(letters) // _THREAD_KMERS),
-        letters=letters,
-        size=len(letters),
-        codes=codes,
-        k=index.k,
+        **shared,
         bits=index.bits,
         known=index.known,
         bucket_shift=index.bucket_shift,
         filter=index.filter,
         bucket_starts=index.bucket_starts,
         postings=index.postings,
-        references=index.letters,
         least_score=least_score,
         room=room,
         found=found,
-        runs=runs,
     )
     count = int(device.download(found)[0])
-    return count, device.download(runs[:count]) if 0 < count <= room else np.empty((0, RUN_FIELDS), np.int64)
+    if not 0 < count <= room:
+        return count, np.empty((0, RUN_FIELDS), np.int64)
+    _MODULE.launch("measure_runs", count * WARP_LANES, **shared, reference_size=len(index.letters), count=count)
+    return count, device.download(runs[:count])
 
 
 def records_at(device: Device, residues: DeviceArray, offsets: DeviceArray, at: Ints) -> tuple[Bytes, Ints]:

@@ -6,7 +6,7 @@ Each bucket has a word of a Bloom filter, with two bits for each of its hashes, 
 
 A run is a stretch of consecutive k-mers that the sample shares with consecutive postings. It is reported once, from
 its first k-mer, if its first k letters and the best gapless extensions of up to `FLANK` letters on either side score
-`least_score`, at +1 for a match and -1 for anything else.
+`least_score`, at +1 for a match and -1 for anything else. An extension stops `X_DROP` below its best.
 
     references   ..T G A C C T G A T T C G G A..
                    | |   | | | | | | |   | | |
@@ -21,7 +21,7 @@ from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 
 KEY_MIXER = 0x2C1B3C6D
 BIT_MIXER = 0x297A2D39
-FLANK = 32
+FLANK, X_DROP = 32, 5
 POSTED = 0x80
 """Set in a reference's letter if the k-mer that starts there has a posting."""
 

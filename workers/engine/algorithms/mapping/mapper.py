@@ -23,10 +23,11 @@ _NARROWEST_BAND, _BAND_GROWTH = 32, 4
 class Seeding(NamedTuple):
     least_k: int
     rarity: int
-    least_score: int
+    least_flanks: int
+    """What they must add to a seed's score."""
 
 
-_DNA_SEEDING, _PROTEIN_SEEDING = Seeding(11, 4, 24), Seeding(5, 1, 10)
+_DNA_SEEDING, _PROTEIN_SEEDING = Seeding(11, 4, 14), Seeding(5, 1, 5)
 LEAST_BASES = 30
 """A shorter reference might have no seed that scores enough."""
 
@@ -56,7 +57,7 @@ class Mapper:
         arrays = device.upload(text.codes), device.upload(np.arange(256, dtype=np.uint8))
         index = Postings.of(code, text.codes, k).filed(device, code, text.codes)
         aligner = Aligner.build(device, code.scoring, dp.LOCAL, code.gap_open, code.gap_extend, traceback=True)
-        return cls(code, text, seeding.least_score, index, *arrays, aligner)
+        return cls(code, text, k + seeding.least_flanks, index, *arrays, aligner)
 
     @property
     def nbytes(self) -> int:
@@ -121,7 +122,8 @@ class Mapper:
         code, codes = self.code, self.code.scoring.codes.tolist()
         starts = (-1, 0) if code is dna() else (codes[ord("M")], sum(1 << codes[letter] for letter in b"VLI"))
         scores = code.scoring.scores
-        return Sides(sample.codes, self.text.codes, scores, code.known, code.gap_open, code.gap_extend, *starts)
+        match = int(scores[0, 0]) if code is dna() else 0
+        return Sides(sample.codes, self.text.codes, scores, code.known, match, code.gap_open, code.gap_extend, *starts)
 
 
 def _without_repeats(pieces: Pieces) -> Pieces:

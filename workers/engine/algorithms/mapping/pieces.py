@@ -55,6 +55,8 @@ class Sides(NamedTuple):
     references: Bytes
     scores: NDArray[np.int8]
     known: int
+    match: int
+    """The score of every `SAME` column, or 0 if they differ."""
     gap_open: int
     gap_extend: int
     start_letter: int
@@ -103,8 +105,10 @@ def _count(sides: Sides, piece: Any, steps: Ints) -> None:
                 piece.columns += size
             at, place = at + inserted, place + size - inserted
             continue
-        score = matches = columns = covered = np.int64(0)
-        for column in range(size):
+        counted = size if kind == SAME and sides.match else 0
+        matches = columns = covered = np.int64(counted)
+        score = matches * sides.match
+        for column in range(counted, size):
             ours, theirs = np.int64(sides.sample[at + column]), np.int64(sides.references[place + column])
             if theirs == sides.start_letter and sides.start_variants >> ours & 1:
                 ours = theirs if place + column == 0 or sides.references[place + column - 1] == PAD else ours

@@ -3,10 +3,11 @@
 // A thread rolls a key over THREAD_KMERS consecutive k-mers. Each step is one load from a blocked Bloom filter (Putze,
 // Sanders and Singler 2007) that stays in L2, and few k-mers get further:
 //
-//     k-mer ──▶ filter word ──▶ bucket's postings ──▶ starts a run? ──▶ flanks score? ──▶ follow the run, report it
+//     k-mer ──▶ filter word ──▶ bucket's postings ──▶ starts a run? ──▶ flanks score? ──▶ report it
 //
-// A k-mer in the middle of a run stops at the third test, so a gene that is in the sample costs one long walk, not one
-// for each of its k-mers. The flanks are BLAST's gapless extension, cut short so that the work for a k-mer is bounded.
+// A k-mer in the middle of a run stops at the third test, and `measure_runs` then follows each run with a whole warp:
+// hundreds of alleles may start theirs at one k-mer. The flanks are BLAST's gapless extension, cut short so that the
+// work for a k-mer is bounded.
 
 #include "generated/runs.cuh"
 
@@ -24,7 +25,8 @@ struct Sides {
     // The best score of a gapless extension from here. Both texts end in PAD.
     __device__ int flank(i64 at, i64 place, int step) const {
         int score = 0, best = 0;
-        for (int taken = 0; taken < FLANK && at >= 0 && place >= 0; ++taken, at += step, place += step) {
+        for (int taken = 0; taken < FLANK && at >= 0 && place >= 0 && score > best - X_DROP;
+             ++taken, at += step, place += step) {
             const u32 ours = sample(at), theirs = reference(place);
             if (ours == PAD || theirs == PAD) break;
             score += ours == theirs && known >> ours & 1 ? 1 : -1;
@@ -35,12 +37,6 @@ struct Sides {
 
     __device__ bool continues_run(i64 at, i64 place) const {
         return at > 0 && place > 0 && references[place - 1] == (sample(at - 1) | POSTED);
-    }
-
-    __device__ i64 run_kmers(i64 at, i64 place, int k) const {
-        i64 n = 1;
-        while (references[place + n] & POSTED && reference(place + n + k - 1) == sample(at + n + k - 1)) ++n;
-        return n;
     }
 };
 
@@ -76,8 +72,25 @@ KERNEL find_runs(const u8* __restrict__ letters, i64 size, const u8* __restrict_
             if (const i64 row = atomicAdd(found, u64(1)); row < room) {
                 runs[row * RUN_FIELDS + SAMPLE_AT] = at;
                 runs[row * RUN_FIELDS + REFERENCE_AT] = place;
-                runs[row * RUN_FIELDS + KMERS] = sides.run_kmers(at, place, k);
             }
+        }
+    }
+}
+
+// Counts the k-mers of the runs that `find_runs` has started. Lane i tries the run's i-th next k-mer.
+KERNEL measure_runs(const u8* __restrict__ letters, i64 size, const u8* __restrict__ codes, i32 k,
+                    const u8* __restrict__ references, i64 reference_size, i64 count, i64* __restrict__ runs) {
+    const i64 row = thread_index() / WARP_LANES;
+    if (row >= count) return;
+    const Sides sides{letters, codes, references, 0};
+    i64* run = runs + row * RUN_FIELDS;
+    for (i64 kmers = 1;; kmers += WARP_LANES) {
+        const i64 at = run[SAMPLE_AT] + kmers + lane_index(), place = run[REFERENCE_AT] + kmers + lane_index();
+        const bool goes_on = at + k <= size && place + k <= reference_size && references[place] & POSTED &&
+                             sides.reference(place + k - 1) == sides.sample(at + k - 1);
+        if (const u32 ended = __ballot_sync(WHOLE_WARP, !goes_on)) {
+            if (lane_index() == 0) run[KMERS] = kmers + __ffs(ended) - 1;
+            return;
         }
     }
 }

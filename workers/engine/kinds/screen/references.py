@@ -11,6 +11,7 @@ from workers.engine.contract.errors import InputError
 from workers.engine.device import Device
 from workers.engine.input.batch import Batch, concatenate
 from workers.engine.input.composition import Composition
+from workers.engine.input.hashes import letter_hashes, name_hashes
 from workers.engine.input.names import told_apart
 
 MOST_LETTERS = 1 << 28
@@ -32,7 +33,7 @@ class References:
                 f"the references have {letters:,} letters, and screen takes {MOST_LETTERS:,}: are the roles swapped?"
             )
         code = protein() if _are_protein(batches) else dna()
-        records = concatenate(told_apart(batches))
+        records = concatenate(told_apart(_without_repeats(batches)))
         names, descriptions = records.header_lines.split(np.arange(len(records)))
         if (is_short := records.lengths * code.unit < LEAST_BASES).any():
             fault = f"under {LEAST_BASES // code.unit} letters, too few to screen for"
@@ -47,6 +48,21 @@ class References:
     @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in (self.mapper, self.records.residues, self.names, self.descriptions))
+
+
+def _without_repeats(batches: list[Batch]) -> list[Batch]:
+    """A record with an earlier one's name and letters is that one: databases list a gene under each of its classes."""
+    keys = np.concatenate(
+        [np.column_stack([name_hashes(batch.header_lines), letter_hashes(batch)]) for batch in batches]
+    )
+    is_first = np.zeros(len(keys), np.bool_)
+    is_first[np.unique(keys, return_index=True, axis=0)[1]] = True
+    masks = np.split(is_first, np.cumsum([*map(len, batches)])[:-1])
+    return [
+        batch.slice(start, end)
+        for batch, mask in zip(batches, masks, strict=True)
+        for start, end in np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    ]
 
 
 def _are_protein(batches: list[Batch]) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal, cast
 
 import numpy as np
 
+from workers.engine.algorithms.alleles.reads import LONGEST_SHORT_READ
 from workers.engine.input.batch import Batch, all_names
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.reader import AnyBatch, Reader
@@ -14,7 +15,6 @@ from workers.engine.input.reader import AnyBatch, Reader
 Nature = Literal["assembly", "reads"]
 
 _OPENING_RECORDS = 100
-_LONGEST_SHORT_READ = 600
 _READ_NAME = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # nanopore
     r"|m\d\w+/\d+/"  # PacBio
@@ -38,6 +38,6 @@ def guess_nature(reader: Reader, batches: Iterator[AnyBatch]) -> tuple[Nature | 
         room -= len(batch)
     if not opening:
         return None, batches
-    are_short = room <= 0 and np.concatenate([each.lengths for each in opening]).max() <= _LONGEST_SHORT_READ
+    are_short = room <= 0 and np.concatenate([each.lengths for each in opening]).max() <= LONGEST_SHORT_READ
     are_reads = are_short or all(map(_READ_NAME.match, all_names(opening).to_pylist()))
     return "reads" if are_reads else "assembly", chain(seen, batches)

@@ -8,6 +8,7 @@
 [[maybe_unused]] constexpr int KEY_MIXER = 739982445;
 [[maybe_unused]] constexpr int BIT_MIXER = 695872825;
 [[maybe_unused]] constexpr int FLANK = 32;
+[[maybe_unused]] constexpr int X_DROP = 5;
 [[maybe_unused]] constexpr int POSTED = 128;
 [[maybe_unused]] constexpr int SAMPLE_AT = 0;
 [[maybe_unused]] constexpr int REFERENCE_AT = 1;

@@ -88,7 +88,10 @@ def planted(rng: Generator, allele: Letters, changes: float) -> Letters:
 
 
 def screen(device: Device, sample: Path, references: Path, params: ScreenParams) -> list[dict[str, Any]]:
-    inputs = {"samples": [Input(sample.name, sample)], "references": [Input(references.name, references, str(references))]}
+    inputs = {
+        "samples": [Input(sample.name, sample)],
+        "references": [Input(references.name, references, str(references))],
+    }
     rows: list[dict[str, Any]] = []
     execute(Job(SCREEN, inputs, params), device, lambda _, batch: rows.extend(batch.to_pylist()))
     return rows

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from benchmarks.rows import align, compare, reads, search, small
 from benchmarks.rows.filter import FILTER
 from benchmarks.rows.row import JobRow, Row
+from benchmarks.rows.screen import SCREEN
 
 _GROUPS: dict[str, Sequence[Row]] = {
     "tiny-jobs": small.TINY,
@@ -13,6 +14,7 @@ _GROUPS: dict[str, Sequence[Row]] = {
     "reading": reads.READING,
     "edits": reads.EDITS,
     "hard": reads.HARD,
+    "screen": SCREEN,
     "filter": FILTER,
     "align": align.ALIGN,
     "align-more": align.ALIGN_MORE,

@@ -300,7 +300,7 @@ def test_reads_go_in_groups_that_fit(device, tmp_path):
     genome = dna(random.Random(11), 3000)
     with patch.object(device, "memory_budget", 400_000), patch.object(type(device), "workspace_bytes", 2**23):
         result = compare(device, tmp_path, [genome[at : at + 150] for at in range(400)], [genome], gapped=False)
-    assert result.summary.query_covered == 1
+    assert (result.summary.query_covered, result.summary.indels) == (1, None)
 
 
 @pytest.mark.parametrize("is_gapped", [False, True])
@@ -413,7 +413,14 @@ def test_refusals_and_no_queries(device, tmp_path):
         compare(device, tmp_path, ["A"], ["ACGT" * 9], limits=Limits(max_genome_bases=30))
     with patch.object(device, "memory_budget", 3000), pytest.raises(InputError, match="SEQWARP_MEMORY_BUDGET"):
         compare(device, tmp_path, ["A"], ["ACGT" * 900])
-    for bad in ({"seed": "111"}, {"seed": "01111"}, {"seed": "11T11"}, {"seed": "1" * 16}, {"gap_extend": 1}):
+    for bad in (
+        {"seed": "111"},
+        {"seed": "01111"},
+        {"seed": "11T11"},
+        {"seed": "1" * 16},
+        {"gap_extend": 1},
+        {"keep_variants": True, "gapped": False},
+    ):
         with pytest.raises(ValueError, match=next(iter(bad))):
             CompareParams(**bad)
     result = compare(device, tmp_path, [], ["ACGT"])

@@ -236,3 +236,14 @@ def test_any_rearranged_draft_gives_true_rows_and_variants_that_rebuild_it(cpu, 
         assert any("".join(bases) in query or "".join(bases) in mirrored(query) for query in queries)
     result = compare(cpu, folder, queries, targets, report="best", keep_letters=True, **params)
     check_rows(result, queries, targets, params.get("gap_open", 400), params.get("gap_extend", 30))
+
+
+def test_many_variants_are_the_same_on_each_device(gpu, cpu, tmp_path):
+    """Enough for the sorts to run on the card, in several groups."""
+    rng = random.Random(11)
+    genome = dna(rng, 60_000)
+    isolates = [draft(rng, diverged(rng, genome, 0.06, 0.001), 5) for _ in range(4)]
+    with patch.object(genomes, "GROUP_BASES", 100_000):
+        ours, theirs = (isolates_of(own, tmp_path, isolates, [genome], report="best") for own in (gpu, cpu))
+    assert len(ours.variants) > 9000
+    assert vars(ours) | {"progress": None} == vars(theirs) | {"progress": None}

@@ -27,7 +27,7 @@ RESIDENT_SHARE = 0.25
 """Of the memory budget, for references that stay between jobs."""
 WORKSPACE_SHARE = 0.5
 LEAST_BUDGET = 64 << 20
-_THREAD_NAME = "engine-task"
+_THREAD_NAME, _SIDE_THREAD_NAME = "engine-task", "engine-side"
 
 
 class Device(ABC):
@@ -49,6 +49,7 @@ class Device(ABC):
         self._references = ResidentCache(self.resident_bytes)
         self._room, self._lent = threading.Condition(), 0
         self._pool = ThreadPoolExecutor(self.threads, _THREAD_NAME, self._enter_thread)
+        self._side = ThreadPoolExecutor(1, _SIDE_THREAD_NAME, self._enter_thread)
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> DeviceArray:
@@ -163,6 +164,25 @@ class Device(ABC):
     def resident(self, key: Hashable, build: Callable[[], Ref]) -> Ref:
         """The reference that an earlier job left under `key`, or else a new one."""
         return self._references.get(key, build)
+
+    @contextmanager
+    def beside(self, task: Callable[[], R]) -> Iterator[Future[R]]:
+        """Run a task on the host while the block runs, and wait for it at the end. Its maps use all threads."""
+
+        def finish() -> R:
+            try:
+                return task()
+            finally:
+                self.synchronize()
+
+        if threading.current_thread().name.startswith((_THREAD_NAME, _SIDE_THREAD_NAME)):
+            (future := Future[R]()).set_result(task())
+        else:
+            future = self._side.submit(finish)
+        try:
+            yield future
+        finally:
+            wait([future])
 
     def map(self, task: Callable[[T], R], items: Iterable[T], ahead: int | None = None) -> Generator[R]:
         """Run tasks on the device's threads, a bounded number ahead, and yield results in order.

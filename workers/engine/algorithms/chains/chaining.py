@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.genome import Strands
+from workers.engine.algorithms.seeds.genome import BIN_BASES, Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
 from workers.engine.algorithms.seeds.scoring import WEAK_MATCH, pair_score
 from workers.engine.algorithms.seeds.spans import tasks
@@ -22,6 +23,9 @@ _SKIPPED_COST = 10
 """Of a pair between two segments, which may be anything from alike to unrelated."""
 _MAX_TRIED = 256
 """Predecessors of one segment, which bounds the time in repeats."""
+LONG_SEGMENT, SHORT_SEGMENT = 1000, 250
+_SHORT_GROWTH = 2048
+"""Of a segment that is not long. In a satellite, each of thousands would grow along all of it."""
 _TASK_SEGMENTS = 1 << 13
 
 
@@ -32,12 +36,20 @@ class _Axes(NamedTuple):
     query: Ints
 
 
+def without_echoes(query: Strands, segments: Ints) -> Ints:
+    """Most segments of close genomes are short repeats, in a stretch of the query that a long segment has placed."""
+    long = segments.compress(segments[:, LENGTH] >= LONG_SEGMENT, axis=0)
+    kept, is_placed = np.empty(len(segments), np.bool_), np.zeros(len(query.codes) // BIN_BASES, np.bool_)
+    _find_echoes(long, query.mirrors[query.strands_at(long[:, QUERY])], segments, is_placed, kept)
+    return segments.compress(kept, axis=0)
+
+
 def grow(device: Device, target: Strands, query: Strands, segments: Ints, xdrop: int) -> Ints:
     """Masked bases and skipped repeats stop the seeds' extension. Go on through them, and join segments that meet."""
     diagonals = segments[:, TARGET] - segments[:, QUERY]
     runs = segments.take(sort_order(device, diagonals, segments[:, QUERY]), axis=0)[:, :RUN_COLUMNS].copy()
     starts, ends = runs[:, :LENGTH], runs[:, :LENGTH] + runs[:, LENGTH, None]
-    room = np.full((len(runs), 2), np.iinfo(np.int64).max)
+    room = np.where(runs[:, LENGTH, None] < LONG_SEGMENT, _SHORT_GROWTH, len(query.codes))
     for side, genome in (TARGET, target), (QUERY, query):
         own = genome.strands_at(starts[:, side])
         room = np.minimum(room, np.stack([starts[:, side] - genome.starts[own], genome.ends[own] - ends[:, side]], 1))
@@ -76,6 +88,20 @@ def spare(runs: Ints, run: int) -> int:
     """The pairs that a run can give up at each end."""
     pairs: int = (runs[run, LENGTH] - 1) // 2
     return pairs
+
+
+@compiled
+def _find_echoes(
+    long: Ints, mirrors: Ints, segments: Ints, is_placed: NDArray[np.bool_], kept: NDArray[np.bool_]
+) -> None:
+    """Bins count from the start of each strand. Those at a long segment's ends are not placed."""
+    for own in range(len(long)):
+        for start in (long[own, QUERY], mirrors[own] - long[own, QUERY] - long[own, LENGTH]):
+            is_placed[start // BIN_BASES + 2 : (start + long[own, LENGTH]) // BIN_BASES - 1] = True
+    for own in range(len(segments)):
+        start, length = segments[own, QUERY], segments[own, LENGTH]
+        is_inside = is_placed[start // BIN_BASES] and is_placed[(start + length) // BIN_BASES]
+        kept[own] = length >= SHORT_SEGMENT or not is_inside
 
 
 @compiled

@@ -27,7 +27,7 @@ _MAX_ROWS, _MAX_WIDTH = MAX_OVERLAP + 2 * MARGIN + MAX_INDEL + 1, MAX_INDEL + 2 
 _LEAST_PAIR_SCORE, _SLACK = 50, 1200
 """A path that scores less, apart from the one indel that it must have, may be missing a better one outside the band."""
 _OUTSIDE = -(1 << 40)
-_TASK_LINKS = 1 << 10
+_LEAST_TASK_LINKS = 256
 
 
 class _Band(NamedTuple):
@@ -57,7 +57,8 @@ def fill(device: Device, target: Strands, query: Strands, chains: Alignments, pa
 
     if not len(runs):
         return chains
-    parts = device.map(task, tasks(1 + between // (4 * MARGIN), _TASK_LINKS))
+    links = 1 + between // (4 * MARGIN)
+    parts = device.map(task, tasks(links, max(links.sum() // (8 * device.threads), _LEAST_TASK_LINKS)))
     filled, ends = map(np.concatenate, zip(*parts, strict=True))
     counts = np.diff(np.flatnonzero(ends), prepend=-1)
     return Alignments(np.zeros_like(counts), counts, filled)

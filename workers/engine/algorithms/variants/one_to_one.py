@@ -101,19 +101,18 @@ def _select(order: Ints, facts: Ints, runs: Ints, on_target: Ints, on_query: Int
 @inlined
 def _stretch(bits: Ints, start: int, end: int, value: int) -> int:
     """How many bits in a row have the value, from `start` and before `end`."""
-    at = start
-    while at < end:
-        others = (bits[at >> _SHIFT] ^ -value) >> (at & _LAST_BIT)
-        if others:
-            at += popcount(uint64(~others & others - 1))
-            break
-        at = (at | _LAST_BIT) + 1
-    return min(at, end) - start
+    word, last = start >> _SHIFT, end >> _SHIFT
+    others = (bits[word] ^ -value) & -1 << (start & _LAST_BIT)
+    while not others and word < last:
+        word += 1
+        others = bits[uint64(word)] ^ -value
+    count: int = min((word << _SHIFT) + popcount(uint64(~others & others - 1)), end) - start
+    return count
 
 
 @compiled
 def _flip(bits: Ints, start: int, end: int) -> None:
-    while start < end:
-        count = min((start | _LAST_BIT) + 1, end) - start
-        bits[start >> _SHIFT] ^= ~(-2 << count - 1) << (start & _LAST_BIT)
-        start += count
+    for word in range(start >> _SHIFT, end >> _SHIFT):
+        bits[uint64(word)] ^= -1
+    for edge in (start, end):
+        bits[edge >> _SHIFT] ^= ~(-1 << (edge & _LAST_BIT))

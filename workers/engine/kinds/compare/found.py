@@ -30,6 +30,9 @@ class Found(NamedTuple):
     crowded: Ints
     """The windows in which `max_depth` skipped any: where each starts, on a forward strand."""
 
+    def files_at(self, pairs: Ints) -> Ints:
+        return self.files[self.query.records_at(pairs[:, QUERY])]
+
     def to_row(self) -> pa.RecordBatch:
         """It shares the arrays' memory."""
         query, figures = self.query, np.array([self.units.start, self.units.stop, self.masked])

@@ -1,7 +1,7 @@
 """`compare`: index the targets, align the queries a group at a time, and report on each genome."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from workers.engine.input.inflate.host import likely_text_bytes
 from workers.engine.kinds.compare.found import FOUND, Found, whole_genomes
 from workers.engine.kinds.compare.genomes import GenomeReader, Queries, Targets
 from workers.engine.kinds.compare.report import Report
+from workers.engine.kinds.compare.rows import sequence_rows
 from workers.engine.kinds.compare.spec import CompareParams, CompareSummary
 
 _CELLS_PER_HIT, _CELLS_PER_BASE = 40, 5000
@@ -50,12 +51,25 @@ class ComparePipeline(Pipeline[CompareParams]):
             yield Rows(FOUND, self._align(targets, queries).to_row())
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> CompareSummary:
-        report = Report(self.job, self.device, self._targets, emit)
-        for found in whole_genomes(self._groups(rows), self.job.scratch):
-            report.add(found)
-        summary = report.finish()
+        report = Report(self.job, self.device, self._targets)
+        emit(*sequence_rows("targets", self._targets.index.genome))
+        for own in self._report_on(report, self._groups(rows)):
+            emit(*own)
+        summary = report.finish(emit)
         self.warnings += report.warnings
         return summary
+
+    def _report_on(self, report: Report, groups: Iterator[Found]) -> Iterator[Rows]:
+        if not self._chains:
+            for whole in whole_genomes(groups, self.job.scratch):
+                yield from report.add(whole)
+            return
+        # These rows are few enough to hold, so they are made while the next group is aligned.
+        found = next(groups, None)
+        while found:
+            with self.device.beside(partial(list[Rows], report.add(found))) as rows:
+                found = next(groups, None)
+            yield from rows.result()
 
     @property
     def _chains(self) -> bool:

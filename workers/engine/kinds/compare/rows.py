@@ -20,7 +20,7 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.ordering import sort_order
-from workers.engine.kinds.compare.spec import ALIGNMENTS, LETTERS
+from workers.engine.kinds.compare.spec import ALIGNMENTS, LETTERS, SEQUENCES
 from workers.engine.output.rows import STRANDS, picked, strings, table_rows
 
 MAX_TEXT = 2**31 - 2**24
@@ -37,6 +37,11 @@ class Side(NamedTuple):
     file_names: pa.StringArray
     files: Ints
     """The number of each record's."""
+
+
+def sequence_rows(role: str, genome: Strands) -> Rows:
+    columns = [pa.repeat(role, len(genome.names)), genome.names, genome.lengths]
+    return Rows(SEQUENCES.name, pa.record_batch(columns, schema=SEQUENCES.schema))
 
 
 def alignment_rows(

@@ -67,6 +67,12 @@ class CompareParams(Params):
             raise ValueError(f"ydrop may be at most {MAX_REACH:,} times gap_extend")
         return self
 
+    @model_validator(mode="after")
+    def _need_gaps_for_variants(self) -> Self:
+        if self.keep_variants and not self.gapped:
+            raise ValueError("keep_variants needs gapped=true, since indels are gaps")
+        return self
+
     @property
     def indexing(self) -> IndexParams:
         return IndexParams(self.seed, self.step, self.max_seed_count)

@@ -15,6 +15,7 @@ from workers.engine.contract.pipeline import Rows
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.ordering import sort_order
+from workers.engine.kinds.compare.found import Found
 from workers.engine.kinds.compare.spec import DISTANCES, REGIONS, VARIANTS
 from workers.engine.output.rows import picked, strings, table_rows
 
@@ -27,14 +28,14 @@ class VariantTables:
         self._device, self._files = device, files
         self._genotypes = [Genotype(*np.empty((2, 0), np.int64))] * len(files)
 
-    def add(self, calls: Calls, files: Ints) -> Iterator[Rows]:
-        """Of whole genomes. `files` has each query record's."""
+    def add(self, calls: Calls, found: Found) -> Iterator[Rows]:
+        """Of whole genomes."""
         (pairs, gaps), unknown = calls.spell(self._device)
         size = len(calls.target.codes)
 
         def keys_of(places: Ints) -> Ints:
             """In order of file, and then of position on the targets."""
-            return files[calls.query.records_at(places[:, QUERY])] * size + places[:, TARGET]
+            return found.files_at(places) * size + places[:, TARGET]
 
         # SNPs come first, and so stay before an indel that has their position.
         order = sort_order(self._device, keys := keys_of(pairs))
@@ -52,7 +53,7 @@ class VariantTables:
 
         is_snp = gaps[:, TARGET] + gaps[:, QUERY] == 0
         keys, bases = keys[is_snp], calls.query.codes[pairs[is_snp, QUERY]] % (1 << BASE_BITS)
-        for file in np.unique(files).tolist():
+        for file in np.unique(found.files).tolist():
             snps, covered = (slice(*own.searchsorted([file * size, (file + 1) * size])) for own in (keys, marks))
             self._genotypes[file] = Genotype(keys[snps] % size << BASE_BITS | bases[snps], marks[covered] % size)
 

@@ -240,6 +240,13 @@ def test_genes_that_share_a_repeat_both_stay(screen):
     assert [(row.gene, row.coverage) for row in result.rows] == [("x", 1), ("y", 1)]
 
 
+def test_short_reads_cover_a_tandem_repeat(screen):
+    rng = Random(19)
+    gene = C[:300] + B[:50] * 20 + C[300:600]
+    [row] = screen(as_fastq(reads_of(rng, flanked(rng, gene), 20)), genes={"g": gene}).rows
+    assert (row.call, row.depth) == ("exact", pytest.approx(20, rel=0.2))
+
+
 def test_a_gene_that_an_insertion_broke_is_not_exact(screen):
     rng = Random(13)
     reads = reads_of(rng, flanked(rng, C[:609] + dna(rng, 800) + C[600:]), 30)

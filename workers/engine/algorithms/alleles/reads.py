@@ -13,13 +13,13 @@ from workers.engine.algorithms.alleles.pileup import Consensus, Pileup
 from workers.engine.algorithms.alleles.recruiting import Recruiter, Recruits
 from workers.engine.algorithms.alleles.rivals import WHOLE_READ, Contest, Standings
 from workers.engine.algorithms.alleles.templates import choose_templates, likely_identities
+from workers.engine.algorithms.mapping.chains import LONGEST_SHORT_READ
 from workers.engine.algorithms.mapping.mapper import Mapped, Mapper
 from workers.engine.algorithms.mapping.pieces import CLIPPED, Pieces, forward_spans
 from workers.engine.algorithms.mapping.text import Records, dna
 from workers.engine.device.arrays import Ints
 from workers.engine.input.reader import AnyBatch
 
-LONGEST_SHORT_READ = 600
 _LEAST_SCORES = np.array([40, 60, 100])
 """Of a piece, by how many of its ends are clipped: a short match in the middle of a read is a motif, not the gene."""
 _PARALOGUE = 0.08
@@ -106,7 +106,7 @@ def _without_motifs(mapped: Mapped) -> Mapped:
 
 
 def _clipped_ends(pieces: Pieces) -> Ints:
-    return np.add(pieces["head"] == CLIPPED, pieces["tail"] == CLIPPED, dtype=np.int64)
+    return np.asarray(pieces["head"] == CLIPPED, np.int64) + np.asarray(pieces["tail"] == CLIPPED, np.int64)
 
 
 def _weigh(strengths: Ints, floors: NDArray[np.float64], contest: Contest) -> tuple[Mapped, Ints, Ints]:

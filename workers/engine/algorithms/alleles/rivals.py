@@ -70,7 +70,7 @@ class Contest(NamedTuple):
         own, others = strengths[pieces["reference"]] * (self.deficits == 0), np.zeros(len(pieces), np.int64)
         shared, spans = self.duels[:, LAST] - self.duels[:, FIRST], pieces["last"] - pieces["first"]
         np.add.at(others, piece, own[rival] * shared // spans[piece])
-        return WHOLE_READ * own // np.maximum(own + others, 1)
+        return np.asarray(WHOLE_READ * own // np.maximum(own + others, 1))
 
 
 @dataclass

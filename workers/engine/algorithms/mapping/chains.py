@@ -11,6 +11,7 @@ import numpy as np
 from workers.engine.algorithms.mapping.interface import KMERS, REFERENCE_AT, SAMPLE_AT
 from workers.engine.device.arrays import Ints
 
+LONGEST_SHORT_READ = 600
 _LONGEST_GAP = 64
 """A longer insertion or deletion parts two chains."""
 _MARGIN = 12
@@ -37,7 +38,11 @@ def windows(runs: Ints, k: int, frame_offsets: Ints, reference_offsets: Ints) ->
     pairs, diagonals = frames * len(reference_offsets) + references, at - places
     order = np.lexsort((diagonals, pairs))
     pairs, diagonals, places = pairs[order], diagonals[order], places[order]
-    heads = np.flatnonzero((np.diff(pairs, prepend=-1) != 0) | (np.diff(diagonals, prepend=0) > _LONGEST_GAP))
+    is_head = (np.diff(pairs, prepend=-1) != 0) | (np.diff(diagonals, prepend=0) > _LONGEST_GAP)
+    # A short read whose seeds spread further than any gap lies in a tandem repeat, and fits all along it.
+    spreads = (diagonals - diagonals[is_head][is_head.cumsum() - 1]) // (_LONGEST_GAP + 1)
+    is_short = np.diff(frame_offsets)[frames[order]] <= LONGEST_SHORT_READ
+    heads = np.flatnonzero(is_head | (is_short & (np.diff(spreads, prepend=0) > 0)))
 
     frames, references = frames[order[heads]], references[order[heads]]
     low, high = diagonals[heads] - _MARGIN, np.maximum.reduceat(diagonals, heads) + _MARGIN

@@ -7,7 +7,7 @@ from typing import Literal, cast
 
 import numpy as np
 
-from workers.engine.algorithms.alleles.reads import LONGEST_SHORT_READ
+from workers.engine.algorithms.mapping.chains import LONGEST_SHORT_READ
 from workers.engine.input.batch import Batch, all_names
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.reader import AnyBatch, Reader

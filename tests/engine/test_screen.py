@@ -240,6 +240,12 @@ def test_genes_that_share_a_repeat_both_stay(screen):
     assert [(row.gene, row.coverage) for row in result.rows] == [("x", 1), ("y", 1)]
 
 
+def test_copies_of_a_repeat_do_not_outvote_the_gene(screen):
+    rng = Random(20)
+    elsewhere = [changed(C[500:600], 30, 50, 70)] * 25
+    assert screen(as_fastq(reads_of(rng, flanked(rng, C, *elsewhere), 20))).calls == [("c", "exact")]
+
+
 def test_short_reads_cover_a_tandem_repeat(screen):
     rng = Random(19)
     gene = C[:300] + B[:50] * 20 + C[300:600]

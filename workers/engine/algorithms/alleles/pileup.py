@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.alleles.rivals import DECISIVE, LEAST_READS
+from workers.engine.algorithms.alleles.rivals import DECISIVE, LEAST_READS, WHOLE_READ
 from workers.engine.algorithms.alleles.templates import MINOR_SHARE
 from workers.engine.algorithms.dp.scoring import PAD, PLAIN_CODES
 from workers.engine.algorithms.mapping.mapper import Mapped
@@ -37,6 +37,8 @@ _LETTERS = np.frombuffer(b"ACGT\0N", np.uint8)
 _UNKNOWN, _GONE = PAD + 1, PAD + 2
 _BRIDGE = 20
 """Bases on each side of a site that a read needs to bridge it: more than an insertion sequence duplicates."""
+_USUAL_SHARE = 4
+"""Own reads at one in this many of the template's mean depth are enough, however many others a repeat brings."""
 _CHIMERAS = 200
 """One read in so many may bridge a site by accident."""
 _SITE_SHIFT = 34
@@ -85,7 +87,9 @@ class Pileup:
     def consensus(self) -> Consensus:
         """The commonest letter at each site: on a tie the template's, and N where there is none."""
         called, has_insertion = np.empty(len(self._codes), np.uint8), np.zeros(len(self._codes), np.bool_)
-        _call(self._codes, self._counts, called, has_insertion)
+        bases, lengths = self.support(self.offsets[:-1], self.offsets[1:] - 1)[0], np.diff(self.offsets)
+        enough = (bases // (WHOLE_READ * _USUAL_SHARE * lengths)).repeat(lengths)
+        _call(self._codes, self._counts, enough, called, has_insertion)
         real = np.flatnonzero(has_insertion[self._insertions >> _SITE_SHIFT])
         commonest = self._insertions[real[np.argsort(self._insertion_counts[real], kind="stable")]].tolist()
         inserted = [
@@ -145,7 +149,7 @@ def _pile(sample: Bytes, pieces: Pieces, steps: Ints, deficits: Ints, layers: Co
 
 
 @compiled
-def _call(codes: Bytes, layers: Counts, called: Bytes, has_insertion: NDArray[np.bool_]) -> None:
+def _call(codes: Bytes, layers: Counts, enough: Ints, called: Bytes, has_insertion: NDArray[np.bool_]) -> None:
     """Uses the counts up."""
     own_agreeing = near_agreeing = 0
     for site in range(len(codes)):
@@ -157,7 +161,7 @@ def _call(codes: Bytes, layers: Counts, called: Bytes, has_insertion: NDArray[np
         depth = others = 0
         for field in range(_DELETION + 1):
             depth, others = depth + own[field], others + near[field]
-        if depth < others and (depth < LEAST_READS or depth * MINOR_SHARE < depth + others):
+        if depth < others and (depth < LEAST_READS or (depth * MINOR_SHARE < depth + others and depth < enough[site])):
             depth += others
             for field in range(_INSERTION + 1):
                 own[field] += near[field]

@@ -114,7 +114,8 @@ def _weigh(strengths: Ints, floors: NDArray[np.float64], contest: Contest) -> tu
     pieces = contest.mapped.pieces
     is_short = pieces["bases"] <= LONGEST_SHORT_READ
     is_distant = is_short & (pieces["matches"] < floors[pieces["reference"]] * pieces["columns"])
-    deficits = np.maximum(contest.deficits, is_distant | (is_short & (_clipped_ends(pieces) > 0)))
+    is_doubtful = is_short & ((_clipped_ends(pieces) > 0) | (pieces["covered"] - pieces["matches"] > 1))
+    deficits = np.maximum(contest.deficits, is_distant | is_doubtful)
     return contest.mapped, deficits, contest.shares(strengths) * ~is_distant
 
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import partial
 from itertools import combinations
 from unittest.mock import patch
 
@@ -247,3 +248,26 @@ def test_many_variants_are_the_same_on_each_device(gpu, cpu, tmp_path):
         ours, theirs = (isolates_of(own, tmp_path, isolates, [genome], report="best") for own in (gpu, cpu))
     assert len(ours.variants) > 9000
     assert vars(ours) | {"progress": None} == vars(theirs) | {"progress": None}
+
+
+def test_a_shards_rows_survive_being_stored(cpu, tmp_path):
+    genome = dna(random.Random(12), 2000)
+    job, rows = Job(KINDS["compare"], inputs_of(tmp_path, [[genome], ["ACGT"]], [genome]), CompareParams()), []
+
+    def store(table, batch):
+        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as stream:
+            stream.write_batch(batch)
+        rows.append(Rows(table, pa.ipc.open_stream(sink.getvalue().to_pybytes()).read_next_batch()))
+
+    for shard in range(0, 1), range(1, EVERYTHING.stop):
+        execute_shard(job, cpu, shard, store, id)
+    assert collected(partial(merge_shards, job, cpu, rows)) == collected(partial(execute, job, cpu))
+
+
+@pytest.mark.parametrize("indels", [0, 0.0002])
+def test_the_best_alignment_crosses_a_long_microsatellite(device, tmp_path, indels):
+    """Its own few changes give seeds on many wrong diagonals."""
+    rng = random.Random(13)
+    genome = dna(rng, 3000) + diverged(rng, "CAG" * 20_000, 0.004) + dna(rng, 3000)
+    result = compare(device, tmp_path, [diverged(rng, genome, 0, indels)], [genome], report="best")
+    assert [row[1:3] for row in result.alignments] == [(0, len(genome))]

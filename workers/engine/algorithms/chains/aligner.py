@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.chains.chaining import chain, grow, without_echoes
+from workers.engine.algorithms.chains.chaining import chain, tidy
 from workers.engine.algorithms.chains.filling import fill
 from workers.engine.algorithms.chains.leftovers import Leftovers, splice
 from workers.engine.algorithms.seeds.alignments import Alignments
@@ -50,8 +50,8 @@ class ChainAligner:
     def align(self, progress: Progress) -> Alignments:
         device, target, query, params = self.device, self.index.genome, self.query, self.params
         finder = SegmentFinder(device, PROBE_RULES, self.index, query, Windows(query, self.max_depth))
-        segments = without_echoes(query, finder.probe(PROBE_STEP, part_of(progress, 0, 0.3)))
-        runs = grow(device, target, query, segments, PROBE_RULES.xdrop)
+        segments = finder.probe(PROBE_STEP, part_of(progress, 0, 0.3))
+        runs = tidy(device, target, query, segments, PROBE_RULES.xdrop)
         chains = chain(device, target, query, runs, params)
         found = fill(device, target, query, chains.take(self._are_wanted(chains)), params)
         strong = found.take(self._are_strong(found))

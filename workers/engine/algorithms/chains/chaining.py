@@ -10,7 +10,6 @@ from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import BIN_BASES, Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
 from workers.engine.algorithms.seeds.scoring import WEAK_MATCH, pair_score
-from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
@@ -24,8 +23,6 @@ _SKIPPED_COST = 10
 _MAX_TRIED = 256
 """Predecessors of one segment, which bounds the time in repeats."""
 LONG_SEGMENT, SHORT_SEGMENT = 1000, 250
-_SHORT_GROWTH = 2048
-"""Of a segment that is not long. In a satellite, each of thousands would grow along all of it."""
 _TASK_SEGMENTS = 1 << 13
 
 
@@ -36,20 +33,28 @@ class _Axes(NamedTuple):
     query: Ints
 
 
-def without_echoes(query: Strands, segments: Ints) -> Ints:
-    """Most segments of close genomes are short repeats, in a stretch of the query that a long segment has placed."""
-    long = segments.compress(segments[:, LENGTH] >= LONG_SEGMENT, axis=0)
+def tidy(device: Device, target: Strands, query: Strands, segments: Ints, xdrop: int) -> Ints:
+    """Runs that are ready to chain.
+
+    Masked bases and skipped repeats stop the seeds' extension, so long segments go on through them. Most of the
+    others are echoes: short repeats, in a stretch of the query that a long segment has placed. Those are dropped.
+    """
+    runs, is_long = segments[:, :RUN_COLUMNS], segments[:, LENGTH] >= LONG_SEGMENT
+    long = _grown(device, target, query, _by_diagonal(device, runs.compress(is_long, axis=0)), xdrop)
     kept, is_placed = np.empty(len(segments), np.bool_), np.zeros(len(query.codes) // BIN_BASES, np.bool_)
     _find_echoes(long, query.mirrors[query.strands_at(long[:, QUERY])], segments, is_placed, kept)
-    return segments.compress(kept, axis=0)
+    runs = _by_diagonal(device, np.concatenate([long, runs[kept & ~is_long]]))
+    return runs[: _join_touching(runs)]
 
 
-def grow(device: Device, target: Strands, query: Strands, segments: Ints, xdrop: int) -> Ints:
-    """Masked bases and skipped repeats stop the seeds' extension. Go on through them, and join segments that meet."""
-    diagonals = segments[:, TARGET] - segments[:, QUERY]
-    runs = segments.take(sort_order(device, diagonals, segments[:, QUERY]), axis=0)[:, :RUN_COLUMNS].copy()
+def _by_diagonal(device: Device, runs: Ints) -> Ints:
+    return runs.take(sort_order(device, runs[:, TARGET] - runs[:, QUERY], runs[:, QUERY]), axis=0)
+
+
+def _grown(device: Device, target: Strands, query: Strands, runs: Ints, xdrop: int) -> Ints:
+    """Each way, as far as the next on its diagonal at most."""
     starts, ends = runs[:, :LENGTH], runs[:, :LENGTH] + runs[:, LENGTH, None]
-    room = np.where(runs[:, LENGTH, None] < LONG_SEGMENT, _SHORT_GROWTH, len(query.codes))
+    room = np.full((len(runs), 2), len(query.codes))
     for side, genome in (TARGET, target), (QUERY, query):
         own = genome.strands_at(starts[:, side])
         room = np.minimum(room, np.stack([starts[:, side] - genome.starts[own], genome.ends[own] - ends[:, side]], 1))
@@ -57,9 +62,9 @@ def grow(device: Device, target: Strands, query: Strands, segments: Ints, xdrop:
     between = (starts[1:, QUERY] - ends[:-1, QUERY])[is_in_line].clip(0)
     for neighbours in room[1:, 0], room[:-1, 1]:
         neighbours[is_in_line] = np.minimum(neighbours[is_in_line], between)
-    parts = tasks(np.ones(len(runs), np.int64), _TASK_SEGMENTS)
+    parts = [slice(start, start + _TASK_SEGMENTS) for start in range(0, len(runs) + 1, _TASK_SEGMENTS)]
     list(device.map(lambda own: _grow(target.codes, query.codes, runs[own], room[own], xdrop), parts))
-    return runs[: _join_touching(runs)]
+    return runs
 
 
 def chain(device: Device, target: Strands, query: Strands, runs: Ints, params: GappedParams) -> Alignments:

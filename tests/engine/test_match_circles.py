@@ -137,6 +137,14 @@ def test_bed_and_fasta_across_the_origin(seqwarp):
     assert "needs a job with max_amplicon\n" in seqwarp(f"{job} --format fasta", status=2).stderr
 
 
+def test_no_amplicon_in_short_reads_is_not_a_negative(device, folder):
+    gene = dna(random.Random(0), 400)
+    primers = [gene[:20], reverse_complement(gene[-20:])]
+    [warning] = match(device, folder, [gene[:150], gene[-150:]], primers, max_amplicon=500).warnings
+    assert "150 bases on average" in warning
+    assert not match(device, folder, [gene], primers, max_amplicon=300).warnings
+
+
 @pytest.mark.parametrize("given", [{"strand": "forward"}, {"report": "first"}])
 def test_parameters_that_would_hide_amplicons_are_refused(given):
     with pytest.raises(ValidationError, match="max_amplicon needs"):

@@ -88,7 +88,13 @@ class MatchPipeline(Pipeline[MatchParams]):
             yield self._scanner.unroll(batch, circles, self.params.max_amplicon or 0) if circles.any() else Text(batch)
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> MatchSummary:
-        return MatchSummary(**add_totals(rows, emit))
+        summary, longest = MatchSummary(**add_totals(rows, emit)), self.params.max_amplicon or 0
+        if summary.matches and not summary.amplicons and summary.bases < longest * summary.samples:
+            self.warnings.append(
+                f"an amplicon must lie within one sample record, and those have {summary.bases // summary.samples:,} "
+                "bases on average, so longer ones may have been missed: look in an assembly or in long reads"
+            )
+        return summary
 
     @cached_property
     def _scanner(self) -> Scanner:

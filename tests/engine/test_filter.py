@@ -183,13 +183,15 @@ def test_blocks_do_not_depend_on_the_memory_that_they_are_made_in(sample):
 
 
 def test_a_set_stays_only_if_it_is_whole(device, folder, sample):
-    reads, references = [as_fastq(sample.mates[0][:30])], [sample.host, ""]
+    reads, references = [as_fastq(sample.mates[0][:30])], [sample.host + ">primer\nACGT\n"]
     with patch.object(building, "parts", wraps=building.parts) as built:
         with memory_budget(device, 200_000), patch.object(building, "_MAX_ENTRIES", 9000):
             first = run(device, folder, reads, references, "stays")
         assert [run(device, folder, reads, references, "stays") for _ in range(2)] == [first, first]
     assert built.call_count == 2
-    assert first.warnings == ["ref1: the file holds no sequences"]
+    assert [warning.partition(",")[0] for warning in first.warnings] == [
+        "ref0: 1 of its 2 references have under 31 bases"
+    ]
 
 
 def test_hundreds_of_references(device, folder):
@@ -209,6 +211,10 @@ def test_hundreds_of_references(device, folder):
             lambda a, b: [a, b[:1] + b[2:]],
             "reads0: mates are out of step: record 2 is 'p1', but that of reads1 is 'p2'",
         ),
+        (lambda a, b: [a, b[1:]], "record 1 is 'p0', but that of reads1 is 'p1'"),
+        (lambda a, b: [a[7:], b], "record 1 is 'p7', but that of reads1 is 'p0'"),
+        (lambda a, b: [a, b[1:], [(name, "ACGT") for name, _ in a]], "record 1 is 'p0', but that of reads1 is 'p1'"),
+        (lambda a, b: [[*chain(*zip(a, b, strict=True))][1:]], "record 1 is 'p0', but the next is 'p1'"),
         (lambda a, b: [a[:250] + a[251:], b], "record 251 is 'p251', but that of reads1 is 'p250'"),
         (lambda a, b: [a, b[:-1]], "reads1: it ends after 299 records, but its mates in reads0 go on"),
         (lambda a, b: [a[:9], b], "reads0: it ends after 9 records, but its mates in reads1 go on"),
@@ -234,8 +240,11 @@ def test_each_file_finds_its_own_mates(device, folder, sample):
 
 
 def test_says_what_it_could_not_judge(device, folder, sample):
-    one, two = (as_fastq(records[first:30]) for first, records in enumerate(sample.mates))
+    one, two = (as_fastq(records[30 * mate :][:30]) for mate, records in enumerate(sample.mates))
     assert "reads1: it holds second mates" in run(device, folder, [one, two], [sample.host]).warnings[0]
+
+    assert "of all possible 9-mers" in run(device, folder, [one], [sample.host], k=9).warnings[0]
+    assert not run(device, folder, [one], [sample.host], k=15).warnings
 
     result = run(device, folder, ["ACGT\nGGCC\n", "ACGT\n"], [sample.host])
     assert result.texts == [">1\nACGT\n>2\nGGCC\n", ">1\nACGT\n"]
@@ -248,8 +257,9 @@ def test_says_what_it_could_not_judge(device, folder, sample):
 def test_refusals(device, folder, sample):
     reads = as_fastq(sample.mates[0][:9])
     for given, references, message in [
-        ([reads], [">short\nACGTN\n"], "no reference has 31 bases in a row"),
-        ([reads], [""], "no reference has 31 bases in a row"),
+        ([reads], [fasta(["ACGTN" * 20])], "no reference has 31 bases in a row"),
+        ([reads], [sample.host, fasta(["A" * 30])], "ref1: its references all have under 31 bases"),
+        ([reads], [sample.host, ""], "ref1: the file holds no references"),
         ([reads, reads], [sample.host], "same records as reads0"),
         ([reads], [sample.host] * 2, "same records as ref0"),
     ]:

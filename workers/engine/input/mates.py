@@ -74,7 +74,7 @@ def find_mates(openings: Sequence[Sequence[bytes]]) -> dict[int, Layout]:
         if separator is not None and len(headers) % 2 == 0 and _separator(headers[1:2], headers[2:3]) != separator:
             layouts[file] = Layout(file, _mate_number(headers[0], separator), separator)
         elif headers:
-            by_name[_SUFFIX.sub(b"", _name(headers[0]))].append(file)
+            by_name[_fragment_name(headers[0])].append(file)
     for one, other in (files for files in by_name.values() if len(files) == 2):
         if (separator := _separator(openings[one], openings[other])) is not None:
             mate = _mate_number(openings[one][0], separator)
@@ -163,20 +163,47 @@ class Library(NamedTuple):
 
 
 def find_libraries(openings: Sequence[Sequence[bytes]]) -> list[Library]:
-    """Each file is in one. Unlike in `find_mates`, first records alone decide, so an early stray is no way out."""
+    """Each file is in one. Unlike in `find_mates`, an early stray is no way out: `check` will come to it."""
     libraries, by_name = [], defaultdict(list)
     for file, headers in enumerate(openings):
-        if (separator := _interleaving(headers)) is not None:
+        if (separator := _interleaving(headers)) is None:
+            separator = _interleaving_after_a_stray(headers)
+        if separator is not None:
             libraries.append(Library((file,), True, separator))
         else:
-            by_name[_SUFFIX.sub(b"", _name(headers[0])) if headers else b""].append(file)
+            by_name[_fragment_name(headers[0]) if headers else b""].append(file)
+    _join_staggered(by_name, openings)
     for name, files in by_name.items():
-        separators = {_separator(openings[files[0]][:1], openings[other][:1]) for other in files[1:]}
+        separators = {_any_separator(openings[files[0]], openings[other]) for other in files[1:]}
         if name and separators and None not in separators:
-            libraries.append(Library(tuple(files), False, max(map(str, separators))))
+            libraries.append(Library(tuple(sorted(files)), False, max(map(str, separators))))
         else:
             libraries += (Library((file,)) for file in files)
     return sorted(libraries)
+
+
+def _fragment_name(header: bytes) -> bytes:
+    return _SUFFIX.sub(b"", _name(header))
+
+
+def _join_staggered(by_name: dict[bytes, list[int]], openings: Sequence[Sequence[bytes]]) -> None:
+    """Files that open with one of another's next records are its mates, and have lost their first."""
+    for name in [*by_name]:
+        for header in openings[by_name[name][0]][1:] if name in by_name else ():
+            if (later := _fragment_name(header)) and later != name:
+                by_name[name] += by_name.pop(later, [])
+
+
+def _any_separator(ones: Sequence[bytes], others: Sequence[bytes]) -> str | None:
+    """That of the first two that are mates."""
+    separators = (_separator([one], [other]) for one in ones for other in others)
+    return next((separator for separator in separators if separator is not None), None)
+
+
+def _interleaving_after_a_stray(headers: Sequence[bytes]) -> str | None:
+    """It takes two pairs, as a file that is sorted by position has some neighbours that are mates."""
+    separator = _interleaving(headers[1:])
+    return separator if separator == _interleaving(headers[3:]) else None
 
 
 def _interleaving(headers: Sequence[bytes]) -> str | None:

@@ -28,6 +28,8 @@ from workers.engine.output.reads import bgzf
 _GPU_STEPS_AHEAD = 5
 """Enough to keep a card busy. Each holds its batches there."""
 _NOTABLE_SHARE = 0.01
+_CHANCE_MARGIN = 5
+"""Windows that are found by chance come in runs, so some reads have several times the mean share."""
 
 
 class FilterPipeline(Pipeline[FilterParams]):
@@ -107,5 +109,11 @@ class FilterPipeline(Pipeline[FilterParams]):
             self.warnings.append(
                 f"{too_short:,} of {reads:,} reads are too short to match with k={params.k} and "
                 f"min_kmers={params.min_kmers}, and were {fate} whatever their source: lower k to judge them"
+            )
+        by_chance = min(2 * figures["reference_kmers"] / 4**params.k, 1)
+        if by_chance * _CHANCE_MARGIN > max(params.min_share, _NOTABLE_SHARE):
+            self.warnings.append(
+                f"the references have {by_chance:.1%} of all possible {params.k}-mers, so unrelated reads may match "
+                "by chance: raise k"
             )
         return FilterSummary.model_validate(figures | {"share_kept": figures["reads_kept"] / reads if reads else None})

@@ -1,6 +1,6 @@
 """The references as a set of k-mers: resident if it fits, and else a part at a time."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Pipeline
 from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.reader import AnyBatch, Reader
 from workers.engine.kinds.filter.spec import FilterParams
 
 _ROLE = "references"
@@ -64,7 +65,7 @@ def _build(pipeline: Pipeline[FilterParams]) -> Generator[Part]:
     with PackedReads(device, kernels.SEGMENT_ROWS, job.scratch, _PACKED_SHARE) as packed:
         for reader in pipeline.readers(_ROLE, Alphabet.NUCLEOTIDE, lambda: None):
             first = len(packed.segments)
-            for rows in device.map(lambda batch: kernels.pack(device, batch.residues), pipeline.read_on_device(reader)):
+            for rows in device.map(lambda batch: kernels.pack(device, batch.residues), _batches(pipeline, reader)):
                 packed.add(rows)
                 if bases + reader.bases > job.limits.max_genome_bases:
                     limit = job.limits.name("max_genome_bases")
@@ -75,3 +76,20 @@ def _build(pipeline: Pipeline[FilterParams]) -> Generator[Part]:
             files.append(packed.segments[first:])
             bases += reader.bases
         yield from building.parts(device, packed, files, k, lambda: pipeline.progress(0))
+
+
+def _batches(pipeline: Pipeline[FilterParams], reader: Reader) -> Iterator[AnyBatch]:
+    """A reference that no read can match must not pass for one that no read does."""
+    k, name, short = pipeline.params.k, reader.file.name, 0
+    for batch in pipeline.read_on_device(reader):
+        short += int((batch.lengths < k).sum())
+        yield batch
+    if not reader.bases:
+        raise InputError("the file holds no references", name)
+    if short == reader.records:
+        raise InputError(f"its references all have under {k} bases, so no read could match them: lower k", name)
+    if short:
+        pipeline.warnings.append(
+            f"{name}: {short:,} of its {reader.records:,} references have under {k} bases, so no read can match "
+            "them: lower k to look for them"
+        )

@@ -169,6 +169,22 @@ def test_the_host_takes_over_at_anything_irregular(device, cpu, tmp_path, conten
         assert found == outcome(cpu, saved(tmp_path, "x", text))[0]
 
 
+def test_a_read_may_span_windows(device, cpu, tmp_path):
+    rng = random.Random(0)
+    letters, qualities = (bytes(rng.choices(each, k=300_000)) for each in (b"ACGT", range(ord("!"), ord("S"))))
+    file = saved(tmp_path, "x", gzips.member([b"@long\n%s\n+\n%s\n" % (letters, qualities), READS[:LATE]]))
+    found, on_card = outcome(device, file)
+    assert found == outcome(cpu, file)[0]
+    assert on_card == (len(found[0]) if device.backend == "cuda" else 0)
+
+
+def test_small_files_share_the_budget(gpu, tmp_path, monkeypatch):
+    monkeypatch.setattr(gpu, "memory_budget", 16 << 20)
+    with saved(tmp_path, "x", gzips.member([READS[:30_000]])).path.open("rb") as file:
+        assert [len(piece.text) for piece in card.inflate_small(file, gpu, 2)] == [30_000]
+        assert card.inflate_small(file, gpu, 64) is None
+
+
 @pytest.mark.parametrize("limit", ["max_header_bytes", "max_record_bases", "max_inflated_bytes"])
 def test_limits(device, tmp_path, limit):
     assert limit.upper() in outcome(device, saved(tmp_path, "x", gzips.member([READS])), Limits(**{limit: 10}))[0]

@@ -107,8 +107,8 @@ class Pipeline(ABC, Generic[P]):
         files, copies = self.job.inputs[role], CopyCheck(lambda file: self.reader(file, alphabet))
 
         def prepare(file: Input) -> Reader:
-            reader = self.reader(file, alphabet, qualities())
-            return replace(reader, copies=copies if len(files) > 1 else None).inflate_ahead()
+            reader = replace(self.reader(file, alphabet, qualities()), copies=copies if len(files) > 1 else None)
+            return reader.inflate_ahead(min(len(files), self.device.threads))
 
         return self.device.map(prepare, [files[number] for number in order] or files)
 

@@ -40,6 +40,8 @@ from workers.engine.input.qualities import OffsetCheck
 
 AnyBatch: TypeAlias = Batch | DeviceBatch
 _TRANSCODERS: dict[Format, type[Transcoder]] = {Format.BAM: Bam, Format.GENBANK: GenBank, Format.EMBL: Embl}
+_LONGEST_READ_BYTES = 16 << 20
+"""Less text that gives the card no record may be the start of one. Nanopore reads reach half of this."""
 
 
 @dataclass
@@ -73,11 +75,11 @@ class Reader:
     warnings: list[str] = field(default_factory=list, init=False)
     _text_bytes: int = field(default=0, init=False)
 
-    def inflate_ahead(self) -> Self:
-        """On this thread, if the file is too small for threads to share. Then many files can be inflated at once."""
+    def inflate_ahead(self, files: int = 1) -> Self:
+        """On this thread, if the file is too small for threads to share. Then many `files` can be inflated at once."""
         with self.file.path.open("rb") as file, suppress(InputError, card.IrregularError):
             on_card = self._suits_card(file)
-            self.inflated = card.inflate_small(file, self.device) if on_card else inflate_small(file)
+            self.inflated = card.inflate_small(file, self.device, files) if on_card else inflate_small(file)
         return self
 
     def __iter__(self) -> Generator[Batch]:
@@ -132,11 +134,12 @@ class Reader:
         while (piece := stream.take()) is not None:
             size = len(rest) + len(piece)
             batch, rest = parser.parse(rest, piece, self.records)
-            if not batch:
+            if batch:
+                self.format = Format.FASTQ
+                self._advance(file, size - len(rest), stream.position())
+                yield batch
+            elif len(rest) > _LONGEST_READ_BYTES:
                 break
-            self.format = Format.FASTQ
-            self._advance(file, size - len(rest), stream.position())
-            yield batch
         stream.put_back(rest)
 
     def _on_host(self, file: BinaryIO, stream: Stream | None, text_bytes: int | None = None) -> Iterator[Batch]:

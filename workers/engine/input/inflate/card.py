@@ -50,8 +50,8 @@ _TEXT_PER_WINDOW_BYTE = 6
 """A window with more text is expanded in parts."""
 _WINDOWS_AHEAD, _PARTS_AHEAD = 6, 4
 _SMALL_SHARE = 3
-_BUDGET_PER_SMALL_BYTE = 256
-"""Each of the device's threads may hold a small file's text."""
+_BUDGET_PER_SMALL_BYTE, _LEAST_SMALL_FILES = 64, 4
+"""A byte of reads takes about 25 while it is inflated. The budget is shared out as if among this many, or more."""
 
 
 class IrregularError(Exception):
@@ -88,10 +88,10 @@ def inflate(file: BinaryIO, device: Device) -> Generator[Piece]:
     return _inflate(file, device, step)
 
 
-def inflate_small(file: BinaryIO, device: Device) -> list[Piece] | None:
-    """All the text of a small file, as one window. None for any other."""
-    size = os.fstat(file.fileno()).st_size
-    if size > min(device.memory_budget // _BUDGET_PER_SMALL_BYTE, MAX_WINDOW_BYTES // _SMALL_SHARE):
+def inflate_small(file: BinaryIO, device: Device, files: int) -> list[Piece] | None:
+    """All the text of a small file, as one window. None for any other. `files` are inflated at once."""
+    size, budget = os.fstat(file.fileno()).st_size, device.memory_budget // max(files, _LEAST_SMALL_FILES)
+    if size > min(budget // _BUDGET_PER_SMALL_BYTE, MAX_WINDOW_BYTES // _SMALL_SHARE):
         return None
     step = _SMALL_SHARE * size  # with room for text that packs well
     with closing(_inflate(file, device, step)) as pieces:

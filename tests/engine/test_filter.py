@@ -155,7 +155,10 @@ def test_the_bytes_depend_on_nothing_but_the_reads(device, folder, sample, monke
     assert run(device, folder, [texts[0].replace("\n", "\r\n"), given[1]], [sample.host]) == wanted
 
 
-def test_the_output_is_bgzf(cpu):
+@pytest.mark.parametrize("hidden", [False, True])
+def test_the_output_is_bgzf(cpu, monkeypatch, hidden):
+    if hidden:
+        monkeypatch.setattr("workers.engine.output.reads.deflate._DEFLATE", None)
     text = np.random.default_rng(0).integers(0, 256, 3 * bgzf.BLOCK_TEXT_BYTES + 5, np.uint8)
     content = b"".join(more for _, more in bgzf.compress(cpu, [bgzf.Text(0, text), bgzf.Text(0, None)]))
     blocks = []

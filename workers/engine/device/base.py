@@ -32,7 +32,7 @@ _THREAD_NAME, _SIDE_THREAD_NAME = "engine-task", "engine-side"
 
 class Device(ABC):
     backend: ClassVar[str]
-    """Name of the module that holds this device's kernels in each kind's folder."""
+    """Name of the module that holds this device's kernels in each algorithm's package."""
     xp: Any
     """NumPy or CuPy."""
     description: str

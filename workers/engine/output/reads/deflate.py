@@ -1,7 +1,8 @@
 """Many BGZF blocks in one call, without the GIL.
 
 python-isal takes the GIL back after each block, and a job has ten thousand a second for its threads to queue over. So
-compiled code calls ISA-L's `isal_deflate_stateless` (igzip_lib.h) in that package's own library.
+compiled code calls ISA-L's `isal_deflate_stateless` (igzip_lib.h) in that package's own library. Its Linux wheels
+export the function, but nothing promises that, so a build that hides it goes block by block.
 """
 
 import ctypes
@@ -25,7 +26,7 @@ _HEADER, _BODY_START = np.frombuffer(HEADER, np.uint8), len(HEADER) + 2
 _LEVEL, _WITH_TRAILER = 1, igzip_lib.COMP_GZIP_NO_HDR
 _STREAM_BYTES, _LEVEL_BYTES = 256 << 10, 512 << 10
 """Ample for `struct isal_zstream`, and for the tokens of a block."""
-_STREAM_HEAD = np.dtype(
+_STREAM_HEAD = np.dtype(  # the public fields, which are part of ISA-L 2's binary interface
     [
         *[("next_in", "u8"), ("avail_in", "u4"), ("total_in", "u4")],
         *[("next_out", "u8"), ("avail_out", "u4"), ("total_out", "u4")],
@@ -35,12 +36,14 @@ _STREAM_HEAD = np.dtype(
 )
 _LIBRARY = ctypes.CDLL(igzip_lib.__file__)
 _INIT, _DEFLATE = (
-    ctypes.cast(function, ctypes.c_void_p).value
-    for function in (_LIBRARY.isal_deflate_stateless_init, _LIBRARY.isal_deflate_stateless)
+    ctypes.cast(getattr(_LIBRARY, name, 0), ctypes.c_void_p).value
+    for name in ("isal_deflate_stateless_init", "isal_deflate_stateless")
 )
 
 
 def deflate_blocks(text: Bytes, buffers: BufferPool) -> bytes:
+    if not (_INIT and _DEFLATE):
+        return b"".join(_block(text[at : at + BLOCK_TEXT_BYTES]) for at in range(0, len(text), BLOCK_TEXT_BYTES))
     memory, out = (
         buffers.take(_STREAM_BYTES + _LEVEL_BYTES),
         buffers.take(-(-len(text) // BLOCK_TEXT_BYTES) * BLOCK_BYTES),
@@ -49,6 +52,11 @@ def deflate_blocks(text: Bytes, buffers: BufferPool) -> bytes:
     if (size := _deflate(_INIT, _DEFLATE, head, memory[_STREAM_BYTES:], text, out)) < 0:
         raise RuntimeError("ISA-L could not compress a block")
     return out[:size].tobytes()
+
+
+def _block(text: Bytes) -> bytes:
+    body = igzip_lib.compress(text.data, _LEVEL, _WITH_TRAILER)
+    return HEADER + (_BODY_START + len(body) - 1).to_bytes(2, "little") + body
 
 
 @instruction

@@ -13,6 +13,7 @@ from app.cli.client import Client
 from tests.support.harness import Server
 from tests.support.lims import write_run
 from workers.engine.contract.errors import InputError
+from workers.engine.kinds.synthetic import Synthetic
 from workers.settings import Settings
 from workers.store.records.files import MAX_FILES
 
@@ -187,6 +188,19 @@ def test_batch_uploads_what_the_sheet_needs_and_gives_a_row_a_sample(client, tmp
         path.unlink()
     assert client(job, status=2).stderr.count("R2 file in lane 2 is missing") == 2
     assert "SEQWARP_IMPORT_DIRS" in client("batch kmers --run-folder run", status=2).stderr
+
+
+def test_isolates_get_their_snps_in_a_batch_and_their_distances_in_one_job(client, tmp_path):
+    genome = Synthetic(3).dna(2000)
+    (tmp_path / "genome.fa").write_text(f">t\n{genome}\n")
+    for name, places in ("a", [500]), ("b", [500, 900, 1300]):
+        letters = ({"A": "C"}.get(base, "A") if at in places else base for at, base in enumerate(genome))
+        (tmp_path / f"{name}.fa").write_text(f">contig\n{''.join(letters)}\n")
+    (tmp_path / "sheet.csv").write_text("sample,fasta\na,a.fa\nb,b.fa\n")
+    rows = json.loads(client("batch compare --sheet sheet.csv --targets genome.fa --report best --format json").stdout)
+    assert [(row["sample"], row["ani"], row["snps"]) for row in rows] == [("a", 0.9995, 1), ("b", 0.9985, 3)]
+    matrix = client("submit compare --queries a.fa b.fa --targets genome.fa --report best --format phylip").stdout
+    assert matrix.split() == b"2 a.fa 0 2 b.fa 2 0".split()
 
 
 def test_batch_takes_barcodes_and_says_which_have_no_reads(client, tmp_path):

@@ -305,6 +305,33 @@ def test_a_reference_that_is_listed_twice_is_one(screen):
     assert (result.calls, result.summary.references) == ([("a", "exact")], 3)
 
 
+@pytest.mark.parametrize("strand", "+-")
+def test_a_gene_across_the_origin_of_a_circular_contig(screen, strand):
+    contig = GENES["a3"][500:] + dna(Random(21), 1000) + GENES["a3"][:500]
+    contig, start = (contig, 1400) if strand == "+" else (reverse_complement(contig), 1500)
+    [row] = screen(f">p circular=true\n{contig}\n").rows
+    assert (row.gene, row.call, row.pieces, row.strand, row.start, row.end) == (
+        "a3",
+        "exact",
+        1,
+        strand,
+        start,
+        start + 900,
+    )
+    assert screen(f">p\n{contig}\n").calls == [("a3", "partial")]
+
+
+def test_a_sample_that_could_show_nothing_is_not_negative(screen):
+    for sample in (fasta(["N" * 5000]), as_fastq([C[at : at + 25] for at in range(1000)])):
+        with pytest.raises(InputError, match="no 30 known bases in a row"):
+            screen(sample)
+    assert "58% of the sample is N" in screen(fasta([C[:500] + "N" * 700])).warnings[0]
+    assert "swapped" in screen(fasta([A, B]), genes={"genome": flanked(Random(22), *GENES.values())}).warnings[0]
+    assert "swapped" in screen(fasta([A]), genes=as_fastq([A])).warnings[0]
+    result = screen(fasta([A]), genes={"a": A, "unknown": "N" * 500})
+    assert (result.summary.references, "the first 'unknown'" in result.warnings[0]) == (1, True)
+
+
 def test_what_cannot_be_screened_is_refused(screen):
     with pytest.raises(InputError, match="same"):
         screen(as_fastq([A]), as_fastq([A]))
@@ -313,3 +340,14 @@ def test_what_cannot_be_screened_is_refused(screen):
     with pytest.raises(InputError, match="with `match`"):
         screen(fasta([A]), genes={"primer": A[:20]})
     assert "the first 'primer'" in screen(fasta([A]), genes={"primer": A[:20], "a": A}).warnings[0]
+
+
+def test_reads_that_the_card_parsed(screen, monkeypatch):
+    monkeypatch.setattr(
+        "workers.engine.input.reader.suits_card",
+        lambda file, device: device.backend == "cuda" and file.name.endswith("sample0"),
+    )
+    rng = Random(23)
+    reads = [dna(rng, 150) for _ in range(20)] + [B[at : at + 150] for at in range(0, 600, 150)]
+    [row] = screen(gzip.compress(as_fastq(rng.sample(reads, len(reads))).encode())).rows
+    assert (row.gene, row.call, row.reads) == ("b1", "exact", 4)

@@ -2,7 +2,7 @@
 
     assembly ─────────────────────────────────────────────────────▶ map ──▶ `copies` ──▶ `loci`
                                                                      ▲
-    reads ──▶ `recruiting` ──▶ `templates` ──▶ map ──▶ `rivals` ──▶ `pileup`'s consensus
+    reads ──▶ `recruiting` ──▶ `templates` ──▶ `tournament` ──────▶ `pileup`'s consensus
 
 Reads are first reduced to a consensus for each allele that their k-mers suggest. Those are then named as contigs are,
 so one set of rules gives every identity, coverage and call.

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.mapping.pieces import CLIPPED, RECORD_END, UNKNOWN, WHOLE, Pieces
 from workers.engine.device.arrays import Ints
@@ -26,7 +27,7 @@ _LEAST_NEW = 20
 
 
 class Copies(NamedTuple):
-    copies: np.ndarray[Any, Any]
+    copies: NDArray[Any]
     parts: Pieces
     owners: Ints
     """The copy that each part belongs to. A copy's longest part comes before its others."""
@@ -67,6 +68,18 @@ def find_copies(pieces: Pieces, lengths: Ints, unit: int, min_coverage: float, t
     return Copies(copies[chosen], parts[members[kept]], owners)
 
 
+def past_origins(pieces: Pieces, is_circular: NDArray[np.bool_]) -> Pieces:
+    """Where a reference runs off a circular record's end and on at its start, that piece is moved a lap on."""
+    keys = (pieces["record"] << 32 | pieces["reference"]) << 1 | pieces["reverse"]
+    leaving = keys[is_circular[pieces["record"]] & (pieces["tail"] == RECORD_END)]
+    if not len(leaving):
+        return pieces
+    moved = pieces.copy()
+    for name in ("start", "end"):
+        moved[name] += pieces["bases"] * (np.isin(keys, leaving) & (pieces["head"] == RECORD_END))
+    return moved
+
+
 def _join_neighbours(pieces: Pieces, lengths: Ints, unit: int) -> Pieces:
     """Pieces that follow each other in both sequences: across a long gap, a run of N, or a frameshift."""
     pieces = pieces[np.lexsort([pieces[name] for name in ("first", "start", "reverse", "record", "reference")])]
@@ -84,7 +97,7 @@ def _join_neighbours(pieces: Pieces, lengths: Ints, unit: int) -> Pieces:
         one, other, shared = pieces[at], pieces[at + 1], max(-skipped[at], 0)
         for name in ("score", "matches", "columns", "covered"):
             one[name] += other[name] - min(shared, other["covered"]) * other[name] // max(other["covered"], 1)
-        if not hidden[at]:
+        if not (hidden[at] or (one["tail"] == RECORD_END and passed[at] == skipped[at])):
             gap = max(abs(passed[at] - skipped[at]), 1)
             one["columns"], one["score"] = one["columns"] + gap, one["score"] - _END_COST - gap
         one["end"], one["last"], one["tail"] = other["end"], other["last"], other["tail"]
@@ -118,7 +131,7 @@ def _meet(left: tuple[int, int, bool, bool], right: tuple[int, int, bool, bool])
     return left_open and right_open and min(right_first - left_first, right_last - left_last) >= _LEAST_NEW
 
 
-def _together(copies: np.ndarray[Any, Any], parts: Pieces) -> tuple[int, ...]:
+def _together(copies: NDArray[Any], parts: Pieces) -> tuple[int, ...]:
     """Contigs overlap by an assembler's k, and those letters count once."""
     sums, reached = [0, 0, 0, 0], 0
     figures = copies[["score", "matches", "columns", "covered"]].tolist()

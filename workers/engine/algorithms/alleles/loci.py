@@ -59,7 +59,7 @@ def _compete(found: Copies, ranks: Ints, is_alive: NDArray[np.bool_]) -> tuple[I
     of the shorter with it. So genes that merely touch both win, in different rounds.
     """
     _, parts, owners = found
-    starts, ends = (each + (parts["record"] << 32) for each in forward_spans(parts))
+    starts, ends = (each + (parts["record"] << 33) for each in forward_spans(parts))
     left = np.argsort(starts, kind="stable")
     winners, beaten_by, is_alive = [np.zeros(0, np.int64)], np.full(len(ranks), -1), is_alive.copy()
     while len(left := left[is_alive[owners[left]]]):

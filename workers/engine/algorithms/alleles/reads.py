@@ -1,31 +1,22 @@
 """The alleles in a sample of reads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workers.engine.algorithms.alleles.loci import Loci, Thresholds, find_loci
 from workers.engine.algorithms.alleles.pileup import Consensus, Pileup
 from workers.engine.algorithms.alleles.recruiting import Recruiter, Recruits
-from workers.engine.algorithms.alleles.rivals import WHOLE_READ, Contest, Standings
+from workers.engine.algorithms.alleles.rivals import WHOLE_READ
 from workers.engine.algorithms.alleles.templates import choose_templates, likely_identities
-from workers.engine.algorithms.mapping.chains import LONGEST_SHORT_READ
-from workers.engine.algorithms.mapping.mapper import Mapped, Mapper
-from workers.engine.algorithms.mapping.pieces import CLIPPED, Pieces, forward_spans
+from workers.engine.algorithms.alleles.tournament import Tournament
+from workers.engine.algorithms.mapping.mapper import Mapper
+from workers.engine.algorithms.mapping.pieces import forward_spans
 from workers.engine.algorithms.mapping.text import Records, dna
 from workers.engine.device.arrays import Ints
 from workers.engine.input.reader import AnyBatch
-
-_LEAST_SCORES = np.array([40, 60, 100])
-"""Of a piece, by how many of its ends are clipped: a short match in the middle of a read is a motif, not the gene."""
-_PARALOGUE = 0.08
-"""A short read this far below its template's likely identity comes from a related gene that is no reference."""
-
-T = TypeVar("T")
 
 
 class Support(NamedTuple):
@@ -44,11 +35,15 @@ class AlleleFinder:
 
     def find(self, read: Callable[[], Iterable[AnyBatch]]) -> tuple[Loci, Support]:
         """A locus for each allele, in the references' order. `read` gives all of the sample each time."""
-        recruits = Recruits(self.recruiter, read)
-        templates = choose_templates(self.recruiter.kmers, recruits.counts, self.references.offsets)
+        recruits, device = Recruits(self.recruiter, read), self.recruiter.device
+        counted = self.recruiter.kmers, recruits.counts, self.references.offsets
+        templates = choose_templates(*counted)
         for is_last in (False, True):
-            is_left, pileup = self._pile_up(templates, recruits)
-            consensus = pileup.consensus()
+            tournament = Tournament(
+                Mapper.build(device, dna(), self.references.take(templates)), recruits, self.heartbeat
+            )
+            pileup = tournament.play(likely_identities(*counted, templates, self.recruiter.index.k))
+            consensus, is_left = pileup.consensus(), tournament.is_left
             pieces = self.mapper.map(consensus.records).pieces
             loci = find_loci(self.mapper, pieces, self.thresholds, consensus.templates)
 
@@ -60,63 +55,6 @@ class AlleleFinder:
             is_left[np.setdiff1d(used[is_short], used[~is_short])] = False
             templates = np.append(templates[is_left], np.unique(genes[is_short]))
         return _merged(loci, _support(loci, pileup, consensus))
-
-    def _pile_up(self, templates: Ints, recruits: Recruits) -> tuple[NDArray[np.bool_], Pileup]:
-        """Which templates are left once the redundant have gone. Those share ties by what each has won."""
-        device, mapper = (
-            self.recruiter.device,
-            Mapper.build(self.recruiter.device, dna(), self.references.take(templates)),
-        )
-        is_left, held = np.ones(len(templates), np.bool_), list[Mapped]()
-
-        def each_contest(task: Callable[[Contest], T]) -> Iterator[T]:
-            def run(chunk: Records | Mapped) -> tuple[Mapped, T]:
-                mapped = chunk if isinstance(chunk, Mapped) else _without_motifs(mapper.map(chunk))
-                if not (stays := is_left[mapped.pieces["reference"]]).all():
-                    mapped = mapped._replace(pieces=mapped.pieces.compress(stays))
-                return mapped, task(Contest.of(mapped, mapper.lengths))
-
-            chunks: Iterable[Records | Mapped] = held.copy() or (recruits.chunks() if len(templates) else ())
-            held.clear()
-            for mapped, result in device.map(run, chunks):
-                held.extend([mapped] if recruits.are_held else [])
-                self.heartbeat()
-                yield result
-
-        while True:
-            standings = Standings()
-            for own in each_contest(partial(Standings.of, lengths=mapper.lengths)):
-                standings.add(own)
-            if not (dropped := standings.redundant()):
-                break
-            is_left[dropped] = False
-
-        strengths = np.array([standings.alone[each] + 1 for each in range(len(templates))], np.int64)
-        kmers, k, pileup = self.recruiter.kmers, self.recruiter.index.k, Pileup(mapper.text)
-        floors = likely_identities(kmers, recruits.counts, self.references.offsets, templates, k) - _PARALOGUE
-        for weighed in each_contest(partial(_weigh, strengths, floors)):
-            pileup.add(*weighed)
-        return is_left, pileup
-
-
-def _without_motifs(mapped: Mapped) -> Mapped:
-    return mapped._replace(
-        pieces=mapped.pieces.compress(mapped.pieces["score"] >= _LEAST_SCORES[_clipped_ends(mapped.pieces)])
-    )
-
-
-def _clipped_ends(pieces: Pieces) -> Ints:
-    return np.asarray(pieces["head"] == CLIPPED, np.int64) + np.asarray(pieces["tail"] == CLIPPED, np.int64)
-
-
-def _weigh(strengths: Ints, floors: NDArray[np.float64], contest: Contest) -> tuple[Mapped, Ints, Ints]:
-    """Deficits and shares. Short reads that may come from a paralogue or a repeat are ranked as narrow losers."""
-    pieces = contest.mapped.pieces
-    is_short = pieces["bases"] <= LONGEST_SHORT_READ
-    is_distant = is_short & (pieces["matches"] < floors[pieces["reference"]] * pieces["columns"])
-    is_doubtful = is_short & ((_clipped_ends(pieces) > 0) | (pieces["covered"] - pieces["matches"] > 1))
-    deficits = np.maximum(contest.deficits, is_distant | is_doubtful)
-    return contest.mapped, deficits, contest.shares(strengths) * ~is_distant
 
 
 def _support(loci: Loci, pileup: Pileup, consensus: Consensus) -> Support:

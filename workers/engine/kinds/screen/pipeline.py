@@ -10,26 +10,36 @@ import numpy as np
 import pyarrow as pa
 
 from workers.engine.algorithms import mapping
+from workers.engine.algorithms.alleles.copies import past_origins
 from workers.engine.algorithms.alleles.loci import Thresholds, find_loci
 from workers.engine.algorithms.alleles.reads import AlleleFinder
 from workers.engine.algorithms.alleles.recruiting import Recruiter
 from workers.engine.algorithms.mapping.interface import Kernels
+from workers.engine.algorithms.mapping.mapper import LEAST_BASES
 from workers.engine.algorithms.mapping.pieces import Pieces
 from workers.engine.algorithms.mapping.text import Records, dna
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
+from workers.engine.device.arrays import Ints
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch, Headers
 from workers.engine.input.names import told_apart_headers
 from workers.engine.input.reader import AnyBatch
 from workers.engine.input.stream import Group, RecordStream
+from workers.engine.input.topology import says_circular
 from workers.engine.kinds.screen.references import References
 from workers.engine.kinds.screen.rows import assembly_rows, read_rows
-from workers.engine.kinds.screen.sample import Nature, guess_nature
+from workers.engine.kinds.screen.sample import (
+    Nature,
+    assembly_doubts,
+    count_unknown,
+    guess_nature,
+    has_known_stretch,
+    holds_reads,
+)
 from workers.engine.kinds.screen.spec import CALLS, GENES, ScreenParams, ScreenSummary
 
 _SEEDS_REACH = 0.75
-_MANY_COPIES = 30
 
 
 class ScreenPipeline(Pipeline[ScreenParams]):
@@ -54,7 +64,7 @@ class ScreenPipeline(Pipeline[ScreenParams]):
             is_assembly=int((self._nature or params.input) == "assembly"),
             sequences=self._sequences,
             bases=self._bases,
-            references=len(references.names),
+            references=references.sought,
             genes=len(genes["gene"].unique()),
             **{call: calls.count(call) for call in CALLS},
         )
@@ -64,22 +74,23 @@ class ScreenPipeline(Pipeline[ScreenParams]):
         return ScreenSummary(input="assembly" if figures.pop("is_assembly") else "reads", **figures)
 
     def _in_assembly(self, batches: Iterator[AnyBatch]) -> pa.RecordBatch:
-        mapper, found, headers = self._references.mapper, list[Pieces](), list[tuple[str, Headers]]()
+        mapper = self._references.mapper
         kernels: Kernels = self.device.kernels(mapping.__name__)
 
-        def map_group(group: Group) -> tuple[Pieces, list[tuple[str, Headers]]]:
-            pieces = mapper.map(Records.join([Records(each.residues, each.offsets) for each in group.batches])).pieces
+        def map_group(group: Group) -> tuple[Pieces, list[tuple[str, Headers]], Ints, int]:
+            records = Records.join([Records(each.residues, each.offsets) for each in group.batches])
+            is_circular = np.concatenate([says_circular(batch.header_lines) for batch in group.batches])
+            pieces = past_origins(mapper.map(records).pieces, is_circular)
             pieces["record"] += group.first
-            return pieces, [(batch.file.name, batch.header_lines) for batch in group.batches]
+            headers = [(batch.file.name, batch.header_lines) for batch in group.batches]
+            return pieces, headers, group.lengths, count_unknown(records.residues)
 
         groups = RecordStream(cast(Iterator[Batch], batches)).groups(kernels.CONTIG_LETTERS)
-        for pieces, own_headers in self.device.map(map_group, groups):
-            found.append(pieces)
-            headers += own_headers
-        loci = find_loci(mapper, np.concatenate(found), self._thresholds)
-        if self.params.input == "auto" and np.bincount(loci.copies["reference"]).max(initial=0) >= _MANY_COPIES:
-            self.warnings.append("one gene has very many copies: if the sample is reads, set `input` to `reads`")
-        contigs = pa.concat_arrays([each.names() for each in told_apart_headers(headers)])
+        pieces, headers, lengths, unknown = zip(*self.device.map(map_group, groups), strict=True)
+        loci = find_loci(mapper, np.concatenate(pieces), self._thresholds)
+        sizes = np.concatenate(lengths), sum(unknown), mapper.lengths * mapper.code.unit
+        self.warnings += assembly_doubts(*sizes, loci.copies["reference"], self.params.input == "auto")
+        contigs = pa.concat_arrays([each.names() for each in told_apart_headers([*chain(*headers)])])
         return assembly_rows(self._references, loci, contigs)
 
     def _in_reads(self, batches: Iterator[AnyBatch]) -> pa.RecordBatch:
@@ -98,7 +109,7 @@ class ScreenPipeline(Pipeline[ScreenParams]):
 
     def _sample(self) -> Generator[AnyBatch]:
         """Sets `_nature` before it yields."""
-        stated, sequences, bases = self.params.input, 0, 0
+        stated, sequences, bases, is_usable = self.params.input, 0, 0, False
         for reader in self.readers("samples", Alphabet.NUCLEOTIDE, lambda: None):
             batches: Iterator[AnyBatch] = self.read(reader) if stated == "assembly" else self.read_on_device(reader)
             nature, batches = guess_nature(reader, batches) if stated == "auto" else (stated, batches)
@@ -108,9 +119,18 @@ class ScreenPipeline(Pipeline[ScreenParams]):
                     "the sample seems to mix reads and an assembly: screen each in its own job, or set `input`",
                     reader.file.name,
                 )
-            yield from batches
+            for batch in batches:
+                is_usable = is_usable or has_known_stretch(self.device, batch)
+                yield batch
             sequences, bases = sequences + reader.records, bases + reader.bases
         self._sequences, self._bases = sequences, bases
+        if bases and not is_usable:
+            raise InputError(
+                f"the sample has no {LEAST_BASES} known bases in a row, so nothing could be found in it: "
+                "it is all N, or its reads are too short"
+            )
+        if 0 < bases < LEAST_BASES * sequences:
+            self.warnings.append(f"the sample's records average under {LEAST_BASES} bases, and such are not counted")
 
     @property
     def _thresholds(self) -> Thresholds:
@@ -121,6 +141,8 @@ class ScreenPipeline(Pipeline[ScreenParams]):
         def every_batch() -> Iterator[Batch]:
             for reader in self.readers("references", Alphabet.PROTEIN, lambda: None):
                 yield from self.read(reader)
+                if holds_reads(reader):
+                    self.warnings.append(f"{reader.file.name}: these references are reads: are the roles swapped?")
                 if not reader.bases:
                     raise InputError("the file holds no references", reader.file.name)
 

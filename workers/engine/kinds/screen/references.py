@@ -24,6 +24,8 @@ class References:
     descriptions: pa.StringArray
     records: Records
     mapper: Mapper
+    sought: int
+    """Those that are long enough to be found."""
     warnings: list[str]
 
     @classmethod
@@ -35,15 +37,24 @@ class References:
         code = protein() if _are_protein(batches) else dna()
         records = concatenate(told_apart(_without_repeats(batches)))
         names, descriptions = records.header_lines.split(np.arange(len(records)))
-        if (is_short := records.lengths * code.unit < LEAST_BASES).any():
-            fault = f"under {LEAST_BASES // code.unit} letters, too few to screen for"
+        is_known = (code.known >> code.scoring.codes.astype(np.int64) & 1).astype(np.uint8)
+        known = np.add.reduceat(is_known[records.residues], records.offsets[:-1], dtype=np.int64)
+        if (is_short := known * code.unit < LEAST_BASES).any():
+            fault = f"under {LEAST_BASES // code.unit} known letters, too few to screen for"
             advice = "Find primers and probes with `match`, and peptides with `search`"
             if is_short.all():
                 raise InputError(f"every reference has {fault}. {advice}")
             first = names[is_short.argmax()].as_py()
             warnings = [*warnings, f"references that have {fault}: {is_short.sum():,}, the first {first!r}. {advice}"]
         letters_only = Records(records.residues, records.offsets)
-        return cls(names, descriptions, letters_only, Mapper.build(device, code, letters_only), warnings)
+        return cls(
+            names,
+            descriptions,
+            letters_only,
+            Mapper.build(device, code, letters_only),
+            int((~is_short).sum()),
+            warnings,
+        )
 
     @property
     def nbytes(self) -> int:

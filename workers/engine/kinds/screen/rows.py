@@ -19,6 +19,8 @@ _CALLS = pa.array(["ambiguous", "exact", "partial", "variant"])
 
 def assembly_rows(references: References, loci: Loci, contigs: pa.StringArray) -> pa.RecordBatch:
     parts, (starts, ends) = loci.parts, forward_spans(loci.parts)
+    laps = parts["bases"] * ((starts < 0).astype(np.int64) - (starts >= parts["bases"]))  # across an origin
+    starts, ends = starts + laps, ends + laps
     sequences, strands = contigs.take(parts["record"]), STRANDS.take(parts["reverse"])
     return _rows(
         references, loci, sequence=sequences, start=starts, end=ends, strand=strands, pieces=loci.copies["parts"]

@@ -1,4 +1,4 @@
-"""Whether a sample is an assembly or reads."""
+"""Whether a sample is an assembly or reads, and whether finding nothing in it would mean anything."""
 
 import re
 from collections.abc import Iterator
@@ -8,19 +8,30 @@ from typing import Literal, cast
 import numpy as np
 
 from workers.engine.algorithms.mapping.chains import LONGEST_SHORT_READ
+from workers.engine.algorithms.mapping.mapper import LEAST_BASES
+from workers.engine.device import Device
+from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.input.batch import Batch, all_names
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.reader import AnyBatch, Reader
 
 Nature = Literal["assembly", "reads"]
 
-_OPENING_RECORDS = 100
+_OPENING_RECORDS, _LEAST_READS = 100, 20
+_SWAPPED, _MANY_COPIES, _MUCH_UNKNOWN = 5, 15, 0.1
+_GLANCE = 1 << 16
+_STRETCH = re.compile(rb"[ACGTUacgtu]{%d}" % LEAST_BASES)
 _READ_NAME = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # nanopore
     r"|m\d\w+/\d+/"  # PacBio
     r"|[SED]RR\d+\.\d"  # the read archives
     r"|[\w-]+(:[\w-]+){0,2}(:\d+){4}"  # Illumina
 )
+
+
+def holds_reads(reader: Reader) -> bool:
+    """By its format, once it has given a batch."""
+    return reader.format == Format.FASTQ or reader.transcoded_from == Format.BAM
 
 
 def guess_nature(reader: Reader, batches: Iterator[AnyBatch]) -> tuple[Nature | None, Iterator[AnyBatch]]:
@@ -31,13 +42,36 @@ def guess_nature(reader: Reader, batches: Iterator[AnyBatch]) -> tuple[Nature | 
     opening, room = list[Batch](), _OPENING_RECORDS
     seen = list[AnyBatch]()
     while room > 0 and (batch := next(batches, None)):
-        if reader.format == Format.FASTQ or reader.transcoded_from == Format.BAM:
+        if holds_reads(reader):
             return "reads", chain([batch], batches)
         seen.append(batch)
         opening.append(cast(Batch, batch).slice(0, min(room, len(batch))))
         room -= len(batch)
     if not opening:
         return None, batches
-    are_short = room <= 0 and np.concatenate([each.lengths for each in opening]).max() <= LONGEST_SHORT_READ
+    lengths = np.concatenate([each.lengths for each in opening])
+    are_short = len(lengths) >= _LEAST_READS and lengths.max() <= LONGEST_SHORT_READ
     are_reads = are_short or all(map(_READ_NAME.match, all_names(opening).to_pylist()))
     return "reads" if are_reads else "assembly", chain(seen, batches)
+
+
+def has_known_stretch(device: Device, batch: AnyBatch) -> bool:
+    """Long enough for a seed. It is nearly always in the first few letters."""
+    parts = (batch.residues[at : at + _GLANCE + LEAST_BASES] for at in range(0, len(batch.residues), _GLANCE))
+    return any(
+        _STRETCH.search((part if isinstance(batch, Batch) else device.download(part)).tobytes()) for part in parts
+    )
+
+
+def count_unknown(residues: Bytes) -> int:
+    return int(np.count_nonzero(residues | np.uint8(ord("a") - ord("A")) == ord("n")))
+
+
+def assembly_doubts(contigs: Ints, unknown: int, references: Ints, genes: Ints, is_guessed: bool) -> Iterator[str]:
+    """From the lengths of both sides in bases, the sample's Ns, and the reference of each row."""
+    if np.average(references, weights=references) > _SWAPPED * contigs.max():
+        yield "the references are far longer than any contig: are the roles swapped?"
+    if unknown > _MUCH_UNKNOWN * contigs.sum():
+        yield f"{unknown / contigs.sum():.0%} of the sample is N, which may hide a gene: lower `min_coverage` to see"
+    if is_guessed and np.bincount(genes).max(initial=0) >= _MANY_COPIES:
+        yield "one gene has very many copies: if the sample is reads, set `input` to `reads`"

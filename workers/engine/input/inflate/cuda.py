@@ -52,10 +52,8 @@ def find_starts(device: Device, words: DeviceArray, size: int) -> Ints:
     _FIND.launch("confirm", -(-word_count // _WORDS_PER_CONFIRMER), words=words, room=room, **lists)
     fetched = device.download(memory[:_FIRST_FETCH])
     count = min(int(fetched[0]), room)
-    found = np.sort(fetched[2:][:count] if 2 + count <= len(fetched) else device.download(starts[:count])).astype(
-        np.int64
-    )
-    return found[found < 8 * size]
+    found = fetched[2:][:count] if 2 + count <= len(fetched) else device.download(starts[:count])
+    return np.sort(found[found < 8 * size]).astype(np.int64)
 
 
 def decode(device: Device, words: DeviceArray, size: int, starts: Ints) -> tuple[Ints, DeviceArray]:

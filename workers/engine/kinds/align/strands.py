@@ -22,6 +22,8 @@ MISSED = "other_strand"
 
 _ALWAYS_PAIRS, _ALWAYS_CELLS, _LEAST_CELLS = 16, 1 << 22, 1 << 14
 """So many of the first pairs are all in the sample: 16 large ones, or up to 256 small ones."""
+_MOST_CELLS = 1 << 34
+"""Of those pairs together, unless the first has more."""
 _GOLDEN = 0.6180339887498949
 """Its multiples spread evenly, and fall in with no pattern of mates or targets."""
 _LEAST_GAIN = 8
@@ -114,7 +116,8 @@ def _sample(
                 best -= scheme.gap_open + overhang * scheme.gap_extend
             is_poor = 6 * (best - scores[pair]) >= shorter * (scheme.highest - scheme.lowest)
         if is_poor and shorter:
-            number, always = first_pair + pair, max(_ALWAYS_PAIRS, _ALWAYS_CELLS // max(rows * columns, _LEAST_CELLS))
+            number, cells = first_pair + pair, max(rows * columns, _LEAST_CELLS)
+            always = max(min(_ALWAYS_PAIRS, _MOST_CELLS // cells), _ALWAYS_CELLS // cells, 1)
             spread = number * _GOLDEN
             if (spread - int(spread)) * (number + 1) < always:
                 chosen[count], perfect[count] = pair, best

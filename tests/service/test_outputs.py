@@ -6,6 +6,7 @@ import hashlib
 import io
 import pickle
 import time
+from collections import Counter
 from unittest.mock import patch
 
 import pytest
@@ -115,16 +116,17 @@ def test_a_batch_goes_on_from_another(server):
     expect(204, server.delete(f"/v1/files/{job['outputs'][0]['id']}"))
 
     second = expect(202, server.post(f"/v1/batches?wait={PATIENCE}", json=body))
-    assert (second["status"], second["from_batch"]) == ("succeeded", first["id"])
-    assert [warning.partition("left out, as ")[2] for warning in second["warnings"][:2]] == [
-        "their jobs in it failed: bad",
-        "their files from it have been deleted: expired",
-    ]
+    assert (second["status"], second["from_batch"], second["no_reads"]) == ("failed", first["id"], ["b", "c"])
+    assert +Counter(second["counts"]) == {"succeeded": 1, "no_reads": 2, "failed": 2}
+    errors = [f"its job in the batch {first['id']} failed", f"its files from the batch {first['id']} have been deleted"]
+    assert second["warnings"][:2] == [f"sample bad: {errors[0]}", f"sample expired: {errors[1]}"]
     rows = csv.DictReader(io.StringIO(server.get(f"/v1/batches/{second['id']}/export").text))
-    assert [(row["sample"], row["ward"], row["status"], row["records"]) for row in rows] == [
-        ("a", "A", "succeeded", "7"),
-        ("b", "B", "no_reads", "0"),
-        ("c", "C", "no_reads", "0"),
+    assert [(row["sample"], row["ward"], row["status"], row["records"], row["error"]) for row in rows] == [
+        ("a", "A", "succeeded", "7", ""),
+        ("b", "B", "no_reads", "0", ""),
+        ("c", "C", "no_reads", "0", ""),
+        ("bad", "BAD", "failed", "", errors[0]),
+        ("expired", "EXPIRED", "failed", "", errors[1]),
     ]
     for change, message in [
         ({"from_batch": second["id"]}, "gives no files back"),

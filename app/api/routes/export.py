@@ -73,7 +73,7 @@ def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
         "sample": _texts(row.sample.id for row in rows),
         "status": _texts(row.status for row in rows),
         "job": _texts(row.sample.job for row in rows),
-        "error": _texts(_describe(row.job.error) if row.job and row.job.error else None for row in rows),
+        "error": _texts(_describe(row.job.error) if row.job and row.job.error else row.sample.error for row in rows),
         "warnings": _texts(" | ".join(row.warnings) or None for row in rows),
     }
     summaries = [_known_figures(kind, row) for row in rows]

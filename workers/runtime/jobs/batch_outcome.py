@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
     @property
     def status(self) -> SampleStatus:
         if self.job is None:
-            return "deleted" if self.sample.job else "no_reads"
+            return "deleted" if self.sample.job else "failed" if self.sample.error else "no_reads"
         return "no_reads" if KINDS[self.job.kind].had_no_reads(self.job.summary) else self.job.status
 
     @property

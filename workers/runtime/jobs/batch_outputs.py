@@ -20,7 +20,7 @@ class PassedOn(NamedTuple):
 
 
 def passed_on(store: Store, project: str, batch_id: str) -> PassedOn:
-    """A sample without all its outputs is left out, and named. With no row it cannot be taken for a negative."""
+    """A sample without all its outputs has failed here too, so that it is neither lost nor taken for a negative."""
     try:
         batch = store.batches.get(project, batch_id)
     except NotFoundError as error:
@@ -31,24 +31,24 @@ def passed_on(store: Store, project: str, batch_id: str) -> PassedOn:
     if not batch.ended:
         raise ConflictError(f"the batch {batch.id} has not ended: wait for it, and submit this one again")
 
-    def lack(each: Outcome) -> str | None:
-        if each.job and each.job.status == "succeeded":
-            return None if store.files.all_exist(each.job.outputs) else "their files from it have been deleted"
-        if each.status == "no_reads":
-            return None
-        return "their jobs in it " + ("failed" if each.status == "failed" else f"were {each.status}")
-
-    contents, whole, left_out = store.batches.contents(batch), [], defaultdict(list)
+    contents = store.batches.contents(batch)
+    samples, reads, lacking = [], {}, defaultdict(list)
     for each in outcomes(store, contents.samples):
-        if cause := lack(each):
-            left_out[cause].append(each.sample.id)
-        else:
-            whole.append(each)
-    warnings = [
-        f"these samples of the batch {batch.id} are left out, as {cause}: {listed(ids)}"
-        for cause, ids in left_out.items()
-    ]
-    if not any(each.job for each in whole):
+        if cause := _lack(store, batch.id, each):
+            lacking[cause].append(each.sample.id)
+        samples.append(each.sample.model_copy(update={"error": cause}))
+        reads[each.sample.id] = [file.id for file in each.job.outputs] if each.job and not cause else []
+    warnings = [f"sample{'s' * (len(ids) > 1)} {listed(ids)}: {cause}" for cause, ids in lacking.items()]
+    if not any(reads.values()):
         raise InvalidRequestError("; ".join(["from_batch: no sample has files to pass on", *warnings]))
-    reads = {each.sample.id: [file.id for file in each.job.outputs] if each.job else [] for each in whole}
-    return PassedOn([each.sample for each in whole], contents.titles, reads, warnings)
+    return PassedOn(samples, contents.titles, reads, warnings)
+
+
+def _lack(store: Store, batch_id: str, outcome: Outcome) -> str | None:
+    if outcome.job and outcome.job.status == "succeeded":
+        exist = store.files.all_exist(outcome.job.outputs)
+        return None if exist else f"its files from the batch {batch_id} have been deleted"
+    if outcome.status == "no_reads":
+        return None
+    fate = "failed" if outcome.status == "failed" else f"was {outcome.status}"
+    return outcome.sample.error or f"its job in the batch {batch_id} {fate}"

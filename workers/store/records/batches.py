@@ -45,6 +45,8 @@ class BatchRecord(PublicBatch):
     idempotency: Idempotency | None
     jobless: int = 0
     """Samples without a file."""
+    not_passed_on: int = 0
+    """Of those, the ones with an `error`."""
 
     @property
     def jobs(self) -> int:
@@ -53,7 +55,9 @@ class BatchRecord(PublicBatch):
     def counted(self, jobs: Mapping[SampleStatus, int], empty: int = 0) -> Self:
         """From its jobs by status, and the number that succeeded on no reads."""
         counts = {status: jobs.get(status, 0) for status in SAMPLE_STATUSES}
-        counts |= {"succeeded": counts["succeeded"] - empty, "no_reads": self.jobless + empty}
+        counts["succeeded"] -= empty
+        counts["failed"] += self.not_passed_on
+        counts["no_reads"] = self.jobless - self.not_passed_on + empty
         status = self.status if self.ended or counts["queued"] == self.jobs else "running"
         progress = round(1 - (counts["queued"] + counts["running"]) / self.samples, 4)
         return self.model_copy(update={"counts": counts, "status": status, "progress": progress})
@@ -81,6 +85,8 @@ class BatchSample(Model):
     """From the sheet."""
     warnings: list[str] = Field([])
     """About its files."""
+    error: str | None = None
+    """Why an earlier batch passed no files on for it. It then counts as failed."""
 
     def labels(self, metadata: Mapping[str, JsonValue], titles: Iterable[str] = ()) -> dict[str, JsonValue]:
         """The batch's metadata and then its own columns, with null for those of the `titles` that it leaves empty."""

@@ -59,6 +59,7 @@ export const whenSet = (schema) => ({ ...schema, ...schema.anyOf?.[0] });
 
 /** A figure of a summary. */
 export function figure(value, schema = {}) {
+  if (typeof value === "boolean") return value ? "Yes" : "No";
   if (typeof value !== "number") return value ?? NOTHING;
   return whenSet(schema).maximum === 1 ? percent(value) : number(value);
 }

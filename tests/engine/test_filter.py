@@ -246,6 +246,8 @@ def test_says_what_it_could_not_judge(device, folder, sample):
     one, two = (as_fastq(records[30 * mate :][:30]) for mate, records in enumerate(sample.mates))
     assert "reads1: it holds second mates" in run(device, folder, [one, two], [sample.host]).warnings[0]
 
+    swapped = run(device, folder, [sample.host], [in_members(one, 5000)])
+    assert swapped.warnings == ["ref0: these references are reads: are the roles swapped?"]
     assert "of all possible 9-mers" in run(device, folder, [one], [sample.host], k=9).warnings[0]
     assert not run(device, folder, [one], [sample.host], k=15).warnings
 

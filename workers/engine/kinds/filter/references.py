@@ -12,6 +12,7 @@ from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Pipeline
 from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.parse.grammar import Format
 from workers.engine.input.reader import AnyBatch, Reader
 from workers.engine.kinds.filter.spec import FilterParams
 
@@ -88,6 +89,8 @@ def _batches(pipeline: Pipeline[FilterParams], reader: Reader) -> Iterator[AnyBa
         raise InputError("the file holds no references", name)
     if short == reader.records:
         raise InputError(f"its references all have under {k} bases, so no read could match them: lower k", name)
+    if reader.format == Format.FASTQ:
+        pipeline.warnings.append(f"{name}: these references are reads: are the roles swapped?")
     if short:
         pipeline.warnings.append(
             f"{name}: {short:,} of its {reader.records:,} references have under {k} bases, so no read can match "

@@ -219,6 +219,14 @@ def test_an_allele_between_two_references_has_one_row(screen):
     assert row.depth == pytest.approx(30, rel=0.2)
 
 
+@pytest.mark.parametrize("reading", [(150, 0.004, 0), (2000, 0.03, 0.05)], ids=["short", "long"])
+def test_a_mosaic_of_two_alleles_is_not_a_third(screen, reading):
+    rng, left, right = Random(24), range(100, 400, 60), range(800, 1100, 60)
+    genes = {"mosaic": changed(C, *left), "x": C, "y": changed(C, *left, *right)}
+    reads = [read for name in "xy" for read in reads_of(rng, flanked(rng, genes[name]), 30, *reading)]
+    assert screen(as_fastq(reads), genes=genes).calls == [("x", "exact"), ("y", "exact")]
+
+
 def test_errors_in_deep_reads_are_no_allele(screen):
     rng = Random(12)
     assert screen(as_fastq(reads_of(rng, flanked(rng, A), 400, substitutions=0.01))).calls == [("a1", "exact")]

@@ -8,7 +8,7 @@ Two pieces are compared only where both templates reach, so a longer template ga
                    └───── compared ────┘
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -34,7 +34,8 @@ LEAST_READS = 3
 WHOLE_READ = 1 << 10
 """Shares of a read are counted in these parts, as sums of integers do not depend on their order."""
 _LEAST_OVERLAP = 30
-_BINS, _MOST, _ANY = 60, 0.7, (1 << 32) - 1
+_BINS, _MOST, _ANY = 60, 0.7, (1 << 31) - 1
+_UNOPPOSED = 1 << 62
 _WORST_SITE, _MOST_NOISE = 3, 0.35
 """Noisy reads go wrong at some sites, such as runs of one base, this many times as often as on average."""
 
@@ -75,7 +76,7 @@ class Contest(NamedTuple):
 
 @dataclass
 class Standings:
-    """Counts of reads, by template or by template and rival. Those of several contests add up."""
+    """Counts of reads, by template or by template and rival. `_ANY` stands for the best of a read's rivals."""
 
     won: Counter[tuple[int, int]] = field(default_factory=Counter)
     routed: Counter[tuple[int, int]] = field(default_factory=Counter)
@@ -96,9 +97,14 @@ class Standings:
             contest.deficits == 0,
         )
         templates = pieces["reference"]
-        pairs = templates[piece] << 32 | templates[rival]
+        pairs, margins = templates[piece] << 32 | templates[rival], np.full(len(pieces), _UNOPPOSED)
+        opposed = templates[piece] != templates[rival]
+        np.minimum.at(margins, piece[opposed], lead[opposed])
+        fielded = np.flatnonzero(margins < _UNOPPOSED)
+        bouts = np.concatenate([pairs, templates[fielded] << 32 | _ANY, _ANY << 32 | templates[fielded]])
+        leads = np.concatenate([lead, margins[fielded], -margins[fielded]])
         won, routed = (
-            Counter({divmod(pair, 1 << 32): count for pair, count in _counted(pairs[lead >= least]).items()})
+            Counter({divmod(pair, 1 << 32): count for pair, count in _counted(bouts[leads >= least]).items()})
             for least in (1, DECISIVE)
         )
         alone = Counter(_counted(templates[np.unique(piece[(lead > 0) & unbeaten[piece]])]))
@@ -123,24 +129,29 @@ class Standings:
         self.columns, self.errors = self.columns + other.columns, self.errors + other.errors
 
     def redundant(self) -> list[int]:
-        """Templates that, along most of what is covered, fit no better than another does, beyond what errors explain.
+        """Templates that, along most of what is covered, fit no better than others do, beyond what errors explain.
 
         Templates are numbered from the strongest, and of two that are equally good the weaker goes.
         """
-        dropped, noise = set[int](), min(_WORST_SITE * self.errors / max(self.columns, 1), _MOST_NOISE)
-        least_share = max(1 / MINOR_SHARE, noise)
-        for (own, rival), shared in sorted(self.reached.items(), reverse=True):
-            if (
-                rival in (own, _ANY)
-                or rival in dropped
-                or shared.bit_count() < _MOST * self.reached[own, _ANY].bit_count()
-            ):
-                continue
-            won, lost = self.won[own, rival], self.won[rival, own]
-            stands = self.routed[own, rival] or (won >= LEAST_READS and won >= least_share * (won + lost))
-            if not stands and (won < lost or (won == lost and own > rival)):
+        noise, rivals = min(_WORST_SITE * self.errors / max(self.columns, 1), _MOST_NOISE), defaultdict(list)
+        for (own, rival), shared in self.reached.items():
+            if rival not in (own, _ANY) and shared.bit_count() >= _MOST * self.reached[own, _ANY].bit_count():
+                rivals[own].append(rival)
+        dropped = set[int]()
+        for own in sorted(rivals, reverse=True):
+            left = [rival for rival in rivals[own] if rival not in dropped]
+            if any(self._yields(own, rival, max(1 / MINOR_SHARE, noise)) for rival in left):
+                dropped.add(own)
+        # One may beat each rival with the reads of the others, and yet be best for none.
+        for own in [] if dropped else sorted(rivals, reverse=True):
+            if dropped.isdisjoint(rivals[own]) and self._yields(own, _ANY, noise / 2):
                 dropped.add(own)
         return sorted(dropped)
+
+    def _yields(self, own: int, rival: int, least_share: float) -> bool:
+        won, lost = self.won[own, rival], self.won[rival, own]
+        stands = self.routed[own, rival] or (won >= LEAST_READS and won >= least_share * (won + lost))
+        return not stands and (won < lost or (won == lost and own > rival))
 
 
 def _counted(values: Ints) -> dict[int, int]:

@@ -48,7 +48,10 @@ def _share_intact(kmers: Kmers, counts: Ints, offsets: Ints, templates: Ints, sh
 
 @inlined
 def _gain(kmers: Kmers, counts: Ints, takers: Kmers) -> int:
-    """How often its k-mers that no other has taken were counted, and below that the share of all that were."""
+    """How often its k-mers that no other has taken were counted, and below that the share of all that were.
+
+    Close alleles may all have the k-mers that are left, so theirs is divided by those that the sample lacks.
+    """
     seen = taken = taken_sum = 0
     for kmer in kmers:
         if kmer != NO_KMER and counts[kmer]:
@@ -62,14 +65,11 @@ def _gain(kmers: Kmers, counts: Ints, takers: Kmers) -> int:
         if kmer != NO_KMER and counts[kmer] >= solid:
             is_left = takers[kmer] == 0
             present, left, left_sum = present + 1, left + is_left, left_sum + is_left * counts[kmer]
-    return (left_sum << _TIE_BITS) + (present << _TIE_BITS) // len(kmers) if left >= _LEAST_KMERS else 0
-
-
-@inlined
-def _take(kmers: Kmers, takers: Kmers, change: int) -> None:
-    for kmer in kmers:
-        if kmer != NO_KMER:
-            takers[kmer] += change
+    if left < _LEAST_KMERS:
+        return 0
+    if solid == 1:
+        return (left_sum << _TIE_BITS) + (present << _TIE_BITS) // len(kmers)
+    return (left_sum << _TIE_BITS) // (len(kmers) - present) + 1
 
 
 @compiled
@@ -89,15 +89,8 @@ def _choose(kmers: Kmers, counts: Ints, offsets: Ints, takers: Kmers, gains: Int
         if gain < gains[best]:
             gains[best] = gain
             continue
-        _take(own, takers, 1)
+        for kmer in own:
+            if kmer != NO_KMER:
+                takers[kmer] += 1
         chosen[count], gains[best], count = best, 0, count + 1
-
-    # An early choice may be a mosaic of two later ones.
-    kept = 0
-    for each in chosen[:count]:
-        own = kmers[offsets[each] : offsets[each + 1]]
-        _take(own, takers, -1)
-        if _gain(own, counts, takers):
-            _take(own, takers, 1)
-            chosen[kept], kept = each, kept + 1
-    return kept
+    return count

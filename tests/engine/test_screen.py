@@ -227,6 +227,13 @@ def test_a_mosaic_of_two_alleles_is_not_a_third(screen, reading):
     assert screen(as_fastq(reads), genes=genes).calls == [("x", "exact"), ("y", "exact")]
 
 
+def test_a_few_reads_that_fit_a_relative_better_do_not_drop_a_gene(screen):
+    distant = changed(C, *range(4, 1200, 5))
+    bridging = distant[:560] + C[560:600] + distant[600:]  # has a seed in both
+    reads = [C] * 10 + [distant] * 10 + [bridging]
+    assert screen(as_fastq(reads), genes={"c": C, "d": distant}).calls == [("c", "exact"), ("d", "exact")]
+
+
 def test_errors_in_deep_reads_are_no_allele(screen):
     rng = Random(12)
     assert screen(as_fastq(reads_of(rng, flanked(rng, A), 400, substitutions=0.01))).calls == [("a1", "exact")]

@@ -78,9 +78,11 @@ class Contest(NamedTuple):
 class Standings:
     """Counts of reads, by template or by template and rival. `_ANY` stands for the best of a read's rivals."""
 
+    met: Counter[tuple[int, int]] = field(default_factory=Counter)
     won: Counter[tuple[int, int]] = field(default_factory=Counter)
     routed: Counter[tuple[int, int]] = field(default_factory=Counter)
     """Won decisively."""
+    entered: Counter[int] = field(default_factory=Counter)
     alone: Counter[int] = field(default_factory=Counter)
     """Beat a rival, and lost to none."""
     reached: dict[tuple[int, int], int] = field(default_factory=dict)
@@ -103,9 +105,9 @@ class Standings:
         fielded = np.flatnonzero(margins < _UNOPPOSED)
         bouts = np.concatenate([pairs, templates[fielded] << 32 | _ANY, _ANY << 32 | templates[fielded]])
         leads = np.concatenate([lead, margins[fielded], -margins[fielded]])
-        won, routed = (
+        met, won, routed = (
             Counter({divmod(pair, 1 << 32): count for pair, count in _counted(bouts[leads >= least]).items()})
-            for least in (1, DECISIVE)
+            for least in (-_UNOPPOSED, 1, DECISIVE)
         )
         alone = Counter(_counted(templates[np.unique(piece[(lead > 0) & unbeaten[piece]])]))
 
@@ -119,9 +121,20 @@ class Standings:
         np.bitwise_or.at(masks, places, (2 << lasts) - (1 << firsts))
         reached = {divmod(key, 1 << 32): mask for key, mask in zip(keys.tolist(), masks.tolist(), strict=True)}
         columns = int(pieces["columns"][unbeaten].sum())
-        return cls(won, routed, alone, reached, columns, columns - int(pieces["matches"][unbeaten].sum()))
+        return cls(
+            met,
+            won,
+            routed,
+            Counter(_counted(templates)),
+            alone,
+            reached,
+            columns,
+            columns - int(pieces["matches"][unbeaten].sum()),
+        )
 
     def add(self, other: "Standings") -> None:
+        self.met.update(other.met)
+        self.entered.update(other.entered)
         self.won.update(other.won)
         self.routed.update(other.routed)
         self.alone.update(other.alone)
@@ -149,6 +162,8 @@ class Standings:
         return sorted(dropped)
 
     def _yields(self, own: int, rival: int, least_share: float) -> bool:
+        if 2 * self.met[own, rival] < self.entered[own]:
+            return False
         won, lost = self.won[own, rival], self.won[rival, own]
         stands = self.routed[own, rival] or (won >= LEAST_READS and won >= least_share * (won + lost))
         return not stands and (won < lost or (won == lost and own > rival))

@@ -211,9 +211,10 @@ def test_two_alleles_of_one_gene(screen, other, depth):
     assert [row.depth for row in result.rows] == pytest.approx([60, depth], rel=0.3)
 
 
-def test_an_allele_between_two_references_has_one_row(screen):
+@pytest.mark.parametrize("left", [changed(C, 900, 1000), changed(C, 900)[:-3]], ids=["further", "shorter"])
+def test_an_allele_between_two_references_has_one_row(screen, left):
     rng = Random(11)
-    genes = {"left": changed(C, 900, 1000), "right": changed(C, 200)}
+    genes = {"left": left, "right": changed(C, 200)}
     [row] = screen(as_fastq(reads_of(rng, flanked(rng, C), 30)), genes=genes).rows
     assert (row.gene, row.call, row.coverage) == ("right", "variant", 1)
     assert row.depth == pytest.approx(30, rel=0.2)

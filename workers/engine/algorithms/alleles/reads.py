@@ -1,5 +1,6 @@
 """The alleles in a sample of reads."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from workers.engine.algorithms.alleles.rivals import WHOLE_READ
 from workers.engine.algorithms.alleles.templates import choose_templates, likely_identities
 from workers.engine.algorithms.alleles.tournament import Tournament
 from workers.engine.algorithms.mapping.mapper import Mapper
-from workers.engine.algorithms.mapping.pieces import forward_spans
+from workers.engine.algorithms.mapping.pieces import Pieces, forward_spans
 from workers.engine.algorithms.mapping.text import Records, dna
 from workers.engine.device.arrays import Ints
 from workers.engine.input.reader import AnyBatch
@@ -54,7 +55,7 @@ class AlleleFinder:
                 break
             is_left[np.setdiff1d(used[is_short], used[~is_short])] = False
             templates = np.append(templates[is_left], np.unique(genes[is_short]))
-        return _merged(loci, _support(loci, pileup, consensus))
+        return _merged(loci, pieces, _support(loci, pileup, consensus))
 
 
 def _support(loci: Loci, pileup: Pileup, consensus: Consensus) -> Support:
@@ -66,13 +67,29 @@ def _support(loci: Loci, pileup: Pileup, consensus: Consensus) -> Support:
     return Support(*pileup.support(firsts, lasts))
 
 
-def _merged(loci: Loci, support: Support) -> tuple[Loci, Support]:
-    """Templates that came to the same allele have shared its reads. So has one that can't be told from a better."""
+def _merged(loci: Loci, pieces: Pieces, support: Support) -> tuple[Loci, Support]:
+    """Templates that came to the same sequence have shared its reads, and the best of their loci stays.
+
+    They have if they name the same allele, or the better is among the other's alternatives, or the other's allele
+    differs from the better's consensus just as much as from its own.
+    """
     genes, keepers = loci.copies["reference"].tolist(), np.arange(len(loci.copies))
+    counts = np.bincount(loci.parts["record"])
+    winners = {record: locus for locus, record in enumerate(loci.parts["record"].tolist()) if counts[record] == 1}
+    fits = defaultdict(list)
+    for piece in pieces[np.isin(pieces["reference"], genes)][
+        ["reference", "record", "columns", "matches", "covered"]
+    ].tolist():
+        gene, record, columns, matches, covered = piece
+        fits[gene, columns - matches].append((winners.get(record), covered))
+
     named: dict[int, int] = {}
     for locus in np.argsort(-loci.copies["score"], kind="stable").tolist():
-        same = (named[gene] for gene in (genes[locus], *loci.alternatives.get(locus, ())) if gene in named)
-        keepers[locus] = named[genes[locus]] = next(same, locus)
+        gene, copy = genes[locus], loci.copies[locus]
+        alike = fits[gene, copy["columns"] - copy["matches"]]
+        others = (genes[other] for other, covered in alike if other is not None and covered >= copy["covered"])
+        same = (named[each] for each in (gene, *loci.alternatives.get(locus, ()), *others) if each in named)
+        keepers[locus] = named[gene] = next(same, locus)
     kept = np.array([locus for gene, locus in sorted(named.items()) if genes[locus] == gene], np.int64)
     sums = np.zeros((len(support), len(genes)), np.int64)
     np.add.at(sums.T, keepers, np.transpose(support))

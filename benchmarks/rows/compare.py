@@ -41,7 +41,7 @@ def _isolates(name: str, work: str, queries: str, seconds: float, answer: Figure
 # fmt: off
 ISOLATES: list[Row] = [
     _isolates("isolates", "96 isolates, `report=best`, with variants and distances", "isolate*.fa", 1.0,
-              {"target_covered": 1}, keep_variants=True),
+              {"covered": 4_639_675}, keep_variants=True),
     _isolates("isolate", "one isolate, `report=best`", "isolate00.fa", 0.08, {}),
 ]
 

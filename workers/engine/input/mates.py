@@ -230,10 +230,10 @@ class StepCheck:
 
     def see(self, file: int, batch: Batch) -> None:
         layout = self._layouts.get(file)
-        # Called even for no records, so that a worker's self-test compiles it.
-        hashes = _fragment_hashes(batch if layout else batch.slice(0, 0), 2 * len(layout.separator) if layout else 0)
         if layout:
-            self._fragments[file].append(hashes)
+            self._fragments[file].append(_fragment_hashes(batch, 2 * len(layout.separator)))
+        elif not batch.first_record:
+            _fragment_hashes(batch.slice(0, 0), 0)  # so that a worker's self-test compiles it
 
     def first_stray_pair(self, file: int) -> int | None:
         """At the end of a file: the first pair, from 0, whose names differ or that lacks a mate."""

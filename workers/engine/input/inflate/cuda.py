@@ -21,7 +21,9 @@ _CRC = CudaModule(Path(__file__).with_name("crc.cu"), **_LAYOUT)
 
 _WORDS_PER_GUESSER, _WORDS_PER_CONFIRMER = 16, 32
 _WORDS_PER_START, _SPARE_STARTS = 4, 64
-"""A member takes 20 bytes at least. Where there are more guesses than this allows for, starts may be missed."""
+"""A member takes 20 bytes at least. With more starts than this allows for, some are missed, and the card stops."""
+_GUESSES_PER_START = 16
+"""Room for a second try. Periodic data can repeat a wrong guess every few bytes."""
 _TOKENS_PER_BYTE = (2, 9)
 """Enough for reads; and for any stream, as a token takes a bit at least."""
 _SPARE_TOKENS = 1 << 16
@@ -42,16 +44,20 @@ class Symbols(NamedTuple):
 def find_starts(device: Device, words: DeviceArray, size: int) -> Ints:
     """The bits in the first `size` bytes at which a segment may start, in order."""
     word_count = -(-size // 4)
-    room = word_count // _WORDS_PER_START + _SPARE_STARTS
-    # The counts come first, so that one copy fetches them and, as a rule, all the starts.
-    memory = device.xp.empty(2 + 2 * room, np.uint32)
-    memory.data.memset_async(0, 2 * memory.itemsize)
-    starts, guesses = memory[2 : 2 + room], memory[2 + room :]
-    lists = {"start_count": memory[:1], "guess_count": memory[1:2], "starts": starts, "guesses": guesses}
-    _FIND.launch("guess", -(-word_count // _WORDS_PER_GUESSER), words=words, word_count=word_count, room=room, **lists)
-    _FIND.launch("confirm", -(-word_count // _WORDS_PER_CONFIRMER), words=words, room=room, **lists)
-    fetched = device.download(memory[:_FIRST_FETCH])
-    count = min(int(fetched[0]), room)
+    most_starts = word_count // _WORDS_PER_START + _SPARE_STARTS
+    for room in (most_starts, _GUESSES_PER_START * most_starts):
+        # The counts come first, so that one copy fetches them and, as a rule, all the starts.
+        memory = device.xp.empty(2 + 2 * room, np.uint32)
+        memory.data.memset_async(0, 2 * memory.itemsize)
+        starts, guesses = memory[2 : 2 + room], memory[2 + room :]
+        lists = {"start_count": memory[:1], "guess_count": memory[1:2], "starts": starts, "guesses": guesses}
+        shared = lists | {"words": words, "room": room}
+        _FIND.launch("guess", -(-word_count // _WORDS_PER_GUESSER), word_count=word_count, **shared)
+        _FIND.launch("confirm", -(-word_count // _WORDS_PER_CONFIRMER), **shared)
+        fetched = device.download(memory[:_FIRST_FETCH])
+        if fetched[1] <= room:
+            break
+    count = min(int(fetched[0]), most_starts)
     found = fetched[2:][:count] if 2 + count <= len(fetched) else device.download(starts[:count])
     return np.sort(found[found < 8 * size]).astype(np.int64)
 

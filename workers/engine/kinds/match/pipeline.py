@@ -78,7 +78,7 @@ class MatchPipeline(Pipeline[MatchParams]):
         for batch in self.read(reader) if circular else self.read_on_device(reader):
             if file.longest_record < self._signatures.search.reach.longest:  # beyond that it changes nothing
                 file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
-            if not isinstance(batch, Batch):
+            if not isinstance(batch, Batch) or not (circular or reader.format == Format.FASTA):
                 yield Text(batch)
                 continue
             circles = np.full(len(batch), bool(circular))

@@ -156,6 +156,7 @@ class Bench(ExitStack):
         kind = KINDS[row.kind]
         formats = [find_format(kind, None, name) for name in format_names(kind)]
         formats = [each for each in formats if all(row.params.get(name, True) for name in each.wants)]
+        formats = [each for each in formats if set(each.table.needs) <= {*each.wants, *row.params}]
         params = row.params | {name: True for each in formats for name in each.wants}
         job = self._client.submit(row.kind, self._files(row), params, self._service.device, wait=self._timeout)
         with self._succeeded(job):

@@ -87,7 +87,7 @@ def test_files_with_one_base_name_are_told_apart(client, tmp_path, command):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f">s\nAACC{'G' * extra}\n")
     rows = client(f"{command} match --samples {' '.join(names)} --signatures x.fa").stdout.decode().splitlines()
-    assert [row.split("\t")[-1] for row in rows[1:]] == list(names.values())
+    assert [row["file"] for row in csv.DictReader(rows, delimiter="\t")] == list(names.values())
 
 
 def test_a_refused_job_leaves_no_files(client, server):

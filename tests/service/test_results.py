@@ -28,11 +28,12 @@ def test_the_default_result_is_the_main_table_as_tsv(server):
         {"kmer": "AAC", "count": 1},
     ]
     assert "keep_kmers=true" in expect(422, server.result(job, table="kmers"))["detail"]
-    assert job["tables"] == {"histogram": {"rows": 2}, "top": {"rows": 2}, "kmers": {"rows": 0}}
+    assert job["tables"] == {"histogram": {"rows": 2}, "top": {"rows": 2}, "kmers": {"rows": 0}, "copies": {"rows": 0}}
 
 
 def test_every_table_comes_in_every_format_that_is_listed(server):
-    job = server.submit(keep_kmers=True)
+    files = dict.fromkeys(("reads", "assembly"), ("x.fa", b">s\nAAAACGT\n"))
+    job = server.post("/v1/jobs/kmers?wait=60", data={"k": 3, "keep_kmers": True}, files=files).json()
     [kind] = [kind for kind in server.get("/v1/kinds").json()["items"] if kind["name"] == "kmers"]
     assert kind["formats"]["histo"] == ["histogram"]
     for name, tables in kind["formats"].items():

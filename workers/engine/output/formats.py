@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from workers.engine.contract.spec import Params, Summary
+from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.output.ahead import map_ahead
 
 T = TypeVar("T")
@@ -252,3 +253,8 @@ def text_bytes(text: pa.Array) -> bytes:
     """All the values, end to end."""
     offsets = text_offsets(text)
     return bytes(memoryview(text.buffers()[2])[offsets[0] : offsets[-1]])
+
+
+def strings(text: Bytes, offsets: Ints) -> pa.StringArray:
+    large = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
+    return large.cast(pa.string())

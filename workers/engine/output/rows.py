@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from workers.engine.contract.pipeline import Rows
 from workers.engine.contract.spec import Table
-from workers.engine.device.arrays import Bytes, Ints
+from workers.engine.device.arrays import Ints
 
 STRANDS = pa.array(["+", "-"])
 BATCH_TEXT = 1 << 26
@@ -28,8 +28,3 @@ def table_rows(table: Table, columns: Mapping[str, Any] | pa.RecordBatch) -> Ite
     step = max(BATCH_TEXT // max(widest, 1), 1)
     batches = (Rows(table.name, rows[start : start + step].cast(table.schema)) for start in range(0, len(rows), step))
     return batches if step < len(rows) else list(batches)
-
-
-def strings(text: Bytes, offsets: Ints) -> pa.StringArray:
-    large = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
-    return large.cast(pa.string())

@@ -21,7 +21,8 @@ from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.ordering import sort_order
 from workers.engine.kinds.compare.spec import ALIGNMENTS, LETTERS, SEQUENCES
-from workers.engine.output.rows import STRANDS, picked, strings, table_rows
+from workers.engine.output.formats import strings
+from workers.engine.output.rows import STRANDS, picked, table_rows
 
 MAX_TEXT = 2**31 - 2**24
 """Arrow's limit on a batch's strings, less what shares a batch with a long one."""

@@ -17,7 +17,8 @@ from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.ordering import sort_order
 from workers.engine.kinds.compare.found import Found
 from workers.engine.kinds.compare.spec import DISTANCES, REGIONS, VARIANTS
-from workers.engine.output.rows import picked, strings, table_rows
+from workers.engine.output.formats import strings
+from workers.engine.output.rows import picked, table_rows
 
 _TYPES = pa.array(["snp", "insertion", "deletion"])
 _BATCH_ROWS = 1 << 18

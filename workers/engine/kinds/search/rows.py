@@ -19,7 +19,8 @@ from workers.engine.kinds.search.candidates import Candidates
 from workers.engine.kinds.search.database import Block
 from workers.engine.kinds.search.searcher import Searcher
 from workers.engine.kinds.search.spec import HITS, LETTERS
-from workers.engine.output.rows import picked, strings, table_rows
+from workers.engine.output.formats import strings
+from workers.engine.output.rows import picked, table_rows
 
 _SPELT_LETTERS = 1 << 20
 """At a time, as each takes an index of 8 bytes."""

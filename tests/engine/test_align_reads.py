@@ -173,3 +173,10 @@ def test_samtools_counts_the_pairs_and_gives_them_back(device, tmp_path):
     samtools("sort -n -o sorted.bam out.sam")
     samtools("fastq -1 one.fq -2 other.fq sorted.bam")
     assert [(tmp_path / name).read_text() for name in ("one.fq", "other.fq")] == [reads(*ones), reads(*others)]
+
+
+def test_files_of_bare_sequences_are_no_mates(device, tmp_path):
+    """Every such file names its records 1, 2, 3."""
+    queries = [saved(tmp_path, name, text) for name, text in (("a", "ACGTAC\nGGTACC\n"), ("b", "TTGTAC\nCGTACC\n"))]
+    result = run("align", device, {"queries": queries, "targets": [saved(tmp_path, "t", ">t\nACGTACC\n")]})
+    assert (result.summary.alignments, result.summary.paired) == (4, False)

@@ -1,21 +1,17 @@
 """Reads the queries, and finds out on the way which are mates."""
 
 from collections.abc import Generator
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from workers.engine.contract.errors import InputError
-from workers.engine.contract.job import Input
 from workers.engine.contract.pipeline import Pipeline
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch
-from workers.engine.input.mates import StepCheck, find_mates, opening_headers
+from workers.engine.input.mates import StepCheck, find_mates, glance
 from workers.engine.input.qualities import OffsetCheck
 from workers.engine.kinds.align.queries import QueryFiles
 from workers.engine.kinds.align.spec import AlignParams
-
-_OPENING_BYTES = 4096
 
 
 @dataclass
@@ -27,12 +23,8 @@ class QueryReader:
     @cached_property
     def files(self) -> QueryFiles:
         files = self.pipeline.job.inputs["queries"]
-        layouts = find_mates([*map(self._opening, files)]) if self.alphabet is Alphabet.NUCLEOTIDE else {}
-        return QueryFiles(layouts, len(files))
-
-    def _opening(self, file: Input) -> list[bytes]:
-        with closing(iter(replace(self.pipeline.reader(file, self.alphabet), chunk_bytes=_OPENING_BYTES))) as batches:
-            return opening_headers(batches)
+        openings = (glance(self.pipeline.reader(file, self.alphabet)) for file in files)
+        return QueryFiles(find_mates([*openings]) if self.alphabet is Alphabet.NUCLEOTIDE else {}, len(files))
 
     def batches(self) -> Generator[Batch]:
         pipeline, params, files, number = self.pipeline, self.pipeline.params, self.files, 0

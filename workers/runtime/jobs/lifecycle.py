@@ -147,6 +147,7 @@ class Lifecycle:
             self.store.results.add(tx, job, result.tables)
 
         try:
+            self.store.blobs.space.expect_write(sum(len(table.content) for table in result.tables.values()))
             self._fenced(attempt, change)
         except (OSError, NotReadyError) as error:
             self._fenced(attempt, partial(self._crash, f"its files could not be stored: {error}"))

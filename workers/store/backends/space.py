@@ -70,6 +70,11 @@ class Space:
             os.truncate(self._ballast, max(held - HEADROOM_BYTES // 16, 0))
         return True
 
+    def expect_write(self, size: int) -> None:
+        """Before Redis takes so much that the headroom might not last until it is next renewed."""
+        if size > HEADROOM_BYTES // 64:
+            self._allocate_headroom(size + HEADROOM_BYTES)
+
     def _allocate_headroom(self, size: int) -> bool:
         if sys.platform == "linux" and (parts := aof.parts(self._root / aof.HOME)):
             with suppress(FileNotFoundError), parts[-1].open("r+b") as file:

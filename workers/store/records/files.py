@@ -45,6 +45,8 @@ class File(Model):
     """The job that it was uploaded with, or that gave it back, and will be deleted with."""
     batch: str | None = None
     """The batch that it came with, and will be deleted with."""
+    reference: str | None = None
+    """The `name@version` that it is a file of."""
     output: bool = False
     """Whether a job gave it back."""
     created_at: datetime = Field(default_factory=now)

@@ -57,6 +57,12 @@ class PublicJob(Model):
     callback_url: str | None = None
     batch: str | None = None
     """The batch that it is a sample of."""
+    replaces: str | None = None
+    """If a repair of its batch made it, the sample's job before that."""
+    replaced_by: str | None = None
+    """The job with which a repair ran its sample again. The batch then no longer counts this one."""
+    references: dict[str, list[str]] = Field({})
+    """For each role that has any, the named references that its files are from."""
     summary: dict[str, JsonValue] | None = None
     warnings: list[str] = Field([])
     error: Failure | None = None

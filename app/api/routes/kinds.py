@@ -22,6 +22,8 @@ class PlotInfo(Model):
     """How to name a part of the result to draw, if it can draw one."""
     row_region: str | None
     """The region that shows a row of the main table, with its columns in braces."""
+    region_column: str | None
+    """A column of the main table whose values are regions, so that they can be listed."""
 
 
 class KindInfo(Model):

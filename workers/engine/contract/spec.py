@@ -73,6 +73,8 @@ class Table:
     """Parameters that must be set, or true, for a job to fill it."""
     role: str | None = None
     """An optional role without which a job does not fill it."""
+    leading: tuple[str, ...] = ()
+    """The columns that say the most, which the dashboard shows first."""
 
     @cached_property
     def schema(self) -> "pa.Schema":
@@ -94,6 +96,8 @@ class Format:
     """Boolean parameters without which it cannot be written."""
     extras: tuple[str, ...] = ()
     """Other tables that it reads, where the job has filled them."""
+    ordered: bool = False
+    """If so, it has an order of its own, and cannot be sorted."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,8 @@ class Plot:
     """How to name a part of the result to draw, if it can draw one."""
     row_region: str | None = None
     """The region that shows a row of the main table, with its columns in braces."""
+    region_column: str | None = None
+    """A column of the main table whose values are regions, so that they can be listed."""
 
 
 @dataclass(frozen=True)

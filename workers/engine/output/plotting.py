@@ -2,27 +2,31 @@
 
 import io
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from threading import Lock
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from workers.engine.contract.spec import Kind
 from workers.engine.output.formats import Result
-from workers.engine.output.views import View
+from workers.engine.output.views import Band, Mark, View
 
 PIXELS_PER_INCH = 96
 """As in CSS, so that an SVG is `View.width` wide in a browser."""
 PNG_PIXELS_PER_PIXEL = 2
 NARROW = 640
+
+Span = tuple[float, float]
 
 
 class Palette(NamedTuple):
@@ -62,6 +66,8 @@ class Canvas:
     palette: Palette
     width: int
     zoomable: Axes | None = None
+    marks: list[tuple[Axes, ArrayLike, Mark]] = field(default_factory=list)
+    """Each with its points on its axes, whose place in the picture is known only once that is laid out."""
 
     @property
     def narrow(self) -> bool:
@@ -87,6 +93,16 @@ class Canvas:
         bar.ax.yaxis.set_major_formatter(abbreviate)
         return bar.ax.yaxis
 
+    def mark_box(
+        self, axes: Axes, x: Span, y: Span, table: str, label: str, filters: Sequence[str], **bands: Sequence[Band]
+    ) -> None:
+        """Say which rows a rectangle stands for. Bands `across` x and `down` y, in their order, cut it into cells."""
+        mark = Mark(shape="box", table=table, label=label, filter=filters, **bands)
+        self.marks.append((axes, [*zip(x, y, strict=True)], mark))
+
+    def mark_line(self, axes: Axes, points: ArrayLike, table: str, label: str, filters: Sequence[str]) -> None:
+        self.marks.append((axes, points, Mark(shape="line", table=table, label=label, filter=filters)))
+
     def say(self, message: str) -> None:
         """For a result with nothing to draw."""
         self.figure.set_figheight(120 / PIXELS_PER_INCH)
@@ -106,6 +122,7 @@ Drawing = Callable[[Canvas], None]
 class Picture(NamedTuple):
     content: bytes
     frame: Frame | None
+    marks: list[Mark]
 
 
 _matplotlib_lock = Lock()  # its settings are global, and it is not thread-safe
@@ -124,7 +141,8 @@ def render(drawing: Drawing, title: str, view: View) -> Picture:
         drawing(canvas)
         metadata = {"Title": title, "Date": None}
         canvas.figure.savefig(sink, format=view.format, metadata=metadata)
-        return Picture(sink.getvalue(), _frame(canvas.zoomable) if canvas.zoomable else None)
+        frame = _frame(canvas.zoomable) if canvas.zoomable else None
+        return Picture(sink.getvalue(), frame, [_placed(*each) for each in canvas.marks])
 
 
 def abbreviate(number: float, _position: object = None) -> str:
@@ -138,6 +156,11 @@ def abbreviate(number: float, _position: object = None) -> str:
 def _frame(axes: Axes) -> Frame:
     box = axes.get_position()
     return Frame((box.x0, 1 - box.y1, box.x1, 1 - box.y0), (axes.get_xlim(), axes.get_ylim()))
+
+
+def _placed(axes: Axes, points: ArrayLike, mark: Mark) -> Mark:
+    x, y = (axes.transData.transform(np.asarray(points, float)) / axes.figure.bbox.size).T
+    return mark.model_copy(update={"points": [*zip(x.round(5).tolist(), (1 - y).round(5).tolist(), strict=True)]})
 
 
 def _style(palette: Palette) -> dict[str, Any]:

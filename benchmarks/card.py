@@ -1,4 +1,4 @@
-"""The first card's speed, as a worker's self-test measures it."""
+"""The first card's speed, as a worker measures it."""
 
 from workers.engine.device import open_device
 from workers.engine.device.speed.cuda import H100_PROBE_SECONDS, probe_seconds

@@ -7,7 +7,6 @@ from workers.engine.device.cpu import CpuDevice
 from workers.engine.device.speed import cuda
 from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
-from workers.engine.kinds.self_test import self_test
 
 
 class Card(CpuDevice):
@@ -26,9 +25,9 @@ def test_a_job_that_is_light_for_an_h100_is_spread_over_slower_cards(monkeypatch
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not find_gpus(), reason="needs a GPU")
-def test_the_self_test_measures_the_card():
+def test_the_probe_measures_the_card():
     card = open_device("cuda:0")
     assumed = card.cells_per_second
-    self_test(card)
+    cuda.calibrate(card)
     assert card.cells_per_second != assumed
     assert assumed / 1000 < card.cells_per_second < assumed * 10

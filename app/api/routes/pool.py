@@ -80,7 +80,7 @@ async def check_health() -> Health:
 
 @router.get("/readyz")
 def check_readiness(service: Service) -> Health:
-    """Redis answers and a worker has passed its self-test. Otherwise 503, with the reason."""
+    """Redis answers and a worker is ready for jobs. Otherwise 503, with the reason."""
     workers = service.store.pool.workers()
     if not any(worker.state == "ready" for worker in workers):
         raise NotReadyError(why_not_ready(workers))

@@ -21,3 +21,7 @@ class OverBudgetError(InputError):
 
 class DeviceError(Exception):
     """The device that was asked for cannot be used."""
+
+
+class SelfTestError(DeviceError):
+    """The device gave a wrong result."""

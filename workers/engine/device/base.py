@@ -36,6 +36,8 @@ class Device(ABC):
     xp: Any
     """NumPy or CuPy."""
     description: str
+    versions: tuple[object, ...] = ()
+    """Of its driver, compiler and libraries."""
     cells_per_second: float
     """Of alignment, roughly: enough to tell a heavy job from a light one."""
 

@@ -35,7 +35,7 @@ class CudaDevice(Device):
     backend = "cuda"
     xp = cupy
     cells_per_second = 3e12
-    """An H100's, until the self-test has measured this card."""
+    """An H100's, until `speed.calibrate` has measured this card."""
 
     def __init__(self, index: int, threads: int | None, memory_budget: int | None, urgent: bool = False) -> None:
         self._thread = threading.local()
@@ -45,6 +45,7 @@ class CudaDevice(Device):
             self._enter_thread()
             free, _ = self._card.mem_info
             self.description = cupy.cuda.runtime.getDeviceProperties(index)["name"].decode()
+            self.versions = cupy.__version__, cupy.cuda.runtime.driverGetVersion(), cupy.cuda.nvrtc.getVersion()
         except RuntimeError as error:
             raise DeviceError(f"cuda:{index} cannot be used: {error}") from error
         if int(self._card.compute_capability) < OLDEST_CAPABILITY:

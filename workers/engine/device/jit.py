@@ -13,6 +13,8 @@ import numba
 from numba.core import caching, event
 from numba.extending import intrinsic
 
+from workers.engine.host.locks import locked
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[__name__.count(".")]
@@ -58,6 +60,27 @@ os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.ChosenFolder,{__name__}
 numba.config.reload_config()
 
 
+class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba numbers a function's files with no lock, so two processes could give one number to different code."""
+
+    def load_overload(self, *args: Any) -> Any:
+        with self._turn():
+            return super().load_overload(*args)
+
+    def save_overload(self, *args: Any) -> None:
+        with self._turn():
+            super().save_overload(*args)
+
+    def _turn(self) -> AbstractContextManager[None]:
+        self._impl.locator.ensure_cache_path()
+        return locked(Path(self.cache_path, "lock"))
+
+
+def cache_folder() -> Path:
+    """This installation's own, among the compiled kernels."""
+    return Path(_SharedCache(cache_folder).cache_path)
+
+
 class _Compiling(event.Listener):  # type: ignore[misc]
     def __init__(self, tell: Callable[[], object]) -> None:
         self._tell = cache(tell)
@@ -80,7 +103,9 @@ def compiled(function: F) -> F:
     The function cannot allocate: counting references to arrays that all threads share would
     cost more than the work.
     """
-    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", _nrt=False)(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    dispatcher._cache = _SharedCache(function)
+    return cast(F, dispatcher)
 
 
 def inlined(function: F) -> F:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.engine.contract.errors import DeviceError
+from workers.engine.contract.errors import SelfTestError
 from workers.engine.contract.job import Input, Limits
 from workers.engine.device import Device
 from workers.engine.input.alphabets import Alphabet
@@ -34,4 +34,4 @@ def check_reading(device: Device, path: Path) -> None:
             or not np.array_equal(batch.quality_sums(batch.offsets[:-1], batch.offsets[1:]), own.sum(axis=1))
             or batch.headers_of(np.arange(1))[0] != b"%d" % (batch.first_record // 2)
         ):
-            raise DeviceError(f"{device.description} fails its self-test: wrong records from a gzip file")
+            raise SelfTestError(f"{device.description} fails its self-test: wrong records from a gzip file")

@@ -1,32 +1,28 @@
-"""Compile and try every kernel before the first job needs it."""
+"""Small jobs that compile a kind's kernels. On a GPU, they must give what the CPU gives."""
 
 import gzip
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workers.engine.contract.errors import DeviceError
+from workers.engine.contract.errors import SelfTestError
 from workers.engine.contract.job import Input, Job
 from workers.engine.contract.pipeline import execute, load_pipeline
 from workers.engine.contract.spec import Kind
 from workers.engine.device import Device, open_device
-from workers.engine.device.jit import on_compiling
-from workers.engine.device.speed.cuda import calibrate
 from workers.engine.input.self_test import check_reading
 from workers.engine.kinds import KINDS
 
+READER = "the reader"
+PARTS = READER, *KINDS
 
-def self_test(device: Device, compiling: Callable[[str], object] = lambda _: None) -> None:
-    """Run small jobs of every kind. On a GPU, they must give what the CPU gives, and its speed is then measured.
 
-    `compiling` is told of each kind whose kernels were not cached.
-    """
+def self_test(device: Device, *parts: str) -> None:
+    """Of these `PARTS`, or else of all."""
     cpu = None if device.backend == "cpu" else open_device("cpu", threads=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "reads")
@@ -36,19 +32,17 @@ def self_test(device: Device, compiling: Callable[[str], object] = lambda _: Non
             for job in (Job(kind, inputs, params) for params in load_pipeline(kind).self_tests):
                 result = _result(job, device)
                 if cpu and result != _result(job, cpu):
-                    raise DeviceError(f"{device.description} fails its self-test: wrong result for {kind.name}")
+                    raise SelfTestError(f"{device.description} fails its self-test: wrong result for {kind.name}")
 
-        for kind in KINDS.values():
-            # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
-            path.write_bytes(gzip.compress(_reads(load_pipeline(kind).self_test_letters)))
-            with on_compiling(partial(compiling, kind.name)):
+        for part in parts or PARTS:
+            if kind := KINDS.get(part):
+                # Inflated text is cut into chunks however short it is, so the cutter is compiled too.
+                path.write_bytes(gzip.compress(_reads(load_pipeline(kind).self_test_letters)))
                 check(kind)
-        if cpu:
-            check_reading(device, path)
-            for kind in (kind for kind in KINDS.values() if kind.outputs):  # what the card parsed, it also writes
-                check(kind)
-    if cpu:
-        calibrate(device)
+            if cpu and (not kind or kind.outputs):
+                check_reading(device, path)
+                if kind:  # what the card parsed, it also writes
+                    check(kind)
 
 
 def _reads(letters: str) -> bytes:

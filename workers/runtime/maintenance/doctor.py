@@ -141,7 +141,7 @@ def _self_test(settings: Settings, gpu: Gpu | None) -> str:
             if not (lease := lease_gpu(settings, gpu)):
                 return f"{gpu.model} has a worker, whose state is in its service's /v1/workers"
             stack.enter_context(lease)
-        engine = EngineProcess(settings, gpu.uuid if gpu else None)
+        engine = EngineProcess(settings, gpu.uuid if gpu else None, test_all=True)
         stack.callback(engine.kill)
         while not engine.report:
             if isinstance(ending := engine.wait(1), Crash):

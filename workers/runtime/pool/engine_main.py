@@ -15,11 +15,12 @@ from threading import Thread
 
 import pyarrow as pa
 
-from workers.engine.contract.errors import DeviceError, InputError, OverBudgetError
+from workers.engine.contract.errors import DeviceError, InputError, OverBudgetError, SelfTestError
 from workers.engine.contract.job import Job
 from workers.engine.contract.pipeline import execute, execute_shard, load_pipeline, merge_shards, plan
 from workers.engine.device import Device, open_device
 from workers.engine.device.base import LEAST_BUDGET
+from workers.engine.device.speed.cuda import calibrate
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.self_test import self_test
 from workers.runtime.jobs.lifecycle import Result
@@ -35,6 +36,7 @@ from workers.runtime.pool.engine_process import (
     Task,
     Weigh,
 )
+from workers.runtime.pool.readiness import Readiness
 from workers.settings import Settings
 from workers.store.backends.blobs import DISK_FULL, Blobs
 from workers.store.backends.directory import SCRATCH, TABLES
@@ -59,23 +61,30 @@ class _StoppedError(Exception):
     pass
 
 
-def main(pipes: list[Connection], settings: Settings, gpu: str | None) -> None:
+def main(pipes: list[Connection], settings: Settings, gpu: str | None, test_all: bool) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = gpu or ""
     pipe, *side_pipes = pipes
     open_ = partial(open_device, "cuda:0" if gpu else "cpu", threads=settings.threads)
 
-    def serve_beside(pipe: Connection, whole: Device) -> None:
+    def serve_beside(pipe: Connection, whole: Device, readiness: Readiness) -> None:
         with _reporting_crash(pipe):
             device = open_(memory_budget=max(int(whole.memory_budget * _SIDE_SHARE), LEAST_BUDGET), urgent=True)
             device.cells_per_second = whole.cells_per_second
-            _SideLane(pipe, settings, device).serve()
+            _SideLane(pipe, settings, device, readiness).serve()
 
     with _reporting_crash(pipe):
         device = open_(memory_budget=settings.memory_budget)
-        self_test(device, partial(log.info, "compiling the kernels of %s, which later starts will find cached"))
+        if gpu:
+            calibrate(device)
+        readiness = Readiness(device, gpu)
+        if test_all:
+            self_test(device)
+        else:
+            readiness.retry_failures()
+            readiness.test_ahead()
         for side_pipe in side_pipes:
-            Thread(target=serve_beside, args=(side_pipe, device), name="lane", daemon=True).start()
-        _Lane(pipe, settings, device).serve()
+            Thread(target=serve_beside, args=(side_pipe, device, readiness), name="lane", daemon=True).start()
+        _Lane(pipe, settings, device, readiness).serve()
     signal.pause()  # the parent ends this process, once the other lanes have finished
 
 
@@ -91,8 +100,8 @@ def _reporting_crash(pipe: Connection) -> Iterator[None]:
 
 
 class _Lane:
-    def __init__(self, pipe: Connection, settings: Settings, device: Device) -> None:
-        self._pipe, self._settings, self._device = pipe, settings, device
+    def __init__(self, pipe: Connection, settings: Settings, device: Device, readiness: Readiness) -> None:
+        self._pipe, self._settings, self._device, self._readiness = pipe, settings, device, readiness
         self._blobs = Blobs(settings.data_dir)
         self._compressors = ThreadPoolExecutor(device.threads, "zstd")
         self._reported = 0.0
@@ -120,6 +129,8 @@ class _Lane:
             return self._device.within_memory(partial(self._run, task), job_log.warning)
         except _StoppedError:
             return Stop()
+        except SelfTestError as error:
+            return Crash(str(error))
         except (OverBudgetError, DeviceError) as error:
             return self._out_of_room(error)
         except InputError as error:
@@ -154,6 +165,7 @@ class _Lane:
         return Job(kind, inputs.roles, kind.params.model_validate(record.params), self._settings.limits, scratch)
 
     def _run(self, task: Task) -> Ending:
+        self._readiness.require(task.attempt.job.kind)
         with open_inputs(task.attempt.job, self._blobs, digest=not task.attempt.step.shard) as inputs:
             return self._run_on(task, inputs)
 
@@ -206,6 +218,8 @@ class _SideLane(_Lane):
         return message
 
     def _weigh(self, record: JobRecord) -> Light | Heavy:
+        if not self._readiness.has_passed(record.kind):
+            return Heavy()  # compiling here would slow the main lane's job
         try:
             with open_inputs(record, self._blobs, digest=False) as inputs:
                 job = self._job(record, inputs)

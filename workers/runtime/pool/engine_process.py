@@ -55,7 +55,7 @@ class ShardDone:
 
 
 class Report(NamedTuple):
-    """Sent once the device is warm, then during and after each job."""
+    """Sent once the device is open, then during and after each job."""
 
     device: str
     memory: Memory
@@ -74,11 +74,12 @@ Ending = Result | Spread | ShardDone | Failure | Crash | Light | Heavy | Stop
 
 
 class EngineProcess:
-    def __init__(self, settings: Settings, gpu: str | None) -> None:
+    def __init__(self, settings: Settings, gpu: str | None, test_all: bool = False) -> None:
+        """With `test_all`, it runs every self-test before its first report, whatever has passed before."""
         ours, theirs = zip(*(Pipe() for _ in range(1 + settings.side_lanes)), strict=True)
         with ExitStack() as stack:
             pipes = [*map(stack.enter_context, theirs)]
-            self._process = spawn("workers.runtime.pool.engine_main:main", pipes, settings, gpu)
+            self._process = spawn("workers.runtime.pool.engine_main:main", pipes, settings, gpu, test_all)
         self.lanes = [Lane(self, pipe) for pipe in ours]
         self.main, self.pid = self.lanes[0], self._process.pid
         self.alive, self.died = True, False

@@ -6,8 +6,7 @@ import secrets
 import stat
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -15,6 +14,7 @@ from urllib.parse import quote
 import redis
 
 from workers import __version__
+from workers.engine.host import locks
 from workers.store.backends.database import digest, key, texts
 from workers.store.durability import aof
 from workers.store.errors import SetupError
@@ -138,12 +138,8 @@ def lease(root: Path, name: str) -> IO[str] | None:
     return lock
 
 
-@contextmanager
-def locked(root: Path, name: str) -> Iterator[None]:
-    """Wait for a lock, and hold it for the length of the block."""
-    with (root / LOCKS / name).open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+def locked(root: Path, name: str) -> AbstractContextManager[None]:
+    return locks.locked(root / LOCKS / name)
 
 
 def is_backing_up(root: Path) -> bool:

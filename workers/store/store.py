@@ -99,6 +99,7 @@ class Store:
             self.upgrades = Upgrades(self.redis, root)
             self.upgrades.run("revocations", self.keys.note_revoked)
             self.upgrades.run("tables", self.results.list_unchecked)
+            self.upgrades.run("names of jobs", self.jobs.index_names)
 
     def transact(self, steps: Callable[[Transaction], T]) -> T:
         def counted(tx: Transaction) -> T:

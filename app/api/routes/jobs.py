@@ -90,6 +90,9 @@ def list_jobs(
     ] = (),
     batch: Annotated[str | None, Query(description="The id of their batch")] = None,
     file: Annotated[str | None, Query(description="The id of one of their inputs")] = None,
+    search: Annotated[
+        str, Query(max_length=1024, description="Words that are all in its sample, name, files' names or id")
+    ] = "",
     oldest_first: bool = False,
     cursor: Cursor = None,
     limit: PageSize = 100,
@@ -105,6 +108,7 @@ def list_jobs(
         metadata=pairs,
         batch=batch,
         file=file,
+        search=search,
         oldest_first=oldest_first,
     )
     groups = service.store.jobs.in_groups(ids)

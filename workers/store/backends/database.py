@@ -122,19 +122,33 @@ class Page(NamedTuple, Generic[T]):
     next: str | None
 
 
+Sieve = Callable[[str, str, str, bool], tuple[list[str], str | None]]
+"""Takes an index, two bounds and whether to go backwards. Of the next few ids, gives those that pass, and the last."""
+
+
 def page(
-    client: redis.Redis, indexes: Sequence[str], cursor: str | None, limit: int, *, oldest_first: bool = False
+    client: redis.Redis,
+    indexes: Sequence[str],
+    cursor: str | None,
+    limit: int,
+    *,
+    oldest_first: bool = False,
+    sieve: Sieve | None = None,
 ) -> Page[str]:
     """The ids that are in all the indexes, by default newest first. An index is a sorted set with every score 0."""
-    scan, first, last = (client.zrangebylex, "-", "+") if oldest_first else (client.zrevrangebylex, "+", "-")
+    first, last = "-+" if oldest_first else "+-"
     smallest, *others = sorted(indexes, key=client.zcard)
-    step = _SCAN_STEP if others else limit + 1
+
+    def take_all(index: str, start: str, stop: str, backwards: bool) -> tuple[list[str], str | None]:
+        read = client.zrevrangebylex if backwards else client.zrangebylex
+        ids = texts(read(index, start, stop, 0, _SCAN_STEP if others else limit + 1))
+        return ids, ids[-1] if ids else None
+
     found: list[str] = []
     while len(found) <= limit:
-        ids = texts(scan(smallest, f"({cursor}" if cursor else first, last, 0, step))
-        if not ids:
+        ids, cursor = (sieve or take_all)(smallest, f"({cursor}" if cursor else first, last, not oldest_first)
+        if cursor is None:
             return Page(found, None)
-        cursor = ids[-1]
         for other in others:
             scores = client.zmscore(other, ids) if ids else []
             ids = [id_ for id_, score in zip(ids, scores, strict=True) if score is not None]

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import redis
 
-from workers.store.backends.database import Page, Transaction, digest, key, load, load_all, page, texts
+from workers.store.backends.database import Page, Transaction, digest, key, load, load_all, page, scan, texts
 from workers.store.errors import no_such
 from workers.store.records.jobs import JobRecord, Status
+from workers.store.work.search import JobSearch
 
 _record = partial(key, "job")  # id: JSON
 _by_idempotency_key = partial(key, "idempotency")  # project, digest of the key: id
@@ -52,13 +53,13 @@ def _indexes(job: JobRecord | None) -> set[str]:
         *(_index(job.project, status, kind) for status in (None, job.status) for kind in (None, job.kind)),
         *(_metadata_index(job.project, name, value) for name, value in job.metadata.items()),
         *(file_index(job.project, file.id) for file in job.files),
-        *([_batch_index(job.project, job.batch)] if job.batch else []),
+        *([_batch_index(job.project, job.batch)] if job.batch and not job.replaced_by else []),
     }
 
 
 class Jobs:
     def __init__(self, client: redis.Redis) -> None:
-        self._redis = client
+        self._redis, self._search = client, JobSearch(client)
 
     def find(self, job_id: str, tx: Transaction | None = None) -> JobRecord | None:
         name = _record(job_id)
@@ -108,12 +109,14 @@ class Jobs:
         metadata: Iterable[tuple[str, str]],
         batch: str | None = None,
         file: str | None = None,
+        search: str = "",
         oldest_first: bool = False,
     ) -> Page[str]:
         """By the time that a job is read, it may have another status."""
         indexes = [_index(project, status, kind), *(_metadata_index(project, *pair) for pair in metadata)]
         indexes += [index(project, id_) for index, id_ in ((_batch_index, batch), (file_index, file)) if id_]
-        return page(self._redis, indexes, cursor, limit, oldest_first=oldest_first)
+        sieve = self._search.sieve(project, search)
+        return page(self._redis, indexes, cursor, limit, oldest_first=oldest_first, sieve=sieve)
 
     def page(
         self, project: str, cursor: str | None, limit: int, *, status: Status | None, **filters: Any
@@ -138,9 +141,11 @@ class Jobs:
 
     def save(self, tx: Transaction, before: JobRecord | None, job: JobRecord) -> None:
         tx.writes.set(_record(job.id), job.model_dump_json())
+        if before is None:
+            self._search.add(tx.writes, job)
         if before is None and job.idempotency:
             tx.writes.set(_by_idempotency_key(job.project, job.idempotency.key), job.id)
-        if job.finished_at:
+        if job.finished_at and not (before and before.ended):
             self.age_from(tx, job, job.finished_at.timestamp())
             tx.writes.hincrby(_ENDED, f"{job.kind}:{job.status}")
             start = job.started_at or job.finished_at
@@ -151,9 +156,18 @@ class Jobs:
     def remove(self, tx: Transaction, job: JobRecord) -> None:
         tx.writes.delete(_record(job.id))
         tx.writes.zrem(_BY_END, job.id)
+        self._search.remove(tx.writes, job)
         if job.idempotency:
             tx.writes.delete(_by_idempotency_key(job.project, job.idempotency.key))
         self._announce(tx, job.id, _indexes(job), set())
+
+    def index_names(self) -> None:
+        """Format 1 could not be searched."""
+        for names in scan(self._redis, _record("*")):
+            with self._redis.pipeline() as writes:
+                for job in self.each([name.removeprefix(_record("")) for name in names]):
+                    self._search.add(writes, job)
+                writes.execute()
 
     def _announce(self, tx: Transaction, job_id: str, was_in: set[str], is_in: set[str]) -> None:
         for index in was_in - is_in:

@@ -45,6 +45,12 @@ def require_own_origin(request: Request) -> None:
         raise HTTPException(403, "a session's requests must have an Origin that matches their Host")
 
 
+def _require_own_project(request: Request, key: Key) -> None:
+    """A browser's tabs share one cookie, which any of them may exchange for another project's."""
+    if request.headers.get("seqwarp-project", key.project) != key.project:
+        raise unauthorised(f"this browser has since signed in to the project {key.project}; sign in again")
+
+
 def identify(
     request: Request, service: Service, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Key:
@@ -53,7 +59,9 @@ def identify(
     if token := request.cookies.get(cookie_name(request)):
         if request.method not in _READING or "origin" in request.headers:
             require_own_origin(request)
-        return admit(request, partial(service.store.sessions.find, token), "the session has ended; sign in again")
+        key = admit(request, partial(service.store.sessions.find, token), "the session has ended; sign in again")
+        _require_own_project(request, key)
+        return key
     raise unauthorised("send an API key, as `Authorization: Bearer KEY`")
 
 

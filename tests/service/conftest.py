@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from tests.support.harness import Server
+from tests.support.harness import Server, key_in
 from workers.engine.host.gpus import find_gpus
 from workers.runtime.pool.private_redis import private_redis
 from workers.settings import Settings
@@ -44,6 +44,29 @@ def server(shared_server, new_key):
     shared_server.headers.update(new_key())
     shared_server.idle_workers()
     return shared_server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.support.browser import chromium  # which skips the test where Playwright is missing
+
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def stranger(browser, server):
+    from tests.support.browser import watched_page
+
+    with watched_page(browser, server) as page:
+        yield page
+
+
+@pytest.fixture
+def page(stranger, server):
+    """Signed in to an empty project."""
+    assert stranger.request.post("/v1/session", data={"key": key_in(server.headers)}).ok
+    return stranger
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
 from tests.support.browser import (
     add_files,
-    chromium,
     download,
     drop,
     expect,
@@ -25,7 +24,7 @@ from tests.support.browser import (
     rows,
     watched_page,
 )
-from tests.support.harness import READS
+from tests.support.harness import READS, key_in
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
 
@@ -34,29 +33,6 @@ pytestmark = pytest.mark.browser
 MARKUP = "<img src=x onerror=alert(1)>"
 UNBROKEN_MARKUP = "<img/src=x/onerror=alert(1)>"
 """A record's name ends at a blank, so only this form reaches a result whole."""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def stranger(browser, server):
-    with watched_page(browser, server) as page:
-        yield page
-
-
-@pytest.fixture
-def page(stranger, server):
-    """Signed in to an empty project."""
-    assert stranger.request.post("/v1/session", data={"key": key_in(server.headers)}).ok
-    return stranger
-
-
-def key_in(headers):
-    return headers["Authorization"].removeprefix("Bearer ")
 
 
 def open_job(page, server, kind, files, **params):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.service import PATIENCE
+from tests.support.harness import key_in
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -41,6 +42,23 @@ def watched_page(browser, server):
 
 def press(scope, name, role="button"):
     scope.get_by_role(role, name=name, exact=True).click()
+
+
+def sign_in(page, headers):
+    page.get_by_label("API key").fill(key_in(headers))
+    page.keyboard.press("Enter")
+    expect(page.locator(".sidebar")).to_be_visible()
+
+
+@contextmanager
+def held_uploads(page):
+    """No upload's bytes get through until the block ends."""
+    held = []
+    page.route(
+        "**/v1/uploads/*", lambda route: held.append(route) if route.request.method == "PATCH" else route.fallback()
+    )
+    yield held
+    page.unroute("**/v1/uploads/*")  # which lets them go
 
 
 def add_files(page, role, files):

@@ -35,6 +35,10 @@ def expect(status, response):
     return response.json() if response.content else None
 
 
+def key_in(headers):
+    return headers["Authorization"].removeprefix("Bearer ")
+
+
 def start(*command, data_dir, environment=None, **options):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SEQWARP_")}
     variables = inherited | {"SEQWARP_DATA_DIR": str(data_dir), "SEQWARP_SHARE_GPUS": "true"} | (environment or {})

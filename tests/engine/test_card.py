@@ -21,6 +21,7 @@ from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch
 from workers.engine.input.inflate import card, card_stream
 from workers.engine.input.inflate import host as compression
+from workers.engine.input.parse import plain_card
 from workers.engine.input.qualities import OffsetCheck
 from workers.engine.input.reader import Reader
 
@@ -33,6 +34,10 @@ def small_windows(monkeypatch):
     monkeypatch.setattr(card_stream, "LEAST_CARD_BYTES", 0)
     monkeypatch.setattr(card, "MIN_WINDOW_BYTES", 70_001)
     monkeypatch.setattr(card, "MAX_WINDOW_BYTES", 70_001)
+    monkeypatch.setattr(plain_card, "LEAST_CARD_BYTES", 0)
+    monkeypatch.setattr(plain_card, "MIN_PIECE_BYTES", 200_003)
+    monkeypatch.setattr(plain_card, "MAX_PIECE_BYTES", 200_003)
+    monkeypatch.setattr(plain_card, "_COPY_BYTES", 70_001)
 
 
 def inflated(device, file):
@@ -166,13 +171,14 @@ def test_the_host_takes_over_at_anything_irregular(device, cpu, tmp_path, conten
     if (text := gzips.by_zlib(content)) is None:
         assert "compressed data" in found
     else:
-        assert found == outcome(cpu, saved(tmp_path, "x", text))[0]
+        assert found == outcome(cpu, saved(tmp_path, "x", text))[0] == outcome(device, saved(tmp_path, "x", text))[0]
 
 
-def test_a_read_may_span_windows(device, cpu, tmp_path):
+@pytest.mark.parametrize("pack", [gzips.member, b"".join])
+def test_a_read_may_span_windows(device, cpu, tmp_path, pack):
     rng = random.Random(0)
     letters, qualities = (bytes(rng.choices(each, k=300_000)) for each in (b"ACGT", range(ord("!"), ord("S"))))
-    file = saved(tmp_path, "x", gzips.member([b"@long\n%s\n+\n%s\n" % (letters, qualities), READS[:LATE]]))
+    file = saved(tmp_path, "x", pack([b"@long\n%s\n+\n%s\n" % (letters, qualities), READS[:LATE]]))
     found, on_card = outcome(device, file)
     assert found == outcome(cpu, file)[0]
     assert on_card == (len(found[0]) if device.backend == "cuda" else 0)
@@ -214,7 +220,8 @@ def test_fuzzed_records_are_read_as_from_plain_text(device, cpu, tmp_path, reque
         for at in rng.sample(range(1, len(text)), rng.choice([0, 1, 1, 3])):
             text[at : at + rng.randrange(2)] = rng.choice([rng.randbytes(1), b"", *(b"%c" % c for c in b"\n\r @+.#A*")])
         alphabet = rng.choice(list(Alphabet))
-        found = outcome(device, saved(tmp_path, "x", gzips.member([text])), alphabet=alphabet)[0]
+        pack = rng.choice([gzips.member, b"".join])
+        found = outcome(device, saved(tmp_path, "x", pack([text])), alphabet=alphabet)[0]
         assert found == outcome(cpu, saved(tmp_path, "x", text), alphabet=alphabet)[0]
 
 
@@ -231,4 +238,4 @@ def test_jobs_give_the_same_from_gzip(device, cpu, tmp_path, kind, params):
         inputs |= {"signatures": [saved(tmp_path, "s", ">a\nACGTACGGT\n>b\nGGATCCAAT\n")]} if kind == "match" else {}
         return vars(run(kind, device, inputs, **params)) | {"progress": None}
 
-    assert result(device, gzips.member([READS], memory=5)) == result(cpu, READS)
+    assert result(device, gzips.member([READS], memory=5)) == result(cpu, READS) == result(device, READS)

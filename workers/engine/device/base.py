@@ -64,6 +64,9 @@ class Device(ABC):
     @abstractmethod
     def download(self, array: DeviceArray) -> NDArray[Any]: ...
 
+    def upload_into(self, source: NDArray[Any], target: DeviceArray) -> None:
+        target[...] = source
+
     def download_into(self, array: DeviceArray, out: NDArray[Any]) -> None:
         out[...] = array
 

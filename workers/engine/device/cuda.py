@@ -57,13 +57,13 @@ class CudaDevice(Device):
         if isinstance(array, cupy.ndarray):
             return array.copy() if array.data.ptr % _VECTOR_BYTES else array
         copy = cupy.empty(array.shape, array.dtype)
-        self._copy(array, copy)
+        self.upload_into(array, copy)
         return copy
 
     def upload_joined(self, pieces: list[Bytes], size: int) -> DeviceArray:
         joined, at = cupy.empty(size, np.uint8), 0
         for piece in pieces:
-            self._copy(piece, joined[at : at + len(piece)])
+            self.upload_into(piece, joined[at : at + len(piece)])
             at += len(piece)
         joined[at:].fill(0)
         return joined
@@ -87,7 +87,7 @@ class CudaDevice(Device):
         self._thread.done.synchronize()
         self._thread.sources = []
 
-    def _copy(self, source: NDArray[Any], target: DeviceArray) -> None:
+    def upload_into(self, source: NDArray[Any], target: DeviceArray) -> None:
         # The driver copies from pageable memory under a lock that other threads' launches wait for.
         if _DIRECT_BYTES < source.nbytes <= _STAGED_BYTES and not self.staging.owns(source):
             staged = self._stage(source)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from workers.engine.contract.job import Input
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled
+from workers.engine.device.jit import compiled, inlined
 
 TERMINATOR = 0
 _NEWLINE, _SPACE = b"\n "
@@ -154,17 +154,26 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
     )
 
 
+@inlined
+def name_span(headers: Bytes, offsets: Ints, record: int) -> tuple[int, int]:
+    """A record's name is the first word of its header."""
+    start, last = offsets[record], offsets[record + 1]
+    while start < last and headers[start] <= _SPACE:
+        start += 1
+    end = start
+    while end < last and headers[end] > _SPACE:
+        end += 1
+    return start, end
+
+
 @compiled
 def _copy_names(headers: Bytes, offsets: Ints, records: Ints, lines: Bytes) -> int:
     size = 0
     for record in records:
-        at, end = offsets[record], offsets[record + 1]
-        while at < end and headers[at] <= _SPACE:
-            at += 1
-        while at < end and headers[at] > _SPACE:
+        start, end = name_span(headers, offsets, record)
+        for at in range(start, end):
             lines[size] = headers[at]
             size += 1
-            at += 1
         lines[size] = _NEWLINE
         size += 1
     return size

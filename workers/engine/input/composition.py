@@ -18,7 +18,6 @@ from workers.engine.input.reader import Reader
 
 OPENING_RECORDS = 100
 OPENING_LETTERS = 100_000
-_CHUNK_BYTES = 64 << 10
 _PLAIN = list(b"ACGTUNacgtun")
 
 
@@ -63,7 +62,7 @@ def opening_lengths(file: Input, limits: Limits, device: Device) -> Ints:
 
 
 def _opening(file: Input, limits: Limits, device: Device) -> AbstractContextManager[Generator[Batch]]:
-    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, chunk_bytes=_CHUNK_BYTES)))
+    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, glance=True)))
 
 
 @compiled

@@ -5,9 +5,9 @@ from numpy import uint64
 
 from workers.engine.device.arrays import Bytes, Ints, Words
 from workers.engine.device.jit import compiled, inlined
-from workers.engine.input.batch import Batch, Headers
+from workers.engine.input.batch import Batch, Headers, name_span
 
-_SPACE, _LOWER_CASE = ord(" "), 0x20
+_LOWER_CASE = 0x20
 _ODD = uint64(0x9E3779B97F4A7C15)
 
 
@@ -38,13 +38,8 @@ def _hash(text: Bytes, fold: int) -> uint64:
 @compiled
 def _hash_names(headers: Bytes, offsets: Ints, hashes: Words) -> None:
     for record in range(len(hashes)):
-        start, end = offsets[record], offsets[record + 1]
-        while start < end and headers[start] <= _SPACE:
-            start += 1
-        stop = start
-        while stop < end and headers[stop] > _SPACE:
-            stop += 1
-        hashes[record] = _hash(headers[start:stop], 0)
+        start, end = name_span(headers, offsets, record)
+        hashes[record] = _hash(headers[start:end], 0)
 
 
 @compiled

@@ -20,19 +20,19 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints, Words
 from workers.engine.device.jit import compiled
 from workers.engine.input import cuda
-from workers.engine.input.batch import Batch
+from workers.engine.input.batch import Batch, name_span
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.reader import AnyBatch, Reader
 from workers.engine.input.stream import Group, RecordStream, in_step
 
 OPENING_RECORDS = 8
 """More than two, since single reads from SRA are named `.1`, `.2`, `.3`."""
-_OPENING_LETTERS, _OPENING_BYTES = 100_000, 16 << 10
+_OPENING_LETTERS = 100_000
 _SUFFIX = re.compile(rb"[/.][12]$")
 _SECOND_IN_CASAVA = re.compile(rb"\s*\S+\s+2:[NY]:")
 _SRA_MATE = re.compile(rb".*\.\d+\.[12]")
 _IF_NOT_MATES = "give them as the sequencer or a pair-aware trimmer wrote them, or set mates=none if they are not mates"
-_SPACE, _FNV_PRIME = ord(" "), uint64(0x100000001B3)
+_FNV_PRIME = uint64(0x100000001B3)
 
 
 class Layout(NamedTuple):
@@ -59,7 +59,7 @@ def opening_headers(batches: Iterable[Batch]) -> list[bytes]:
 
 def glance(reader: Reader) -> list[bytes]:
     """The file's `opening_headers`. Bare sequences have none, as all such files number their records alike."""
-    reader = replace(reader, chunk_bytes=_OPENING_BYTES, glance=True)
+    reader = replace(reader, glance=True)
     with closing(iter(reader)) as batches:
         headers = opening_headers(batches)
     return [] if reader.format == Format.BARE else headers
@@ -258,11 +258,8 @@ def _fragment_hashes(batch: Batch, suffix_length: int) -> Words:
 @compiled
 def _hash_fragments(headers: Bytes, offsets: Ints, suffix_length: int, hashes: Words) -> None:
     for record in range(len(hashes)):
-        start, end = offsets[record], offsets[record + 1]
-        while start < end and headers[start] <= _SPACE:
-            start += 1
+        start, end = name_span(headers, offsets, record)
         total = uint64(0)
-        while start + suffix_length < end and headers[start + suffix_length] > _SPACE:
-            total = (total ^ uint64(headers[start])) * _FNV_PRIME
-            start += 1
+        for at in range(start, end - suffix_length):
+            total = (total ^ uint64(headers[at])) * _FNV_PRIME
         hashes[record] = total

@@ -5,7 +5,8 @@
       │              ▼                        ▼
       └────▶ inflate on the host ──▶ parse on the host ─────────────────────────────▶ Batch
 
-The card takes the regular case. Whatever else a file holds, the host's one grammar decides, and words every error.
+Large plain FASTQ is copied to the card's parser as it is. The card takes the regular case.
+Whatever else a file holds, the host's one grammar decides, and words every error.
 BAM and flat files are transcoded for it, between the inflater and the parser.
 """
 
@@ -27,7 +28,7 @@ from workers.engine.input.copies import CopyCheck
 from workers.engine.input.inflate import bombs, card
 from workers.engine.input.inflate.card_stream import CardStream, suits_card
 from workers.engine.input.inflate.host import Inflated, Stream, check_end_marker, inflate, inflate_small
-from workers.engine.input.parse import assembly, chunks
+from workers.engine.input.parse import assembly, chunks, plain_card
 from workers.engine.input.parse.bam import Bam
 from workers.engine.input.parse.bare import ADD_HEADERS, WrapCheck
 from workers.engine.input.parse.cuda import RECORD_LINES, DeviceBatch, DeviceParser
@@ -40,6 +41,7 @@ from workers.engine.input.qualities import OffsetCheck
 
 AnyBatch: TypeAlias = Batch | DeviceBatch
 _TRANSCODERS: dict[Format, type[Transcoder]] = {Format.BAM: Bam, Format.GENBANK: GenBank, Format.EMBL: Embl}
+_GLANCE_BYTES = 64 << 10
 _LONGEST_READ_BYTES = 16 << 20
 """Less text that gives the card no record may be the start of one. Nanopore reads reach half of this."""
 
@@ -58,9 +60,8 @@ class Reader:
     copies: CopyCheck | None = None
     chunk_bytes: int | None = None
     """By default, as large as keeps all threads busy. Given, only the host reads."""
-    host_only: bool = False
     glance: bool = False
-    """Only the first records are wanted, so no threads inflate ahead."""
+    """Only the first records are wanted, so one thread of the host reads a little at a time."""
     inflated: Inflated | list[card.Piece] | None = None
     """The file's text, if that is at hand."""
 
@@ -113,9 +114,13 @@ class Reader:
         inflated, self.inflated = self.inflated, None
         if isinstance(inflated, Inflated):
             yield from self._on_host(file, inflated, len(inflated.text))
+        elif on_device and plain_card.suits_card(file, self.device):
+            bombs.check_size(os.fstat(file.fileno()).st_size, self.limits)
+            with closing(plain_card.pieces(file, self.device)) as pieces:
+                yield from self._on_card(file, CardStream(file, self.device, pieces))
+            yield from self._on_host(file, None)
         elif not self._suits_card(file):
-            with inflate(file, 1 if self.glance else self.device.threads) as stream:
-                yield from self._on_host(file, stream)
+            yield from self._without_card(file)
         else:
             try:
                 pieces = (piece for piece in inflated) if inflated else card.inflate(file, self.device)
@@ -124,8 +129,12 @@ class Reader:
                     yield from self._on_host(file, stream)
             except InputError:
                 # Of a corrupt file's several faults, report the one that the host comes to first.
-                deque(replace(self, host_only=True, qualities=None)._parse(file, on_device=False), maxlen=0)
+                deque(replace(self, qualities=None)._without_card(file), maxlen=0)
                 raise
+
+    def _without_card(self, file: BinaryIO) -> Iterator[Batch]:
+        with inflate(file, 1 if self.glance else self.device.threads) as stream:
+            yield from self._on_host(file, stream)
 
     def _on_card(self, file: BinaryIO, stream: CardStream) -> Iterator[DeviceBatch]:
         """The records up to the first piece that is not regular. The rest stays in the stream."""
@@ -152,13 +161,16 @@ class Reader:
                 self._warn(doubt)
         else:
             bombs.check_size(size, self.limits)
-            text = chunks.PlainText(file, size, buffers)
+            text = chunks.PlainText(
+                file, size, buffers, Opening(self.format, self._text_bytes) if self.records else None
+            )
         if transcoder := self._transcoder(file, text):
             text = chunks.InflatedText(transcoder, buffers, Opening(transcoder.format, 0))
         self.format = text.format
         keep_qualities = self.qualities is not None and self.format == Format.FASTQ
         parser = Parser(self.format, self.alphabet, self.gaps, keep_qualities, self.limits, device)
         chunk_bytes = self.chunk_bytes or chunks.chunk_bytes_for(text_bytes or size, self.format, device.threads)
+        chunk_bytes = min(chunk_bytes, _GLANCE_BYTES) if self.glance else chunk_bytes
 
         def count(chunk: chunks.Chunk, fragment: Fragment) -> Fragment:
             self._advance(file, chunk.size, chunk.position)
@@ -181,7 +193,7 @@ class Reader:
         return _TRANSCODERS[text.format](text, self.limits, self.qualities is not None, check_size)
 
     def _suits_card(self, file: BinaryIO) -> bool:
-        return not (self.host_only or self.chunk_bytes) and suits_card(file, self.device)
+        return not (self.glance or self.chunk_bytes) and suits_card(file, self.device)
 
     def _advance(self, file: BinaryIO, text_bytes: int, position: int) -> None:
         self._text_bytes, self.position = self._text_bytes + text_bytes, max(self.position, position)

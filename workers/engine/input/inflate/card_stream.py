@@ -1,4 +1,4 @@
-"""A gzip file's text from a GPU, for a parser there or on the host."""
+"""A file's text on a GPU, for a parser there or on the host."""
 
 import os
 from collections import deque

@@ -46,12 +46,19 @@ class Chunk:
 Loader = Callable[[], Chunk]
 
 
+def read_into(text: Bytes, fd: int, start: int) -> Bytes:
+    if os.preadv(fd, [text.data], start) < len(text):
+        raise InputError("the file shrank while it was read")
+    return text
+
+
 class PlainText:
     """An uncompressed file. Each thread finds its own chunk's cuts and reads it."""
 
-    def __init__(self, file: BinaryIO, size: int, buffers: BufferPool) -> None:
+    def __init__(self, file: BinaryIO, size: int, buffers: BufferPool, opening: Opening | None = None) -> None:
+        """`opening` is for a file whose start has been read."""
         self._fd, self._size, self._buffers = file.fileno(), size, buffers
-        self.opening = sniff(os.pread(self._fd, HEAD_BYTES, 0))
+        self.opening = opening or sniff(os.pread(self._fd, HEAD_BYTES, 0))
         self.format, self._start = self.opening.format, self.opening.start
         self._at = self._start
 
@@ -84,10 +91,7 @@ class PlainText:
         return mark, False
 
     def _read(self, start: int, end: int, buffer: Bytes) -> Bytes:
-        text = buffer[: end - start]
-        if os.preadv(self._fd, [text.data], start) < len(text):
-            raise InputError("the file shrank while it was read")
-        return text
+        return read_into(buffer[: end - start], self._fd, start)
 
 
 class InflatedText:

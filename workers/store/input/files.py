@@ -13,7 +13,7 @@ from typing import BinaryIO
 import redis
 
 from workers.store.backends.blobs import Blobs
-from workers.store.backends.database import Page, Transaction, key, load, load_all, page, texts, transact
+from workers.store.backends.database import Page, Transaction, key, load, load_all, page, scan, texts, transact
 from workers.store.errors import ConflictError, DamagedError, no_such
 from workers.store.input import integrity
 from workers.store.input.imports import InPlace
@@ -26,9 +26,15 @@ from workers.store.work.jobs import file_index
 _record = partial(key, "file")  # id: JSON
 _needed_by = partial(key, "file-jobs")  # id: set of unfinished jobs
 _index = partial(key, "files")  # project: index of ids
+_size_index = partial(key, "files-by-size")  # project: index of sizes, each followed by its id
 _blob_of = partial(key, "content")  # project, digest: blob name
 _copies = partial(key, "content-files")  # project, digest: set of ids
 _DISCARD_AT_ONCE = 100
+_SIZE_DIGITS = 16
+
+
+def _by_size(file: FileRecord) -> str:
+    return f"{file.size:0{_SIZE_DIGITS}x}{file.id}"
 
 
 class Files:
@@ -77,6 +83,7 @@ class Files:
                 tx.writes.sadd(_copies(project, new.sha256), file.id)
             tx.writes.set(_record(file.id), file.model_dump_json())
             tx.writes.zadd(_index(project), {file.id: 0})
+            tx.writes.zadd(_size_index(project), {_by_size(file): 0})
             files.append(file)
         return files
 
@@ -117,6 +124,26 @@ class Files:
     def page(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
         return Page(load_all(self._redis, FileRecord, [*map(_record, ids)]), following)
+
+    def page_by_size(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
+        """Largest first."""
+        entries, following = page(self._redis, [_size_index(project)], cursor, limit)
+        return Page(load_all(self._redis, FileRecord, [_record(each[_SIZE_DIGITS:]) for each in entries]), following)
+
+    def index_sizes(self) -> None:
+        """Format 1 had no such index."""
+        for names in scan(self._redis, _record("*")):
+            with self._redis.pipeline() as writes:
+                for file in load_all(self._redis, FileRecord, names):
+                    writes.zadd(_size_index(file.project), {_by_size(file): 0})
+                writes.execute()
+
+    def count_copies(self, files: Sequence[FileRecord]) -> list[int]:
+        """For each, the files that share its stored content, itself included. One in place has none stored."""
+        with self._redis.pipeline(transaction=False) as reads:
+            for file in files:
+                reads.scard(_copies(file.project, str(file.sha256)))
+            return [copies if file.blob else 0 for file, copies in zip(files, reads.execute(), strict=True)]
 
     def stored_before(self, timestamp: float) -> list[str]:
         """Of all projects. An id dates from the start of its upload, which can be days earlier."""
@@ -168,6 +195,7 @@ class Files:
                 raise ConflictError(f"the file {file.name!r} is needed by the unfinished job {job_id}")
             tx.writes.delete(_record(file.id))
             tx.writes.zrem(_index(file.project), file.id)
+            tx.writes.zrem(_size_index(file.project), _by_size(file))
             if file.blob and file.sha256:
                 by_content[file.project, file.sha256, file.blob].append(file.id)
         for (project, sha256, blob), ids in by_content.items():

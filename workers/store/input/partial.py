@@ -12,7 +12,7 @@ import redis
 
 from workers.store.access.audit import Audit
 from workers.store.backends.blobs import Blobs
-from workers.store.backends.database import Transaction, key, load, transact
+from workers.store.backends.database import Page, Transaction, key, load, load_all, transact
 from workers.store.backends.directory import FILES, PARTIAL
 from workers.store.errors import ConflictError, NotFoundError, no_such
 from workers.store.input.files import Files
@@ -59,6 +59,16 @@ class PartialFiles:
                 self._digests.pop(upload_id, None)
                 return record.model_copy(update={"offset": size, "writer": None})
         return record
+
+    def page(self, project: str, cursor: str | None, limit: int) -> Page[tuple[PartialFile, float]]:
+        """Newest first, each with the time at which it was last added to. They expire, so they are few."""
+        drafts = sorted((path.name for path in self._blobs.path(PARTIAL).iterdir()), reverse=True)
+        names, found = [_record(id_) for id_ in drafts if not cursor or id_ < cursor], []
+        for record in load_all(self._redis, PartialFile, names):
+            with suppress(FileNotFoundError):
+                if record.project == project:
+                    found.append((record, self._blobs.path(_draft(record.id)).stat().st_mtime))
+        return Page(found[:limit], found[limit - 1][0].id if len(found) > limit else None)
 
     def resume(self, record: PartialFile, offset: int) -> "Resumed":
         """Take over from any earlier request, whose connection may be dead without the server knowing."""

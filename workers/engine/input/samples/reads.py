@@ -1,7 +1,7 @@
 """Which files hold each sample's reads. Nothing is guessed: what is missing or ambiguous is named."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -105,16 +105,17 @@ def _check_pooling(sample: Sample, sheet: Sheet) -> list[str]:
     return notes
 
 
-def _about_samples(assignment: Assignment) -> Iterable[str]:
-    ids = [sample.id for sample in assignment.sheet.samples]
-    if fileless := [id_ for id_, files in assignment.files.items() if not files]:
+def about_files(has_files: Mapping[str, bool], notes: Mapping[str, Sequence[str]]) -> Iterable[str]:
+    """Warnings about samples' files. Both are by sample id."""
+    if fileless := [id_ for id_, has in has_files.items() if not has]:
         yield f"these samples have no file, so they have no reads and are not negative: {listed(fileless)}"
-    if noted := [
-        f"{id_!r} ({', '.join(notes)})"
-        for id_ in ids
-        if (notes := assignment.notes.get(id_)) and assignment.files.get(id_)
-    ]:
+    if noted := [f"{id_!r} ({', '.join(notes[id_])})" for id_, has in has_files.items() if has and notes.get(id_)]:
         yield f"check these samples: {listed(noted)}"
+
+
+def _about_samples(assignment: Assignment) -> Iterable[str]:
+    yield from about_files({id_: bool(files) for id_, files in assignment.files.items()}, assignment.notes)
+    ids = [sample.id for sample in assignment.sheet.samples]
     spellings = Counter(map(str.casefold, ids))
     if alike := [id_ for id_ in ids if spellings[id_.casefold()] > 1]:
         yield f"these are taken as separate samples, but differ only in case: {listed(alike)}"

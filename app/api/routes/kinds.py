@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends
 
 from app.api.context import authenticate
 from app.api.schemas import Page
-from workers.engine.contract.spec import Kind, Role, Survey, Table
+from workers.engine.contract.spec import Kind, Question, Role, Survey, Table
 from workers.engine.kinds import KINDS
+from workers.engine.kinds.questions import QUESTIONS
 from workers.engine.output.renderings import format_names
 from workers.store.errors import NotFoundError
 from workers.store.records import Model
@@ -30,6 +31,8 @@ class KindInfo(Model):
     name: str
     purpose: str
     uses: str
+    questions: list[Question]
+    """Some that it answers, each with the parameters that do so."""
     roles: tuple[Role, ...]
     params: dict[str, Any]
     """A JSON Schema."""
@@ -60,6 +63,7 @@ class KindInfo(Model):
             name=kind.name,
             purpose=kind.purpose,
             uses=kind.uses,
+            questions=[question for question in QUESTIONS if question.kind == kind.name],
             roles=kind.roles,
             params=kind.params.model_json_schema(),
             main_params=kind.main_params,

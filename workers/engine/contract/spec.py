@@ -1,7 +1,7 @@
 """How a job kind describes itself. Routes, schemas, flags and forms all derive from these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
@@ -55,6 +55,8 @@ class Role:
     description: str
     optional: bool = False
     """If so, a job that has no file for it lacks it among its inputs. The first role never is."""
+    takes: Literal["dna", "panel", "sequences"] = "sequences"
+    """How a preview reads its files: as DNA, as DNA that may also be a table of oligos, or as DNA or protein."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,16 @@ class Example:
     maker: str
     """`module:function`, which gives `synthetic.Files`."""
     params: Params
+
+
+@dataclass(frozen=True)
+class Question:
+    """What someone may want to know, in their words, and the job that tells them."""
+
+    text: str
+    kind: str
+    params: Mapping[str, object] = field(default_factory=dict)
+    """Those that differ from the defaults."""
 
 
 @dataclass(frozen=True)

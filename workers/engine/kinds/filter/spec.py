@@ -78,8 +78,8 @@ FILTER = Kind(
     purpose="Remove or keep reads by a reference's k-mers",
     uses="Get your reads back without the host, PhiX or rRNA, or pull out those of one organism.",
     roles=(
-        Role("reads", "Short or long reads; mates in two files, or interleaved"),
-        Role("references", "Genomes or other DNA, such as the host's"),
+        Role("reads", "Short or long reads; mates in two files, or interleaved", takes="dna"),
+        Role("references", "Genomes or other DNA, such as the host's", takes="dna"),
     ),
     params=FilterParams,
     summary=FilterSummary,

@@ -71,7 +71,7 @@ SCREEN = Kind(
     purpose="Find which genes or genomes a sample has",
     uses="Find resistance genes, virulence genes or viruses in an assembly or in reads, and name their alleles.",
     roles=(
-        Role("samples", "One sample: an assembly, or short or long reads"),
+        Role("samples", "One sample: an assembly, or short or long reads", takes="dna"),
         Role("references", "Genes or small genomes to look for, such as ResFinder: DNA or, for an assembly, protein"),
     ),
     params=ScreenParams,

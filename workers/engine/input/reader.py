@@ -161,9 +161,8 @@ class Reader:
                 self._warn(doubt)
         else:
             bombs.check_size(size, self.limits)
-            text = chunks.PlainText(
-                file, size, buffers, Opening(self.format, self._text_bytes) if self.records else None
-            )
+            resumed = Opening(self.format, self._text_bytes) if self.records else None
+            text = chunks.PlainText(file, size, buffers, resumed)
         if transcoder := self._transcoder(file, text):
             text = chunks.InflatedText(transcoder, buffers, Opening(transcoder.format, 0))
         self.format = text.format

@@ -275,6 +275,8 @@ def test_blocks_groups_and_room_change_nothing(device, cpu, tmp_path, monkeypatc
     monkeypatch.setattr(seeds, "BLOCK_BASES", 2048)
     monkeypatch.setattr(genomes, "GROUP_BASES", 1)
     monkeypatch.setattr(segments, "_LEAST_THINNED", 10)
+    monkeypatch.setattr(segments, "_FEW_SEGMENTS", 3)
+    monkeypatch.setattr(segments, "_LEAST_SORTED_SEEDS", 0)
     monkeypatch.setattr(device.kernels(seeds.__package__), "TASK_HITS", 3200)
     monkeypatch.setattr(device.kernels(gapped.__package__), "tiles_at_once", lambda _: 3)
     with chunk_size(1000), patch.object(type(device), "resident_bytes", 0):
@@ -394,8 +396,7 @@ def test_the_bound_on_seeds_leaves_no_query_without_an_alignment(device, tmp_pat
 def test_a_second_job_reuses_the_table(device, tmp_path):
     queries, targets = relatives(random.Random(9), 1000)
     first = compare(device, tmp_path, queries, targets, "same", gapped=False)
-    with patch.object(seeds, "_count", side_effect=AssertionError), patch.object(segments, "build_table") as built:
-        built.return_value = 0, None, []
+    with patch.object(seeds, "_count", side_effect=AssertionError):
         compare(device, tmp_path, queries, ["unread, so no error"], "same")
     assert compare(device, tmp_path, queries, ["unread"], "same", gapped=False).alignments == first.alignments
     assert compare(device, tmp_path, queries, ["ACGT"], "same", step=2).alignments == []

@@ -187,8 +187,9 @@ def test_groups_and_shards_change_nothing(device, cpu, tmp_path, report):
     assert [row["file"] for row in whole[0]["genomes"]] == ["i0", "i1", "i2", "i3", "i4", "i5", "i0|2"]
     assert in_shards(job, device, 4) == whole
     for size in (1, 5000, 20_000):
-        with patch.object(genomes, "GROUP_BASES", size):
+        with patch.object(genomes, "GROUP_BASES", size):  # with report=best, these groups run side by side
             assert collected(lambda emit: execute(job, device, emit)) == whole
+            assert in_shards(job, device, 2) == whole
 
 
 @pytest.mark.parametrize("old", [0, 1, 2])

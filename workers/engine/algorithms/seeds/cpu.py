@@ -32,6 +32,11 @@ def mark_seeds(device: Device, planes: Words32, starts: Ints, seed: Seed, step: 
     loops.mark_seeds(planes, starts, seed.span, step)
 
 
+def list_seeds(device: Device, planes: Words32, room: int) -> Words32:
+    positions = np.empty(room, np.uint32)
+    return positions[: loops.list_seeds(planes, positions)]
+
+
 def count_seeds(device: Device, planes: Words32, seed: Seed, counts: Words32) -> None:
     loops.count_seeds(planes, seed, np.empty(WORD_BASES, np.int64), counts)
 

@@ -40,6 +40,12 @@ def mark_seeds(device: Device, planes: DeviceArray, starts: DeviceArray, seed: S
     _at_each_position("mark_seeds", planes, starts=starts, strands=len(starts), span=seed.span, step=step)
 
 
+def list_seeds(device: Device, planes: DeviceArray, room: int) -> DeviceArray:
+    positions, count = device.xp.empty(room, np.uint32), device.xp.zeros(1, np.uint32)
+    _INDEX.launch("list_seeds", len(planes) - 1, planes=planes, rows=len(planes) - 1, positions=positions, count=count)
+    return positions[: int(device.download(count)[0])]
+
+
 def count_seeds(device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray) -> None:
     _at_each_position("count_seeds", planes, **seed._asdict(), counts=counts)
 

@@ -47,6 +47,15 @@ KERNEL mark_seeds(u32* planes, i64 rows, const i64* __restrict__ starts, i64 str
     set_seeds(planes, is_seed);
 }
 
+// Here a thread has a whole row. A warp's seeds stay together, so that they share their reads of the query later.
+KERNEL list_seeds(const u32* __restrict__ planes, i64 rows, u32* __restrict__ positions, u32* count) {
+    u32 seeds = thread_index() < rows ? planes[thread_index() * PLANES + SEEDS] : 0;
+    const u32 so_far = warp_running_sum<u32>(__popc(seeds));
+    const u32 first = lane_index() == WARP_LANES - 1 && so_far ? atomicAdd(count, so_far) : 0;
+    u32 at = __shfl_sync(WHOLE_WARP, first, WARP_LANES - 1) + so_far - __popc(seeds);
+    for (; seeds; seeds &= seeds - 1) positions[at++] = thread_index() * WORD_BASES + __ffs(seeds) - 1;
+}
+
 // Or -1, if no seed starts here.
 __device__ inline int own_bucket(const u32* planes, const Seed& seed) {
     const Bases bases = own_bases(planes);

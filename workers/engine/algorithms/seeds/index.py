@@ -38,9 +38,12 @@ def blocks(device: Device, genome: Genome) -> Iterator[tuple[int, DeviceArray]]:
         yield row * WORD_BASES, genome.planes[row : row + rows + 1]
 
 
-def build_table(device: Device, first: int, planes: DeviceArray, seed: Seed) -> SeedTable:
+def build_table(
+    device: Device, first: int, planes: DeviceArray, seed: Seed, counts: DeviceArray | None = None
+) -> SeedTable:
+    """If the block's `counts` are known, they become the table's bounds."""
     kernels: Kernels = device.kernels(__package__)
-    bounds = _count(device, planes, seed)
+    bounds = _count(device, planes, seed) if counts is None else counts
     device.xp.cumsum(bounds, dtype=np.uint32, out=bounds)
     positions = device.xp.empty(int(bounds[-1]), np.uint32)
     kernels.scatter_seeds(device, planes, seed, bounds, positions)
@@ -94,20 +97,21 @@ class Index:
         seed, own_blocks = make_seed(params.pattern, genome), list(blocks(device, genome))
         mark_seeds(device, genome, seed, params.step)
         # Over all blocks, so that what is skipped does not depend on their size.
-        counts = device.xp.zeros((1 << seed.bucket_bits) + 1, np.min_scalar_type(max(len(genome.codes), 1 << 16)))
-        for _, planes in own_blocks:
+        counts = _count(device, own_blocks[0][1], seed)
+        for _, planes in own_blocks[1:]:
+            counts = counts.astype(np.min_scalar_type(max(len(genome.codes), 1 << 16)), copy=False)
             counts += _count(device, planes, seed)
         seeds = int(counts.sum())
         least = max(MOST_COPIES // params.step, LEAST_MAX_COUNT)
-        most = params.max_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight)
-        is_common, skipped = counts > most, 0
-        if is_common.any():
-            skipped = _skip_common_seeds(device, genome.planes, seed, is_common.view(np.uint8))
+        most, skipped = params.max_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight), 0
+        if seeds > most and int(counts.max()) > most:
+            skipped = _skip_common_seeds(device, genome.planes, seed, (counts > most).view(np.uint8))
         fits = (
             genome.nbytes + 4 * (seeds + (len(own_blocks) + 2 * bool(skipped)) * len(counts)) <= device.resident_bytes
         )
-        held = [build_table(device, *block, seed) for block in own_blocks] if fits else None
-        return cls(genome, params, seed, most, skipped, held, counts if skipped else counts[:0].copy())
+        known = counts if len(own_blocks) == 1 and not skipped else None
+        held = [build_table(device, *block, seed, known) for block in own_blocks] if fits else None
+        return cls(genome, params, seed, most, skipped, held, counts if skipped else np.empty(0, np.uint32))
 
     @property
     def nbytes(self) -> int:

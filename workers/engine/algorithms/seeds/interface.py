@@ -62,8 +62,11 @@ class Kernels(Protocol):
     def mark_seeds(self, device: Device, planes: DeviceArray, starts: DeviceArray, seed: Seed, step: int) -> None:
         """Those with no barred base, at a multiple of `step` from their strand's start."""
 
+    def list_seeds(self, device: Device, planes: DeviceArray, room: int) -> DeviceArray:
+        """Where they start, in no order: `room` at most. Here and below, `planes` are a block's rows and one more."""
+
     def count_seeds(self, device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray) -> None:
-        """Add to each bucket's count. Here and below, `planes` are a block's rows and one more."""
+        """Add to each bucket's count."""
 
     def unmark_seeds(self, device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> None:
         """Those whose bucket has a 1 there."""

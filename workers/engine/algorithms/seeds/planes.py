@@ -62,17 +62,28 @@ def pack(codes: Bytes, planes: Words32) -> None:
 
 @compiled
 def mark_seeds(planes: Words32, starts: Ints, span: int, step: int) -> None:
-    strand = 0
+    """Strands start at whole rows."""
+    strand, in_step = 0, 0
+    for bit in range(0, WORD_BASES, step):
+        in_step |= 1 << bit
     for row in range(len(planes) - 1):
         barred, seeds = two_rows(planes, BARRED, row), WHOLE_WORD
         for place in range(span if barred != -1 else 1):
             seeds &= ~(barred >> place)
-        for bit in range(WORD_BASES if seeds and step > 1 else 0):
-            position = row * WORD_BASES + bit
-            while strand + 1 < len(starts) and starts[strand + 1] <= position:
-                strand += 1
-            seeds &= ~(int64((position - starts[strand]) % step != 0) << bit)
-        planes[row, SEEDS] = seeds
+        while strand + 1 < len(starts) and starts[strand + 1] <= row * WORD_BASES:
+            strand += 1
+        planes[row, SEEDS] = seeds & in_step << min((starts[strand] - row * WORD_BASES) % step, WORD_BASES)
+
+
+@compiled
+def list_seeds(planes: Words32, positions: Words32) -> int:
+    count = 0
+    for row in range(len(planes) - 1):
+        seeds = int64(planes[row, SEEDS])
+        while seeds:
+            positions[count] = row * WORD_BASES + count_bits(~seeds & seeds - 1)
+            count, seeds = count + 1, seeds & seeds - 1
+    return count
 
 
 @inlined

@@ -18,12 +18,13 @@ from workers.engine.algorithms.seeds.interface import (
     SCORE,
     SEGMENT_COLUMNS,
     TARGET,
+    WORD_BASES,
     Kernels,
     SeedTable,
 )
 from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.contract.progress import Progress
-from workers.engine.device import Device
+from workers.engine.device import Device, open_device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.ordering import device_order, ranks_among_equals
 
@@ -32,6 +33,11 @@ ENTROPY_MATCHES = 20
 HITS_PER_SEGMENT = 32
 """A call has room for this share of its hits, unless they are repeats."""
 _LEAST_THINNED = 1 << 20
+_LEAST_SORTED_SEEDS, _MOST_SORTED_STEP = 1 << 18, 8
+"""Seeds that are few, or far apart, seldom share a bucket."""
+_FEW_SEGMENTS = 1 << 12
+_HOST = open_device("cpu", threads=1)
+"""Has that few, since a GPU's launches would take longer than the work."""
 _ROUNDING = 1e-6
 """So that a score which is a whole number in theory is not truncated to the one below."""
 
@@ -44,9 +50,12 @@ class SegmentFinder:
     query: Genome
     windows: Windows
 
-    def find(self, progress: Progress) -> Ints:
-        """Runs with their scores, the best first. `Windows.admit` has yet to bound their depth."""
-        segments = self.probe(1, progress)
+    def find(self, progress: Progress, step: int = 1) -> Ints:
+        """Runs with their scores, the best first, from the query's seeds at every `step` positions.
+
+        `Windows.admit` has yet to bound their depth.
+        """
+        segments = self.probe(step, progress)
         if not self.index.skipped:
             return segments
         has_segments = np.zeros(len(self.query.names), np.bool_)
@@ -54,22 +63,23 @@ class SegmentFinder:
         if not (sample := sample_copies(self.device, self.index, self.query, has_segments)):
             return segments
         again = replace(self, rules=self.rules._replace(transitions=False), index=sample[0], query=sample[1])
-        parts = chain([self.device.upload(segments)], again._search(lambda _: None))
-        return self.device.download(self._thin(self._gather(parts)))
+        return self._ranked(chain([segments], again._search(1, lambda _: None)))
 
     def probe(self, step: int, progress: Progress) -> Ints:
-        """The same, from only the query's seeds at every `step` positions that the index has."""
+        """The same, with no second chance for a record whose seeds the index has skipped."""
         mark_seeds(self.device, self.query, self.index.seed, step)
-        return self.device.download(self._thin(self._gather(self._search(progress))))
+        return self._ranked(self._search(step, progress))
 
-    def _search(self, progress: Progress) -> Iterator[DeviceArray]:
+    def _search(self, step: int, progress: Progress) -> Iterator[DeviceArray]:
         device, seed = self.device, make_seed(self.index.params.pattern, self.query)
         kernels: Kernels = device.kernels(__package__)
         query_blocks = list(blocks(device, self.query))
         passes, done = len(query_blocks) * sum(1 for _ in blocks(device, self.index.genome)), 0
-        for block in query_blocks:
-            # In order of their buckets, neighbouring seeds meet the same stretches of the target.
-            first, _, positions = build_table(device, *block, seed)
+        for first, planes in query_blocks:
+            if len(planes) * WORD_BASES // step < _LEAST_SORTED_SEEDS or step > _MOST_SORTED_STEP:
+                positions = kernels.list_seeds(device, planes, len(planes) * -(-WORD_BASES // step))
+            else:  # in order of their buckets, neighbouring seeds meet the same stretches of the target
+                positions = build_table(device, first, planes, seed).positions
             for table in self.index.tables(device) if len(positions) else ():
                 variants = 1 + seed.weight * self.rules.transitions
                 hits_each = 1 + variants * len(table.positions) / len(table.bounds)
@@ -89,22 +99,34 @@ class SegmentFinder:
             self.rules, max(room, least_room),
         )  # fmt: skip
         if not isinstance(found, int):
-            return apply_entropy(device, found, self.rules.min_score)
+            found = device.download(found) if len(found) < _FEW_SEGMENTS else found
+            return apply_entropy(self._holder(found), found, self.rules.min_score)
         if len(positions) == 1:
             return self._extend(table, first, positions, found)
         parts = device.xp.array_split(positions, min(found // room + 2, len(positions)))
         return self._gather(self._extend(table, first, part) for part in parts)
 
+    def _holder(self, segments: DeviceArray) -> Device:
+        return self.device if isinstance(segments, self.device.xp.ndarray) else _HOST
+
+    def _ranked(self, parts: Iterable[DeviceArray]) -> Ints:
+        ranked = self._thin(self._gather(parts))
+        return self._holder(ranked).download(ranked)
+
     def _gather(self, parts: Iterable[DeviceArray]) -> DeviceArray:
         """Join them, and thin them out whenever they have doubled."""
-        xp = self.device.xp
-        held, count, most = [xp.empty((0, BASE_MATCHES), np.int64)], 0, _LEAST_THINNED
+        held, count, most = [np.empty((0, BASE_MATCHES), np.int64)], 0, _LEAST_THINNED
         for part in parts:
             held.append(part)
             if (count := count + len(part)) > most:
-                held = [self._thin(xp.concatenate(held))]
+                held = [self._thin(self._joined(held))]
                 count, most = len(held[0]), 2 * len(held[0]) + _LEAST_THINNED
-        joined = xp.concatenate(held)
+        return self._joined(held)
+
+    def _joined(self, parts: list[DeviceArray]) -> DeviceArray:
+        if sum(map(len, parts)) < _FEW_SEGMENTS:
+            return np.concatenate([self._holder(part).download(part) for part in parts])
+        joined = self.device.xp.concatenate([self.device.upload(part) for part in parts if len(part)])
         self.device.synchronize()  # before other threads get the parts' memory back
         return joined
 
@@ -112,10 +134,12 @@ class SegmentFinder:
         """Ranked, each once, and only the best of each window and bin. Thinning some first changes nothing."""
         if not len(segments):
             return segments
-        device, xp, most = self.device, self.device.xp, self.windows.most_segments
-        keys = -segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH]
+        device, most = self._holder(segments), self.windows.most_segments
+        xp, keys = device.xp, (-segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH])
         ranked = segments.take(device_order(xp, *keys), axis=0)
         ranked = xp.concatenate([ranked[:1], ranked[1:][(ranked[1:] != ranked[:-1]).any(axis=1)]])
+        if len(ranked) <= most:
+            return ranked
         places = middles(ranked)
         windows = device.upload(self.windows.starts).searchsorted(places, "right")
         if int(xp.bincount(windows).max()) <= most:

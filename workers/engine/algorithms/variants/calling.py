@@ -6,13 +6,12 @@ of both genomes, which are then simply unaligned, or if an unknown base is in it
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.columns import MISMATCHES, differences, is_match, tally
+from workers.engine.algorithms.seeds.columns import MISMATCHES, is_match, tally
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import UNKNOWN
@@ -23,13 +22,6 @@ from workers.engine.device.jit import compiled, inlined
 END_MATCHES, RECORD_END_MATCHES = 16, 4
 """That an alignment must end with; or that may follow one more SNP, if they take it to the very end of a record."""
 UNKNOWN_DISTANCE = 8
-
-
-class Variants(NamedTuple):
-    pairs: Ints
-    """Each one's `TARGET` and `QUERY`. An indel's are those of the pair before it."""
-    gaps: Ints
-    """The bases of each side that follow, unpaired."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +52,6 @@ class Calls:
     def counts(self) -> Ints:
         """A row for each run: its SNPs, and the indels before it."""
         return np.stack([self.tallies[:, MISMATCHES], self.gaps[:, TARGET] + self.gaps[:, QUERY] > 0], axis=1)
-
-    def spell(self, device: Device) -> tuple[Variants, Ints]:
-        """The variants, and the pairs that have an unknown base."""
-        owners, offsets = differences(device, self.target, self.query, self.runs, self.tallies)
-        pairs = self.runs.take(owners, axis=0)[:, :LENGTH] + offsets[:, None]
-        is_unknown = (self.target.codes[pairs[:, TARGET]] | self.query.codes[pairs[:, QUERY]]) & UNKNOWN != 0
-        snps, indels = pairs.compress(~is_unknown, axis=0), np.flatnonzero(self.counts[:, 1])
-        anchors = self.runs[indels, :LENGTH] - self.gaps[indels] - 1
-        variants = Variants(np.concatenate([snps, anchors]), np.concatenate([np.zeros_like(snps), self.gaps[indels]]))
-        return variants, pairs[is_unknown]
 
 
 @compiled

@@ -1,16 +1,19 @@
 """SNP distances: of the reference's positions that two genomes both cover, those at which their bases differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
 
 BASE_BITS = 2
 _FAR = 1 << 62
+_TASK_PAIRS = 256
 
 
 class Genotype(NamedTuple):
@@ -20,17 +23,19 @@ class Genotype(NamedTuple):
     """The start and the end of each span, in order."""
 
 
-def distances(device: Device, genotypes: Sequence[Genotype]) -> Iterator[Ints]:
-    """For each genome in turn, two rows, with the SNPs and the positions compared between it and each later one."""
+def distances(device: Device, genotypes: Sequence[Genotype]) -> Ints:
+    """Two rows, the SNPs and the positions compared, with a column for each genome and each later one."""
     snps, snp_firsts = _end_to_end([each.snps for each in genotypes])
     covered, covered_firsts = _end_to_end([each.covered for each in genotypes])
 
-    def row(first: int) -> Ints:
+    def with_later(first: int) -> Ints:
         found = np.empty((2, len(genotypes) - first - 1), np.int64)
         _compare(snps, snp_firsts[first:], covered, covered_firsts[first:], found)
         return found
 
-    return device.map(row, range(len(genotypes)))
+    parts = tasks(np.arange(len(genotypes))[::-1], _TASK_PAIRS)
+    found = device.map(lambda own: list(map(with_later, range(own.start, own.stop))), parts)
+    return np.concatenate(list(chain.from_iterable(found)), axis=1)
 
 
 def _end_to_end(lists: Sequence[Ints]) -> tuple[Ints, Ints]:

@@ -37,9 +37,10 @@ def one_to_one(
     """`genomes` has each alignment's. A piece is kept if its share of its parent's score comes to `min_score`."""
     starts, ends, pairs = found.starts, found.ends, found.pairs
     strands = query.strands_at(starts[:, QUERY])
-    # Nothing here changes if records are reordered or reversed.
+    # None of these changes if records are reordered or reversed. Only between twins does the first record win.
     ties = starts[:, TARGET], starts[:, QUERY] - query.starts[strands], query.ends[strands] - ends[:, QUERY]
-    order = sort_order(device, genomes, -found.scores, *ties)
+    twins = 2 * query.records[strands] + query.is_reverse[strands]
+    order = sort_order(device, genomes, -found.scores, *ties, twins)
     least_pairs = np.ceil(pairs * (min_score / found.scores)).astype(np.int64)
     facts = np.stack([genomes, found.first_runs, found.run_counts.cumsum(), query.mirrors[strands], least_pairs], 1)
     count, cuts = -1, np.empty((0, _CUT_COLUMNS), np.int64)

@@ -16,6 +16,8 @@ WORD_PAIRS = 1 << PAIR_WORD_BITS
 _KEY, _WORD = range(2)
 _MIXER = 0x9E3779B97F4A7C15
 _SLOTS_PER_WORD = 2
+_FEW_SLOTS = 1 << 13
+"""Are sorted sooner on the host."""
 
 
 class PairSet(NamedTuple):
@@ -47,6 +49,9 @@ class PairSet(NamedTuple):
         return found
 
     def upload(self, device: Device) -> PairWords:
+        if len(self.slots) < _FEW_SLOTS:
+            slots = self.slots[self.slots[:, _KEY] != 0]
+            return PairWords(*device.upload(slots[np.argsort(slots[:, _KEY])].T.copy()))
         slots = device.upload(self.slots)
         slots = slots[slots[:, _KEY] != 0]
         order = device.xp.argsort(slots[:, _KEY])

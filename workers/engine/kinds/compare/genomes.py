@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ from workers.engine.kinds.compare.spec import CompareParams
 
 GROUP_BASES = 1 << 26
 """Of the queries in one pass through the targets, unless one record has more."""
+SMALL_GROUP_BASES = {"cpu": 1 << 22, "cuda": 1 << 25}
+"""Where groups run side by side. On a GPU, each costs some milliseconds of launches."""
 _BUDGET_PER_GROUP_BASE = 64
 _GENOME_SHARE = 0.4
 """Of the memory budget, the most for the targets' bases, and again for those of a group's two strands."""
@@ -46,9 +49,8 @@ class Targets:
 
 
 class Queries(NamedTuple):
-    genome: Genome
+    pieces: list[Piece]
     files: Ints
-    masked: int
     units: range
     """Of the job's records or, if it is read by whole files, of those."""
     before: float
@@ -58,6 +60,19 @@ class Queries(NamedTuple):
 @dataclass(frozen=True)
 class GenomeReader:
     pipeline: Pipeline[CompareParams]
+
+    @cached_property
+    def file_bytes(self) -> list[int]:
+        """Of each query file's text, roughly."""
+        return [likely_text_bytes(file.path) for file in self.pipeline.job.inputs["queries"]]
+
+    @cached_property
+    def groups_at_once(self) -> int:
+        """Of whole files. A small genome has too little work to share out, so each thread takes a group of its own."""
+        sizes, most, device = self.file_bytes, self._small_group_bases, self.pipeline.device
+        if len(sizes) < _MANY_FILES or max(sizes) > _SMALL_FILE_BYTES or sum(sizes[:-1]) < most:
+            return 1
+        return min(device.memory_budget // (_BUDGET_PER_GROUP_BASE * max(most, *sizes)), device.threads)
 
     def targets(self) -> Targets:
         pipeline, pieces, numbers, size = self.pipeline, list[Piece](), list[int](), 0
@@ -100,11 +115,12 @@ class GenomeReader:
                 pieces, units = list(map(self._piece, group.batches)), range(group.first, group.first + group.records)
                 group.batches.clear()  # a chromosome's letters are not needed twice
                 files = np.take(numbers, np.searchsorted(file_starts, np.arange(units.start, units.stop), "right") - 1)
-                yield self._join(pieces, files, units, group.before, group.after)
+                yield Queries(pieces, files, units, group.before, group.after)
 
     def by_files(self, shard: range) -> Iterator[Queries]:
         files, named = self.pipeline.job.inputs["queries"][: shard.stop], StreamedNames()
         pieces, numbers, first, done = list[Piece](), list[int](), shard.start, 0.0
+        most = self._small_group_bases if self.groups_at_once > 1 else self._group_bases
         for number, encoded in enumerate(self._encoded(files)):
             own = [piece._replace(headers=named(batch).header_lines) for batch, piece in encoded]
             if number < shard.start:
@@ -115,10 +131,10 @@ class GenomeReader:
                 self._check_strands(lengths, f"with report=best, all of {files[number].name}")
             pieces, numbers = pieces + own, numbers + [number] * len(own)
             del own, encoded
-            if pieces and (number == len(files) - 1 or sum(len(each.codes) for each in pieces) >= self._group_bases):
+            if pieces and (number == len(files) - 1 or sum(len(each.codes) for each in pieces) >= most):
                 before, done = done, self.pipeline.share_read("queries")
-                yield self._join(pieces, _of_records(numbers, pieces), range(first, number + 1), before, done)
-                numbers, first = [], number + 1
+                yield Queries(pieces, _of_records(numbers, pieces), range(first, number + 1), before, done)
+                pieces, numbers, first = [], [], number + 1
 
     def batches(self, role: str) -> Iterator[tuple[int, Batch]]:
         """Each with the number of its file."""
@@ -139,16 +155,16 @@ class GenomeReader:
             reader = replace(reader, chunk_bytes=MAX_CHUNK_BYTES).inflate_ahead()
             return reader, encode(reader)
 
-        if len(files) < _MANY_FILES or any(likely_text_bytes(file.path) > _SMALL_FILE_BYTES for file in files):
+        if len(files) < _MANY_FILES or max(self.file_bytes) > _SMALL_FILE_BYTES:
             yield from (encode(pipeline.read(reader)) for reader in readers)
             return
         for reader, encoded in pipeline.device.map(read, readers):
             deque(pipeline.watched(reader, (batch for batch, _ in encoded)), maxlen=0)
             yield encoded
 
-    def _join(self, pieces: list[Piece], files: Ints, units: range, before: float, after: float) -> Queries:
-        masked = sum(piece.masked for piece in pieces)
-        return Queries(Genome.join(self.pipeline.device, pieces, strands=2), files, masked, units, before, after)
+    @property
+    def _small_group_bases(self) -> int:
+        return min(SMALL_GROUP_BASES[self.pipeline.device.backend], self._group_bases)
 
     @property
     def _group_bases(self) -> int:

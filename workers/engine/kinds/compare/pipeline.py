@@ -1,19 +1,21 @@
 """`compare`: index the targets, align the queries a group at a time, and report on each genome."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from workers.engine.algorithms.chains.aligner import ChainAligner
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.depth import Windows
+from workers.engine.algorithms.seeds.genome import Genome
+from workers.engine.algorithms.seeds.index import Index
 from workers.engine.algorithms.seeds.segments import SegmentFinder
 from workers.engine.algorithms.ydrop.gapped import GappedAligner
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows
-from workers.engine.contract.progress import part_of
+from workers.engine.contract.progress import Progress, part_of
 from workers.engine.contract.shards import EVERYTHING, even_shards
-from workers.engine.input.inflate.host import likely_text_bytes
 from workers.engine.kinds.compare.found import FOUND, Found, whole_genomes
 from workers.engine.kinds.compare.genomes import GenomeReader, Queries, Targets
 from workers.engine.kinds.compare.report import Report
@@ -42,34 +44,38 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     def plan(self, count: int) -> list[range]:
         if self._chains:
-            return even_shards([np.array([likely_text_bytes(own.path) for own in self.job.inputs["queries"]])], count)
-        return even_shards((batch.lengths for _, batch in GenomeReader(self).batches("queries")), count)
+            return even_shards([np.array(self._reader.file_bytes)], count)
+        return even_shards((batch.lengths for _, batch in self._reader.batches("queries")), count)
 
     def run(self, shard: range) -> Iterator[Rows]:
-        reader, targets = GenomeReader(self), self._targets
-        for queries in reader.by_files(shard) if self._chains else reader.by_records(shard):
-            yield Rows(FOUND, self._align(targets, queries).to_row())
+        index, groups = self._targets.index, (self._reader.by_files if self._chains else self._reader.by_records)(shard)
+        if self._at_once < 2:
+            yield from (self._align(index, own, part_of(self.progress, own.before, own.after)) for own in groups)
+            return
+        aligned = self.device.map(
+            lambda own: (self._align(index, own, lambda _: None), own.after), groups, self._at_once
+        )
+        for rows, done in aligned:
+            self.progress(done)
+            yield rows
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> CompareSummary:
         report = Report(self.job, self.device, self._targets)
         emit(*sequence_rows("targets", self._targets.index.genome))
-        for own in self._report_on(report, self._groups(rows)):
+        reports = map(report.add, whole_genomes(self._groups(rows), self.job.scratch))
+        for own in chain.from_iterable(self.device.map(list, reports, self._at_once) if self._at_once > 1 else reports):
             emit(*own)
         summary = report.finish(emit)
         self.warnings += report.warnings
         return summary
 
-    def _report_on(self, report: Report, groups: Iterator[Found]) -> Iterator[Rows]:
-        if not self._chains:
-            for whole in whole_genomes(groups, self.job.scratch):
-                yield from report.add(whole)
-            return
-        # These rows are few enough to hold, so they are made while the next group is aligned.
-        found = next(groups, None)
-        while found:
-            with self.device.beside(partial(list[Rows], report.add(found))) as rows:
-                found = next(groups, None)
-            yield from rows.result()
+    @cached_property
+    def _reader(self) -> GenomeReader:
+        return GenomeReader(self)
+
+    @property
+    def _at_once(self) -> int:
+        return self._reader.groups_at_once if self._chains else 1
 
     @property
     def _chains(self) -> bool:
@@ -77,7 +83,7 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     @cached_property
     def _targets(self) -> Targets:
-        targets = self.resident("targets", (self.params.indexing, self.params.mask), GenomeReader(self).targets)
+        targets = self.resident("targets", (self.params.indexing, self.params.mask), self._reader.targets)
         self.warnings += targets.warnings
         if (index := targets.index).skipped:
             self.warnings.append(
@@ -99,9 +105,10 @@ class ComparePipeline(Pipeline[CompareParams]):
             yield found
         yield from self._groups(self.run(range(done, EVERYTHING.stop))) if is_old else ()
 
-    def _align(self, targets: Targets, queries: Queries) -> Found:
-        device, params, index, query = self.device, self.params, targets.index, queries.genome
-        progress, windows = part_of(self.progress, queries.before, queries.after), Windows(query, params.max_depth)
+    def _align(self, index: Index, queries: Queries, progress: Progress) -> Rows:
+        device, params, masked = self.device, self.params, sum(piece.masked for piece in queries.pieces)
+        query = Genome.join(device, queries.pieces, strands=2)
+        windows = Windows(query, params.max_depth)
         if self._chains:
             rules = params.hit_rules, params.extension, params.max_depth
             found = ChainAligner(device, *rules, index, query, queries.files).align(progress)
@@ -113,7 +120,7 @@ class ComparePipeline(Pipeline[CompareParams]):
             if params.gapped:
                 aligner = GappedAligner(device, params.extension, index.genome, query, windows)
                 found = aligner.align(segments, part_of(progress, seeded, 1))
-        return Found(queries.units, query, queries.files, queries.masked, found, windows.crowded())
+        return Rows(FOUND, Found(queries.units, query, queries.files, masked, found, windows.crowded()).to_row())
 
     def _costs(self, target_bases: int) -> tuple[float, float]:
         """A rough guess at what each stage spends on a query base."""

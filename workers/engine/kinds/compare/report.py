@@ -1,21 +1,24 @@
 """From whole genomes' alignments to `compare`'s tables and summary."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count
+from itertools import chain, count
+from threading import Lock
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.columns import MATCHES, MISMATCHES, rescored, tally
+from workers.engine.algorithms.seeds.columns import rescored, tally
 from workers.engine.algorithms.seeds.depth import WINDOW_BASES
-from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import QUERY, TARGET
-from workers.engine.algorithms.seeds.spans import sums_of, unite
+from workers.engine.algorithms.seeds.spans import unite
 from workers.engine.algorithms.variants.calling import Calls
+from workers.engine.algorithms.variants.closeness import Counts, count_bases, count_columns, count_variants, share
+from workers.engine.algorithms.variants.distances import Genotype, distances
+from workers.engine.algorithms.variants.listing import genotypes, listed
 from workers.engine.algorithms.variants.one_to_one import OneToOne, one_to_one
 from workers.engine.algorithms.variants.placing import placed
 from workers.engine.contract.job import Input, Job
@@ -24,35 +27,34 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.kinds.compare.found import Found
 from workers.engine.kinds.compare.genomes import Targets
-from workers.engine.kinds.compare.rows import Side, alignment_rows, sequence_rows
-from workers.engine.kinds.compare.spec import GENOMES, CompareParams, CompareSummary
-from workers.engine.kinds.compare.variants import VariantTables
-
-LEAST_ALIGNED, LEAST_ANI = 0.15, 0.7
-"""Below either, what aligns is a few conserved genes or a plasmid, and tells nothing of the genomes."""
-_BASES, _COLUMNS, _TARGET_ALIGNED, _QUERY_ALIGNED, _MATCHES = range(5)
-_ANI_MATCHES, _ANI_MISMATCHES, _SNPS, _INDELS, _FIGURES = range(5, 10)
+from workers.engine.kinds.compare.rows import Side, alignment_rows, region_rows, sequence_rows, variant_rows
+from workers.engine.kinds.compare.spec import DISTANCES, GENOMES, CompareParams, CompareSummary
+from workers.engine.output.rows import picked, table_rows
 
 
 class Report:
+    """Threads may `add` different genomes at once."""
+
     def __init__(self, job: Job, device: Device, targets: Targets) -> None:
         self._device, self._params = device, cast(CompareParams, job.params)
         self._targets, self._files = targets, _file_names(job.inputs["queries"])
         self._target = Side(targets.index.genome, _file_names(job.inputs["targets"]), targets.files)
-        self._variants = VariantTables(device, self._files)
-        self._figures, self._sums = np.zeros((len(self._files), _FIGURES), np.int64), Counter[str]()
-        self._covered, self._first_crowded = np.empty((2, 0), np.int64), ""
+        self._counts, self._sums = np.zeros((len(self._files), len(Counts._fields)), np.int64), Counter[str]()
+        self._genotypes = [Genotype(*np.empty((2, 0), np.int64))] * len(self._files)
+        self._covered, self._crowded, self._lock = np.empty((2, 0), np.int64), dict[int, str](), Lock()
         self.warnings: list[str] = []
 
     def add(self, found: Found) -> Iterator[Rows]:
         device, params, target, query = self._device, self._params, self._target.genome, found.query
         yield sequence_rows("queries", query)
-        self._count(found.files, _BASES, query.lengths[:, None])
-        self._sums["masked"] += found.masked
-        self._note_crowded(found)
+        counts = count_bases(len(self._files), found.files, query.lengths)
+        self._add(counts, masked=found.masked, crowded=len(found.crowded))
+        if len(found.crowded):
+            first = query.locate(*[found.crowded.min(keepdims=True)] * 2)
+            self._crowded[found.units.start] = f"{first.starts[0]:,} of {query.names[first.records[0]].as_py()!r}"
         if not len((alignments := found.alignments).scores):
             return
-        files, sides = found.files_at(alignments.starts), (self._target, Side(query, self._files, found.files))
+        files, queries = found.files_at(alignments.starts), Side(query, self._files, found.files)
         best = one_to_one(device, target, query, alignments, files, params.min_score)
         if params.report == "best":
             tallies = tally(device, target, query, best.pieces.runs)
@@ -62,89 +64,81 @@ class Report:
             shown, flags = best.pieces._replace(scores=scores), np.ones_like(scores)
         else:
             shown, flags, tallies = alignments, np.bincount(best.parents, minlength=len(files)).clip(0, 1), None
-        with device.beside(partial(self._measure, found, files, best, tallies, shown)) as variants:
-            yield from alignment_rows(device, *sides, shown, flags, bool(params.keep_letters))
+        with device.beside(partial(self._measure, found, queries, files, best, tallies, shown)) as variants:
+            yield from alignment_rows(device, self._target, queries, shown, flags, bool(params.keep_letters))
         yield from variants.result()
 
     def finish(self, emit: Emit) -> CompareSummary:
-        target_bases, totals = int(self._target.genome.lengths.sum()), self._figures.sum(axis=0).tolist()
-        genomes = [_genome(figures, target_bases, self._params.gapped) for figures in self._figures.tolist()]
+        target_bases, total = int(self._target.genome.lengths.sum()), Counts(*self._counts.sum(axis=0).tolist())
+        genomes = [self._genome(Counts(*own), target_bases) for own in self._counts.tolist()]
         rows = [{"file": file, **genome} for file, genome in zip(self._files.to_pylist(), genomes, strict=True)]
         emit(GENOMES.name, pa.RecordBatch.from_pylist(rows, GENOMES.schema))
-        if self._params.keep_variants:
-            for own in self._variants.distances(np.array(["ani" in genome for genome in genomes])):
-                emit(*own)
-            self._warn_unrelated([row["file"] for row in rows if "ani" not in row])
-        if self._first_crowded:
+        for own in self._distances(rows) if self._params.keep_variants else ():
+            emit(*own)
+        if self._crowded:
             self.warnings.append(
                 f"skipped the weakest alignments in repeats deeper than max_depth={self._params.max_depth}: in "
                 f"{self._sums['crowded']:,} windows of {WINDOW_BASES:,} bases on the queries' two strands, the first "
-                f"from {self._first_crowded}"
+                f"from {self._crowded[min(self._crowded)]}"
             )
         return CompareSummary(
             alignments=self._sums["alignments"],
             target_bases=target_bases,
-            query_bases=totals[_BASES],
-            target_covered=_share(int(np.diff(self._covered, axis=0).sum()), target_bases),
-            query_covered=_share(self._sums["query_covered"], totals[_BASES]) or 0,
-            identity=_share(totals[_MATCHES], totals[_COLUMNS]),
+            query_bases=total.bases,
+            target_covered=share(int(np.diff(self._covered, axis=0).sum()), target_bases),
+            query_covered=share(self._sums["query_covered"], total.bases) or 0,
+            identity=share(total.matches, total.columns),
             **{name: genomes[0].get(name) for name in ("ani", "snps", "indels") if len(genomes) == 1},
-            target_masked=_share(self._targets.masked, target_bases),
-            query_masked=_share(self._sums["masked"], totals[_BASES]),
+            target_masked=share(self._targets.masked, target_bases),
+            query_masked=share(self._sums["masked"], total.bases),
         )
 
     def _measure(
-        self, found: Found, files: Ints, best: OneToOne, tallies: Ints | None, shown: Alignments
-    ) -> list[Rows]:
-        """Add to the genomes' figures. Returns the rows of variants, if they are kept."""
-        device, target, query, (pieces, parents, are_stray) = self._device, self._target.genome, found.query, best
-        self._cover(query, shown)
-        tallies = tally(device, target, query, pieces.runs) if tallies is None else tallies
-        paired = sums_of(tallies, pieces.run_counts)[:, [MATCHES, MISMATCHES]]
-        figures = [pieces.columns, pieces.ends - pieces.starts, paired[:, 0], paired * ~are_stray[:, None]]
-        self._count(files[parents], _COLUMNS, np.column_stack(figures))
+        self, found: Found, queries: Side, files: Ints, best: OneToOne, tallies: Ints | None, shown: Alignments
+    ) -> Iterable[Rows]:
+        """Add to the genomes' counts. Returns the rows of variants, if they are kept."""
+        device, target, query, starts, ends = self._device, self._target.genome, found.query, shown.starts, shown.ends
+        with self._lock:
+            self._covered = unite(*np.append(self._covered, [starts[:, TARGET], ends[:, TARGET]], axis=1))
+        covered = int(np.diff(unite(*query.forward(starts[:, QUERY], ends[:, QUERY])), axis=0).sum())
+        tallies = tally(device, target, query, best.pieces.runs) if tallies is None else tallies
+        counts = count_columns(len(self._files), files[best.parents], best, tallies)
+        self._add(counts, alignments=len(starts), query_covered=covered)
         if not self._params.gapped:
-            return []
+            return ()
         calls = Calls.of(device, target, query, placed(target, query, found.alignments, files, best))
-        self._count(found.files_at(calls.runs), _SNPS, calls.counts)
-        return list(self._variants.add(calls, found)) if self._params.keep_variants else []
+        self._add(count_variants(len(self._files), found.files_at(calls.runs), calls.counts))
+        if not self._params.keep_variants:
+            return ()
+        variants, regions = listed(device, calls, found.files)
+        for file, genotype in genotypes(query, variants, regions):
+            self._genotypes[file] = genotype
+        batches = device.map(partial(variant_rows, target, queries), variants.batches())
+        return chain(*batches, region_rows(target, self._files, regions))
 
-    def _count(self, files: Ints, first: int, figures: Ints) -> None:
-        for column, values in enumerate(figures.T, first):
-            self._figures[:, column] += np.bincount(files, values, len(self._figures)).astype(np.int64)
+    def _add(self, counts: Ints, **sums: int) -> None:
+        with self._lock:
+            self._counts += counts
+            self._sums.update(sums)
 
-    def _cover(self, query: Strands, alignments: Alignments) -> None:
-        starts, ends = alignments.starts, alignments.ends
-        self._covered = unite(*np.append(self._covered, [starts[:, TARGET], ends[:, TARGET]], axis=1))
-        covered = unite(*query.forward(starts[:, QUERY], ends[:, QUERY]))
-        self._sums.update(alignments=len(starts), query_covered=int(np.diff(covered, axis=0).sum()))
+    def _genome(self, counts: Counts, target_bases: int) -> dict[str, Any]:
+        ani = counts.ani(target_bases)
+        return {
+            "ani": ani,
+            "query_aligned": share(counts.query_aligned, counts.bases),
+            "target_aligned": share(counts.target_aligned, target_bases),
+            **({"snps": counts.snps, "indels": counts.indels} if ani and self._params.gapped else {}),
+        }
 
-    def _note_crowded(self, found: Found) -> None:
-        self._sums["crowded"] += len(found.crowded)
-        if len(found.crowded) and not self._first_crowded:
-            first = found.query.locate(*[found.crowded.min(keepdims=True)] * 2)
-            self._first_crowded = f"{first.starts[0]:,} of {found.query.names[first.records[0]].as_py()!r}"
-
-    def _warn_unrelated(self, files: list[str]) -> None:
-        if files:
-            others = f" and {len(files) - 1:,} more" * (len(files) > 1)
-            self.warnings.append(f"{files[0]}{others}: too little is like the targets to count SNPs or give distances")
-
-
-def _genome(figures: list[int], target_bases: int, is_gapped: bool) -> dict[str, Any]:
-    query, target = _share(figures[_QUERY_ALIGNED], figures[_BASES]), _share(figures[_TARGET_ALIGNED], target_bases)
-    ani = _share(figures[_ANI_MATCHES], figures[_ANI_MATCHES] + figures[_ANI_MISMATCHES])
-    is_related = (ani or 0) >= LEAST_ANI and max(query or 0, target or 0) >= LEAST_ALIGNED
-    differences = {"ani": ani} | ({"snps": figures[_SNPS], "indels": figures[_INDELS]} if is_gapped else {})
-    return {
-        "query_aligned": query,
-        "target_aligned": target,
-        **(differences if is_related else {}),
-    }
-
-
-def _share(part: int, whole: int) -> float | None:
-    return round(part / whole, 6) if whole else None
+    def _distances(self, genomes: list[dict[str, Any]]) -> Iterable[Rows]:
+        if unrelated := [genome["file"] for genome in genomes if not genome["ani"]]:
+            which = unrelated[0] + f" and {len(unrelated) - 1:,} more" * (len(unrelated) > 1)
+            self.warnings.append(f"{which}: too little is like the targets to count SNPs or give distances")
+        snps, compared = distances(self._device, self._genotypes)
+        (a, b), are_related = np.triu_indices(len(genomes), 1), np.array([bool(own["ani"]) for own in genomes])
+        snps = pa.array(snps, mask=~(are_related[a] & are_related[b] & (compared > 0)))
+        names = {"file_a": picked(self._files, a), "file_b": picked(self._files, b)}
+        return table_rows(DISTANCES, {**names, "snps": snps, "compared": compared})
 
 
 def _file_names(files: Sequence[Input]) -> pa.StringArray:

@@ -132,6 +132,17 @@ ALIGNMENTS = Table(
         Column("length", "int64", "Columns of the alignment"),
         Column("one_to_one", "int64", "1 if it, or a part of it, is among the one-to-one alignments; else 0"),
     ),
+    leading=(
+        "query",
+        "target",
+        "identity",
+        "length",
+        "strand",
+        "query_start",
+        "query_end",
+        "target_start",
+        "target_end",
+    ),
 )
 LETTERS = Table(
     "letters",
@@ -226,6 +237,7 @@ COMPARE = Kind(
             VARIANTS.name,
             "workers.engine.output.vcf:vcf",
             extras=(REGIONS.name, GENOMES.name, SEQUENCES.name),
+            ordered=True,
         ),
         Format(
             "phylip",
@@ -233,6 +245,7 @@ COMPARE = Kind(
             DISTANCES.name,
             "workers.engine.output.phylip:phylip",
             extras=(GENOMES.name,),
+            ordered=True,
         ),
     ),
     pipeline=f"{__package__}.pipeline:ComparePipeline",

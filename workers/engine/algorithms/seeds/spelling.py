@@ -1,0 +1,132 @@
+"""Alignments as text: CIGARs, and the letters of their columns."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.columns import WORD_CODES, is_match, word_matches
+from workers.engine.algorithms.seeds.genome import Strands
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, WEAK_MATCH
+from workers.engine.algorithms.seeds.spans import tasks
+from workers.engine.device.arrays import Bytes, Ints
+from workers.engine.device.jit import compiled, inlined
+
+_BATCH_COLUMNS = 1 << 19
+_ROW_COLUMNS = 64
+"""What an alignment weighs beside its own columns."""
+_MATCHES_PER_COLUMN = 32
+_EQUAL, _DIFFERENT, _INSERTION, _DELETION, _GAP, _DIGIT_0 = b"=XID-0"
+
+
+class Texts(NamedTuple):
+    letters: Bytes
+    ends: Ints
+
+
+class Speller:
+    """Each method takes the numbers of some of the alignments."""
+
+    def __init__(self, target: Strands, query: Strands, found: Alignments) -> None:
+        self._codes, self._found = (target.codes, query.codes), found
+        self._first_runs, self._end_runs = found.first_runs, found.run_counts.cumsum()
+        self.columns = found.columns
+
+    def batches(self, order: Ints, with_letters: bool) -> Iterator[Ints]:
+        """Cut into tasks of about equal work."""
+        work = self.columns
+        if not with_letters:  # the time goes where columns differ, and so where they fall short of a match's score
+            work = work // _MATCHES_PER_COLUMN + (work - self._found.scores // WEAK_MATCH).clip(0)
+        return (order[own] for own in tasks(work[order] + _ROW_COLUMNS, _BATCH_COLUMNS))
+
+    def cigars(self, own: Ints) -> tuple[Texts, Ints]:
+        """With each one's count of `=` columns."""
+        cigars, (ends, matches) = np.empty(2 * self.columns[own].sum(), np.uint8), np.empty((2, len(own)), np.int64)
+        _spell(*self._codes, self._found.runs, self._first_runs[own], self._end_runs[own], cigars, ends, matches)
+        return Texts(cigars[: ends[-1]], ends), matches
+
+    def letters(self, own: Ints, side: int) -> Texts:
+        ends = self.columns[own].cumsum()
+        letters = np.empty(ends[-1], np.uint8)
+        _write_letters(self._codes[side], side, self._found.runs, self._first_runs[own], self._end_runs[own], letters)
+        return Texts(letters, ends)
+
+
+@inlined
+def _gap_before(runs: Ints, run: int, side: int) -> int:
+    """The bases of one side between a run and the one before."""
+    gap: int = runs[run, side] - runs[run - 1, side] - runs[run - 1, LENGTH]
+    return gap
+
+
+@inlined
+def _put(cigars: Bytes, size: int, count: int, operation: int) -> int:
+    if not count:
+        return size
+    end, rest = size + 1, count
+    while rest >= 10:
+        end, rest = end + 1, rest // 10
+    for at in range(end - 1, size - 1, -1):
+        cigars[at], count = _DIGIT_0 + count % 10, count // 10
+    cigars[end] = operation
+    return end + 1
+
+
+@compiled
+def _spell(
+    target: Bytes, query: Bytes, runs: Ints, starts: Ints, ends: Ints, cigars: Bytes, cigar_ends: Ints, matches: Ints
+) -> None:
+    size = 0
+    for row in range(len(starts)):
+        count, is_equal, equal = 0, False, 0
+        for run in range(starts[row], ends[row]):
+            if run > starts[row] and _gap_before(runs, run, TARGET) + _gap_before(runs, run, QUERY):
+                size, count = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0
+                size = _put(cigars, size, _gap_before(runs, run, QUERY), _INSERTION)
+                size = _put(cigars, size, _gap_before(runs, run, TARGET), _DELETION)
+            first, other, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
+            for start in range(0, length, WORD_CODES):
+                end = min(start + WORD_CODES, length)
+                if is_equal & word_matches(target, query, first + start, other + start):
+                    count, equal = count + end - start, equal + end - start
+                    continue
+                for at in range(start, end):
+                    own = is_match(target[uint64(first + at)], query[uint64(other + at)])
+                    if own != is_equal:
+                        size, count, is_equal = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0, own
+                    count, equal = count + 1, equal + own
+        size = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT)
+        cigar_ends[row], matches[row] = size, equal
+
+
+@compiled
+def _write_letters(codes: Bytes, side: int, runs: Ints, starts: Ints, ends: Ints, letters: Bytes) -> None:
+    size = 0
+    for row in range(len(starts)):
+        for run in range(starts[row], ends[row]):
+            inserted = _gap_before(runs, run, QUERY) if run > starts[row] else 0
+            deleted = _gap_before(runs, run, TARGET) if run > starts[row] else 0
+            first = runs[run, side]
+            if side == QUERY:
+                size = _copy_letters(codes[first - inserted : first], letters, size)
+                size, own = _put_gaps(letters, size, deleted), codes[first : first + runs[run, LENGTH]]
+            else:
+                size, own = _put_gaps(letters, size, inserted), codes[first - deleted : first + runs[run, LENGTH]]
+            size = _copy_letters(own, letters, size)
+
+
+@inlined
+def _copy_letters(codes: Bytes, letters: Bytes, size: int) -> int:
+    for at in range(len(codes)):
+        letters[uint64(size + at)] = CODE_LETTERS[codes[at]]
+    return size + len(codes)
+
+
+@inlined
+def _put_gaps(letters: Bytes, size: int, count: int) -> int:
+    for at in range(size, size + count):
+        letters[at] = _GAP
+    return size + count

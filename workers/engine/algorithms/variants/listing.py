@@ -1,0 +1,87 @@
+"""Calls, one by one: each genome's variants, and the regions in which it can have no others."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from workers.engine.algorithms.seeds.columns import differences
+from workers.engine.algorithms.seeds.genome import Strands
+from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, UNKNOWN
+from workers.engine.algorithms.seeds.spans import positions_in
+from workers.engine.algorithms.seeds.spelling import Texts
+from workers.engine.algorithms.variants.calling import Calls
+from workers.engine.algorithms.variants.distances import BASE_BITS, Genotype
+from workers.engine.device import Device
+from workers.engine.device.arrays import Ints
+from workers.engine.device.ordering import sort_order
+
+_BATCH_VARIANTS = 1 << 18
+
+
+class Variants(NamedTuple):
+    """By genome, and then along the targets."""
+
+    genomes: Ints
+    pairs: Ints
+    """Each one's `TARGET` and `QUERY`. An indel's are those of the pair before it."""
+    gaps: Ints
+    """The bases of each side that follow, unpaired."""
+
+    def batches(self) -> Iterator["Variants"]:
+        starts = range(0, len(self.genomes), _BATCH_VARIANTS)
+        return (Variants(*(each[start : start + _BATCH_VARIANTS] for each in self)) for start in starts)
+
+    def alleles(self, target: Strands, query: Strands) -> tuple[Texts, Texts]:
+        """`ref` and `alt`, as in VCF."""
+        lengths = 1 + self.gaps
+        starts, ends = lengths.cumsum(axis=0) - lengths, lengths.cumsum(axis=0)
+        refs, alts = (
+            CODE_LETTERS[genome.codes[positions_in(self.pairs[:, side], lengths[:, side])]]
+            for side, genome in ((TARGET, target), (QUERY, query))
+        )
+        indels = starts[self.gaps[:, TARGET] + self.gaps[:, QUERY] > 0]
+        alts[indels[:, QUERY]] = refs[indels[:, TARGET]]  # a SNP at the base before is a variant of its own
+        return Texts(refs, ends[:, TARGET]), Texts(alts, ends[:, QUERY])
+
+
+class Regions(NamedTuple):
+    """Spans of the targets, in the same order."""
+
+    genomes: Ints
+    starts: Ints
+    ends: Ints
+
+
+def listed(device: Device, calls: Calls, genomes: Ints) -> tuple[Variants, Regions]:
+    """`genomes` has that of each of the query's records."""
+    target, query, size = calls.target, calls.query, len(calls.target.codes)
+    runs = genomes[query.records_at(calls.runs[:, QUERY])] * size + calls.runs[:, TARGET]
+    owners, offsets = differences(device, target, query, calls.runs, calls.tallies)
+    keys, pairs = runs[owners] + offsets, calls.runs.take(owners, axis=0)[:, :LENGTH] + offsets[:, None]
+    is_known = (target.codes[pairs[:, TARGET]] | query.codes[pairs[:, QUERY]]) & UNKNOWN == 0
+
+    opens, holes = calls.gaps[:, QUERY] == 0, keys[~is_known]  # a region goes on through a listed insertion
+    starts = np.sort(np.append(runs[opens], holes + 1))
+    ends = np.sort(np.append((runs + calls.runs[:, LENGTH])[np.roll(opens, -1)], holes))
+    starts, ends = starts[starts < ends], ends[starts < ends]
+
+    snps, indels = pairs.compress(is_known, axis=0), np.flatnonzero(calls.counts[:, 1])
+    gaps = calls.gaps[indels]
+    keys = np.append(keys[is_known], runs[indels] - gaps[:, TARGET] - 1)
+    order = sort_order(device, keys)  # SNPs came first, and so stay before an indel that has their position
+    pairs = np.concatenate([snps, calls.runs[indels, :LENGTH] - gaps - 1]).take(order, axis=0)
+    gaps = np.concatenate([np.zeros_like(snps), gaps]).take(order, axis=0)
+    return Variants(keys[order] // size, pairs, gaps), Regions(starts // size, starts % size, ends % size)
+
+
+def genotypes(query: Strands, variants: Variants, regions: Regions) -> Iterator[tuple[int, Genotype]]:
+    """Of each genome that has a region."""
+    is_snp = variants.gaps[:, TARGET] + variants.gaps[:, QUERY] == 0
+    owners, pairs = variants.genomes[is_snp], variants.pairs.compress(is_snp, axis=0)
+    snps = pairs[:, TARGET] << BASE_BITS | query.codes[pairs[:, QUERY]] % (1 << BASE_BITS)
+    spans = np.stack([regions.starts, regions.ends], axis=1)
+    for genome in np.unique(regions.genomes).tolist():
+        own_snps, own_spans = (slice(*each.searchsorted([genome, genome + 1])) for each in (owners, regions.genomes))
+        yield genome, Genotype(snps[own_snps], spans[own_spans].reshape(-1))

@@ -16,9 +16,11 @@ from app.api.routes import (
     files,
     jobs,
     kinds,
+    matrices,
     metrics,
     plots,
     pool,
+    results,
     session,
     submissions,
     surveys,
@@ -50,10 +52,11 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.lifecycle, app.state.watcher = lifecycle, watcher
-    for module in (submissions, jobs, plots, batches, surveys, files, uploads, webhooks, access):
+    for module in (submissions, jobs, results, plots, batches, surveys, files, uploads, webhooks, access):
         app.include_router(module.router, dependencies=[Depends(authenticate), Depends(refuse_unknown_query)])
     app.include_router(session.router, dependencies=[Depends(refuse_unknown_query)])
     app.include_router(kinds.router)
+    app.include_router(matrices.router)
     app.include_router(pool.router)
     app.include_router(metrics.router)
     app.add_middleware(uploads.speak_tus)

@@ -81,12 +81,17 @@ def _download(*media_types: str) -> Schema:
 
 
 _EVENTS = {"type": "string", "description": "Server-sent events. The data of each is a Job, as JSON"}
+_MARKS = {"$ref": _REFERENCE.format(model="Marks")}
+_PICTURE = _download("image/svg+xml", "image/png") | {"application/json": {"schema": _MARKS}}
 _STREAMED_ANSWERS = {
     "/v1/jobs/{job_id}/result": _download(*COMMON.values(), "text/plain"),
-    "/v1/jobs/{job_id}/plot": _download("image/svg+xml", "image/png"),
+    "/v1/jobs/{job_id}/plot": _PICTURE,
     "/v1/jobs/{job_id}/events": {"text/event-stream": {"schema": _EVENTS}},  # FastAPI's `itemSchema` is from 3.2
     "/v1/files/{file_id}/content": _download(),
     "/v1/batches/{batch_id}/export": _download(*COMMON.values()),
+    "/v1/batches/{batch_id}/findings": _download(*COMMON.values()),
+    "/v1/batches/{batch_id}/matrix": _download(*COMMON.values()),
+    "/v1/batches/{batch_id}/plot": _PICTURE,
 }
 
 _PUBLISHED_NAMES = {

@@ -192,6 +192,9 @@ def test_records_of_one_name_keep_their_own_places():
         ("chr b", ((0, 1000), (300, 800)), 1),
         ("chr:0-90 b:10-60", ((0, 90), (310, 360)), 0),
         ("900-1300 0-5000", ((600, 1000), (0, 800)), 1),
+        ("CH:0.5k - 1,000 B", ((500, 1000), (300, 800)), 1),
+        ("b", ((0, 1000), (300, 800)), 1),
+        ("0-500", ((0, 500), (0, 800)), 1),
     ],
 )
 def test_a_region_chooses_what_the_dot_plot_shows(region, spans, lines):
@@ -201,16 +204,23 @@ def test_a_region_chooses_what_the_dot_plot_shows(region, spans, lines):
 
 
 @pytest.mark.parametrize(
-    ("region", "cause"), [("chr", "a blank between"), ("chr c", "no query called 'c'"), ("9-2 a", "is empty")]
+    ("region", "cause"), [("chr a b", "a blank between"), ("chr c", "no query called 'c'"), ("9-2 a", "is empty")]
 )
 def test_a_bad_region_is_explained(region, cause):
     with pytest.raises(InputError, match=cause):
         panels("compare", comparison([]), region)
 
 
+def test_a_lines_mark_lies_where_it_is_drawn_and_names_its_row():
+    compared = comparison([(100, 200, "a", 0, 100, "+", "100="), (500, 1000, "b", 0, 500, "-", "500=")])
+    _, ((left, top, right, bottom), _), [mark] = draw(KINDS["compare"], compared, View(region="500-1000 b"))
+    assert np.ravel(mark.points) == pytest.approx([left, top, right, bottom], abs=1e-4)
+    assert (mark.label, mark.table, mark.filter) == ("b on chr", "alignments", ["row==1"])
+
+
 def test_alignments_beyond_the_longest_are_dots(monkeypatch):
-    monkeypatch.setattr("workers.engine.kinds.compare.plot.MAX_LINES", 5)
-    monkeypatch.setattr("workers.engine.kinds.compare.plot.GROUP_BYTES", 1000)
+    monkeypatch.setattr("workers.engine.output.dot_plot.MAX_LINES", 5)
+    monkeypatch.setattr("workers.engine.output.dot_plot.GROUP_BYTES", 1000)
     rows = [(20 * n, 20 * n + n + 1, "b", 10 * n, 11 * n + 1, "+", f"{n + 1}=") for n in range(40)]
     (axes,) = panels("compare", comparison(random.Random(1).sample(rows, 40)))
     assert sorted(path[0, 0] for path in axes.collections[0].get_segments()) == [700, 720, 740, 760, 780]
@@ -251,3 +261,5 @@ def test_a_spec_names_only_what_it_has(kind):
     assert set(kind.main_params) <= set(kind.params.model_fields)
     assert set(kind.headline) <= set(kind.summary.model_fields)
     assert set(re.findall(r"{(\w+)}", kind.plot.row_region or "")) <= set(kind.tables[0].schema.names)
+    assert kind.plot.region_column in (None, *kind.tables[0].schema.names)
+    assert all(set(table.leading) <= set(table.schema.names) for table in kind.tables)

@@ -21,7 +21,7 @@ def test_a_plot_is_the_same_every_time_and_runs_no_script(server):
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
-        ({"format": "pdf"}, "'svg' or 'png'"),
+        ({"format": "pdf"}, "'svg', 'png' or 'json'"),
         ({"width": 10**6}, "2400"),
         ({"region": "a"}, "takes no region"),
         ({"colour": "red"}, "unknown query parameter"),

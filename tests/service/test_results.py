@@ -22,7 +22,7 @@ def test_the_default_result_is_the_main_table_as_tsv(server):
     response = server.result(job)
     assert response.text == "count\tkmers\n1\t1\n2\t1\n"
     assert response.headers["content-type"].startswith("text/tab-separated-values")
-    assert response.headers["content-disposition"] == f'attachment; filename="kmers-{job["id"]}-histogram.tsv"'
+    assert response.headers["content-disposition"] == 'attachment; filename="reads-kmers-histogram.tsv"'
     assert server.result(job, table="top", format="json").json() == [
         {"kmer": "AAA", "count": 2},
         {"kmer": "AAC", "count": 1},

@@ -4,7 +4,7 @@ import html
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal
 
@@ -18,49 +18,94 @@ from pydantic import JsonValue
 from app.api.context import Caller
 from app.api.http.credentials import check_caller
 from app.api.http.downloads import Spooled
-from app.api.routes.jobs import as_attachment, stored_result
+from app.api.http.naming import batch_stem, disposition
+from app.api.routes.results import stored_result
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Breakdown, Kind
 from workers.engine.kinds import KINDS
-from workers.engine.output.formats import WRITERS
+from workers.engine.output.batch_file import BatchFile
+from workers.engine.output.formats import WRITERS, Batches, groups
+from workers.engine.output.queries import Query
 from workers.engine.output.renderings import COMMON
+from workers.engine.output.selection import Scanned, Selection
 from workers.runtime.jobs.batch_outcome import Outcome, outcomes
 from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.store.output.sources import scratch_in
 from workers.store.records.batches import BatchRecord
 from workers.store.records.jobs import Failure
 
-ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
+Rows = tuple[pa.Schema, Batches]
+
+
+class ExportQuery(Query):
+    format: Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"] = "csv"
+
+
+class TableQuery(Query):
+    format: Literal["csv", "tsv", "json", "ndjson", "parquet"] = "csv"
+
 
 _TYPES = {"integer": "int64", "number": "float64", "string": "string", "boolean": "bool"}
 _UNTOLD = -1
+_IN_MEMORY_BYTES = 2**24
 _exporting = CapacityLimiter(2)  # each holds its whole table
 
 
-@dataclass(frozen=True)
-class Export:
-    file_name: str
-    media_type: str
-    chunks: Iterator[bytes]
-
-
-async def send_export(
-    request: Request, service: Lifecycle, caller: Caller, batch: BatchRecord, make: Callable[[], Export]
+async def send_table(
+    request: Request,
+    service: Lifecycle,
+    caller: Caller,
+    batch: BatchRecord,
+    table: str,
+    make: Callable[[], Rows],
+    query: ExportQuery | TableQuery,
 ) -> Response:
+    name = f"{batch_stem(batch)}{f'-{table}' * (table != 'export')}{'-filtered' * query.filters}"
+
     def respond() -> Response:
-        table = make()
-        check, headers = partial(check_caller, request), as_attachment(table.file_name)
-        response = Spooled(table.chunks, service.store.blobs, check, headers, table.media_type)
+        with _queried(service, make(), query) as ((schema, batches), total):
+            if query.format == "multiqc":
+                ending, media_type = "_mqc.json", COMMON["json"]
+                chunks = iter([_multiqc(batch, pa.Table.from_batches(batches, schema))])
+            else:
+                ending, media_type = f".{query.format}", COMMON[query.format]
+                chunks = WRITERS[query.format](schema, batches)
+            headers = disposition("attachment", name + ending) | {"X-Total-Count": str(total)}
+            response = Spooled(chunks, service.store.blobs, partial(check_caller, request), headers, media_type)
         service.store.audit.record_now(caller, "batch.export", batch.id)
         return response
 
     return await to_thread.run_sync(respond, limiter=_exporting)
 
 
-def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> Export:
-    rows, name = _rows(service, batch), f"{batch.kind}-{batch.id}"
-    if format == "multiqc":
-        return Export(f"{name}_mqc.json", "application/json", iter([_multiqc(batch, rows)]))
-    return Export(f"{name}.{format}", COMMON[format], WRITERS[format](rows.schema, [rows]))
+@contextmanager
+def _queried(service: Lifecycle, table: Rows, query: Query) -> Iterator[tuple[Rows, int]]:
+    """And the number of rows that pass. The table is put aside first, since a batch may change between two reads."""
+    (schema, batches), scratch, total = table, scratch_in(service.store.blobs), 0
+    with BatchFile(schema, _IN_MEMORY_BYTES, scratch) as file:
+        for rows in groups(batches, _IN_MEMORY_BYTES):
+            file.append(joined := pa.concat_batches(rows))
+            total += len(joined)
+        with Selection(Scanned(lambda _, columns=(): file.batches()), "", schema, query, scratch) as chosen:
+            yield (chosen.schema, chosen.page("")), total if chosen.total is None else chosen.total
+
+
+def sample_rows(service: Lifecycle, batch: BatchRecord) -> Rows:
+    rows = _rows(service, batch)
+    return rows.schema, [rows]
+
+
+ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
+
+
+def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> ExportQuery:
+    return ExportQuery(format=format)
+
+
+async def send_export(
+    request: Request, service: Lifecycle, caller: Caller, batch: BatchRecord, ask: Callable[[], ExportQuery]
+) -> Response:
+    return await send_table(request, service, caller, batch, "export", partial(sample_rows, service, batch), ask())
 
 
 def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
@@ -151,11 +196,13 @@ def _added_up(column: pa.ChunkedArray, files: int) -> NDArray[np.int64]:
     return np.where((figures == _UNTOLD).all(axis=0), _UNTOLD, figures.clip(0).sum(axis=0))
 
 
-def _multiqc(batch: BatchRecord, rows: pa.RecordBatch) -> bytes:
+def _multiqc(batch: BatchRecord, rows: pa.Table) -> bytes:
     """Custom content. MultiQC puts texts into its page as they are, so they are escaped here."""
     kind = KINDS[batch.kind]
     meanings = {name: field.description for name, field in kind.summary.model_fields.items()}
-    shown = rows.drop_columns(["sample", "job"])
+    if "sample" not in rows.schema.names:
+        raise InputError("MultiQC needs each row's name: add sample to the columns")
+    shown = rows.select([name for name in rows.schema.names if name not in ("sample", "job")])
     headers = {
         html.escape(field.name): {"description": meanings.get(field.name) or ""}
         | ({"format": "{:,.0f}"} if pa.types.is_integer(field.type) else {})

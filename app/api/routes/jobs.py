@@ -1,8 +1,7 @@
-"""/v1/jobs: listing, following, cancelling and deleting jobs, and reading their results."""
+"""/v1/jobs: listing, following, cancelling and deleting jobs."""
 
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, aclosing, suppress
-from functools import partial
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
@@ -14,16 +13,11 @@ from pydantic import StringConstraints
 from pydantic_core import to_json
 
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
-from app.api.http.credentials import check_caller
-from app.api.http.downloads import Download, Turns
-from app.api.http.problems import FailedJobError
 from app.api.schemas import JobResponse, Page
 from workers.engine.kinds import KINDS
-from workers.engine.output.formats import Batches, Result
-from workers.engine.output.renderings import find_format
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.backends.database import Transaction
-from workers.store.errors import ConflictError, NotFoundError
+from workers.store.errors import NotFoundError
 from workers.store.records.jobs import JobRecord, Status
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -36,10 +30,6 @@ def _stored_job(service: Service, project: Project, job_id: str) -> JobRecord:
 StoredJob = Annotated[JobRecord, Depends(_stored_job)]
 
 
-_RESULTS, _PAGES = Turns(3), Turns(2)
-"""Apart, so that a page in the dashboard never waits for large downloads."""
-_PAGE_BYTES = 2**18
-"""As stored."""
 _listing = CapacityLimiter(2)
 
 
@@ -51,31 +41,10 @@ def _until_sent() -> Iterator[ExitStack]:
 UntilSent = Annotated[ExitStack, Depends(_until_sent)]
 
 
-def as_attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
-
-
 async def answer(service: Lifecycle, job: JobRecord) -> JobResponse:
     if job.status == "queued":  # only then is Redis asked
         return await run_in_threadpool(JobResponse.of, job, service)
     return JobResponse.of(job, service)
-
-
-def stored_result(service: Lifecycle, job: JobRecord, offset: int = 0, limit: int | None = None) -> Result:
-    if error := job.error:
-        raise FailedJobError(error.cause, error.file, error.line)
-    if job.status != "succeeded":
-        raise ConflictError(f"the job is {job.status}, so it has no result")
-
-    kind = KINDS[job.kind]
-
-    def read(name: str, offset: int = 0, limit: int | None = None, columns: Collection[str] = ()) -> Batches:
-        schema = next(table.schema for table in kind.tables if table.name == name)
-        numbers = [*map(schema.get_field_index, columns)]
-        return service.store.results.rows(job, name, offset, limit, numbers)
-
-    params, summary = kind.params.model_validate(job.params), kind.summary.model_validate(job.summary)
-    return Result(params, summary, partial(read, offset=offset, limit=limit), read, offset)
 
 
 @router.get("", response_model=Page[JobResponse])
@@ -150,36 +119,6 @@ async def follow_job(
             async for state in states:
                 if (shown := await answer(service, state)) != sent:
                     yield (sent := shown)
-
-
-@router.get("/{job_id}/result", response_class=StreamingResponse)
-def get_result(
-    service: Service,
-    caller: Caller,
-    job: StoredJob,
-    request: Request,
-    until_sent: UntilSent,
-    table: Annotated[str | None, Query(description="By default the format's own, or else the main one")] = None,
-    format: Annotated[str, Query(description="One of those that /v1/kinds lists")] = "tsv",
-    offset: Annotated[int, Query(ge=0, description="Rows to skip")] = 0,
-    limit: Annotated[int | None, Query(ge=0, description="The most rows to send")] = None,
-) -> Response:
-    """Stream a table. `X-Total-Count` is the number of rows in all of it."""
-    rendering = find_format(KINDS[job.kind], table, format)
-    result, table = stored_result(service, job, offset, limit), rendering.table.name
-    rendering.check(result.params)
-    rendering.check_roles(job.inputs)
-    if table not in job.tables:
-        raise ConflictError(f"the job is older than the {table} table: run it again")
-    headers = as_attachment(f"{job.kind}-{job.id}-{table}.{rendering.name}")
-    headers["X-Total-Count"] = str(job.tables[table].rows)
-    # Afterwards, so that no download waits for an fsync.
-    until_sent.callback(service.store.audit.record_now, caller, "job.download", job.id, table)
-    stored = job.tables[table]
-    wanted = stored.size if limit is None else stored.size * min(limit, stored.rows) // max(stored.rows, 1)
-    turns = _PAGES if wanted <= _PAGE_BYTES else _RESULTS
-    render, check = partial(rendering.write, result), partial(check_caller, request)
-    return Download(render, turns, service.store.blobs, check, headers, rendering.media_type)
 
 
 @router.post("/{job_id}/cancel")

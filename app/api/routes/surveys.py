@@ -1,25 +1,24 @@
 """/v1/batches/{id}: what all of a batch's samples have, as one long table, as a matrix and as its heat map."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import pyarrow as pa
 from fastapi import APIRouter, BackgroundTasks, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from app.api.context import Caller, Service
+from app.api.http.naming import batch_stem
 from app.api.routes.batches import StoredBatch
-from app.api.routes.export import ColumnNames, Export, send_export
-from app.api.routes.jobs import stored_result
-from app.api.routes.plots import PICTURE_RESPONSES, send_picture
+from app.api.routes.export import ColumnNames, Rows, TableQuery, send_table
+from app.api.routes.plots import PICTURE_RESPONSES, PlotQuery, send_picture
+from app.api.routes.results import stored_result
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Survey
 from workers.engine.kinds import KINDS
-from workers.engine.output.formats import WRITERS
-from workers.engine.output.renderings import COMMON
-from workers.engine.output.survey import Matrix
+from workers.engine.output.survey import FINDINGS, Matrix
 from workers.engine.output.views import View
 from workers.runtime.jobs.batch_outcome import Outcome, outcomes
 from workers.runtime.jobs.lifecycle import Lifecycle
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
-TableFormat = Literal["csv", "tsv", "json", "ndjson", "parquet"]
 _SAMPLE_FIELDS = pa.field("sample", pa.string()), pa.field("status", pa.string())
 
 
@@ -41,7 +39,7 @@ class _Surveyed:
     batch: BatchRecord
     survey: Survey
 
-    def findings(self) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
+    def findings(self) -> Rows:
         main = KINDS[self.batch.kind].tables[0].schema
         schema = pa.schema([*_SAMPLE_FIELDS, *main])
 
@@ -53,7 +51,7 @@ class _Surveyed:
 
         return schema, batches()
 
-    def matrix_rows(self) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
+    def matrix_rows(self) -> Rows:
         samples, names = self._outcomes(), ColumnNames(field.name for field in _SAMPLE_FIELDS)
         matrix, statuses = self._matrix(samples), [each.status for each in samples]
         titles = (names.take(label, self.survey.label) for label in matrix.labels)
@@ -63,18 +61,13 @@ class _Surveyed:
             for rows, calls in matrix.columns()
         )
 
-    def export(self, name: str, table: Callable[[], tuple[pa.Schema, Iterable[pa.RecordBatch]]], format: str) -> Export:
-        return Export(f"{self.batch.kind}-{self.batch.id}-{name}.{format}", COMMON[format], WRITERS[format](*table()))
-
     def draw(self, view: View) -> "Picture":
         from workers.engine.output.plotting import render  # matplotlib would slow the server's start
         from workers.engine.output.survey_plot import heat_map
 
         if view.region is not None:
             raise InputError("the plot of a batch takes no region")
-        return render(
-            partial(heat_map, self._matrix(self._outcomes()), self.survey.label), self.survey.description, view
-        )
+        return render(partial(heat_map, self._matrix(self._outcomes()), self.survey), self.survey.description, view)
 
     def _outcomes(self) -> list[Outcome]:
         return outcomes(self.service.store, self.service.store.batches.contents(self.batch).samples)
@@ -102,30 +95,32 @@ def _surveyed(service: Service, batch: StoredBatch) -> _Surveyed:
 
 
 Surveyed = Annotated[_Surveyed, Depends(_surveyed)]
+Asked = Annotated[TableQuery, Query()]
 
 
 @router.get("/{batch_id}/findings", response_class=StreamingResponse)
-async def get_findings(request: Request, caller: Caller, surveyed: Surveyed, format: TableFormat = "csv") -> Response:
+async def get_findings(request: Request, caller: Caller, surveyed: Surveyed, query: Asked) -> Response:
     """Every sample's rows of the main table, as they stand now. A sample that has none gets one empty row."""
-    export = partial(surveyed.export, "findings", surveyed.findings, format)
-    return await send_export(request, surveyed.service, caller, surveyed.batch, export)
+    return await send_table(request, surveyed.service, caller, surveyed.batch, FINDINGS, surveyed.findings, query)
 
 
 @router.get("/{batch_id}/matrix", response_class=StreamingResponse)
-async def get_matrix(request: Request, caller: Caller, surveyed: Surveyed, format: TableFormat = "csv") -> Response:
+async def get_matrix(request: Request, caller: Caller, surveyed: Surveyed, query: Asked) -> Response:
     """A row for each sample, and a column for all that any has. A cell is a call, `absent`, or else empty."""
-    export = partial(surveyed.export, "matrix", surveyed.matrix_rows, format)
-    return await send_export(request, surveyed.service, caller, surveyed.batch, export)
+    return await send_table(request, surveyed.service, caller, surveyed.batch, "matrix", surveyed.matrix_rows, query)
 
 
 @router.get("/{batch_id}/plot", response_class=Response, responses=PICTURE_RESPONSES)
 async def get_batch_plot(
-    caller: Caller, surveyed: Surveyed, request: Request, afterwards: BackgroundTasks, view: Annotated[View, Query()]
+    caller: Caller,
+    surveyed: Surveyed,
+    request: Request,
+    afterwards: BackgroundTasks,
+    query: Annotated[PlotQuery, Query()],
 ) -> Response:
     """Draw the matrix."""
     batch = surveyed.batch
-    response = await send_picture(request, partial(surveyed.draw, view), f"{batch.kind}-{batch.id}", view)
-    if not batch.ended:
-        response.headers["Cache-Control"] = "no-store"
+    response = await send_picture(request, surveyed.draw, batch_stem(batch), query)
+    response.headers["Cache-Control"] = "no-store"  # even a batch that has ended may be repaired
     afterwards.add_task(surveyed.service.store.audit.record_now, caller, "batch.export", batch.id)
     return response

@@ -23,6 +23,8 @@ TEXT_BLOCK_BYTES = 2**22
 """Each block costs dozens of turns at the GIL, which is also why more threads gain nothing."""
 ROW_GROUP_BYTES = 2**25
 MAX_THREADS = 3
+NUMBER = "\0number"
+"""A column of rows' places in their table, from 0. No user's column has such a name."""
 _SMALL_NUMBERS = 1 << 14
 
 _SEPARATORS_TO_BLANKS = dict.fromkeys("\t\n\r", " ")
@@ -47,6 +49,16 @@ class Result:
     whole: TableReader
     offset: int = 0
     """Rows before the page."""
+    numbers: Callable[[], Batches] | None = None
+    """Each of the page's rows' `NUMBER`, if it is filtered or sorted."""
+
+    def numbered(self, page: Batches) -> Iterator[pa.RecordBatch]:
+        return side_by_side(page, self.numbers()) if self.numbers else numbered(page, self.offset)
+
+
+def numbered(batches: Batches, start: int = 0, name: str = NUMBER) -> Iterator[pa.RecordBatch]:
+    for rows in batches:
+        yield rows.append_column(name, pa.array(np.arange(start, start := start + len(rows))))
 
 
 def delimited(batches: Batches, separator: str) -> Iterator[bytes]:
@@ -126,10 +138,11 @@ def regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
         pa.default_memory_pool().release_unused()
         return rows
 
-    return map(merge, _groups(batches, size))
+    return map(merge, groups(batches, size))
 
 
-def _groups(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
+def groups(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
+    """As `regroup`, but each in pieces."""
     held: list[pa.RecordBatch] = []
     room = size
     for batch in filter(len, batches):
@@ -153,8 +166,8 @@ def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Ite
 
 
 def in_blocks(batches: Batches, task: Callable[[pa.RecordBatch], T]) -> Iterator[T]:
-    groups = _groups(batches, TEXT_BLOCK_BYTES)
-    return map_ahead(lambda group: task(pa.concat_batches(group)), groups, "render", MAX_THREADS)
+    blocks = groups(batches, TEXT_BLOCK_BYTES)
+    return map_ahead(lambda group: task(pa.concat_batches(group)), blocks, "render", MAX_THREADS)
 
 
 def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> bytes:

@@ -13,6 +13,7 @@ from workers.engine.device.arrays import Ints
 from workers.engine.output.formats import Result
 
 NO_DISTANCE = -1
+_SIDES = "file_a", "file_b"
 
 
 def genome_files(result: Result) -> list[str]:
@@ -34,14 +35,18 @@ def distance_matrix(result: Result) -> tuple[list[str], Ints]:
     files = genome_files(result)
     matrix, names = np.zeros((len(files), len(files)), np.int64), pa.array(files, pa.string())
     for rows in result.whole("distances"):
-        a, b = (pc.index_in(rows[side], names).to_numpy() for side in ("file_a", "file_b"))
+        a, b = (pc.index_in(rows[side], names).to_numpy() for side in _SIDES)
         matrix[a, b] = matrix[b, a] = rows["snps"].fill_null(NO_DISTANCE).to_numpy()
     return files, matrix
 
 
 def phylip(result: Result) -> Iterator[bytes]:
-    """Always the whole matrix. Names lose what would break the Newick of a tree that is made from it."""
+    """Of all files, or of those in the rows that a filter chose. Names lose what would break a tree's Newick."""
     files, matrix = distance_matrix(result)
+    if result.numbers:
+        named = {name for rows in result.page("distances") for side in _SIDES for name in rows[side].to_pylist()}
+        kept = np.flatnonzero([file in named for file in files])
+        files, matrix = [files[each] for each in kept], matrix[np.ix_(kept, kept)]
     if (missing := (matrix == NO_DISTANCE).sum(axis=1)).any():
         raise InputError(
             f"PHYLIP needs every distance, but {files[missing.argmax()]} shares too little with another file or with "

@@ -25,7 +25,7 @@ class Span(NamedTuple):
 
 
 def region_parts(region: str) -> list[str]:
-    return _LOOSE_DASH.sub(r"\1", region).split()
+    return [*filter(None, _LOOSE_DASH.sub(r"\1", region).split(" "))]
 
 
 def read_span(part: str) -> Span | None:
@@ -48,8 +48,6 @@ def find_name(typed: str, columns: Iterable[pa.Array], what: str) -> str:
     if not holders:
         raise InputError(f"there is no {what} called {typed[:100]!r}, or with that in its name")
     if len(holders) > 1:
-        named = ", ".join(name[:100] for name in [*holders][:_MOST_NAMED]) + ", \N{HORIZONTAL ELLIPSIS}" * (
-            len(holders) > _MOST_NAMED
-        )
+        named = ", ".join(name[:100] for name in [*holders][:_MOST_NAMED]) + " and more" * (len(holders) > _MOST_NAMED)
         raise InputError(f"more than one {what} has {typed[:100]!r} in its name; choose from {named}")
     return next(iter(holders))

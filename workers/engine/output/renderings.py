@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Kind, Params, Table
+from workers.engine.output.queries import Query
 
 if TYPE_CHECKING:
     from workers.engine.output.formats import Result
@@ -33,6 +34,7 @@ class Rendering:
     extras: tuple[Table, ...] = ()
     switches: tuple[str, ...] = ()
     """The kind's boolean parameters."""
+    ordered: bool = False
 
     @property
     def tables(self) -> tuple[Table, ...]:
@@ -52,6 +54,13 @@ class Rendering:
     def check_roles(self, given: Container[str]) -> None:
         if self.table.role and self.table.role not in given:
             raise InputError(f"the {self.table.name} table needs a job with a file for {self.table.role}")
+
+    def check_query(self, query: Query) -> None:
+        if self.writer and query.columns:
+            raise InputError(f"{self.name} has fixed columns; to choose them, use one of {', '.join(COMMON)}")
+        if self.ordered and query.sort:
+            raise InputError(f"{self.name} has an order of its own; to sort, use one of {', '.join(COMMON)}")
+        query.plan({column.name: column.type for column in self.table.columns})
 
     def write(self, result: "Result") -> Iterator[bytes]:
         """The bytes depend on the rows alone, not on their batches. A refusal comes before the first."""
@@ -81,7 +90,8 @@ def find_format(kind: Kind, table: str | None, name: str) -> Rendering:
     if table not in (None, own.table):
         raise InputError(f"{name} is for the {own.table} table; for {table}, choose from {', '.join(COMMON)}")
     extras = tuple(tables[extra] for extra in own.extras)
-    return Rendering(name, tables[own.table], "text/plain; charset=utf-8", own.writer, own.needs, extras, switches)
+    media_type = "text/plain; charset=utf-8"
+    return Rendering(name, tables[own.table], media_type, own.writer, own.needs, extras, switches, own.ordered)
 
 
 def format_names(kind: Kind) -> list[str]:

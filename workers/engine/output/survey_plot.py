@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
+from workers.engine.contract.spec import Survey
 from workers.engine.output.plotting import Canvas
-from workers.engine.output.survey import ABSENT, Matrix
+from workers.engine.output.survey import ABSENT, FINDINGS, Matrix
+from workers.engine.output.views import Band, equal
 
 MAX_SAMPLES = 384
 _CELL_PIXELS, _LETTER_PIXELS = 13, 6.5
@@ -28,7 +31,8 @@ def draw_key(canvas: Canvas, colours: dict[str | None, Any], calls: Sequence[str
     canvas.figure.legend(handles=keys, loc="outside upper right", ncols=3 if canvas.narrow else len(keys))
 
 
-def heat_map(matrix: Matrix, label: str, canvas: Canvas) -> None:
+def heat_map(matrix: Matrix, survey: Survey, canvas: Canvas) -> None:
+    label = survey.label
     if not matrix.labels:
         canvas.say(f"No {label} was found in any sample that has a result")
         return
@@ -57,3 +61,14 @@ def heat_map(matrix: Matrix, label: str, canvas: Canvas) -> None:
     ]
     axes.set(xlabel="\n".join(filter(None, notes)), xlim=(0, max(len(labels), room // 3)), ylim=(len(samples), 0))
     draw_key(canvas, colours, [matrix.calls[each] for each in np.unique(cells)])
+    _mark_cells(canvas, axes, matrix, survey, shown.tolist())
+
+
+def _mark_cells(canvas: Canvas, axes: Axes, matrix: Matrix, survey: Survey, shown: list[int]) -> None:
+    labels, samples = [matrix.labels[each] for each in shown], matrix.samples[:MAX_SAMPLES]
+    across = [Band(label=label, filter=equal(**{survey.label: label})) for label in labels]
+    down = [Band(label=sample, filter=equal(sample=sample)) for sample in samples]
+    canvas.mark_box(axes, (0, len(labels)), (0, len(samples)), FINDINGS, "", [], across=across, down=down)
+    for y, x in np.argwhere(matrix.borrowed[:MAX_SAMPLES, shown]).tolist():
+        filters = [*down[y].filter, f"{survey.alternatives}~{labels[x]}"]
+        canvas.mark_box(axes, (x, x + 1), (y, y + 1), FINDINGS, f"{samples[y]} \N{MIDDLE DOT} {labels[x]}", filters)

@@ -39,7 +39,7 @@ class _Axis:
 
 
 def vcf(result: Result) -> Iterator[bytes]:
-    """A page has the records at its rows' positions, each with all files' genotypes."""
+    """A page has the records that its rows are in, each with all files' genotypes."""
     axis = _Axis(result)
     contigs = pa.array(as_words(axis.names.to_pylist(), r'[\s,<>"]'), pa.string())
     yield f"##fileformat=VCFv4.2\n##source=seqwarp {__version__}\n".encode()
@@ -48,15 +48,22 @@ def vcf(result: Result) -> Iterator[bytes]:
     titles = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
     yield "\t".join([*titles, *as_words(axis.files.to_pylist(), r"[\t\r\n]")]).encode() + b"\n"
     if page := list(filter(len, result.page("variants"))):
-        wanted = np.unique(axis.places(pa.Table.from_batches(page), "position"))
+        wanted = _record_keys(axis, pa.Table.from_batches(page)).unique()
         del page
         yield from _records(axis, contigs, _calls(axis, result.whole("variants"), wanted), _regions(axis, result))
 
 
-def _calls(axis: _Axis, batches: Iterable[pa.RecordBatch], wanted: Ints) -> pa.Table:
+def _record_keys(axis: _Axis, rows: pa.Table) -> pa.ChunkedArray:
+    """Equal for the rows of one record."""
+    indels = pc.if_else(pc.equal(rows["type"], "snp"), "", join([rows["ref"], rows["alt"]], " "))
+    return join([pa.array(axis.places(rows, "position")), indels], " ")
+
+
+def _calls(axis: _Axis, batches: Iterable[pa.RecordBatch], wanted: pa.Array) -> pa.Table:
     rows = pa.Table.from_batches(batches)
+    rows = rows.filter(pc.is_in(_record_keys(axis, rows), wanted))
     columns = [axis.places(rows, "position"), pc.not_equal(rows["type"], "snp"), rows["ref"], rows["alt"]]
-    calls = pa.table([*columns, axis.files_of(rows)], [*_ALLELE, "file"]).filter(np.isin(columns[0], wanted))
+    calls = pa.table([*columns, axis.files_of(rows)], [*_ALLELE, "file"])
     return calls.sort_by([(name, "ascending") for name in _ALLELE]).combine_chunks()
 
 

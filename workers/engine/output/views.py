@@ -9,15 +9,18 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Kind
 
 
-class View(BaseModel):
+class Framing(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
-    format: Literal["svg", "png"] = "svg"
     theme: Literal["light", "dark"] = "light"
     width: int = Field(960, ge=320, le=2400)
     """In CSS pixels. A PNG has two of its own for each."""
     region: str | None = None
     """The part of the result to draw, for a kind whose plot takes one."""
+
+
+class View(Framing):
+    format: Literal["svg", "png"] = "svg"
 
     def check(self, kind: Kind) -> None:
         if self.region is not None and not kind.plot.region:

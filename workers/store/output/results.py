@@ -1,7 +1,7 @@
 """Where a job's tables are kept: small ones in Redis, the rest as blobs."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -21,6 +21,7 @@ from workers.store.work.jobs import Jobs
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from workers.engine.device.arrays import Ints
     from workers.store.output.tables import TableReader
 
 MAX_TABLE_IN_REDIS = 16 * 2**20
@@ -116,12 +117,13 @@ class Results:
         """Damage that is met on the way breaks a download off. It is noted, so that the next is refused at once."""
         with self._explaining(job, table):
             batches = self._reader(job, table).rows(offset, limit, columns, self._suspects.get((job.id, table)))
+        return self._explained(job, table, batches)
 
-        def explained() -> "Iterator[pa.RecordBatch]":
-            with self._explaining(job, table):
-                yield from batches
-
-        return explained()
+    def take(
+        self, job: JobRecord, table: str, numbers: "Iterable[Ints]", columns: Sequence[int] = ()
+    ) -> "Iterator[pa.RecordBatch]":
+        with self._explaining(job, table):
+            return self._explained(job, table, self._reader(job, table).take(numbers, columns))
 
     def verify(self, job: JobRecord, table: str) -> bytes:
         """Check all of a table that has rows, and return its checksums."""
@@ -134,6 +136,10 @@ class Results:
         schema = next(each.schema for each in KINDS[job.kind].tables if each.name == table)
         checksums = cast(bytes | None, self._redis.hget(_checksums(job.id), table))
         return TableReader(job.tables[table], partial(self.read, job, table), checksums, schema)
+
+    def _explained(self, job: JobRecord, table: str, batches: "Iterator[pa.RecordBatch]") -> "Iterator[pa.RecordBatch]":
+        with self._explaining(job, table):
+            yield from batches
 
     @contextmanager
     def _explaining(self, job: JobRecord, table: str) -> Iterator[None]:

@@ -8,16 +8,18 @@ Kept apart from these bytes are their checksums: a little-endian CRC-32 for each
 
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from struct import Struct
 
+import numpy as np
 import pyarrow as pa
 from isal.isal_zlib import crc32
 
+from workers.engine.device.arrays import Ints
 from workers.engine.output.ahead import map_ahead
 from workers.store.backends.blobs import Blobs
 from workers.store.errors import DamagedPartError
@@ -127,8 +129,7 @@ class TableReader:
         rows, places = self._index()
 
         def load(i: int) -> pa.RecordBatch:
-            batch = self._inflate(i, self._part(i, places[i], places[i + 1]), rows[i + 1] - rows[i], columns)
-            return batch[max(0, offset - rows[i]) : stop - rows[i]]
+            return self._batch(i, rows, places, columns)[max(0, offset - rows[i]) : stop - rows[i]]
 
         wanted = range(bisect_right(rows, offset) - 1, bisect_left(rows, stop))
         if len(wanted) == 1:
@@ -137,6 +138,22 @@ class TableReader:
         if suspect is not None and suspect in wanted:
             load(suspect)
         return map_ahead(load, wanted, "inflate", _MAX_INFLATING)
+
+    def take(self, numbers: Iterable[Ints], columns: Sequence[int] = ()) -> Iterator[pa.RecordBatch]:
+        """The rows with these numbers, which rise. It reads only the batches that hold any."""
+        if not self.table.rows:
+            return iter(())
+        rows, places = self._index()
+        starts = np.array(rows)
+
+        def load(own: Ints) -> pa.RecordBatch:
+            i = bisect_right(rows, own[0]) - 1
+            return self._batch(i, rows, places, columns).take(own - rows[i])
+
+        def by_batch(wanted: Ints) -> list[Ints]:
+            return np.split(wanted, np.flatnonzero(np.diff(starts.searchsorted(wanted, "right"))) + 1)
+
+        return map_ahead(load, chain.from_iterable(map(by_batch, filter(len, numbers))), "inflate", _MAX_INFLATING)
 
     def verify(self) -> bytes:
         """Check all of it, and return its checksums."""
@@ -155,6 +172,9 @@ class TableReader:
         if not rising or (rows[0], places[0], rows[-1], places[-1]) != (0, 0, table.rows, table.index_start):
             raise DamagedPartError(None)
         return rows, places
+
+    def _batch(self, i: int, rows: Sequence[int], places: Sequence[int], columns: Sequence[int]) -> pa.RecordBatch:
+        return self._inflate(i, self._part(i, places[i], places[i + 1]), rows[i + 1] - rows[i], columns)
 
     def _part(self, batch: int | None, start: int, stop: int) -> bytes:
         content, at = self.read(start, stop), _CHECKSUM.size * (-1 if batch is None else batch)

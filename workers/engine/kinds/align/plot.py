@@ -36,6 +36,10 @@ class Histogram:
         if self.bars:
             self._fit(max(MAX_BARS / 3, 3 * self.bars.total() ** 0.5))
 
+    def spans(self) -> list[tuple[int, int]]:
+        """Of the bars that hold any values, from the least to one past the most."""
+        return [(bar * self.width, (bar + 1) * self.width) for bar in +self.bars]
+
     def _fit(self, most_bars: float, *values: int) -> None:
         while np.ptp([*self.bars, *(value // self.width for value in values)]) >= most_bars:
             factor, narrow, self.bars = next(self._factors), self.bars, Counter()
@@ -63,11 +67,18 @@ def _draw(scores: Histogram, thousandths: Histogram, canvas: Canvas) -> None:
     _draw_bars(panels[0], scores, -0.5, canvas)  # a score is whole, so its bar stands on its tick
     panels[0].set(title="Scores", xlabel="Score")
     panels[0].xaxis.set_major_formatter("{x:,.0f}")
+    for low, high in scores.spans():
+        label, filters = f"Scores from {low:,} to {high - 1:,}", [f"score>={low}", f"score<{high}"]
+        canvas.mark_box(panels[0], (low - 0.5, high - 0.5), panels[0].get_ylim(), ALIGNMENTS.name, label, filters)
     if thousandths.bars:
         _draw_bars(panels[1], thousandths, 0, canvas)
         panels[1].set(title="Identities", xlabel="Identical columns")
         panels[1].set_xlim(np.clip(panels[1].get_xlim(), 0, 1000).tolist())
         panels[1].xaxis.set_major_formatter(lambda place, _: f"{place / 10:g}%")
+        for low, high in thousandths.spans():
+            label = f"Identities from {low / 10:g}% to {high / 10:g}%"
+            filters = [f"identity>={low / 1000}", *[f"identity<{high / 1000}"] * (high < 1000)]
+            canvas.mark_box(panels[1], (low, high), panels[1].get_ylim(), ALIGNMENTS.name, label, filters)
 
 
 def _draw_bars(axes: Axes, histogram: Histogram, shift: float, canvas: Canvas) -> None:

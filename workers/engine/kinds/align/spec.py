@@ -127,6 +127,7 @@ ALIGNMENTS = Table(
         Column("query_length", "int64", "Letters in the query"),
         Column("target_length", "int64", "Letters in the target"),
     ),
+    leading=("query", "target", "identity", "score", "strand"),
 )
 LETTERS = Table(
     "letters",

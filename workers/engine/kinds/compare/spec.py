@@ -253,8 +253,10 @@ COMPARE = Kind(
         "A dot plot of the alignments, or a heat map of SNP distances",
         (ALIGNMENTS.name, SEQUENCES.name, GENOMES.name, DISTANCES.name),
         f"{__package__}.plot:picture",
-        region="`TARGETS QUERIES`, each `NAME`, `NAME:START-END`, or `START-END` along all the records end to end",
+        region="`TARGETS QUERIES`, each `NAME`, `NAME:START-END`, or `START-END` along all the records end to end; "
+        "or one of the two",
         row_region="{target}:{target_start}-{target_end} {query}:{query_start}-{query_end}",
+        region_column="query",
     ),
     example=Example(
         "A genome, and a rearranged relative in three contigs", f"{__package__}.example:files", CompareParams()

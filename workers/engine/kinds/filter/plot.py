@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 from workers.engine.kinds.filter.spec import REFERENCES, SHARE_BINS, SHARES, FilterParams, FilterSummary
 from workers.engine.output.formats import Result
 from workers.engine.output.plotting import Canvas, Drawing, abbreviate
+from workers.engine.output.views import equal
 
 MOST_BARS = 8
 
@@ -43,6 +44,9 @@ def _draw(references: pa.Table, shares: pa.Table, params: FilterParams, summary:
     spread.yaxis.set_major_formatter(abbreviate)
     spread.yaxis.set_minor_formatter(NullFormatter())
     spread.grid(axis="y")
+    for share in shares["share"].filter(below > 0).to_pylist():
+        span = share - 0.5 / SHARE_BINS, share + 0.5 / SHARE_BINS
+        canvas.mark_box(spread, span, spread.get_ylim(), SHARES.name, f"{share:.0%} found", equal(share=share))
     canvas.figure.legend(loc="outside lower left", ncols=2)
 
 
@@ -56,5 +60,9 @@ def _draw_sources(axes: Axes, references: pa.Table, total: int, colours: dict[st
     axes.bar_label(drawn, [f"{100 * count / total:.3g}%" for count in counts], padding=4)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Reads", xlim=(0, 1.2 * max(counts)), ylim=(max(len(names), 4) - 0.5, -0.5))
+    for place, (name, _) in enumerate(bars):
+        is_rest = place == MOST_BARS - 1 and len(rows) > MOST_BARS
+        filters = [f"file!={row['file'] or ''}" for row in rows[:place]] if is_rest else equal(file=rows[place]["file"])
+        canvas.mark_box(axes, axes.get_xlim(), (place - 0.5, place + 0.5), REFERENCES.name, name, filters)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter(abbreviate)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -20,6 +21,7 @@ from workers.engine.output.plotting import Canvas, Drawing, abbreviate
 PEAKS_SHOWN = 3
 """The close view ends at this many times the peak's count."""
 MAX_POINTS = 5000
+_STRIPS = 40
 _COPY_LINES = "solid", "solid", "solid", "solid", "dashed", "dotted"
 
 
@@ -64,6 +66,17 @@ def _draw(
             axis.set_minor_formatter(NullFormatter())
         if peak:
             axes.axvline(peak, color=canvas.palette.contrast, linewidth=1.2, dashes=(4, 3))
+        _mark_counts(axes, COPIES.name if copies and axes is panels[1] else HISTOGRAM.name, canvas)
+
+
+def _mark_counts(axes: Axes, table: str, canvas: Canvas) -> None:
+    """In upright strips."""
+    start, end = axes.get_xlim()
+    edges = (np.geomspace if axes.get_xscale() == "log" else np.linspace)(start, end, _STRIPS + 1)
+    for low, high in pairwise(np.unique(np.ceil(edges.clip(0)).astype(np.int64)).tolist()):
+        label = f"Seen {low:,} time{'s' * (low != 1)}" if high == low + 1 else f"Seen {low:,} to {high - 1:,} times"
+        span = max(start, low - 0.5), min(end, high - 0.5)
+        canvas.mark_box(axes, span, axes.get_ylim(), table, label, [f"count>={low}", f"count<{high}"])
 
 
 def _draw_peak(axes: Axes, counts: Ints, kmers: Ints, peak: int, canvas: Canvas) -> None:

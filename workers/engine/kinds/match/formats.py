@@ -13,7 +13,7 @@ _BED6 = ["sample", "start", "end", "signature", "edits", "strand"]
 
 
 def bed(result: Result) -> Iterator[bytes]:
-    if any("edits" in rows.schema.names for rows in islice(result.page(MATCHES.name), 1)):
+    if any("edits" in rows.schema.names for rows in islice(result.whole(MATCHES.name), 1)):
         return delimited(map(_cut_at_origin, result.page(MATCHES.name, columns=[*_BED6, "past_origin"])), "\t")
     as_stored = [name.replace("edits", "mismatches") for name in _BED6]  # by 0.1.0, which had no gaps or circles
     return delimited((rows.select(as_stored) for rows in result.page(MATCHES.name)), "\t")

@@ -11,9 +11,10 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from workers.engine.device.arrays import Ints
-from workers.engine.kinds.match.spec import COUNTS, MatchSummary
+from workers.engine.kinds.match.spec import COUNTS, MATCHES, MatchSummary
 from workers.engine.output.formats import Result
 from workers.engine.output.plotting import Canvas, Drawing, abbreviate
+from workers.engine.output.views import Band, equal
 
 MAX_SIGNATURES, MAX_FILES = 40, 48
 _PIXELS_FOR_A_NUMBER = 44
@@ -120,6 +121,9 @@ class _HeatMap:
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)
         axes.set(title="Matches in each file", xlabel=self.note)
+        across = [Band(label=file, filter=equal(file=file)) for file in self.files]
+        down = [Band(label=signature, filter=equal(signature=signature)) for signature in self.signatures]
+        canvas.mark_box(axes, (0, len(across)), (0, len(down)), MATCHES.name, "", [], across=across, down=down)
         for row, column in np.argwhere(self.marks):
             mark = self.marks[row, column]
             axes.text(column + 0.5, row + 0.5, mark, ha="center", va="center_baseline", color=palette.contrast)

@@ -95,6 +95,7 @@ MATCHES = Table(
         Column("edits", "int64", "Mismatches, and inserted and deleted bases"),
         Column("past_origin", "int64", "Bases by which `end` passes a circular record's length"),
     ),
+    leading=("signature", "sample", "start", "end", "strand", "edits", "unknown", "file"),
 )
 COUNTS = Table(
     "counts",

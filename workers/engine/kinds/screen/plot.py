@@ -1,6 +1,7 @@
 """The picture of `screen`."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 from matplotlib.ticker import PercentFormatter
@@ -9,6 +10,7 @@ from workers.engine.kinds.screen.spec import CALLS, GENES
 from workers.engine.output.formats import Result
 from workers.engine.output.plotting import Canvas, Drawing, abbreviate
 from workers.engine.output.survey_plot import call_colours, draw_key
+from workers.engine.output.views import equal
 
 MAX_ROWS = 40
 _COLUMNS = "gene", "call", "identity", "coverage", "depth"
@@ -47,4 +49,6 @@ def _draw(rows: list[dict[str, Any]], count: int, canvas: Canvas) -> None:
         axes.barh(places, depths, 0.62, color=shades)
         axes.set(title="Depth", xlabel="Reads over each base")
         axes.xaxis.set_major_formatter(abbreviate)
+    for axes, (place, gene) in product(panels, enumerate(genes)):
+        canvas.mark_box(axes, axes.get_xlim(), (place - 0.5, place + 0.5), GENES.name, gene, equal(gene=gene))
     draw_key(canvas, colours, [call for call in CALLS if call in calls])

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from workers.engine.device.arrays import Ints
 from workers.engine.output.alignments import ALIGNMENTS, QUERIES, is_unmapped
-from workers.engine.output.formats import Batches, Result, join
+from workers.engine.output.formats import NUMBER, Batches, Result, join
 from workers.engine.output.sam.names import target_names
 
 PAIRED, PROPER_PAIR, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST_MATE, SECOND_MATE, SECONDARY = (
@@ -39,10 +39,10 @@ class Relations:
         primaries = _primaries(result.whole(ALIGNMENTS, columns=["score", *_SPANS]), starts)
         return cls(starts, primaries, _Mates.of(result, primaries) if paired else None)
 
-    def mark(self, alignments: Batches, start: int) -> Iterator[pa.RecordBatch]:
+    def mark(self, alignments: Batches) -> Iterator[pa.RecordBatch]:
         """With the `flags` that depend on other rows, and for mates, their `mate` fields and the name they share."""
         for rows in filter(len, alignments):
-            numbers = np.arange(start, start := start + len(rows))
+            numbers = rows[NUMBER].to_numpy()
             queries = self.starts.searchsorted(numbers, "right") - 1
             flags = SECONDARY * (self.primaries[queries] != numbers)
             if self.mates:

@@ -27,7 +27,7 @@ def sam(
         letters = result.page(LETTERS, columns=_LETTERS)
         rows = side_by_side(rows, (batch.select(_LETTERS).rename_columns(["SEQ", "QUAL"]) for batch in letters))
     if has_relations:
-        rows = Relations.of(result, paired).mark(rows, result.offset)
+        rows = Relations.of(result, paired).mark(result.numbered(rows))
     return chain(
         [b"@HD\tVN:1.6\tSO:unsorted\n"],
         render(targets, _header_lines),

@@ -9,6 +9,7 @@ from matplotlib.colors import SymLogNorm
 from workers.engine.device.arrays import Ints
 from workers.engine.output.phylip import NO_DISTANCE
 from workers.engine.output.plotting import Canvas, Drawing
+from workers.engine.output.views import Band, equal
 
 _LABEL_PIXELS, _DIGIT_PIXELS = 7, 7.5
 
@@ -72,6 +73,9 @@ def heat_map(files: list[str], matrix: Ints) -> Drawing:
         axes.set_xticks(named, labels, size=size, rotation=90)
         axes.set_yticks(named, labels, size=size)
         axes.spines[:].set_visible(False)
+        # A pair is one row, with either file first.
+        bands = [Band(label=files[each], filter=equal(file_a=files[each], file_b=files[each])) for each in order]
+        canvas.mark_box(axes, (-0.5, count - 0.5), (-0.5, count - 0.5), "distances", "", [], across=bands, down=bands)
         if cell >= _DIGIT_PIXELS * (len(f"{shown.max():,}") + 1):
             for row, column in np.argwhere(shown.data != NO_DISTANCE).tolist():
                 snps = shown[row, column]

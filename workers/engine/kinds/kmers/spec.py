@@ -86,8 +86,13 @@ KMERS = Kind(
     purpose="Count k-mers exactly",
     uses="Estimate a genome's size, heterozygosity and coverage, check a library for errors, or judge an assembly.",
     roles=(
-        Role("reads", "Reads or assemblies; all files count as one sample"),
-        Role("assembly", "An assembly of those reads, to measure its accuracy and completeness", optional=True),
+        Role("reads", "Reads or assemblies; all files count as one sample", takes="dna"),
+        Role(
+            "assembly",
+            "An assembly of those reads, to measure its accuracy and completeness",
+            optional=True,
+            takes="dna",
+        ),
     ),
     params=KmersParams,
     summary=KmersSummary,

@@ -130,8 +130,8 @@ MATCH = Kind(
     purpose="Find which signatures occur in which samples",
     uses="Find primers, probes, adapters or barcodes in reads or assemblies, and the products of PCR.",
     roles=(
-        Role("samples", "Reads or assemblies to search"),
-        Role("signatures", "Genes, primers, adapters or barcodes to look for, as FASTA or as a table"),
+        Role("samples", "Reads or assemblies to search", takes="dna"),
+        Role("signatures", "Genes, primers, adapters or barcodes to look for, as FASTA or as a table", takes="panel"),
     ),
     params=MatchParams,
     summary=MatchSummary,

@@ -88,6 +88,10 @@ class Settings(BaseSettings, Limits):
     """Size of one uploaded file."""
     max_queued_jobs: int = Field(100_000, gt=0)
     """Of one project, the jobs waiting for a worker."""
+    max_named_references: int = Field(1000, gt=0)
+    """Of one project. Shared ones count as the first project's."""
+    max_named_bytes: ByteSize = Field(ByteSize(10**12), gt=0)
+    """Size of one project's named references together."""
     redis_share: float = Field(0.25, ge=0, le=1)
     """Share of Redis's memory limit, or else of its host's memory, beyond which tables go to disk."""
 

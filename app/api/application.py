@@ -20,6 +20,8 @@ from app.api.routes import (
     metrics,
     plots,
     pool,
+    references,
+    repairs,
     results,
     session,
     submissions,
@@ -52,7 +54,8 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.lifecycle, app.state.watcher = lifecycle, watcher
-    for module in (submissions, jobs, results, plots, batches, surveys, files, uploads, webhooks, access):
+    work = submissions, jobs, results, plots, batches, repairs, surveys
+    for module in (*work, files, references, uploads, webhooks, access):
         app.include_router(module.router, dependencies=[Depends(authenticate), Depends(refuse_unknown_query)])
     app.include_router(session.router, dependencies=[Depends(refuse_unknown_query)])
     app.include_router(kinds.router)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import httpx
 from pydantic import (
@@ -41,6 +41,9 @@ def _check_url(url: HttpUrl) -> HttpUrl:
     return url
 
 
+CallbackUrl = Annotated[HttpUrl, AfterValidator(_check_url)]
+
+
 class JobOptions(Body):
     """What a submission of any kind may set."""
 
@@ -48,7 +51,7 @@ class JobOptions(Body):
     """Yours to use: it comes back with the job, and lists can be filtered by it."""
     device: DeviceChoice = "auto"
     """`auto` is a GPU, if the pool has any."""
-    callback_url: Annotated[HttpUrl, AfterValidator(_check_url)] | None = None
+    callback_url: CallbackUrl | None = None
     """Where to post a signed message when it ends."""
 
     @field_validator("metadata")
@@ -82,7 +85,7 @@ def _job_model(kind: Kind) -> type[JobRequest]:
     return create_model(
         f"{kind.name.title()}Request",
         __base__=JobRequest,
-        inputs=(inputs, Field(description="For each role, the ids of uploaded files")),
+        inputs=(inputs, Field(description="For each role, the ids of stored files, or references as `name@version`")),
         params=(kind.params, Field({}, validate_default=True)),
     )
 
@@ -103,7 +106,7 @@ class BatchKind(BaseModel):
 
 
 class BatchOptions(JobOptions):
-    """A file is given by its id, or by its absolute path under an import directory."""
+    """A file is given by its id, by its absolute path under an import directory, or as a reference's `name@version`."""
 
     kind: str
     sample_sheet: str | None = Field(None, min_length=1)
@@ -141,6 +144,26 @@ def _batch_model(kind: Kind) -> type[BatchRequest]:
         inputs=(inputs, Field({} if optional else ..., validate_default=True, description=meaning)),
         params=(kind.params, Field({}, validate_default=True)),
     )
+
+
+class RepairRequest(Body):
+    """The samples that any field names run again. If none does, all that failed or were cancelled do.
+
+    A file is given by its id, by its absolute path under an import directory, or as a reference's `name@version`.
+    """
+
+    samples: list[str] = Field([], min_length=1)
+    """Their ids."""
+    statuses: list[Literal["failed", "cancelled"]] = Field([], min_length=1)
+    """All the samples that ended so."""
+    replace: list[str] = Field([], min_length=1, max_length=MAX_FILES)
+    """Files that each take the place of a sample's file of the same name. Its others stay."""
+    files: dict[str, Annotated[list[str], Field(min_length=1, max_length=MAX_FILES)]] = Field({}, min_length=1)
+    """By sample, all the files that it is to have. In a form, parts called `files.SAMPLE`."""
+    reason: str = Field("", max_length=1000)
+    """For the batch's history."""
+    callback_url: CallbackUrl | None = None
+    """In place of the batch's, from now on."""
 
 
 JOB_MODELS = {name: _job_model(kind) for name, kind in KINDS.items()}

@@ -45,6 +45,15 @@ def json_body(model: type[BaseModel]) -> Schema:
     return request_body({"application/json": model.model_json_schema()})
 
 
+def json_or_form_body(model: type[BaseModel], files: str) -> Schema:
+    """In a form, the field `files` may have files as its parts."""
+    schema = model.model_json_schema()
+    parts = {"type": "array", "items": BINARY, "description": schema["properties"][files]["description"]}
+    flat = {name: each for name, each in schema["properties"].items() if each.get("type") != "object"}
+    form = {"type": "object", "properties": flat | {files: parts}, "required": schema.get("required", [])}
+    return request_body({"application/json": schema, "multipart/form-data": form})
+
+
 def submission_body(kind: Kind) -> Schema:
     roles = {role.name: {"type": "array", "items": BINARY, "description": role.description} for role in kind.roles}
     params = kind.params.model_json_schema(ref_template=_REFERENCE)

@@ -95,3 +95,19 @@ def test_a_run_folder_becomes_one_callback_and_a_row_a_sample(tmp_path, one_work
             told = Webhook(secret).verify(busy.calls[-1].body, busy.calls[-1].headers)["data"]
             assert (told["no_reads"], told["counts"]["succeeded"]) == (["s2"], 1)
             assert told["warnings"][-1].endswith("not negative: s2")
+
+            # The reads turn up, and the service is killed while they run.
+            for path in write_run(tmp_path / "copy", 2).glob("Fastq/s2_*"):
+                (run / "Fastq" / path.name).write_bytes(path.read_bytes())
+            repair = {"url": f"/v1/batches/{short['id']}/repairs", "json": {"samples": ["s2"]}, "headers": key}
+            with server.stalled():
+                expect(202, server.post(**repair))
+                server.stop(signal.SIGKILL)
+
+        with Server(tmp_path / "data", **settings) as server:
+            assert expect(202, server.post(**repair))["repairs"] == 1
+            until(lambda: b'"repairs":1' in busy.calls[-1].body)
+            told = Webhook(secret).verify(busy.calls[-1].body, busy.calls[-1].headers)["data"]
+            assert (told["id"], told["no_reads"], told["counts"]["succeeded"]) == (short["id"], [], 2)
+            assert not [warning for warning in told["warnings"] if "not negative" in warning]
+            assert len(deliveries(server, short)) == 2

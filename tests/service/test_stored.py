@@ -9,7 +9,7 @@ from standardwebhooks import Webhook
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.support.harness import Server, expect
+from tests.support.harness import READS, Server, expect
 from tests.support.lims import bearer, receiver
 from workers import __version__
 
@@ -59,3 +59,13 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
             call = until(lambda: lims.calls)[0]
             event = Webhook(answers["/v1/webhook-secret"]["secret"]).verify(call.body, call.headers)
             assert (event["type"], event["data"]["id"]) == ("job.succeeded", known["callback"]["job"])
+
+            [export] = [path for path in answers if "/export?" in path]
+            repairs, rows = export.replace("export?format=json", f"repairs?wait={PATIENCE}"), answers[export]
+            batch = expect(202, server.post(repairs, data={"samples": "s2"}, files={"files.s1": ("c.fq", READS * 3)}))
+            assert (batch["status"], batch["counts"]["succeeded"], batch["repairs"]) == ("succeeded", 2, 1)
+            first, second = as_far_as(rows, expect(200, server.get(export)))
+            assert (first["tissue"], first["records"]) == (rows[0]["tissue"], 3 * rows[0]["records"])
+            assert second["job"] != rows[1]["job"] and second | {"job": rows[1]["job"]} == rows[1]
+            expect(204, server.delete(f"/v1/batches/{batch['id']}"))
+            assert not [job for job in server.get("/v1/jobs").json()["items"] if job["batch"]]

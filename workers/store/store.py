@@ -22,6 +22,7 @@ from workers.store.durability import witness
 from workers.store.errors import SetupError
 from workers.store.input.files import Files
 from workers.store.input.partial import PartialFiles
+from workers.store.input.references import References
 from workers.store.output.results import Results
 from workers.store.work.batches import Batches
 from workers.store.work.deliveries import Deliveries
@@ -87,6 +88,7 @@ class Store:
         self.audit = Audit(self.redis)
         self.files = Files(self.redis, self.blobs)
         self.partial = PartialFiles(self.redis, self.blobs, self.files, self.audit)
+        self.references = References(self.redis, self.files)
         self.jobs = Jobs(self.redis)
         self.results = Results(self.redis, self.blobs, settings.redis_share)
         self.batches = Batches(self.redis)
@@ -99,6 +101,7 @@ class Store:
             self.upgrades = Upgrades(self.redis, root)
             self.upgrades.run("revocations", self.keys.note_revoked)
             self.upgrades.run("tables", self.results.list_unchecked)
+            self.upgrades.run("sizes of files", self.files.index_sizes)
             self.upgrades.run("names of jobs", self.jobs.index_names)
 
     def transact(self, steps: Callable[[Transaction], T]) -> T:

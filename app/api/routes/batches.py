@@ -1,11 +1,12 @@
 """/v1/batches"""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
@@ -15,7 +16,7 @@ from app.api.http.receiving import Receiver, Receiving, read_json, refusing_inva
 from app.api.http.watching import Watcher
 from app.api.job_requests import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest
 from app.api.openapi import BATCH_BODY
-from app.api.routes.export import ExportFormat, export, send_export
+from app.api.routes.export import ExportQuery, sample_rows, send_table
 from app.api.routes.submissions import IdempotencyKey, as_submission, form_as_json
 from app.api.schemas import Page
 from workers.engine.kinds import KINDS
@@ -51,6 +52,15 @@ async def _read(request: Request, receiver: Receiver) -> BatchRequest:
         return BATCH_MODELS[BatchKind.model_validate(body).kind].model_validate(body)
 
 
+@contextmanager
+def refusing_unclear(field: str) -> Iterator[None]:
+    try:
+        yield
+    except UnclearFilesError as error:
+        faults = [{"type": "value_error", "loc": [field], "msg": cause} for cause in error.args]
+        raise RequestValidationError(faults) from error
+
+
 def _next_to_wait_for(store: Store, batch: BatchRecord) -> JobRecord | None:
     """The job that is likeliest to end last. None if the batch has ended."""
     while not store.batches.get(batch.project, batch.id).ended:
@@ -63,7 +73,7 @@ def _next_to_wait_for(store: Store, batch: BatchRecord) -> JobRecord | None:
     return None
 
 
-async def _answer(store: Store, watcher: Watcher, batch: BatchRecord, wait: float, request: Request) -> ShownBatch:
+async def answer_batch(store: Store, watcher: Watcher, batch: BatchRecord, wait: float, request: Request) -> ShownBatch:
     """Once the batch has ended, or the time has run out."""
     if wait:
         deadline = time.monotonic() + wait
@@ -92,14 +102,11 @@ async def submit_batch(
     submission = as_submission(body, KINDS[body.kind], caller, receiver, idempotency_key)
     sheet = body.sample_sheet and receiver.source(body.sample_sheet)
     where = Whereabouts(sheet, body.run_folder, [*map(receiver.source, body.files)], body.from_batch)
-    try:
+    with refusing_unclear("sample_sheet"):
         batch = await run_in_threadpool(batches.submit_batch, service, submission, where)
-    except UnclearFilesError as error:
-        faults = [{"type": "value_error", "loc": ["sample_sheet"], "msg": cause} for cause in error.args]
-        raise RequestValidationError(faults) from error
     await receiver.settle()
     response.headers["Location"] = f"{router.prefix}/{batch.id}"
-    return await _answer(service.store, watcher, batch, wait, request)
+    return await answer_batch(service.store, watcher, batch, wait, request)
 
 
 @router.get("")
@@ -113,15 +120,15 @@ def list_batches(service: Service, project: Project, cursor: Cursor = None, limi
 async def get_batch(
     service: Service, watcher: Watching, request: Request, batch: StoredBatch, wait: Wait = 0
 ) -> ShownBatch:
-    return await _answer(service.store, watcher, batch, wait, request)
+    return await answer_batch(service.store, watcher, batch, wait, request)
 
 
 @router.get("/{batch_id}/export", response_class=StreamingResponse)
 async def export_batch(
-    request: Request, service: Service, caller: Caller, batch: StoredBatch, format: ExportFormat = "csv"
+    request: Request, service: Service, caller: Caller, batch: StoredBatch, query: Annotated[ExportQuery, Query()]
 ) -> Response:
     """A row for each sample, in the sheet's order, as it stands now."""
-    return await send_export(request, service, caller, batch, partial(export, service, batch, format))
+    return await send_table(request, service, caller, batch, "export", partial(sample_rows, service, batch), query)
 
 
 @router.post("/{batch_id}/cancel")

@@ -32,7 +32,6 @@ from workers.runtime.jobs.batch_outcome import Outcome, outcomes
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.output.sources import scratch_in
 from workers.store.records.batches import BatchRecord
-from workers.store.records.jobs import Failure
 
 Rows = tuple[pa.Schema, Batches]
 
@@ -118,7 +117,7 @@ def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
         "sample": _texts(row.sample.id for row in rows),
         "status": _texts(row.status for row in rows),
         "job": _texts(row.sample.job for row in rows),
-        "error": _texts(_describe(row.job.error) if row.job and row.job.error else row.sample.error for row in rows),
+        "error": _texts(row.error for row in rows),
         "warnings": _texts(" | ".join(row.warnings) or None for row in rows),
     }
     summaries = [_known_figures(kind, row) for row in rows]
@@ -143,10 +142,6 @@ def _known_figures(kind: Kind, row: Outcome) -> dict[str, JsonValue]:
 def _type_of(schema: dict[str, Any]) -> str:
     """Not from the values, so that a column is of one type in every batch, even where it is empty."""
     return _TYPES[schema.get("anyOf", [schema])[0]["type"]]
-
-
-def _describe(failure: Failure) -> str:
-    return str(InputError(failure.cause, failure.file, failure.line))
 
 
 def _texts(values: Iterable[JsonValue]) -> pa.Array:
@@ -175,7 +170,7 @@ def _spread(service: Lifecycle, breakdown: Breakdown, rows: list[Outcome], names
     for number, row in enumerate(rows):
         if row.job and row.job.status == "succeeded":
             table = pa.Table.from_batches(stored_result(service, row.job).whole(breakdown.table))
-            files = len(row.job.inputs[KINDS[row.job.kind].roles[0].name])
+            files = len(row.files)
             labels = labels or table[breakdown.label][: len(table) // files].to_pylist()
             if row.status == "succeeded":
                 sums[number] = [_added_up(table[name], files) for name in (breakdown.certain, breakdown.figure)]

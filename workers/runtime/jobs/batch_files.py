@@ -8,15 +8,17 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from workers.engine.input.samples.named import named_paths
 from workers.engine.input.samples.reads import assign_files, assign_in_folder
 from workers.engine.input.samples.sheet import MAX_SHEET_BYTES, SHEET_NAMES, Sheet, read_sheet
 from workers.runtime.jobs.batch_outputs import passed_on
-from workers.runtime.jobs.submission import Source, stored_file
+from workers.runtime.jobs.submission import Source, expanded, stored_file
 from workers.store.errors import InvalidRequestError
-from workers.store.input.imports import InPlace, open_without_links
+from workers.store.input.imports import Imports, InPlace, open_without_links
 from workers.store.input.uploads import Upload
 from workers.store.records.batches import BatchSample
 from workers.store.records.files import FileRecord
+from workers.store.records.references import LABEL
 from workers.store.store import Store
 
 
@@ -26,12 +28,21 @@ class UnclearFilesError(Exception):
 
 @dataclass(frozen=True)
 class Whereabouts:
-    """Where a request says that its samples are. A text is a file's id, or an absolute path."""
+    """Where a request says that its samples are. A text is a file's id, an absolute path or a reference."""
 
     sample_sheet: str | Upload | None
     run_folder: str | None
     files: Sequence[str | Upload]
     from_batch: str | None = None
+
+
+def located(imports: Imports, source: str | Upload, digest: bool = False) -> Source:
+    is_path = isinstance(source, str) and source.startswith("/")
+    return imports.file(str(source), digest=digest) if is_path else source
+
+
+def described(store: Store, project: str, source: Source) -> FileRecord | Upload | InPlace:
+    return stored_file(store, project, source) if isinstance(source, str) else source
 
 
 class BatchFiles:
@@ -44,32 +55,40 @@ class BatchFiles:
         self.sheet_file: Source | None = None
         self.folder = where.run_folder
         self.reads: Mapping[str, Sequence[Source]]
+        self.problems: list[str] = []
+        """Each names a file that is missing or ambiguous."""
         if where.from_batch:
             self.samples, self.titles, self.reads, self.warnings = passed_on(store, project, where.from_batch)
         else:
             self._find(where)
-        self.shared = {role: [self._source(each, digest=True) for each in shared[role]] for role in shared}
+        self.shared = {
+            role: [located(self._imports, each, digest=True) for each in self._expanded(sources)]
+            for role, sources in shared.items()
+            if not self.problems
+        }
 
     def _find(self, where: Whereabouts) -> None:
         if where.run_folder:
             self._imports.check_folder(where.run_folder)
         asked_sheet = where.sample_sheet or self._sheet_in(where.run_folder)
-        self.sheet_file = self._source(asked_sheet, digest=False) if asked_sheet else None
+        self.sheet_file = self._one_file(asked_sheet) if asked_sheet else None
         sheet_file = self._describe(self.sheet_file) if self.sheet_file else None
         sheet = self._read_sheet(sheet_file) if sheet_file else None
 
-        given = [self._source(source, digest=False) for source in where.files]
+        asked_files = self._expanded(where.files)
+        given = [located(self._imports, source) for source in asked_files]
         # A path keeps its folders, so that a file of the same name elsewhere is not taken for the sheet's.
         names = [
             PurePosixPath(str(asked) if isinstance(source, InPlace) else self._describe(source).name)
-            for asked, source in zip(where.files, given, strict=True)
+            for asked, source in zip(asked_files, given, strict=True)
         ]
         self._known = dict(zip(names, given, strict=True))
         if not (self.folder or given or isinstance(sheet_file, Upload)) and sheet_file and sheet_file.path:
             self.folder = str(Path(sheet_file.path).parent)
         self._top = PurePosixPath(self.folder or "/")
+        self._references = self._references_among(named_paths(sheet) if sheet else ())
         if given:
-            assignment = assign_files(sheet, names)
+            assignment = assign_files(sheet, [*names, *self._references])
         else:
             assignment = assign_in_folder(sheet, self._top, self._leads_to_file, self._list_folder)
 
@@ -77,11 +96,19 @@ class BatchFiles:
             BatchSample(id=each.id, job=None, columns=each.columns, warnings=assignment.notes.get(each.id, []))
             for each in assignment.sheet.samples
         ]
-        self.titles = [*assignment.sheet.titles]
-        self.warnings, self._problems = assignment.warnings, assignment.problems
+        self.titles, self._file_titles = [*assignment.sheet.titles], assignment.sheet.file_titles
+        self.warnings, self.problems = assignment.warnings, assignment.problems
         self.reads = {sample: [*self._sources(sample, paths)] for sample, paths in assignment.files.items()}
-        if self._problems:
-            raise UnclearFilesError(*self._problems)
+
+    def problems_of(self, sample: str) -> list[str]:
+        """Its own, and those of the run as a whole."""
+        own = f"sample {sample!r}"
+        return [each for each in self.problems if each.startswith(own) or not each.startswith(("sample '", 'sample "'))]
+
+    def is_same_sample(self, before: BatchSample, now: BatchSample) -> bool:
+        """Whether the sheet still says the same of it, apart from its files' names."""
+        titles = {*before.columns, *now.columns} - {*self._file_titles}
+        return all(before.columns.get(title) == now.columns.get(title) for title in titles)
 
     @property
     def sources(self) -> Iterator[Source]:
@@ -91,12 +118,22 @@ class BatchFiles:
         paths = (f"{folder}/{name}" for name in SHEET_NAMES if folder)
         return next((path for path in paths if not self._imports.lacks_file(path)), None)
 
-    def _source(self, source: str | Upload, digest: bool) -> Source:
-        is_path = isinstance(source, str) and source.startswith("/")
-        return self._imports.file(str(source), digest=digest) if is_path else source
+    def _expanded(self, sources: Iterable[str | Upload]) -> list[str | Upload]:
+        return expanded(self._store, self._project, sources)
+
+    def _one_file(self, sheet: str | Upload) -> Source:
+        first, *others = self._expanded([sheet])
+        if others:
+            raise InvalidRequestError(f"a sample sheet is one file, but {sheet} has {1 + len(others):,}")
+        return located(self._imports, first)
+
+    def _references_among(self, cells: Iterable[PurePosixPath]) -> set[PurePosixPath]:
+        """A file of the same name comes first."""
+        labels = {cell for cell in cells if LABEL.fullmatch(str(cell)) and not self._is_file(cell)}
+        return {label for label in labels if self._store.references.find(self._project, str(label))}
 
     def _describe(self, source: Source) -> FileRecord | Upload | InPlace:
-        return stored_file(self._store, self._project, source) if isinstance(source, str) else source
+        return described(self._store, self._project, source)
 
     def _read_sheet(self, file: FileRecord | Upload | InPlace) -> Sheet:
         try:
@@ -116,8 +153,13 @@ class BatchFiles:
             return self._store.blobs.path(file.blob).open("rb")
         return open_without_links(Path(str(file.path)))
 
+    def _is_file(self, path: PurePosixPath) -> bool:
+        return path in self._known or bool(self.folder and not self._imports.lacks_file(str(self._top / path)))
+
     def _leads_to_file(self, path: PurePosixPath) -> bool:
         """An absolute path that may lead to one is taken at its word, so that its refusal can give the cause."""
+        if path in self._references:
+            return True
         if self.folder and not path.is_absolute():
             with suppress(InvalidRequestError):
                 return bool(self._source_at(path))
@@ -134,6 +176,6 @@ class BatchFiles:
     def _sources(self, sample: str, paths: Sequence[PurePosixPath]) -> Iterator[Source]:
         for path in paths:
             try:
-                yield self._source_at(path)
+                yield from self._expanded([str(path)]) if path in self._references else [self._source_at(path)]
             except InvalidRequestError as error:
-                self._problems.append(f"sample {sample!r}: {error}")
+                self.problems.append(f"sample {sample!r}: {error}")

@@ -1,11 +1,9 @@
 """A batch whose samples are an earlier batch's, with the files that its jobs gave back."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
-from workers.engine.input.samples.wording import listed
 from workers.engine.kinds import KINDS
-from workers.runtime.jobs.batch_outcome import Outcome, outcomes
+from workers.runtime.jobs.batch_outcome import Outcome, about_errors, outcomes
 from workers.store.errors import ConflictError, InvalidRequestError, NotFoundError
 from workers.store.records.batches import BatchSample
 from workers.store.store import Store
@@ -32,13 +30,12 @@ def passed_on(store: Store, project: str, batch_id: str) -> PassedOn:
         raise ConflictError(f"the batch {batch.id} has not ended: wait for it, and submit this one again")
 
     contents = store.batches.contents(batch)
-    samples, reads, lacking = [], {}, defaultdict(list)
+    samples, reads = [], {}
     for each in outcomes(store, contents.samples):
-        if cause := _lack(store, batch.id, each):
-            lacking[cause].append(each.sample.id)
-        samples.append(each.sample.model_copy(update={"error": cause}))
+        cause = _lack(store, batch.id, each)
+        samples.append(each.sample.model_copy(update={"error": cause, "by_hand": False}))
         reads[each.sample.id] = [file.id for file in each.job.outputs] if each.job and not cause else []
-    warnings = [f"sample{'s' * (len(ids) > 1)} {listed(ids)}: {cause}" for cause, ids in lacking.items()]
+    warnings = about_errors(samples)
     if not any(reads.values()):
         raise InvalidRequestError("; ".join(["from_batch: no sample has files to pass on", *warnings]))
     return PassedOn(samples, contents.titles, reads, warnings)

@@ -1,18 +1,20 @@
 """Batches: a job for each sample of a sheet, accepted together or not at all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from pydantic_core import to_json
 
-from workers.runtime.jobs.batch_files import BatchFiles, Whereabouts
+from workers.runtime.jobs.batch_files import BatchFiles, UnclearFilesError, Whereabouts
+from workers.runtime.jobs.batch_outcome import without_jobs
 from workers.runtime.jobs.hooks import settle_batch
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.jobs.submission import Submission, admit, check_repeated, fingerprint, gather_files
+from workers.runtime.jobs.submission import Submission, admit, check_repeated, fingerprint, gather_files, references_in
 from workers.store.backends.database import Transaction
 from workers.store.errors import ConflictError, TooLargeError
-from workers.store.records import new_id
+from workers.store.records import Hardware, new_id
 from workers.store.records.batches import BatchContents, BatchRecord, BatchSample, BatchSources
+from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 from workers.store.records.keys import Key
 
@@ -36,32 +38,32 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             check_repeated(earlier, idempotency)
             return earlier
         found = BatchFiles(store, project, where, request.inputs)
+        if found.problems:
+            raise UnclearFilesError(*found.problems)
         jobs = {sample: new_id() for sample, reads in found.reads.items() if reads}
         samples = [each.model_copy(update={"job": jobs.get(each.id)}) for each in found.samples]
-        queue = admit(lifecycle, request, len(jobs))
+        queue, batch_id = admit(lifecycle, request, len(jobs)), new_id()
+        files = gather_files(store, tx, project, found.sources, batch=batch_id)
+        shared = {role: [files[source] for source in sources] for role, sources in found.shared.items()}
+        if len(samples) * len(to_json([shared, request.metadata])) > _MAX_REPEATED_BYTES:
+            raise TooLargeError("every job holds the batch's metadata and inputs: send fewer of those, or of samples")
         batch = BatchRecord(
-            id=new_id(),
+            id=batch_id,
             project=project,
             kind=request.kind.name,
             samples=len(samples),
-            jobless=len(samples) - len(jobs),
-            not_passed_on=sum(bool(sample.error) for sample in samples),
-            no_reads=[sample.id for sample in samples if not (sample.job or sample.error)],
             params=request.params.model_dump(mode="json"),
+            references=references_in(shared),
             metadata=request.metadata,
             callback_url=request.callback_url,
             requested_device=request.device,
             warnings=found.warnings,
             idempotency=idempotency,
+            **without_jobs(samples),
         )
-        files = gather_files(store, tx, project, found.sources, batch=batch.id)
-        shared = {role: [files[source] for source in sources] for role, sources in found.shared.items()}
-        if len(samples) * len(to_json([shared, request.metadata])) > _MAX_REPEATED_BYTES:
-            raise TooLargeError("every job holds the batch's metadata and inputs: send fewer of those, or of samples")
         for sample in (sample for sample in samples if sample.job):
-            inputs = {request.kind.roles[0].name: [files[source] for source in found.reads[sample.id]]} | shared
-            metadata = sample.labels(request.metadata) | {"sample": sample.id}
-            lifecycle.create(tx, request.job(queue, inputs, id=sample.job, metadata=metadata, batch=batch.id))
+            own = [files[source] for source in found.reads[sample.id]]
+            lifecycle.create(tx, sample_job(request, queue, batch.id, sample, own, shared))
         sources = BatchSources(
             sample_sheet=files[found.sheet_file].id if found.sheet_file else None,
             run_folder=found.folder,
@@ -78,23 +80,37 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
     return store.transact(accept)
 
 
+def sample_job(
+    request: Submission,
+    queue: Hardware,
+    batch_id: str,
+    sample: BatchSample,
+    files: list[FileRecord],
+    shared: Mapping[str, list[FileRecord]],
+    replaces: str | None = None,
+) -> JobRecord:
+    inputs = {request.kind.roles[0].name: files, **shared}
+    metadata = sample.labels(request.metadata) | {"sample": sample.id}
+    return request.job(queue, inputs, id=sample.job, metadata=metadata, batch=batch_id, replaces=replaces)
+
+
 def cancel_batch(lifecycle: Lifecycle, by: Key, batch_id: str) -> BatchRecord:
-    """Its jobs that have ended keep their results."""
+    """Its jobs that have ended keep their results, and those of a repair that comes after this are left to run."""
     store = lifecycle.store
 
-    def mark(tx: Transaction) -> BatchRecord:
+    def mark(tx: Transaction) -> list[str]:
         batch = store.batches.get(by.project, batch_id, tx)
         if batch.ended and not batch.cancelled:
             raise ConflictError(f"the batch has already {batch.status}")
         store.batches.save(tx, batch.model_copy(update={"cancelled": True}))
         store.audit.record(tx, by, "batch.cancel", batch.id)
-        return batch
+        return [sample.job for sample in store.batches.contents(batch).samples if sample.job]
 
     def cancel(tx: Transaction, job: JobRecord) -> None:
         if not job.ended:
             lifecycle.cancel_in(tx, job)
 
-    _for_each_job(lifecycle, store.transact(mark), cancel)
+    _for_each_job(lifecycle, batch_id, store.transact(mark), cancel)
     return store.batches.get(by.project, batch_id)
 
 
@@ -102,24 +118,26 @@ def delete_batch(lifecycle: Lifecycle, by: Key, batch_id: str) -> None:
     """The batch goes with the last of its jobs, and makes no callback."""
     store = lifecycle.store
 
-    def mark(tx: Transaction) -> BatchRecord:
+    def mark(tx: Transaction) -> list[str]:
         batch = store.batches.get(by.project, batch_id, tx)
-        store.batches.save(tx, batch.model_copy(update={"callback_url": None}))
+        store.batches.save(tx, batch.model_copy(update={"callback_url": None, "deleting": True}))
         store.audit.record(tx, by, "batch.delete", batch.id)
-        return batch
+        replaced = (rerun.earlier_job for repair in store.batches.repairs(batch).items for rerun in repair.reruns)
+        return [*filter(None, [*replaced, *(sample.job for sample in store.batches.contents(batch).samples)])]
 
-    _for_each_job(lifecycle, store.transact(mark), lifecycle.delete_in)
+    _for_each_job(lifecycle, batch_id, store.transact(mark), lifecycle.delete_in)
 
 
-def _for_each_job(lifecycle: Lifecycle, batch: BatchRecord, act: Callable[[Transaction, JobRecord], None]) -> None:
+def _for_each_job(
+    lifecycle: Lifecycle, batch_id: str, ids: Sequence[str], act: Callable[[Transaction, JobRecord], None]
+) -> None:
     """Last first, so that workers are not given one after another. If it is cut off, it can be asked for again."""
-    store = lifecycle.store
+    store, ids = lifecycle.store, ids[::-1]
 
-    def steps(group: list[BatchSample], tx: Transaction) -> None:
-        for job in filter(None, (store.jobs.find(sample.job, tx) for sample in group if sample.job)):
+    def steps(group: Sequence[str], tx: Transaction) -> None:
+        for job in filter(None, (store.jobs.find(job_id, tx) for job_id in group)):
             act(tx, job)
 
-    samples = store.batches.contents(batch).samples[::-1]
-    for start in range(0, len(samples), _JOBS_AT_ONCE):
-        store.transact(partial(steps, samples[start : start + _JOBS_AT_ONCE]))
-    settle_batch(store, batch.id)
+    for start in range(0, len(ids), _JOBS_AT_ONCE):
+        store.transact(partial(steps, ids[start : start + _JOBS_AT_ONCE]))
+    settle_batch(store, batch_id)

@@ -49,7 +49,7 @@ def settle_batch(store: Store, batch_id: str) -> None:
         batch = store.batches.find(batch_id, tx)
         if batch is None or batch.counts["queued"] or batch.counts["running"]:
             return
-        if batch.counts["deleted"] == batch.jobs:
+        if batch.counts["deleted"] == batch.jobs and not batch.replaced:
             own_files = store.batches.contents(batch).own_files
             tx.afterwards.append(partial(store.files.discard, own_files, spare_inputs=True))
             store.batches.remove(tx, batch)

@@ -12,14 +12,22 @@ from workers.engine.contract.spec import Kind, Params
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.webhooks.ssrf import Guard
 from workers.store.backends.database import Transaction, digest
-from workers.store.errors import ConflictError, InvalidRequestError, NotFoundError, NotReadyError, QueueFullError
+from workers.store.errors import (
+    ConflictError,
+    InvalidRequestError,
+    NotFoundError,
+    NotReadyError,
+    QueueFullError,
+    TooLargeError,
+)
 from workers.store.input.imports import InPlace
 from workers.store.input.uploads import Upload
 from workers.store.records import Hardware, new_id
-from workers.store.records.batches import BatchRecord
-from workers.store.records.files import FileRecord
+from workers.store.records.batches import BatchRecord, RepairRecord
+from workers.store.records.files import MAX_FILES, FileRecord
 from workers.store.records.jobs import DeviceChoice, Idempotency, JobRecord
 from workers.store.records.keys import Key
+from workers.store.records.references import LABEL, WORD
 from workers.store.records.workers import WorkerRecord
 from workers.store.store import Store
 
@@ -60,8 +68,14 @@ class Submission:
             requested_device=self.device,
             queue=queue,
             inputs=inputs,
+            references=references_in(inputs),
             **fields,
         )
+
+
+def references_in(inputs: Mapping[str, Sequence[FileRecord]]) -> dict[str, list[str]]:
+    labels = {role: [file.reference for file in files if file.reference] for role, files in inputs.items()}
+    return {role: [*dict.fromkeys(some)] for role, some in labels.items() if some}
 
 
 def why_not_ready(workers: Sequence[WorkerRecord]) -> str:
@@ -106,15 +120,33 @@ def admit(lifecycle: Lifecycle, request: Submission, jobs: int) -> Hardware:
     return choose_queue(request.device, lifecycle.store.pool.workers())
 
 
-def check_repeated(earlier: JobRecord | BatchRecord, idempotency: Idempotency) -> None:
+def check_repeated(earlier: JobRecord | BatchRecord | RepairRecord, idempotency: Idempotency) -> None:
     if earlier.idempotency != idempotency:
         raise InvalidRequestError(f"this Idempotency-Key was used for another request, which made {earlier.id}")
+
+
+def expanded(store: Store, project: str, sources: Iterable[str | Upload]) -> list[str | Upload]:
+    """With each `name@version` replaced by the ids of its files."""
+    files: list[str | Upload] = []
+    for source in sources:
+        if isinstance(source, str) and LABEL.fullmatch(source):
+            try:
+                files += store.references.file_ids(store.references.get(project, source))
+            except NotFoundError as error:
+                raise InvalidRequestError(str(error)) from None
+        else:
+            files.append(source)
+        if len(files) > MAX_FILES:
+            raise TooLargeError(f"with those of its references, a role or a field may have at most {MAX_FILES:,} files")
+    return files
 
 
 def stored_file(store: Store, project: str, file_id: str, tx: Transaction | None = None) -> FileRecord:
     try:
         file = store.files.get(project, file_id, tx)
     except NotFoundError as error:
+        if WORD.fullmatch(file_id) and (versions := store.references.versions(project, file_id)):
+            raise InvalidRequestError(f"the reference {file_id!r} needs a version: choose from {versions}") from None
         raise InvalidRequestError(str(error)) from None
     if file.path:
         store.projects.imports(project).resolve(file.path)  # the project may have lost that directory since
@@ -142,10 +174,11 @@ def submit(lifecycle: Lifecycle, request: Submission) -> JobRecord:
             check_repeated(earlier, idempotency)
             return earlier
         queue, job_id = admit(lifecycle, request, 1), new_id()
-        files = gather_files(store, tx, project, chain(*request.inputs.values()), job=job_id)
+        inputs = {role: expanded(store, project, sources) for role, sources in request.inputs.items()}
+        files = gather_files(store, tx, project, chain(*inputs.values()), job=job_id)
         job = request.job(
             queue,
-            {role: [files[source] for source in sources] for role, sources in request.inputs.items()},
+            {role: [files[source] for source in sources] for role, sources in inputs.items()},
             id=job_id,
             metadata=request.metadata,
             callback_url=request.callback_url,

@@ -97,8 +97,8 @@ def _expire_jobs(lifecycle: Lifecycle, timestamp: float) -> None:
     def steps(job_id: str, tx: Transaction) -> None:
         if not (job := store.jobs.find(job_id, tx)):
             return
-        # A batch's outcome and tables are made from all its jobs.
-        batch = store.batches.find(job.batch) if job.batch else None
+        # A batch's outcome and tables are made from all its jobs. A repair opens it again.
+        batch = store.batches.find(job.batch, tx) if job.batch else None
         if batch and (end := (batch.finished_at or now()).timestamp()) > timestamp:
             store.jobs.age_from(tx, job, end)
         else:

@@ -63,7 +63,8 @@ class Verifier:
         with ThreadPoolExecutor(_THREADS) as threads:
             for files, damage in zip(by_blob.values(), threads.map(check, by_blob), strict=True):
                 for file in (file for name, file in files.items() if damage and self.client.exists(name)):
-                    yield f"the file {file.name!r} ({file.id}, of project {file.project}) {damage}: {integrity.HEALING}"
+                    whose = f"{file.id}, of project {file.project}"
+                    yield f"the file {file.name!r} ({whose}) {damage}: {integrity.healing(file)}"
 
     def _in_job(self, job: JobRecord) -> Iterator[str]:
         results = Results(self.client, self.blobs, 0)

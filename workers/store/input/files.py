@@ -18,9 +18,10 @@ from workers.store.errors import ConflictError, DamagedError, no_such
 from workers.store.input import integrity
 from workers.store.input.imports import InPlace
 from workers.store.input.uploads import Upload
-from workers.store.records import id_bound
+from workers.store.records import id_bound, new_id
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
+from workers.store.records.references import ReferenceRecord
 from workers.store.work.jobs import file_index
 
 _record = partial(key, "file")  # id: JSON
@@ -81,11 +82,37 @@ class Files:
                     blobs[new.sha256] = self._store_content(tx, project, new)
                 file = record(size=new.size, blob=blobs[new.sha256], upload_metadata=new.metadata, output=new.is_output)
                 tx.writes.sadd(_copies(project, new.sha256), file.id)
-            tx.writes.set(_record(file.id), file.model_dump_json())
+            self.save(tx, file)
             tx.writes.zadd(_index(project), {file.id: 0})
             tx.writes.zadd(_size_index(project), {_by_size(file): 0})
             files.append(file)
         return files
+
+    def add_to_reference(
+        self, tx: Transaction, reference: ReferenceRecord, sources: Sequence[FileRecord | Upload]
+    ) -> list[str]:
+        """The ids of new records, which no list has. A stored source must be the publisher's, and not in place."""
+        blobs = {source.sha256: source.blob for source in sources if isinstance(source, FileRecord)}
+        record = partial(FileRecord, project=reference.project, reference=reference.label, shared=reference.shared)
+        ids = []
+        for source in sources:
+            if isinstance(source, Upload) and source.sha256 not in blobs:
+                blobs[source.sha256] = self._store_content(tx, reference.project, source)
+            file = record(
+                id=new_id(), name=source.name, size=source.size, sha256=source.sha256, blob=blobs[source.sha256]
+            )
+            self.save(tx, file)
+            tx.writes.sadd(_copies(file.project, str(file.sha256)), file.id)
+            ids.append(file.id)
+        return ids
+
+    def heal(self, tx: Transaction, project: str, uploads: Iterable[Upload]) -> None:
+        """With uploads of content that the project has."""
+        for upload in uploads:
+            self._store_content(tx, project, upload)
+
+    def save(self, tx: Transaction, file: FileRecord) -> None:
+        tx.writes.set(_record(file.id), file.model_dump_json())
 
     def add_digests(self, tx: Transaction, before: Iterable[FileRecord], after: Iterable[FileRecord]) -> None:
         """Keep those that a job took of files in place."""
@@ -103,9 +130,12 @@ class Files:
     def get(self, project: str, file_id: str, tx: Transaction | None = None) -> FileRecord:
         name = _record(file_id)
         file = load(tx.watch(name) if tx else self._redis, FileRecord, name)
-        if file is None or file.project != project:
+        if file is None or not (file.project == project or file.shared):
             raise no_such("file", file_id)
         return file
+
+    def find_all(self, ids: Iterable[str]) -> list[FileRecord]:
+        return load_all(self._redis, FileRecord, [*map(_record, ids)])
 
     def all_exist(self, files: Sequence[FileRecord]) -> bool:
         return self._redis.exists(*(_record(file.id) for file in files)) == len(files)
@@ -118,7 +148,7 @@ class Files:
             if not (damage := integrity.find_damage(self._blobs, file.blob, file.size, file.sha256)):
                 return self._blobs.path(file.blob).open("rb")
             if self.all_exist([file]):
-                raise DamagedError(f"the server's copy of {file.name!r} {damage}: {integrity.HEALING}")
+                raise DamagedError(f"the server's copy of {file.name!r} {damage}: {integrity.healing(file)}")
         raise no_such("file", file.id)
 
     def page(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
@@ -168,7 +198,7 @@ class Files:
             files = load_all(tx.watch(*names), FileRecord, names)
             if spare_inputs:
                 files = self._with_readers(tx, files, 0)
-            self.remove(tx, [file for file in files if not self._other_job_needing(tx, file)])
+            self.remove(tx, [file for file in files if not self.job_needing(tx, file)])
 
         for start in range(0, len(ids), _DISCARD_AT_ONCE):
             transact(self._redis, partial(steps, ids[start : start + _DISCARD_AT_ONCE]))
@@ -189,10 +219,17 @@ class Files:
 
     def remove(self, tx: Transaction, files: Sequence[FileRecord], leaving: str | None = None) -> None:
         """A file in place is only forgotten."""
+        for file in files:
+            if file.reference:
+                raise ConflictError(f"the file {file.name!r} goes only with its reference, {file.reference}")
+            if job_id := self.job_needing(tx, file, leaving):
+                raise ConflictError(f"the file {file.name!r} is needed by the unfinished job {job_id}")
+        self.erase(tx, files)
+
+    def erase(self, tx: Transaction, files: Sequence[FileRecord]) -> None:
+        """Their records, and any content that no other file has."""
         by_content = defaultdict(list)
         for file in files:
-            if job_id := self._other_job_needing(tx, file, leaving):
-                raise ConflictError(f"the file {file.name!r} is needed by the unfinished job {job_id}")
             tx.writes.delete(_record(file.id))
             tx.writes.zrem(_index(file.project), file.id)
             tx.writes.zrem(_size_index(file.project), _by_size(file))
@@ -206,6 +243,7 @@ class Files:
                 tx.writes.delete(_blob_of(project, sha256))
                 self._blobs.discard(tx, blob)
 
-    def _other_job_needing(self, tx: Transaction, file: FileRecord, leaving: str | None = None) -> str | None:
+    def job_needing(self, tx: Transaction, file: FileRecord, leaving: str | None = None) -> str | None:
+        """An unfinished one, other than `leaving`."""
         name = _needed_by(file.id)
         return next((job_id for job_id in texts(tx.watch(name).srandmember(name, 2)) if job_id != leaving), None)

@@ -74,7 +74,7 @@ class _OpenFile:
 def _check_upload(blobs: Blobs, blob: str, file: FileRecord) -> None:
     if damage := integrity.find_damage(blobs, blob, file.size, file.sha256):
         _spoilt[file.sha256] += 1
-        raise InputError(f"the server's copy {damage}: {integrity.HEALING}, and submit the job again", file.name)
+        raise InputError(f"the server's copy {damage}: {integrity.healing(file)}, and submit the job again", file.name)
 
 
 @contextmanager
@@ -100,7 +100,8 @@ class Inputs:
 
         def engine_input(file: FileRecord) -> Input:
             path = blobs.path(file.blob) if file.blob else in_place[file.id].path
-            # With the project in it, no cache tells one project what another has.
+            # With the project in it, no cache tells one project what another has. A shared reference is
+            # its publisher's in every job, so a device holds it once for all projects.
             content = file.sha256 or file.id
             version = written[file.blob] if file.blob else 0
             return Input(file.name, path, f"{file.project}:{content}:{version}:{_spoilt[content]}")

@@ -10,10 +10,16 @@ import os
 from contextlib import suppress
 
 from workers.store.backends.blobs import Blobs
-from workers.store.records.files import Stamp
+from workers.store.records.files import FileRecord, Stamp
 
 ALWAYS_HASHED_BYTES = 2**16
-HEALING = "upload the same file again, or repeat the job that gave it back, which repairs it"
+
+
+def healing(file: FileRecord) -> str:
+    """What to do about damage to it."""
+    if file.reference:
+        return f"have {file.reference} published again with the same files uploaded, which repairs it"
+    return "upload the same file again, or repeat the job that gave it back, which repairs it"
 
 
 def _stamp_of(status: os.stat_result) -> Stamp:

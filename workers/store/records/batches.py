@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, JsonValue
 
-from workers.store.records import Model, Project, now
+from workers.store.records import Model, Project, new_id, now
 from workers.store.records.jobs import DeviceChoice, Idempotency, Status
 
 SampleStatus = Literal[Status, "no_reads", "deleted"]
@@ -26,6 +26,10 @@ class PublicBatch(Model):
     progress: float = 0
     """The share of its jobs that have ended."""
     params: dict[str, JsonValue]
+    references: dict[str, list[str]] = Field({})
+    """For each role that every sample meets, the named references that its files are from."""
+    repairs: int = 0
+    """Times that samples have been run again. Of two callbacks, the later has more."""
     metadata: dict[str, JsonValue]
     callback_url: str | None
     requested_device: DeviceChoice
@@ -42,25 +46,30 @@ class PublicBatch(Model):
 class BatchRecord(PublicBatch):
     project: Project
     cancelled: bool = False
+    deleting: bool = False
     idempotency: Idempotency | None
     jobless: int = 0
     """Samples without a file."""
     not_passed_on: int = 0
     """Of those, the ones with an `error`."""
+    closing_warnings: int = 0
+    """How many of its last warnings were added when it ended."""
+    replaced: int = 0
+    """Jobs that repairs have replaced, and that are still stored."""
 
     @property
     def jobs(self) -> int:
         return self.samples - self.jobless
 
-    def counted(self, jobs: Mapping[SampleStatus, int], empty: int = 0) -> Self:
-        """From its jobs by status, and the number that succeeded on no reads."""
+    def counted(self, jobs: Mapping[SampleStatus, int], empty: int = 0, replaced: int = 0) -> Self:
+        """From its samples' jobs by status, and the number that succeeded on no reads."""
         counts = {status: jobs.get(status, 0) for status in SAMPLE_STATUSES}
         counts["succeeded"] -= empty
         counts["failed"] += self.not_passed_on
         counts["no_reads"] = self.jobless - self.not_passed_on + empty
         status = self.status if self.ended or counts["queued"] == self.jobs else "running"
         progress = round(1 - (counts["queued"] + counts["running"]) / self.samples, 4)
-        return self.model_copy(update={"counts": counts, "status": status, "progress": progress})
+        return self.model_copy(update={"counts": counts, "status": status, "progress": progress, "replaced": replaced})
 
 
 class BatchSources(Model):
@@ -87,6 +96,8 @@ class BatchSample(Model):
     """About its files."""
     error: str | None = None
     """Why an earlier batch passed no files on for it. It then counts as failed."""
+    by_hand: bool = False
+    """A repair gave it files, so a later one does not look for others."""
 
     def labels(self, metadata: Mapping[str, JsonValue], titles: Iterable[str] = ()) -> dict[str, JsonValue]:
         """The batch's metadata and then its own columns, with null for those of the `titles` that it leaves empty."""
@@ -99,7 +110,7 @@ class BatchSample(Model):
 
 
 class BatchContents(Model):
-    """The large part of a batch, which never changes."""
+    """The large part of a batch, which only a repair changes."""
 
     sources: BatchSources
     samples: list[BatchSample]
@@ -107,3 +118,26 @@ class BatchContents(Model):
     """Of the sheet's columns, in order."""
     own_files: list[str]
     """Those that go when it does."""
+
+
+class Rerun(Model):
+    sample: str
+    job: str
+    new_files: list[str]
+    """The names of its files that the earlier job lacked, or that have changed since."""
+    earlier_job: str | None
+    earlier_status: SampleStatus
+    earlier_error: str | None
+
+
+class Repair(Model):
+    id: str = Field(default_factory=new_id)
+    number: int
+    """From 1."""
+    reason: str
+    reruns: list[Rerun]
+    created_at: datetime = Field(default_factory=now)
+
+
+class RepairRecord(Repair):
+    idempotency: Idempotency | None

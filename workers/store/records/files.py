@@ -54,6 +54,8 @@ class File(Model):
 
 class FileRecord(File):
     project: Project
+    shared: bool = False
+    """It is of a reference that every project may use."""
     blob: str | None = None
     stamp: Stamp | None = None
     """An uploaded file has a blob, and one in place a stamp."""

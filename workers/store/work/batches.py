@@ -8,15 +8,17 @@ from functools import partial
 import redis
 
 from workers.engine.kinds import KINDS
-from workers.store.backends.database import Page, Transaction, key, load, load_all, page, texts
+from workers.store.backends.database import Page, Transaction, key, load, page, texts
 from workers.store.errors import no_such
-from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord
+from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, BatchSample, RepairRecord
 from workers.store.records.jobs import JobRecord
 
 _record = partial(key, "batch")  # id: JSON
 _contents = partial(key, "batch-contents")  # id: JSON
-_counts = partial(key, "batch-counts")  # id: hash of status to a number of jobs
+_counts = partial(key, "batch-counts")  # id: hash of status, or `replaced`, to a number of jobs
 _empty = partial(key, "batch-empty")  # id: set of the jobs that succeeded on no reads
+_repairs = partial(key, "batch-repairs")  # id: hash of a repair's id to JSON
+_repair_keys = partial(key, "batch-repair-keys")  # id: hash of the digest of an idempotency key to a repair's id
 _UNENDED = key("batches-unended")  # set of ids
 _index = partial(key, "batches")  # project: index of ids
 _by_idempotency_key = partial(key, "batch-idempotency")  # project, digest of the key: id
@@ -27,20 +29,25 @@ class Batches:
         self._redis = client
 
     def find(self, batch_id: str, tx: Transaction | None = None) -> BatchRecord | None:
-        name = _record(batch_id)
-        batch = load(tx.watch(name) if tx else self._redis, BatchRecord, name)
-        return self._counted([batch])[0] if batch else None
+        if tx:
+            tx.watch(_record(batch_id))
+        return next(iter(self._find_all([batch_id])), None)
 
-    def _counted(self, batches: list[BatchRecord]) -> list[BatchRecord]:
+    def _find_all(self, ids: list[str]) -> list[BatchRecord]:
+        """Each with its counts of the same moment, since a repair changes both."""
         with self._redis.pipeline() as reads:
-            for batch in batches:
-                reads.hmget(_counts(batch.id), SAMPLE_STATUSES)
-                reads.scard(_empty(batch.id))
+            for batch_id in ids:
+                reads.get(_record(batch_id))
+                reads.hmget(_counts(batch_id), [*SAMPLE_STATUSES, "replaced"])
+                reads.scard(_empty(batch_id))
             replies = reads.execute()
-        return [
-            batch.counted({status: int(n or 0) for status, n in zip(SAMPLE_STATUSES, counts, strict=True)}, empty)
-            for batch, counts, empty in zip(batches, replies[::2], replies[1::2], strict=True)
-        ]
+        batches = []
+        for text, counts, empty in zip(replies[::3], replies[1::3], replies[2::3], strict=True):
+            if text:
+                *jobs, replaced = (int(n or 0) for n in counts)
+                by_status = dict(zip(SAMPLE_STATUSES, jobs, strict=True))
+                batches.append(BatchRecord.model_validate_json(text).counted(by_status, empty, replaced))
+        return batches
 
     def get(self, project: str, batch_id: str, tx: Transaction | None = None) -> BatchRecord:
         batch = self.find(batch_id, tx)
@@ -63,12 +70,11 @@ class Batches:
 
     def page(self, project: str, cursor: str | None, limit: int) -> Page[BatchRecord]:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
-        return Page(self._counted(load_all(self._redis, BatchRecord, [*map(_record, ids)])), following)
+        return Page(self._find_all(ids), following)
 
     def add(self, tx: Transaction, batch: BatchRecord, contents: BatchContents) -> None:
-        self.save(tx, batch)
+        self.save(tx, batch, contents)
         self.count(tx, batch.id, "queued", batch.jobs)
-        tx.writes.set(_contents(batch.id), contents.model_dump_json())
         tx.writes.zadd(_index(batch.project), {batch.id: 0})
         if batch.idempotency:
             tx.writes.set(_by_idempotency_key(batch.project, batch.idempotency.key), batch.id)
@@ -78,6 +84,9 @@ class Batches:
 
     def recount(self, tx: Transaction, batch_id: str, before: JobRecord, job: JobRecord | None) -> None:
         """After a change of a job's status. `job` is None if it is being deleted."""
+        if before.replaced_by:  # it has ended, so this is its deletion
+            self.count(tx, batch_id, "replaced", -1)
+            return
         self.count(tx, batch_id, before.status, -1)
         self.count(tx, batch_id, job.status if job else "deleted", 1)
         if job is None:
@@ -85,12 +94,43 @@ class Batches:
         elif KINDS[job.kind].had_no_reads(job.summary):
             tx.writes.sadd(_empty(batch_id), job.id)
 
-    def save(self, tx: Transaction, batch: BatchRecord) -> None:
-        tx.writes.set(_record(batch.id), batch.model_dump_json(exclude={"counts", "progress"}))
+    def count_rerun(self, tx: Transaction, batch_id: str, sample: BatchSample, job: JobRecord | None) -> None:
+        """The sample and its job are as they were before."""
+        self.count(tx, batch_id, "queued", 1)
+        if sample.job:
+            self.count(tx, batch_id, job.status if job else "deleted", -1)
+        if job:
+            self.count(tx, batch_id, "replaced", 1)
+            tx.writes.srem(_empty(batch_id), job.id)
+
+    def add_repair(self, tx: Transaction, batch: BatchRecord, repair: RepairRecord) -> None:
+        tx.writes.hset(_repairs(batch.id), repair.id, repair.model_dump_json())
+        if repair.idempotency:
+            tx.writes.hset(_repair_keys(batch.id), repair.idempotency.key, repair.id)
+
+    def find_repair(self, batch: BatchRecord, idempotency_key: str) -> RepairRecord | None:
+        repair_id = self._redis.hget(_repair_keys(batch.id), idempotency_key)
+        return next(iter(self._find_repairs(batch, texts(filter(None, [repair_id])))), None)
+
+    def repairs(self, batch: BatchRecord, cursor: str | None = None, limit: int | None = None) -> Page[RepairRecord]:
+        """Newest first."""
+        ids = [id_ for id_ in texts(self._redis.hkeys(_repairs(batch.id))) if not cursor or id_ < cursor]
+        first = sorted(ids, reverse=True)[:limit]
+        return Page(self._find_repairs(batch, first), first[-1] if len(first) < len(ids) else None)
+
+    def _find_repairs(self, batch: BatchRecord, ids: list[str]) -> list[RepairRecord]:
+        found = self._redis.hmget(_repairs(batch.id), ids) if ids else []
+        return [RepairRecord.model_validate_json(text) for text in found if text]
+
+    def save(self, tx: Transaction, batch: BatchRecord, contents: BatchContents | None = None) -> None:
+        """Contents change only with the record, so whoever watches that has watched both."""
+        tx.writes.set(_record(batch.id), batch.model_dump_json(exclude={"counts", "progress", "replaced"}))
+        if contents:
+            tx.writes.set(_contents(batch.id), contents.model_dump_json())
         (tx.writes.srem if batch.ended else tx.writes.sadd)(_UNENDED, batch.id)
 
     def remove(self, tx: Transaction, batch: BatchRecord) -> None:
-        tx.writes.delete(_record(batch.id), _contents(batch.id), _counts(batch.id), _empty(batch.id))
+        tx.writes.delete(*(name(batch.id) for name in (_record, _contents, _counts, _empty, _repairs, _repair_keys)))
         tx.writes.srem(_UNENDED, batch.id)
         tx.writes.zrem(_index(batch.project), batch.id)
         if batch.idempotency:

@@ -1,0 +1,327 @@
+import random
+import shutil
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
+
+import pytest
+import redis
+
+from benchmarks.service import PATIENCE
+from tests.support.harness import expect
+from tests.support.lims import allow_imports, fastq, write_run
+from tests.support.mishaps import cut
+from workers.runtime.jobs import batch_repair, batches
+from workers.runtime.jobs.batch_repair import RepairOrder, repair_batch
+from workers.runtime.jobs.lifecycle import Lifecycle
+from workers.runtime.maintenance import janitor
+from workers.store.records.keys import Key
+from workers.store.store import Store
+
+CUT = "Fastq/s2_S2_L002_R1_001.fastq.gz"
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    allow_imports(server, tmp_path)
+    return write_run(tmp_path / "run", 3)
+
+
+@pytest.fixture
+def broken(server, run):
+    """A batch whose second sample has failed, and the bytes that its cut file should have."""
+    whole = (run / CUT).read_bytes()
+    cut(run / CUT, 0.8)
+    return submit(server, run_folder=str(run)), whole
+
+
+@pytest.fixture
+def caller(server):
+    return Key(**server.get("/v1/session").json())
+
+
+def submit(server, wait=PATIENCE, **body):
+    return expect(202, server.post(f"/v1/batches?wait={wait}", json={"kind": "kmers", "params": {"k": 3}} | body))
+
+
+def uploaded(server, wait=PATIENCE, **reads):
+    sheet = "sample,fastq_1\n" + "".join(f"{sample},{sample}.fq\n" for sample in reads)
+    parts = [("sample_sheet", ("sheet.csv", sheet)), *(("files", (f"{id_}.fq", text)) for id_, text in reads.items())]
+    return expect(202, server.post(f"/v1/batches?wait={wait}", data={"kind": "kmers", "k": 3}, files=parts))
+
+
+def repair(server, batch, wait=PATIENCE, key=None, **body):
+    headers = {"Idempotency-Key": key} if key else {}
+    return server.post(f"/v1/batches/{batch['id']}/repairs?wait={wait}", json=body, headers=headers)
+
+
+def now(server, batch, wait=0):
+    return expect(200, server.get(f"/v1/batches/{batch['id']}?wait={wait}"))
+
+
+def column(server, batch, name):
+    return [row[name] for row in expect(200, server.get(f"/v1/batches/{batch['id']}/export?format=json"))]
+
+
+def items(server, path, **query):
+    return expect(200, server.get(f"/v1/{path}", params=query))["items"]
+
+
+def history(server, batch):
+    return items(server, f"batches/{batch['id']}/repairs")
+
+
+def tally(batch):
+    return {status: n for status, n in batch["counts"].items() if n}
+
+
+def test_a_file_repaired_in_the_run_folder_goes_into_the_same_export(server, run, broken):
+    batch, whole = broken
+    before, errors = column(server, batch, "job"), column(server, batch, "error")
+    assert tally(expect(202, repair(server, batch))) == {"succeeded": 2, "failed": 1}
+    second = column(server, batch, "job")[1]
+    (run / CUT).write_bytes(whole)
+    repaired = expect(202, repair(server, batch, reason="Copied again"))
+    assert (repaired["id"], repaired["status"], repaired["repairs"]) == (batch["id"], "succeeded", 2)
+    fresh = submit(server, run_folder=str(run))
+    for name in ("sample", "status", "error", "warnings", "Description", "records", "total"):
+        assert column(server, batch, name) == column(server, fresh, name)
+    assert [repaired[name] for name in ("counts", "warnings")] == [fresh[name] for name in ("counts", "warnings")]
+
+    jobs = column(server, batch, "job")
+    assert jobs[::2] == before[::2] and {job["id"] for job in items(server, "jobs", batch=batch["id"])} == {*jobs}
+    latest, first = history(server, batch)
+    assert (latest["number"], latest["reason"], first["reruns"][0]["new_files"]) == (2, "Copied again", [])
+    assert latest["reruns"] == [
+        {
+            "sample": "s2",
+            "job": jobs[1],
+            "new_files": [(run / CUT).name],
+            "earlier_job": second,
+            "earlier_status": "failed",
+            "earlier_error": errors[1],
+        }
+    ]
+    old, new = server.job({"id": second}), server.job({"id": jobs[1]})
+    assert (old["status"], old["replaces"], old["replaced_by"]) == ("failed", before[1], jobs[1])
+    assert new["metadata"] == old["metadata"]
+    assert [each["detail"] for each in items(server, "audit") if each["action"] == "batch.repair"] == ["s2", "s2"]
+    assert "no sample of the batch is failed or cancelled" in expect(409, repair(server, batch))["detail"]
+
+    expect(204, server.delete(f"/v1/jobs/{second}"))
+    assert tally(now(server, batch)) == {"succeeded": 3}
+    for each in (batch, fresh):
+        expect(204, server.delete(f"/v1/batches/{each['id']}"))
+    assert [items(server, things) for things in ("batches", "jobs", "files")] == [[], [], []]
+    assert not [*Store(server.settings).redis.scan_iter(f"*{batch['id']}*")]
+
+
+def test_one_file_or_all_of_a_samples_can_be_replaced(server, run, broken):
+    batch, whole = broken
+    path, name = f"/v1/batches/{batch['id']}/repairs?wait={PATIENCE}", (run / CUT).name
+    assert expect(202, server.post(path, files={"replace": (name, whole)}))["status"] == "succeeded"
+    assert column(server, batch, "records") == [4, 8, 12]
+    assert expect(202, repair(server, batch, samples=["s2"]))["status"] == "succeeded"  # not with the cut one again
+
+    repaired = expect(202, server.post(path, files={"files.s3": ("again.fq.gz", fastq("ACGT"))}))
+    assert column(server, batch, "records") == [4, 8, 1]
+    assert "had 4 files before a repair, and has 1" in column(server, batch, "warnings")[2]
+    assert "check these samples: 's3'" in repaired["warnings"][0]
+    lanes = [str(path) for path in sorted(run.glob("Fastq/s3_*_R?_*"))]
+    assert expect(202, repair(server, batch, files={"s3": lanes}))["warnings"] == batch["warnings"]
+    assert column(server, batch, "records") == [4, 8, 12]
+
+    (run / CUT).write_bytes(whole)
+    ids = [
+        file["id"]
+        for file in server.job({"id": history(server, batch)[-1]["reruns"][0]["earlier_job"]})["inputs"]["reads"]
+    ]
+    assert expect(202, repair(server, batch, files={"s2": ids}))["status"] == "succeeded"
+
+
+def test_a_repair_that_could_file_reads_under_another_sample_is_refused(server, run, broken, new_key):
+    batch, _ = broken
+    others, before = str(run / "Fastq/s1_S1_L001_R1_001.fastq.gz"), server.blobs()
+    for body, cause in [
+        ({"files": {"s2": [others]}}, "also taken by 's1'"),
+        ({"samples": ["s2"], "replace": [others]}, "no file is called"),
+        ({"replace": [others, others]}, "replaced twice"),
+        ({"samples": ["S2"]}, "has no sample 'S2'; it has s1, s2, s3"),
+        ({"samples": []}, "at least 1"),
+        ({"files": {"s2": []}}, "at least 1"),
+        ({"files": {"s2": [str(run.parent.parent / "outside.fq")]}}, "import directories"),
+        ({"params": {"k": 5}}, "params"),
+    ]:
+        assert cause in expect(422, repair(server, batch, **body))["detail"]
+    path = f"/v1/batches/{batch['id']}/repairs"
+    expect(422, server.post(path, files={"replace": ("unknown.fq", fastq("ACGT"))}))
+    expect(404, server.post(path, json={}, headers=new_key()))
+    expect(404, server.get(path, headers=new_key()))
+    expect(403, server.post(path, json={}, headers=new_key(server.get("/v1/session").json()["project"], "read")))
+
+    sheet = (run / "SampleSheet.csv").read_text()
+    (run / "SampleSheet.csv").write_text(sheet.replace("well 2", "well 9"))
+    assert "its row in the sheet has changed" in expect(422, repair(server, batch))["detail"]
+    (run / "SampleSheet.csv").write_text(sheet)
+    (run / CUT).unlink()
+    assert expect(422, repair(server, batch))["errors"][0]["detail"].startswith("sample 's2'")
+    assert (now(server, batch), history(server, batch), server.blobs() - before) == (batch, [], set())
+
+
+def test_samples_without_reads_are_looked_for_again(server, run):
+    kept = shutil.copytree(run / "Fastq", run.parent / "kept")
+    for path in run.glob("Fastq/s1_*"):
+        path.unlink()
+    for path in run.glob("Fastq/s2_*"):
+        path.write_bytes(fastq())
+    batch = submit(server, run_folder=str(run))
+    assert batch["no_reads"] == ["s1", "s2"]
+    assert "no file is found for it" in expect(422, repair(server, batch, samples=["s1"]))["detail"]
+    shutil.copytree(kept, run / "Fastq", dirs_exist_ok=True)
+    for path in run.glob("Fastq/s3_*_R2_*"):  # what is wrong with another sample does not matter
+        path.unlink()
+    repaired = expect(202, repair(server, batch, samples=["s1", "s2"]))
+    assert (tally(repaired), repaired["no_reads"]) == ({"succeeded": 3}, [])
+    assert not [warning for warning in repaired["warnings"] if "not negative" in warning]
+    assert column(server, batch, "records") == [4, 8, 12]
+
+    (run / "SampleSheet.csv").unlink()
+    assert expect(202, repair(server, batch, samples=["s1"]))["status"] == "succeeded"
+
+
+def test_every_sample_meets_the_same_inputs(server, run):
+    (panel := run / "panel.fa").write_text(">a\nACGTTG\n")
+    batch = submit(server, run_folder=str(run), kind="match", params={}, inputs={"signatures": [str(panel)]})
+    panel.write_text(">b\nACGTTG\n")
+    assert "panel.fa has changed" in expect(409, repair(server, batch, samples=["s1"]))["detail"]
+    panel.write_text(">a\nACGTTG\n")
+    expect(202, repair(server, batch, samples=["s1"]))
+    assert column(server, batch, "a") == [4, 8, 12]
+    expect(204, server.delete(f"/v1/files/{batch['inputs']['signatures'][0]}"))
+    assert "signatures has been deleted" in expect(409, repair(server, batch, samples=["s1"]))["detail"]
+
+
+def test_the_next_batch_takes_what_a_repair_of_the_earlier_gave_back(server, run):
+    whole = (run / CUT).read_bytes()
+    cut(run / CUT, 0.8)
+    host = {"references": [server.upload(b">host\n" + b"G" * 40, "host.fa")["id"]]}
+    first = submit(server, run_folder=str(run), kind="filter", params={}, inputs=host)
+    second = submit(server, from_batch=first["id"])
+    assert "repair that batch first" in expect(422, repair(server, second))["detail"]
+    (run / CUT).write_bytes(whole)
+    expect(202, repair(server, first))
+    repaired = expect(202, repair(server, second))
+    assert (repaired["status"], column(server, second, "records")) == ("succeeded", [4, 8, 12])
+    assert not [warning for warning in repaired["warnings"] if first["id"] in warning]
+
+
+def test_a_deleted_job_or_file_can_be_made_good(server):
+    batch = uploaded(server, a=fastq("ACGT"), b=b"@cut\nAC", c=fastq("ACGT", "ACGT"))
+    expect(204, server.delete(f"/v1/files/{batch['files'][1]}"))
+    expect(204, server.delete(f"/v1/jobs/{column(server, batch, 'job')[2]}"))
+    causes = [each["detail"] for each in expect(422, repair(server, batch, samples=["b", "c"]))["errors"]]
+    assert "'b.fq' has been deleted" in causes[0] and "its job was deleted" in causes[1]
+    body = {"replace": [server.upload(fastq(*["ACGT"] * 3), "b.fq")["id"]], "files": {"c": batch["files"][2:]}}
+    assert tally(expect(202, repair(server, batch, **body))) == {"succeeded": 3}
+    assert column(server, batch, "records") == [1, 3, 2]
+
+
+def test_a_cancelled_batch_goes_on(server):
+    with server.stalled():
+        batch = uploaded(server, wait=0, a=fastq("ACGT"), b=fastq("ACGT", "ACGT"))
+        assert "have not ended: a" in expect(409, repair(server, batch, samples=["a"]))["detail"]
+        expect(200, server.post(f"/v1/batches/{batch['id']}/cancel"))
+        expect(409, repair(server, batch, statuses=["failed"]))
+        reopened = expect(202, repair(server, batch, wait=0))
+        assert (reopened["finished_at"], reopened["progress"]) == (None, 0)
+        assert expect(200, server.post(f"/v1/batches/{batch['id']}/cancel"))["status"] == "cancelled"
+    assert expect(202, repair(server, batch, samples=["a"]))["status"] == "cancelled"
+    assert expect(202, repair(server, batch, statuses=["cancelled"]))["status"] == "succeeded"
+    assert column(server, batch, "records") == [1, 2]
+    expect(409, server.post(f"/v1/batches/{batch['id']}/cancel"))
+
+
+def test_of_repairs_at_once_one_runs_and_its_repeats_do_nothing(server):
+    with server.stalled(), ThreadPoolExecutor(6) as threads:
+        batch = uploaded(server, wait=0, a=fastq("ACGT"), b=fastq("ACGT"))
+        expect(200, server.post(f"/v1/batches/{batch['id']}/cancel"))
+        twins = threads.map(lambda _: repair(server, batch, wait=0, key="1", samples=["a"]).status_code, range(6))
+        assert [*twins] == [202] * 6
+        rivals = threads.map(lambda _: repair(server, batch, wait=0).status_code, range(6))
+        assert sorted(rivals) == [202, *[409] * 5]
+    assert expect(202, repair(server, batch, key="1", samples=["a"]))["status"] == "succeeded"
+    assert "another request" in expect(422, repair(server, batch, key="1", samples=["b"]))["detail"]
+    assert (len(history(server, batch)), len(items(server, "jobs"))) == (2, 4)
+    first = server.get(f"/v1/batches/{batch['id']}/repairs?limit=1").json()
+    assert [each["number"] for each in items(server, f"batches/{batch['id']}/repairs", cursor=first["next"])] == [1]
+
+
+def test_a_request_that_its_twin_overtakes_is_a_repeat(server, caller):
+    batch, look = uploaded(server, a=b"@cut\nAC"), batch_repair.outcomes
+
+    def overtaken(store, _):
+        expect(202, repair(server, batch, wait=0, key="1"))
+        return look(store, store.batches.contents(store.batches.find(batch["id"])).samples)
+
+    with server.stalled(), patch.object(batch_repair, "outcomes", overtaken):
+        repair_batch(Lifecycle(server.settings), batch["id"], RepairOrder(caller, idempotency_key="1"))
+    assert now(server, batch, PATIENCE)["repairs"] == 1
+
+
+def test_a_repair_that_is_cut_off_leaves_nothing_and_a_deletion_bars_one(server, caller):
+    batch, lifecycle = uploaded(server, a=b"@cut\nAC"), Lifecycle(server.settings)
+    with (
+        patch.object(lifecycle.store.audit, "record", side_effect=redis.ConnectionError),
+        pytest.raises(redis.RedisError),
+    ):
+        repair_batch(lifecycle, batch["id"], RepairOrder(caller))
+    assert (now(server, batch), len(items(server, "jobs"))) == (batch, 1)
+
+    with patch.object(batches, "_for_each_job"):
+        batches.delete_batch(lifecycle, caller, batch["id"])
+    assert "being deleted" in expect(409, repair(server, batch))["detail"]
+
+
+def test_retention_counts_from_the_end_of_the_last_repair(server):
+    batch = uploaded(server, a=fastq("ACGT"), b=b"@cut\nAC")
+    expiring = Lifecycle(server.settings.model_copy(update={"keep_jobs_days": 1e-9}))
+    with server.stalled():
+        expect(202, repair(server, batch, wait=0))
+        janitor.sweep(expiring)
+        assert len(items(server, "jobs")) == 3
+    now(server, batch, PATIENCE)
+    janitor.sweep(expiring)
+    assert [items(server, things) for things in ("batches", "jobs", "files")] == [[], [], []]
+
+
+def test_counts_stay_true_under_random_repairs_cancels_and_deletions(server):
+    reads = {f"s{n}": fastq(*["ACGT"] * n) if n < 4 else b"@cut\nAC" for n in range(6)}
+    batch = uploaded(server, **reads)
+
+    def meddle(rng):
+        for _ in range(15):
+            job = rng.choice(items(server, "jobs"))["id"]
+            moves = [
+                lambda: repair(server, batch, wait=0),
+                lambda: repair(server, batch, wait=0, samples=rng.sample([*reads], 2)),
+                lambda: server.post(f"/v1/batches/{batch['id']}/cancel"),
+                lambda job=job: server.post(f"/v1/jobs/{job}/cancel"),
+                lambda job=job: server.delete(f"/v1/jobs/{job}"),
+            ]
+            assert rng.choices(moves, [4, 6, 2, 2, 1])[0]().status_code < 500
+            counts = now(server, batch)["counts"].values()
+            assert (sum(counts), min(counts)) == (len(reads), 0)
+
+    with ThreadPoolExecutor(3) as threads:
+        [*threads.map(meddle, map(random.Random, range(3)))]
+    ended = now(server, batch, PATIENCE)
+    assert tally(ended) == Counter(column(server, batch, "status"))
+    assert [each["number"] for each in history(server, batch)] == [*range(ended["repairs"], 0, -1)]
+    current = {job["id"] for job in items(server, "jobs") if not job["replaced_by"]}
+    assert current == {job["id"] for job in items(server, "jobs", batch=batch["id"])} <= {*column(server, batch, "job")}
+    for n, (status, records) in enumerate(
+        zip(*(column(server, batch, name) for name in ("status", "records")), strict=True)
+    ):
+        assert status != "succeeded" or records == n
+    expect(204, server.delete(f"/v1/batches/{batch['id']}"))
+    assert [items(server, things) for things in ("batches", "jobs", "files")] == [[], [], []]

@@ -15,6 +15,7 @@ from tests.engine.test_compare import check_rows, compare, diverged, mirrored, r
 from tests.engine.test_shards import collected, in_shards
 from tests.support.helpers import dna, fasta, reverse_complement, run, saved
 from tests.support.isolates import changed, draft, left_aligned, plant, shuffled
+from workers.engine.algorithms.chains import aligner
 from workers.engine.contract.job import Job
 from workers.engine.contract.pipeline import Rows, execute, execute_shard, merge_shards
 from workers.engine.contract.shards import EVERYTHING
@@ -88,6 +89,25 @@ def test_chains_and_leftovers_join_into_the_alignment_that_all_finds(device, tmp
     best, every = (compare(device, tmp_path, [mirrored(query)], [target], report=own) for own in ("best", "all"))
     assert [row[:7] for row in best.alignments] == [row[:7] for row in every.alignments]
     assert best.alignments[0][7] == pytest.approx(every.alignments[0][7], rel=0.002)
+
+
+def test_leftovers_give_the_same_on_any_number_of_threads(device, cpu, tmp_path):
+    queries, targets = relatives(random.Random(14), 9000)
+    whole = compare(cpu, tmp_path, queries, targets, report="best")
+    with patch.object(aligner, "_LEAST_PART_SEGMENTS", 2), patch.object(device, "threads", 5):
+        shared = compare(device, tmp_path, queries, targets, report="best")
+    assert len(whole.alignments) == 2
+    assert vars(shared) | {"progress": None} == vars(whole) | {"progress": None}
+
+
+def test_only_a_vast_genome_is_searched_without_transitions(device, tmp_path):
+    rng = random.Random(15)
+    genome = dna(rng, 4000)
+    gene = "".join("GTAC"["ACGT".index(base)] if at % 9 == 0 else base for at, base in enumerate(genome[:900]))
+    isolates, asked = [[gene], [gene, dna(rng, 9000)]], {"report": "best", "seed": "1" * 12}
+    assert [row[3] for row in isolates_of(device, tmp_path, isolates, [genome], **asked).genomes] == [0.22475] * 2
+    with patch.object(aligner, "MOST_HITS", 20):
+        assert [row[3] for row in isolates_of(device, tmp_path, isolates, [genome], **asked).genomes] == [0.22475, 0]
 
 
 @either_report

@@ -31,7 +31,10 @@ STRONG_PAIRS = 500
 """A chain with this many, or with half of its record, spares its stretch of the query the full search."""
 INNER_MARGIN = 64
 LEFTOVER_DEPTH = 4
+MOST_HITS = 1 << 33
+"""A genome that would have more is searched without transitions, which are 12 of each 13 chance hits."""
 _MOST_PROBED_SCORE = 3000
+_LEAST_PART_SEGMENTS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,24 @@ class ChainAligner:
         chains = chain(device, target, query, runs, params)
         found = fill(device, target, query, chains.take(self._are_wanted(chains)), params)
         strong = found.take(self._are_strong(found))
-        if leftovers := Leftovers.of(device, query, unite(*self._spans(strong))):
-            found = splice(device, found, self._search(leftovers, found, strong, part_of(progress, 0.3, 1)))
+        are_vast, covered = self._are_vast(), unite(*self._spans(strong))
+        searches = (self.rules, ~are_vast), (self.rules._replace(transitions=False), are_vast)
+        extensions = [
+            self._search(leftovers, rules, found, strong, part_of(progress, 0.3, 1))
+            for rules, records in searches
+            if records.any() and (leftovers := Leftovers.of(device, query, covered, records))
+        ]
+        if extensions:
+            found = splice(device, found, Alignments.join(extensions))
         found = rescored(found, tally(device, target, query, found.runs), params.gap_open, params.gap_extend)
         return found.take(found.scores >= params.min_score)
+
+    def _are_vast(self) -> NDArray[np.bool_]:
+        """For each record, whether its genome would have over `MOST_HITS` by chance."""
+        weight, seeds = self.index.seed.weight, self.index.genome.lengths.sum() / self.index.params.step
+        bases = np.bincount(self.genomes, self.query.lengths)[self.genomes]
+        are_vast: NDArray[np.bool_] = 2 * bases * (1 + weight) * seeds / 4**weight > MOST_HITS
+        return are_vast
 
     def _spans(self, chains: Alignments) -> tuple[Ints, Ints]:
         return self.query.forward(chains.starts[:, QUERY], chains.ends[:, QUERY])
@@ -80,10 +97,12 @@ class ChainAligner:
 
         return are_inside(0) & ~are_inside(INNER_MARGIN)
 
-    def _search(self, leftovers: Leftovers, chains: Alignments, strong: Alignments, progress: Progress) -> Alignments:
+    def _search(
+        self, leftovers: Leftovers, rules: HitRules, chains: Alignments, strong: Alignments, progress: Progress
+    ) -> Alignments:
         device, target, query = self.device, self.index.genome, leftovers.genome
         windows = Windows(query, self.max_depth)
-        segments = SegmentFinder(device, self.rules, self.index, query, windows).find(part_of(progress, 0, 0.5))
+        segments = SegmentFinder(device, rules, self.index, query, windows).find(part_of(progress, 0, 0.5))
 
         def on_own_targets(positions: Ints, queries: Ints) -> Ints:
             """As if each genome had a copy of the targets."""
@@ -96,6 +115,22 @@ class ChainAligner:
             [leftovers.anchors(chains), windows.admit(segments[~holds(taken[0], taken[1], middles)])]
         )
         params = self.params._replace(min_score=min(self.params.min_score, _MOST_PROBED_SCORE))
-        found = GappedAligner(device, params, target, query, windows).align(segments, part_of(progress, 0.5, 1))
+        aligner = GappedAligner(device, params, target, query, windows)
+        found = _align_side_by_side(aligner, segments, part_of(progress, 0.5, 1))
         found.runs[:, QUERY] = leftovers.in_whole(found.runs[:, QUERY])
         return found
+
+
+def _align_side_by_side(aligner: GappedAligner, segments: Ints, progress: Progress) -> Alignments:
+    """Strands of the query do not affect each other. So some threads choose among tiles while others wait."""
+    count = min(len(segments) // _LEAST_PART_SEGMENTS, aligner.device.threads)
+    if count < 2:
+        return aligner.align(segments, progress)
+    strands = aligner.query.strands_at(segments[:, QUERY])
+    weights = np.bincount(strands)
+    owners = ((weights.cumsum() - weights) * count // len(segments))[strands]
+    parts, found = (segments[owners == own] for own in range(count)), list[Alignments]()
+    for own in aligner.device.map(lambda part: aligner.align(part, lambda _: None), parts):
+        found.append(own)
+        progress(len(found) / count)
+    return Alignments.join(found)

@@ -7,13 +7,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.chains.chaining import MAX_INDEL, MAX_OVERLAP, overlap_of, spare
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
-from workers.engine.algorithms.seeds.scoring import WEAK_MATCH, pair_score
+from workers.engine.algorithms.seeds.scoring import CLASS_BITS, SCORES, WEAK_MATCH
 from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.algorithms.ydrop.interface import BY_GAP, E_EXTENDS, F_EXTENDS, FROM_ABOVE
 from workers.engine.algorithms.ydrop.params import GappedParams
@@ -115,18 +116,22 @@ def _sweep(target: Bytes, query: Bytes, params: GappedParams, band: _Band) -> in
     lowest, width = min(len(query) - len(target), 0) - BAND, abs(len(query) - len(target)) + 2 * BAND + 1
     for place in range(width + 1):
         h[place] = f[place] = _OUTSIDE
+    h[-lowest] = 0
     for row in range(len(target) + 1):
-        e = _OUTSIDE
+        # Row 0 and column 0 pair nothing: what lies diagonally before them is outside, or is the origin's own 0.
+        scores, directions, e = SCORES[target[max(row - 1, 0)] & CLASS_BITS], band.directions[row], _OUTSIDE
         for place in range(max(-lowest - row, 0), min(width, len(query) + 1 - lowest - row)):
-            column, above = row + lowest + place, f[place + 1]
-            paired = _OUTSIDE if row or column else 0
-            if row and column:
-                paired = h[place] + pair_score(target[row - 1], query[column - 1])
-            cell = max(paired, e, above)
-            bits = BY_GAP * (cell > paired) + FROM_ABOVE * (above > e)
-            e, above = max(e - params.gap_extend, cell - first_gap), max(above - params.gap_extend, cell - first_gap)
-            bits += E_EXTENDS * (e > cell - first_gap) + F_EXTENDS * (above > cell - first_gap)
-            h[place], f[place], band.directions[row, place] = cell, above, bits
+            own, column = uint64(place), row + lowest + place
+            paired = h[own] + (row > 0) * scores[query[uint64(max(column - 1, 0))] & uint64(CLASS_BITS)]
+            above = f[own + uint64(1)]
+            cell = max(max(paired, above), e)
+            bits, opened = BY_GAP * (cell > paired) + FROM_ABOVE * (above > e), cell - first_gap
+            e, above = max(e - params.gap_extend, opened), max(above - params.gap_extend, opened)
+            h[own], f[own], directions[own] = (
+                cell,
+                above,
+                bits + E_EXTENDS * (e > opened) + F_EXTENDS * (above > opened),
+            )
     score: int = h[len(query) - len(target) - lowest]
     return score
 

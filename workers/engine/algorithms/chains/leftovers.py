@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Genome, Strands
@@ -36,11 +37,12 @@ class Leftovers:
     genome: Genome
 
     @classmethod
-    def of(cls, device: Device, whole: Strands, covered: Ints) -> "Leftovers | None":
-        """`covered` has spans of forward strands, in order and apart."""
+    def of(cls, device: Device, whole: Strands, covered: Ints, are_wanted: NDArray[np.bool_]) -> "Leftovers | None":
+        """Of the records that `are_wanted`. `covered` has spans of forward strands, in order and apart."""
         record_ends = whole.origins + whole.lengths
         starts, ends = np.sort(np.append(whole.origins, covered[1])), np.sort(np.append(covered[0], record_ends))
-        starts, ends = starts[starts < ends], ends[starts < ends]
+        kept = (starts < ends) & are_wanted[whole.records_at(starts)]
+        starts, ends = starts[kept], ends[kept]
         if not len(starts):
             return None
         own = whole.records_at(starts)

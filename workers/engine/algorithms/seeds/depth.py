@@ -5,6 +5,7 @@ own bin a few times. The long window lets a short element have thousands of copi
 lies beside such an element.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,10 +50,14 @@ class Windows:
         """That a window keeps before their depth is known, besides the `BIN_DEPTH` best of each bin."""
         self._is_crowded = np.zeros(len(self.starts), np.bool_)
 
-    def empty(self) -> Depths:
+    @cached_property
+    def _window_of_bin(self) -> Ints:
         bins = np.diff(self.starts[1:], prepend=0, append=len(self._query.codes)) // BIN_BASES
-        window_of_bin = np.arange(len(bins)).repeat(bins)
-        return Depths(np.zeros_like(bins), np.zeros(len(window_of_bin), np.int64), window_of_bin, self._max_depth)
+        return np.arange(len(bins)).repeat(bins)
+
+    def empty(self) -> Depths:
+        in_windows, in_bins = (np.zeros(len(each), np.int64) for each in (self.starts, self._window_of_bin))
+        return Depths(in_windows, in_bins, self._window_of_bin, self._max_depth)
 
     def admit(self, ranked: Ints) -> Ints:
         """Of runs from the best down, those whose middle is not yet full."""

@@ -33,7 +33,7 @@ ENTROPY_MATCHES = 20
 HITS_PER_SEGMENT = 32
 """A call has room for this share of its hits, unless they are repeats."""
 _LEAST_THINNED = 1 << 20
-_LEAST_SORTED_SEEDS, _MOST_SORTED_STEP = 1 << 18, 8
+_LEAST_SORTED_SEEDS = 1 << 18
 """Seeds that are few, or far apart, seldom share a bucket."""
 _FEW_SEGMENTS = 1 << 12
 _HOST = open_device("cpu", threads=1)
@@ -50,12 +50,9 @@ class SegmentFinder:
     query: Genome
     windows: Windows
 
-    def find(self, progress: Progress, step: int = 1) -> Ints:
-        """Runs with their scores, the best first, from the query's seeds at every `step` positions.
-
-        `Windows.admit` has yet to bound their depth.
-        """
-        segments = self.probe(step, progress)
+    def find(self, progress: Progress) -> Ints:
+        """Runs with their scores, the best first. `Windows.admit` has yet to bound their depth."""
+        segments = self.probe(1, progress)
         if not self.index.skipped:
             return segments
         has_segments = np.zeros(len(self.query.names), np.bool_)
@@ -66,7 +63,7 @@ class SegmentFinder:
         return self._ranked(chain([segments], again._search(1, lambda _: None)))
 
     def probe(self, step: int, progress: Progress) -> Ints:
-        """The same, with no second chance for a record whose seeds the index has skipped."""
+        """The same, from only the query's seeds at every `step` positions that the index has."""
         mark_seeds(self.device, self.query, self.index.seed, step)
         return self._ranked(self._search(step, progress))
 
@@ -76,7 +73,7 @@ class SegmentFinder:
         query_blocks = list(blocks(device, self.query))
         passes, done = len(query_blocks) * sum(1 for _ in blocks(device, self.index.genome)), 0
         for first, planes in query_blocks:
-            if len(planes) * WORD_BASES // step < _LEAST_SORTED_SEEDS or step > _MOST_SORTED_STEP:
+            if step > 1 or len(planes) * WORD_BASES < _LEAST_SORTED_SEEDS:
                 positions = kernels.list_seeds(device, planes, len(planes) * -(-WORD_BASES // step))
             else:  # in order of their buckets, neighbouring seeds meet the same stretches of the target
                 positions = build_table(device, first, planes, seed).positions

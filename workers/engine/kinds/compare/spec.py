@@ -217,7 +217,10 @@ COMPARE = Kind(
     purpose="Align whole genomes",
     uses="Compare assemblies with a reference: see what is shared, moved or lost, how close each is, and which "
     "isolates are a few SNPs apart.",
-    roles=(Role("queries", "Genomes, one to a file, taken on both strands"), Role("targets", "The genome to index")),
+    roles=(
+        Role("queries", "Genomes, one to a file, taken on both strands", takes="dna"),
+        Role("targets", "The genome to index", takes="dna"),
+    ),
     params=CompareParams,
     summary=CompareSummary,
     tables=(ALIGNMENTS, LETTERS, SEQUENCES, GENOMES, VARIANTS, REGIONS, DISTANCES),

@@ -4,7 +4,7 @@ import numpy as np
 
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
-from workers.engine.algorithms.seeds.scoring import pair_score
+from workers.engine.algorithms.ydrop.interface import Scores, score_of
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
@@ -17,7 +17,7 @@ CELL_BASES, CELL_DIAGONALS = 1024, 512
 _TASK_BASES = 1 << 18
 
 
-def find_anchors(device: Device, target: Genome, query: Genome, segments: Ints) -> Ints:
+def find_anchors(device: Device, target: Genome, query: Genome, scores: Scores, segments: Ints) -> Ints:
     """The middle of the best `PEAK_BASES` of each piece: in the segments' order, and each one's best first."""
     counts = np.maximum(segments[:, LENGTH] // PIECE_BASES, 1)
     owners = np.arange(len(segments)).repeat(counts)
@@ -26,7 +26,7 @@ def find_anchors(device: Device, target: Genome, query: Genome, segments: Ints) 
     pieces[numbers + 1 < counts[owners], LENGTH] = PIECE_BASES + PEAK_BASES - 1
     peaks, tasks = np.empty(len(pieces), np.int64), pieces[:, LENGTH].sum() // _TASK_BASES + 1
     parts = zip(np.array_split(pieces, tasks), np.array_split(peaks, tasks), strict=True)
-    list(device.map(lambda part: _move_to_peaks(target.codes, query.codes, *part), parts))
+    list(device.map(lambda part: _move_to_peaks(target.codes, query.codes, scores, *part), parts))
     return pieces[:, :LENGTH].take(sort_order(device, owners, -peaks), axis=0)
 
 
@@ -40,16 +40,16 @@ def best_in_cells(device: Device, target: Genome, query: Genome, anchors: Ints) 
 
 
 @compiled
-def _move_to_peaks(target: Bytes, query: Bytes, pieces: Ints, peaks: Ints) -> None:
+def _move_to_peaks(target: Bytes, query: Bytes, scores: Scores, pieces: Ints, peaks: Ints) -> None:
     for piece in range(len(pieces)):
         row, column, length = pieces[piece, TARGET], pieces[piece, QUERY], pieces[piece, LENGTH]
         span, score = min(length, PEAK_BASES), 0
         for at in range(span):
-            score += pair_score(target[row + at], query[column + at])
+            score += score_of(scores, target[row + at], query[column + at])
         best, start = score, 0
         for at in range(length - span):
-            score += pair_score(target[row + at + span], query[column + at + span])
-            score -= pair_score(target[row + at], query[column + at])
+            score += score_of(scores, target[row + at + span], query[column + at + span])
+            score -= score_of(scores, target[row + at], query[column + at])
             if score > best:
                 best, start = score, at + 1
         pieces[piece, TARGET] += start + span // 2

@@ -23,10 +23,13 @@ def extend_tiles(
     taken: PairWords,
     runs: sweep.Cells,
 ) -> tuple[Ints, Ints]:
-    def extend(tile: int) -> tuple[int, int]:
+    outcomes, size = np.empty((len(origins), 2), np.int64), -(-len(origins) // tiles_at_once(device))
+
+    def extend(first: int) -> None:
+        own = slice(first, first + size)
         with device.workspace(sweep.Scratch.size(rules)) as directions:
             scratch = sweep.Scratch.around(directions, rules)
-            return sweep.extend_tile(target_codes, query_codes, origins[tile], rules, taken, scratch, runs[tile])
+            sweep.extend_tiles(target_codes, query_codes, origins[own], rules, taken, scratch, runs[own], outcomes[own])
 
-    counts, goes_on = np.array(list(device.map(extend, range(len(origins))))).T
-    return counts, goes_on
+    list(device.map(extend, range(0, len(origins), size)))
+    return outcomes[:, 0], outcomes[:, 1]

@@ -41,7 +41,7 @@ def extend_tiles(
     with device.workspace(warps * warp_bytes) as directions:
         _SWEEP.launch(
             "extend_tiles", warps * LANES, target=target_codes, query=query_codes, origins=device.upload(origins),
-            tiles=len(origins), scores=device.upload(scoring.SCORES), **rules._asdict(), **taken._asdict(),
+            tiles=len(origins), **rules._replace(scores=device.upload(rules.scores))._asdict(), **taken._asdict(),
             word_count=len(taken.keys), warps=warps, edges=xp.empty((warps, steps, 2), np.uint32),
             taken=xp.empty((warps, steps, LANE_ROWS), np.uint32), directions=directions.view(np.uint16),
             firsts=xp.empty((warps, rules.strips), np.int32), runs=runs, outcomes=outcomes, tickets=tickets,

@@ -5,7 +5,7 @@ One that runs into a better one of its own round waits for the next, and so does
 one close by. In the last round none waits: an extension ends where it runs into another.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,9 @@ from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.depth import Depths, Windows, charge, is_full
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
-from workers.engine.algorithms.seeds.scoring import pair_score
+from workers.engine.algorithms.seeds.scoring import SCORES
 from workers.engine.algorithms.ydrop.anchors import best_in_cells, find_anchors
-from workers.engine.algorithms.ydrop.interface import STEP
+from workers.engine.algorithms.ydrop.interface import STEP, Scores, score_of
 from workers.engine.algorithms.ydrop.pairs import PairSet, add_runs, free_length, has_pair, most_words
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.algorithms.ydrop.tiles import (
@@ -46,15 +46,18 @@ _WORDS_PER_ANCHOR = 16
 """Room enough for most rounds, which saves moving a large set."""
 _GUESSED_TILES = 4
 """How far a full call follows chains that have no anchors: in a satellite, few of them will be needed."""
+_NO_DEPTHS = Depths(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64), 0)
 
 
 class _Round(NamedTuple):
     anchors: Ints
     is_settled: NDArray[np.bool_]
     is_last: bool
+    is_bounded: bool
     aligned: Depths
     claimed: Depths
     """With the pairs of the extensions that wait."""
+    scores: Scores
     gap_open: int
     gap_extend: int
     min_score: int
@@ -66,29 +69,35 @@ class GappedAligner:
     params: GappedParams
     target: Genome
     query: Genome
-    windows: Windows
+    windows: Windows | None
+    """Without them, depth has no bound."""
+    scores: Scores = field(default_factory=lambda: SCORES)
+    breadth: int = 1
+    """Times the tiles that fill the device, for each call. More pay where few anchors share an alignment."""
 
     def align(self, segments: Ints, progress: Progress) -> Alignments:
         device, params, windows = self.device, self.params, self.windows
-        anchors = find_anchors(device, self.target, self.query, segments)
-        taken, aligned, found = PairSet.empty(), windows.empty(), []
+        anchors = find_anchors(device, self.target, self.query, self.scores, segments)
+        taken, aligned, found = PairSet.empty(), windows.empty() if windows else _NO_DEPTHS, []
+        rules = tile_rules(params, self.scores)
         for number in range(ROUNDS):
             if not len(anchors):
                 break
             is_last = number == ROUNDS - 1
             chosen = np.arange(len(anchors)) if is_last else best_in_cells(device, self.target, self.query, anchors)
             this = _Round(
-                anchors[chosen], np.zeros(len(chosen), np.bool_), is_last, aligned, aligned.copy(),
-                params.gap_open, params.gap_extend, params.min_score,
+                anchors[chosen], np.zeros(len(chosen), np.bool_), is_last, bool(windows), aligned, aligned.copy(),
+                self.scores, params.gap_open, params.gap_extend, params.min_score,
             )  # fmt: skip
-            extender = Extender(device, self.target, self.query, tile_rules(params), taken.upload(device))
+            extender = Extender(device, self.target, self.query, rules, taken.upload(device), self.breadth)
             found.append(self._play(this, extender, part_of(progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))))
             taken = taken.with_runs(found[-1].runs)
             anchors = np.delete(anchors, chosen[this.is_settled], axis=0)
             anchors = anchors[~taken.holds(anchors)]
-            are_full = aligned.are_full(anchors[:, QUERY])
-            windows.note_skipped(anchors[are_full, QUERY])
-            anchors = anchors[~are_full]
+            if windows:
+                are_full = aligned.are_full(anchors[:, QUERY])
+                windows.note_skipped(anchors[are_full, QUERY])
+                anchors = anchors[~are_full]
         return Alignments.join(found)
 
     def _play(self, this: _Round, extender: Extender, progress: Progress) -> Alignments:
@@ -114,7 +123,7 @@ class GappedAligner:
 @compiled
 def _must_wait(this: _Round, anchor: int, touched: PairSet) -> bool:
     target, query = this.anchors[anchor, TARGET], this.anchors[anchor, QUERY]
-    return bool(is_full(this.claimed, query) or has_pair(touched, target, query))
+    return bool((this.is_bounded and is_full(this.claimed, query)) or has_pair(touched, target, query))
 
 
 @compiled
@@ -165,12 +174,15 @@ def _settle(
         _reverse(runs[start:middle])
         runs[middle, TARGET], runs[middle, QUERY], runs[middle, LENGTH] = row, column, 1
         right, end, met = _follow(this, touched, target, query, tiles, tile_runs, 2 * anchor + RIGHT, runs, middle + 1)
-        score, waits = left + pair_score(target[row], query[column]) + right, (met or met_left) and not this.is_last
+        score, waits = (
+            left + score_of(this.scores, target[row], query[column]) + right,
+            (met or met_left) and not this.is_last,
+        )
         if waits or score >= this.min_score:
             if most_words(runs[start:end]) > touched.room[0]:
                 return anchor, kept, most_words(runs[start:end])
             add_runs(touched, runs[start:end])
-            for run in range(start, end):
+            for run in range(start, end if this.is_bounded else start):
                 charge(this.claimed, column, runs[run, QUERY], runs[run, LENGTH])
                 charge(this.aligned, column, runs[run, QUERY], 0 if waits else runs[run, LENGTH])
             if not waits:
@@ -210,7 +222,9 @@ def _follow(
             end += 1
             peak, peak_length = best, 0
             for at in range(length):
-                score += pair_score(target[uint64(near_row + step * at)], query[uint64(near_column + step * at)])
+                score += score_of(
+                    this.scores, target[uint64(near_row + step * at)], query[uint64(near_column + step * at)]
+                )
                 peak_length = at + 1 if score > peak else peak_length
                 peak = max(peak, score)
             if peak_length:

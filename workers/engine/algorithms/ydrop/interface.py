@@ -12,10 +12,18 @@ below a cell of an earlier strip, or of an earlier lane in or before its column,
 A strip's columns begin at the first cell above it that is still within `ydrop` of the best.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.algorithms.seeds.scoring import CLASS_BITS
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
+from workers.engine.device.jit import inlined
+
+Scores: TypeAlias = NDArray[np.int8]
+"""By the classes of two codes, as `seeds.scoring.SCORES`. An unknown base scores the same against any."""
 
 STEP, ROWS_LEFT, COLUMNS_LEFT, ORIGIN_COLUMNS = 2, 3, 4, 5
 """A tile's origin is a pair, a step of 1 or -1, and the bases that the two strands have that way."""
@@ -31,7 +39,14 @@ PAIR_WORD_BITS, PAIR_QUERY_BITS = 6, 34
 Its key is that position over 64 and, below, the first pair's query position."""
 
 
+@inlined
+def score_of(scores: Scores, target: int, query: int) -> int:
+    score: int = scores[target & CLASS_BITS, query & CLASS_BITS]
+    return score
+
+
 class TileRules(NamedTuple):
+    scores: Scores
     gap_open: int
     gap_extend: int
     ydrop: int

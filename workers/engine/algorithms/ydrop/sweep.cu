@@ -37,9 +37,9 @@ __device__ inline u32 rank_of(u32 cell, int row) { return cell * STRIP_ROWS + (S
 __device__ inline u32 append_less(u32 bits, u32 a, u32 b) { return __funnelshift_l(a - b, bits, 1); }
 
 // The signed byte that a base's class picks from its row's four scores, or else the score of an unknown base.
-__device__ inline u32 pick_score(u32 scores, u32 selector) {
+__device__ inline u32 pick_score(u32 scores, u32 unknown, u32 selector) {
     u32 score;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(score) : "r"(scores), "r"(u32(u8(UNKNOWN_SCORE))), "r"(selector));
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(score) : "r"(scores), "r"(unknown), "r"(selector));
     return score;
 }
 
@@ -112,6 +112,7 @@ struct Tile {
     template <bool AVOIDS>
     __device__ int sweep(int strip) {
         const int lane = lane_index(), own_columns = columns();
+        const u32 unknown = u8(scores[UNKNOWN]);
         u32 row_scores[LANE_ROWS], H[LANE_ROWS], E[LANE_ROWS];
 #pragma unroll
         for (int r = 0; r < LANE_ROWS; r++) {
@@ -147,7 +148,7 @@ struct Tile {
 #pragma unroll
                     for (int r = 0; r < LANE_ROWS; r++) {
                         const bool is_taken = taken_cells >> s * LANE_ROWS + r & 1;
-                        const u32 paired = is_taken ? 0 : diagonal + pick_score(row_scores[r], selector);
+                        const u32 paired = is_taken ? 0 : diagonal + pick_score(row_scores[r], unknown, selector);
                         const u32 highest = Word<1>::max3(paired, E[r], F);
                         const u32 cell = highest < least ? DROPPED : highest, opened = recurrence.opened(cell);
                         bits = append_less(append_less(bits, paired, highest), E[r], F);

@@ -7,7 +7,7 @@ from numba import int64, uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
-from workers.engine.algorithms.seeds.scoring import CLASS_BITS, SCORES, UNKNOWN
+from workers.engine.algorithms.seeds.scoring import CLASS_BITS, UNKNOWN
 from workers.engine.algorithms.ydrop.interface import (
     BY_GAP,
     COLUMNS_LEFT,
@@ -22,6 +22,7 @@ from workers.engine.algorithms.ydrop.interface import (
     STRIP_ROWS,
     ZERO,
     PairWords,
+    Scores,
     TileRules,
 )
 from workers.engine.algorithms.ydrop.pairs import WORD_PAIRS, pair_key
@@ -73,7 +74,22 @@ class Scratch(NamedTuple):
 
 
 @compiled
-def extend_tile(
+def extend_tiles(
+    target: Bytes,
+    query: Bytes,
+    origins: Ints,
+    rules: TileRules,
+    taken: PairWords,
+    scratch: Scratch,
+    runs: Cells,
+    outcomes: Ints,
+) -> None:
+    for tile in range(len(origins)):
+        outcomes[tile, 0], outcomes[tile, 1] = _extend(target, query, origins[tile], rules, taken, scratch, runs[tile])
+
+
+@inlined
+def _extend(
     target: Bytes, query: Bytes, origin: Ints, rules: TileRules, taken: PairWords, scratch: Scratch, runs: Cells
 ) -> tuple[int, int]:
     edge, lanes = scratch.edge, scratch.lanes
@@ -84,7 +100,7 @@ def extend_tile(
     best, best_row, best_column, first = ZERO, 0, 0, 0
     for strip in range(min(rules.strips, -(-origin[ROWS_LEFT] // STRIP_ROWS))):
         scratch.firsts[strip], columns = first, min(rules.width, origin[COLUMNS_LEFT] + 1 - first)
-        _load_rows(target, origin, strip, lanes)
+        _load_rows(target, origin, rules.scores, strip, lanes)
         _flip_taken(origin, strip, first, columns, taken, scratch.taken)
         filled = _sweep(query, origin, rules, scratch, strip, columns, start, end, best)
         _flip_taken(origin, strip, first, columns, taken, scratch.taken)
@@ -108,13 +124,13 @@ def _slot(row: int) -> int:
 
 
 @inlined
-def _load_rows(target: Bytes, origin: Ints, strip: int, lanes: Cells) -> None:
+def _load_rows(target: Bytes, origin: Ints, scores: Scores, strip: int, lanes: Cells) -> None:
     for row in range(STRIP_ROWS):
         away, slot = strip * STRIP_ROWS + row + 1, _slot(row)
         base = target[origin[TARGET] + origin[STEP] * away] & CLASS_BITS if away <= origin[ROWS_LEFT] else UNKNOWN
         lanes[_H + slot] = lanes[_E + slot] = lanes[_BEST + slot] = DROPPED
         for other in range(UNKNOWN + 1):
-            lanes[_SCORES + other * STRIP_ROWS + slot] = SCORES[base, other]
+            lanes[_SCORES + other * STRIP_ROWS + slot] = scores[base, other]
 
 
 @compiled

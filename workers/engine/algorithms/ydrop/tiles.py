@@ -13,7 +13,7 @@ import numpy as np
 
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
-from workers.engine.algorithms.ydrop.interface import LANES, STEP, STRIP_ROWS, Kernels, PairWords, TileRules
+from workers.engine.algorithms.ydrop.interface import LANES, STEP, STRIP_ROWS, Kernels, PairWords, Scores, TileRules
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
@@ -32,10 +32,10 @@ _KEPT_SHARE = 0.75
 """Of a tile's rows. Nearer its end, the best path may not be the one that the bases beyond will favour."""
 
 
-def tile_rules(params: GappedParams) -> TileRules:
+def tile_rules(params: GappedParams, scores: Scores) -> TileRules:
     """A tile is several times as long, and a strip several times as wide, as `ydrop` reaches."""
     strips, width = max(LEAST_STRIPS, 6 * params.reach // STRIP_ROWS), 4 * (params.reach + STRIP_ROWS) // LANES * LANES
-    return TileRules(params.gap_open, params.gap_extend, params.ydrop, strips, width)
+    return TileRules(scores, params.gap_open, params.gap_extend, params.ydrop, strips, width)
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,13 @@ class Extender:
     query: Genome
     rules: TileRules
     taken: PairWords
+    breadth: int
 
     @property
     def at_once(self) -> int:
         kernels: Kernels = self.device.kernels(__package__)
         affordable = self.device.workspace_bytes // 2 // (4 * RUN_COLUMNS * self.rules.strips * STRIP_ROWS)
-        return max(min(kernels.tiles_at_once(self.device), affordable), 2)
+        return max(min(self.breadth * kernels.tiles_at_once(self.device), affordable), 2)
 
     def extend(self, tiles: Ints) -> tuple[Ints, Ints, Ints]:
         """All the tiles' runs, how many each has, and whether it may go on."""

@@ -7,6 +7,7 @@
 [[maybe_unused]] constexpr int QUERY = 1;
 [[maybe_unused]] constexpr int LENGTH = 2;
 [[maybe_unused]] constexpr int RUN_COLUMNS = 3;
+[[maybe_unused]] constexpr int CLASS_BITS = 7;
 [[maybe_unused]] constexpr int STEP = 2;
 [[maybe_unused]] constexpr int ROWS_LEFT = 3;
 [[maybe_unused]] constexpr int COLUMNS_LEFT = 4;
@@ -22,8 +23,6 @@
 [[maybe_unused]] constexpr int F_EXTENDS = 1;
 [[maybe_unused]] constexpr int PAIR_WORD_BITS = 6;
 [[maybe_unused]] constexpr int PAIR_QUERY_BITS = 34;
-[[maybe_unused]] constexpr int UNKNOWN_SCORE = -100;
 [[maybe_unused]] constexpr int UNKNOWN = 4;
-[[maybe_unused]] constexpr int CLASS_BITS = 7;
 
 #include "../../../device/prelude.cuh"

@@ -9,7 +9,7 @@ from scoring_matrices.lib import ScoringMatrix
 
 from workers.engine.algorithms.dp.interface import MAX_TARGET_CODES, TABLE_WORDS
 from workers.engine.device.arrays import Bytes, DeviceArray
-from workers.engine.input.alphabets import IUPAC
+from workers.engine.input.alphabets import BASE_SETS, COMPLEMENTS, IUPAC
 
 PLAIN_CODES = 4
 """Codes below this are A, C, G and T in DNA, which kernels score fastest."""
@@ -20,6 +20,8 @@ FULL_QUALITY = 40
 """From this Phred score up, a mismatch costs all of `mismatch`."""
 
 _DNA = "ACGT.N"
+_IUPAC = f"{_DNA}RYSWKMBDHV"
+IUPAC_LETTERS = np.frombuffer(_IUPAC.encode(), np.uint8)
 _PROTEIN = f"{ascii_uppercase[:PAD]}.{ascii_uppercase[PAD:]}*"
 PROTEIN_LETTERS = np.frombuffer(_PROTEIN.encode(), np.uint8)
 """For each code."""
@@ -53,6 +55,18 @@ def dna_scoring(match: int, mismatch: int, by_quality: bool) -> Scoring:
     scores = np.where(is_base & is_target_base, np.where(identical, match, mismatches[:, None]), AMBIGUOUS_SCORE)
     complements = np.arange(len(letters)) + np.where(is_base[:, 0], PLAIN_CODES - 1 - 2 * letters, 0)
     codes = {letter: _DNA.index(bases if len(bases) == 1 else "N") for letter, bases in IUPAC.items()}
+    return _scoring(codes, scores, identical, complements)
+
+
+def iupac_scoring(match: int, mismatch: int) -> Scoring:
+    """As blastn's. Letters that may be the same base score the rounded mean over the vaguer one's bases."""
+    sets = BASE_SETS[IUPAC_LETTERS]
+    choices = np.maximum.outer(*[np.bitwise_count(sets).astype(np.int64).clip(1)] * 2)
+    means = (match + (choices - 1) * mismatch) / choices
+    scores = np.where(sets[:, None] & sets, np.trunc(means + np.sign(means) / 2), mismatch)
+    identical = np.diag(np.arange(len(sets)) < PLAIN_CODES)
+    complements = np.array([_IUPAC.index(chr(letter)) for letter in COMPLEMENTS[IUPAC_LETTERS]])
+    codes = {letter: sets.tolist().index(BASE_SETS[ord(letter)]) for letter in IUPAC}
     return _scoring(codes, scores, identical, complements)
 
 

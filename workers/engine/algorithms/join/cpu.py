@@ -1,0 +1,221 @@
+"""Tables and the join in Numba, which `interface` defines. `xdrop` has the extension with gaps."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.engine.algorithms.hits.interface import Queries, Sequences
+from workers.engine.algorithms.join import interface as layout
+from workers.engine.algorithms.join import windows, xdrop
+from workers.engine.algorithms.join.interface import END, SEED_AT, WINDOW, Rules, Table
+from workers.engine.algorithms.join.windows import AHEAD, Window, signed
+from workers.engine.device import Device
+from workers.engine.device.arrays import Bytes, Ints
+from workers.engine.device.jit import compiled, inlined, popcount
+from workers.engine.device.prefetch import prefetch
+
+TASK_LETTERS = 1 << 19
+_BATCH = 64
+"""Places whose buckets are fetched from memory together."""
+_LINE_ENTRIES = 4
+_FETCHED_ENTRIES = 32
+
+Rows = NDArray[np.int32]
+
+
+def mark(device: Device, rules: Rules, queries: Queries, own: range, tiers: Bytes) -> Bytes:
+    offsets = queries.sequences.offsets[own.start : own.stop + 1]
+    marks = np.empty(offsets[-1] - offsets[0], np.uint8)
+    _mark(rules.classes, queries.sequences.codes, queries.masked, offsets, tiers, marks)
+    return marks
+
+
+def list_seeds(device: Device, marks: Bytes, first_place: int, table: Table) -> None:
+    def list_shape(number: int) -> None:
+        batch = np.empty((4, 2 * _BATCH), np.int64)
+        _list_seeds(marks, first_place, table, table.windows.view(np.int64).ravel(), number, batch)
+
+    list(device.map(list_shape, range(len(table.seeding.shapes))))
+
+
+def join(
+    device: Device,
+    rules: Rules,
+    tables: list[Table],
+    queries: Queries,
+    targets: Sequences,
+    query_places: range,
+    target_places: range,
+    anchors: Rows,
+) -> int:
+    count, places = 0, (query_places.start, query_places.stop, target_places.start, target_places.stop)
+    for table in tables:
+        batch, words = np.empty((6, _BATCH), np.int64), table.windows.view(np.int64).ravel()
+        count = _join(
+            rules, table, words, queries.sequences, queries.floors, targets.codes, places, batch, anchors, count
+        )
+    return count
+
+
+def extend(
+    device: Device,
+    rules: Rules,
+    queries: Queries,
+    targets: Sequences,
+    anchors: Rows,
+    locus_bounds: Ints,
+    locus_targets: Ints,
+) -> Rows:
+    boxes, band = np.zeros((len(anchors), layout.BOX_COLUMNS), np.int32), xdrop.Band.of(rules)
+    xdrop.extend_loci(
+        rules, queries.sequences, queries.floors, targets, anchors, locus_bounds, locus_targets, band, boxes
+    )
+    return boxes
+
+
+@compiled
+def _mark(classes: Bytes, codes: Bytes, masked: Bytes, offsets: Ints, tiers: Bytes, marks: Bytes) -> None:
+    for i, tier in enumerate(tiers):
+        step, sample = max((offsets[i + 1] - offsets[i] - 1) // layout.COPY_SEEDS, layout.LEAST_COPY_STEP), offsets[i]
+        for at in range(offsets[i], offsets[i + 1]):
+            flags = (masked[at] != codes[at]) << layout.MASKED_BIT | (at == sample) << layout.SAMPLED_BIT
+            marks[at - offsets[0]] = classes[codes[at]] | flags | tier << layout.TIER_SHIFT
+            sample += step * (at == sample)
+
+
+@compiled
+def _list_seeds(marks: Bytes, first_place: int, table: Table, words: Ints, number: int, batch: Ints) -> None:
+    """Of one shape. `words` are the table's windows."""
+    seeding, window, masked = table.seeding, Window(-1, -1), 0
+    shape, bounds = signed(seeding.shapes[number]), table.bounds[number << seeding.bucket_bits :]
+    lows, highs, places, slots = batch[0], batch[1], batch[2], batch[3]
+    for first in range(-AHEAD, len(marks), _BATCH):
+        count = 0
+        for at in range(first, min(first + _BATCH, len(marks))):
+            entering = signed(marks[at + AHEAD]) if at + AHEAD < len(marks) else END
+            window = windows.advance(window, entering)
+            masked = masked >> 1 | (entering >> layout.MASKED_BIT & 1) << WINDOW - 1
+            if at < 0 or marks[at] >> layout.TIER_SHIFT != seeding.tier:
+                continue
+            blank = windows.blanks(window)
+            has_copy_seed = number == 0 and masked & ~blank != 0 and marks[at] >> layout.SAMPLED_BIT & 1 != 0
+            for is_copy in range(1 + has_copy_seed):
+                if not (hidden := blank if is_copy else blank | masked) & shape:
+                    lows[count], highs[count] = windows.as_query(window, hidden)
+                    places[count] = first_place + at | is_copy << layout.COPY_BIT
+                    slots[count] = windows.bucket(window, shape, seeding.bucket_bits)
+                    prefetch(bounds, slots[count])
+                    count += 1
+        for i in range(count):
+            bounds[slots[i]] += -1 if len(words) else 1
+            slots[i] = bounds[slots[i]]
+        for i in range(count if len(words) else 0):
+            words[2 * slots[i]], words[2 * slots[i] + 1], table.places[slots[i]] = lows[i], highs[i], places[i]
+
+
+@compiled
+def _join(
+    rules: Rules,
+    table: Table,
+    words: Ints,
+    queries: Sequences,
+    floors: Rows,
+    targets: Bytes,
+    places: tuple[int, int, int, int],
+    batch: Ints,
+    anchors: Rows,
+    count: int,
+) -> int:
+    seeding, window, (first_query, last_query, start, stop) = table.seeding, Window(-1, -1), places
+    lows, highs, blanks, begins, ends, busy = batch[0], batch[1], batch[2], batch[3], batch[4], batch[5]
+    for at in range(start, start + AHEAD):
+        window = windows.advance(window, signed(rules.classes[targets[at]]))
+    for first in range(start, stop, _BATCH):
+        size = min(_BATCH, stop - first)
+        for i in range(size):
+            window = windows.advance(window, signed(rules.classes[targets[first + i + AHEAD]]))
+            blanks[i] = windows.blanks(window)
+            lows[i], highs[i] = windows.as_target(window, blanks[i])
+        for number in range(len(seeding.shapes)):
+            shape, bounds = signed(seeding.shapes[number]), table.bounds[number << seeding.bucket_bits :]
+            for i in range(size):
+                begins[i] = windows.bucket(Window(lows[i], highs[i]), shape, seeding.bucket_bits)
+                prefetch(bounds, begins[i])
+            filled = 0
+            for i in range(size):  # without a branch, which would often be mispredicted
+                slot = np.uint64(begins[i])
+                begins[i], ends[i], busy[filled] = bounds[slot], bounds[slot + np.uint64(1)], i
+                filled += (begins[i] != ends[i]) & (blanks[i] & shape == 0)
+            for i in busy[:filled]:
+                for entry in range(begins[i], min(ends[i], begins[i] + _FETCHED_ENTRIES), _LINE_ENTRIES):
+                    prefetch(words, 2 * entry)
+            for i in busy[:filled]:
+                target = Window(lows[i], highs[i])
+                for entry in range(begins[i], ends[i]):
+                    query = Window(words[np.uint64(2 * entry)], words[np.uint64(2 * entry + 1)])
+                    matches = windows.matches(query, target)
+                    if popcount(np.uint64(matches)) < seeding.least_matches or matches & shape != shape:
+                        continue
+                    is_copy, place = divmod(signed(table.places[entry]), 1 << layout.COPY_BIT)
+                    if first_query <= place < last_query and _counts(seeding.shapes, number, query, matches, is_copy):
+                        count = _add_anchor(
+                            rules, seeding.anchor_percent, queries, floors, targets, place, first + i, anchors, count
+                        )
+    return count
+
+
+@inlined
+def _counts(shapes: NDArray[np.uint32], number: int, query: Window, matches: int, is_copy: int) -> bool:
+    count: int = popcount(np.uint64(matches))
+    if is_copy:
+        return bool(8 * count >= layout.COPY_EIGHTHS * (WINDOW - popcount(np.uint64(windows.others(query)))))
+    for other in range(number + 1 if count >= layout.STRONG_MATCHES else 0):
+        hits, shape = windows.PLANE if other < number else (1 << SEED_AT) - 1, shapes[other] >> SEED_AT
+        for offset in range(layout.MAX_SPAN):
+            hits &= matches >> offset if shape >> offset & 1 else hits
+        if hits:
+            return False
+    return True
+
+
+@inlined
+def _add_anchor(
+    rules: Rules,
+    percent: int,
+    queries: Sequences,
+    floors: Rows,
+    targets: Bytes,
+    query_at: int,
+    target_at: int,
+    anchors: Rows,
+    count: int,
+) -> int:
+    query_at, target_at = query_at + layout.CENTRE, target_at + layout.CENTRE
+    left = _reach(
+        rules, queries.codes, targets, query_at - 1, target_at - 1, -1, min(query_at, target_at, layout.REACH)
+    )
+    right = _reach(rules, queries.codes, targets, query_at, target_at, 1, layout.REACH)
+    score, shift = left[0] + right[0], right[1] - left[1] >> 1
+    query, beyond = 0, len(floors)
+    while beyond - query > 1:
+        middle = (query + beyond) // 2
+        query, beyond = (middle, beyond) if queries.offsets[middle] <= query_at else (query, middle)
+    if score <= 0 or 100 * score < percent * floors[query]:
+        return count
+    if count < len(anchors):
+        own = anchors[count]
+        own[layout.QUERY], own[layout.ANCHOR_SCORE] = query, score
+        own[layout.QUERY_AT], own[layout.TARGET_AT] = query_at + shift, target_at + shift
+    return count + 1
+
+
+@inlined
+def _reach(
+    rules: Rules, queries: Bytes, targets: Bytes, query_at: int, target_at: int, step: int, letters: int
+) -> tuple[int, int]:
+    """The best gap-free extension's score and length."""
+    total = best = 0
+    for i in range(letters):
+        pair = queries[np.uint64(query_at + step * i)] * layout.TABLE_CODES + targets[np.uint64(target_at + step * i)]
+        total += rules.steps[np.uint64(pair)]
+        best = max(best, total)
+    return (best + layout.STEP_SCALE - 1) // layout.STEP_SCALE, -best % layout.STEP_SCALE

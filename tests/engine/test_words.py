@@ -1,6 +1,9 @@
 """The engine of DNA search, against Smith-Waterman and against sequences whose hits are known."""
 
 import re
+from collections import Counter
+from fractions import Fraction
+from functools import cache
 from random import Random
 
 import numpy as np
@@ -10,6 +13,7 @@ from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL, SCORE
 from workers.engine.algorithms.dp.scoring import iupac_scoring
 from workers.engine.algorithms.dp.tasks import align_all
+from workers.engine.algorithms.dust.interface import MASK, dust
 from workers.engine.algorithms.hits.interface import Queries, Sequences
 from workers.engine.algorithms.words import engine
 from workers.engine.device import open_device
@@ -141,3 +145,32 @@ def test_a_pair_has_the_same_rows_in_any_company_and_budget(device, cpu, monkeyp
     monkeypatch.setattr(device.kernels(engine.__package__), "TASK_HITS", 64)
     assert search(device, queries, targets, 34) == alone
     assert search(open_device("cpu", threads=1, memory_budget=1 << 20), queries, targets, 34) == alone
+
+
+def published_dust(bases):
+    """The positions in perfect intervals, by Morgulis and others' definition."""
+
+    @cache
+    def score(start, end):
+        counts = Counter(bases[at : at + 3] for at in range(start, end - 2)).values()
+        return Fraction(sum(count * (count - 1) // 2 for count in counts), max(end - start - 3, 1))
+
+    @cache
+    def best_within(start, end):
+        return (
+            max(score(start, end), best_within(start + 1, end), best_within(start, end - 1)) if end - start > 3 else 0
+        )
+
+    spans = [(start, end) for start in range(len(bases)) for end in range(start + 4, min(start + 64, len(bases)) + 1)]
+    return {at for span in spans if 2 < score(*span) == best_within(*span) for at in range(*span)}
+
+
+def test_dust_masks_what_the_published_method_does(device):
+    rng = Random(6)
+    repeats = [mutated(rng, (dna(rng, period) * 80)[: rng.randint(20, 80)], 0.05) for period in (1, 2, 3, 4, 6)]
+    sequences = [*(dna(rng, 30) + repeat + dna(rng, 30) for repeat in repeats), "A" * 6, "A" * 7, "", dna(rng, 100)]
+    codes, offsets = encoded(Aligner.build(device, iupac_scoring(2, -3), LOCAL, 5, 2, traceback=False), sequences)
+    masked = device.download(dust(device, Sequences(codes, device.upload(offsets))))
+    expected = {start + at for start, bases in zip(offsets, sequences, strict=False) for at in published_dust(bases)}
+    assert len(expected) > 150
+    assert set(np.flatnonzero(masked == MASK)) == expected

@@ -17,7 +17,7 @@ from workers.engine.input.inflate.card import Piece
 from workers.engine.input.parse.chunks import read_into
 
 LEAST_CARD_BYTES = 8 << 20
-MIN_PIECE_BYTES, MAX_PIECE_BYTES = 4 << 20, 64 << 20
+MIN_PIECE_BYTES, MAX_PIECE_BYTES = 4 << 20, 128 << 20
 _BUDGET_PER_PIECE_BYTE = 16
 """For each thread: its piece, the batch that is made of it, and that batch's work."""
 _COPY_BYTES = BUFFER_SIZES[1]

@@ -13,6 +13,7 @@ from app.api.openapi import ERRORS, complete_document
 from app.api.routes import (
     access,
     batches,
+    checks,
     files,
     jobs,
     kinds,
@@ -54,7 +55,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.lifecycle, app.state.watcher = lifecycle, watcher
-    work = submissions, jobs, results, plots, batches, repairs, surveys
+    work = submissions, checks, jobs, results, plots, batches, repairs, surveys
     for module in (*work, files, references, uploads, webhooks, access):
         app.include_router(module.router, dependencies=[Depends(authenticate), Depends(refuse_unknown_query)])
     app.include_router(session.router, dependencies=[Depends(refuse_unknown_query)])

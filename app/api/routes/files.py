@@ -1,14 +1,14 @@
 """/v1/files"""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from app.api.context import Caller, Cursor, PageSize, Project, Service
+from app.api.context import Caller, PageSize, Project, Service
 from app.api.http.content import Content
 from app.api.http.credentials import check_caller
 from app.api.http.receiving import Receiving, read_json
@@ -27,6 +27,10 @@ router = APIRouter(prefix="/v1/files", tags=["files"])
 class ListedFile(File):
     jobs: int
     """Jobs that have it as an input."""
+    copies: int
+    """The project's files that share its stored bytes, itself included. 0 for a file in place."""
+    frees: int
+    """The bytes that deleting it alone would free."""
 
 
 class Registration(Body):
@@ -78,11 +82,22 @@ async def upload_file(
 
 
 @router.get("")
-def list_files(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[ListedFile]:
-    """Newest first."""
-    files, following = service.store.files.page(project, cursor, limit)
-    uses = service.store.jobs.count_reading(project, [file.id for file in files])
-    items = [ListedFile.model_validate(dict(file, jobs=jobs)) for file, jobs in zip(files, uses, strict=True)]
+def list_files(
+    service: Service,
+    project: Project,
+    sort: Annotated[Literal["newest", "size"], Query(description="By `size`, the largest come first")] = "newest",
+    cursor: Annotated[
+        str | None, Query(pattern="^[0-9a-f]{24,40}$", description="`next`, from the page before")
+    ] = None,
+    limit: PageSize = 100,
+) -> Page[ListedFile]:
+    store = service.store
+    files, following = (store.files.page_by_size if sort == "size" else store.files.page)(project, cursor, limit)
+    uses = store.jobs.count_reading(project, [file.id for file in files])
+    items = [
+        ListedFile.model_validate(dict(file, jobs=jobs, copies=copies, frees=file.size if copies == 1 else 0))
+        for file, jobs, copies in zip(files, uses, store.files.count_copies(files), strict=True)
+    ]
     return Page[ListedFile](items=items, next=following)
 
 

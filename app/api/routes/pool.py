@@ -18,13 +18,17 @@ from workers.store.records.workers import WorkerInfo
 router = APIRouter(tags=["service"])
 
 _STATES = {("ready", False): "idle", ("ready", True): "busy", ("drained", True): "draining"}
-"""From a record's state, and whether the worker has a job."""
+"""From a record's state, and whether the worker has work."""
 
 
 class Worker(WorkerInfo):
     state: Literal["starting", "idle", "busy", "draining", "drained", "failed"]
     job: str | None
     """The job that it is running, or a shard of, if that is your project's. Of several, the main one."""
+    jobs: list[str]
+    """All such, with those in its side lanes."""
+    running: int
+    """How many jobs it is running, of any project."""
 
 
 class Health(Model):
@@ -33,14 +37,18 @@ class Health(Model):
 
 
 def shown_workers(service: Lifecycle, project: str | None) -> list[Worker]:
-    attempts = sorted(service.running(), key=lambda each: (each.job.project == project, -each.step.lane))
-    jobs = {step.worker: job for job, step in attempts}
+    """One that is between two jobs is busy too, or a pool at work on short jobs would seem idle half of the time."""
+    waiting = service.queues.lengths()  # first, so that a job that starts meanwhile is not missed
+    attempts = sorted(service.running(), key=lambda attempt: attempt.step.lane)
     workers = []
     for worker in service.store.pool.workers():
-        job = jobs.get(worker.id)
-        state = _STATES.get((worker.state, job is not None), worker.state)
-        visible = job.id if job and job.project == project else None
-        workers.append(Worker.model_validate(worker.model_dump() | {"state": state, "job": visible}))
+        jobs = [job for job, step in attempts if step.worker == worker.id]
+        is_next = not jobs and worker.state == "ready" and waiting[worker.queue] > 0
+        waiting[worker.queue] -= is_next
+        state = _STATES.get((worker.state, bool(jobs) or is_next), worker.state)
+        own = [job.id for job in jobs if job.project == project]
+        work = {"state": state, "job": next(iter(own), None), "jobs": own, "running": len(jobs)}
+        workers.append(Worker.model_validate(worker.model_dump() | work))
     return workers
 
 

@@ -4,6 +4,7 @@ import asyncio
 import base64
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
@@ -11,12 +12,14 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.context import Caller, Project, Service
+from app.api.context import Caller, Cursor, PageSize, Project, Service
 from app.api.http.receiving import Receiving, check_size, read_text
 from app.api.openapi import BINARY, request_body
 from app.api.routes.files import delete_file
+from app.api.schemas import Page
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.errors import ConflictError, NotFoundError
+from workers.store.records import Model
 from workers.store.records.files import PartialFile
 
 VERSION = "1.0.0"
@@ -29,6 +32,17 @@ Bytes = Annotated[int, Header(ge=0)]
 
 _patching: dict[str, asyncio.Event] = {}
 """For each upload that this process is adding to, an event for when it stops."""
+
+
+class UnfinishedUpload(Model):
+    id: str
+    name: str
+    length: int
+    offset: int
+    """The bytes that have arrived."""
+    updated_at: datetime
+    expires_at: datetime
+    """When it is deleted, unless more arrives."""
 
 
 def speak_tus(app: ASGIApp) -> ASGIApp:
@@ -94,6 +108,20 @@ async def describe_uploads(service: Service, response: Response) -> None:
     response.headers["Tus-Version"] = VERSION
     response.headers["Tus-Extension"] = "creation,termination"
     response.headers["Tus-Max-Size"] = str(int(service.settings.max_upload_bytes))
+
+
+@router.get("")
+def list_uploads(
+    service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100
+) -> Page[UnfinishedUpload]:
+    """Those that have not ended, newest first. This is no part of tus."""
+
+    def shown(record: PartialFile, written: float) -> UnfinishedUpload:
+        updated, expires = (datetime.fromtimestamp(written + wait, UTC) for wait in (0, service.settings.upload_expiry))
+        return UnfinishedUpload.model_validate(dict(record, updated_at=updated, expires_at=expires))
+
+    found, following = service.store.partial.page(project, cursor, limit)
+    return Page[UnfinishedUpload](items=[shown(*each) for each in found], next=following)
 
 
 @router.post("", status_code=201, dependencies=_VERSIONED, response_class=Response)

@@ -1,0 +1,1 @@
+"""Previews of files for the API, which itself loads no kernels."""

@@ -169,7 +169,7 @@ def test_errors_stand_beside_their_fields_and_a_bad_file_is_explained(page):
     page.get_by_text("Advanced settings").click()
     press(page, "Run job")
     expect(page.get_by_label("Min quality")).to_be_focused()
-    expect(page.get_by_label("Min quality")).to_have_accessible_description(re.compile("valid integer"))
+    expect(page.get_by_label("Min quality")).to_have_accessible_description(re.compile("^Type a whole number from 0"))
     page.get_by_label("Min quality").fill("20")
     page.keyboard.press("Enter")
     reaches(page, "Failed")
@@ -205,7 +205,7 @@ def test_a_job_is_cancelled_run_again_filtered_and_deleted(page, server):
     assert server.get(f"/v1/jobs/{running['id']}").status_code == 404
 
 
-def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page):
+def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page, server):
     held = []
     page.route("**/v1/uploads/*", lambda route: held.append(route))
     page.goto("/#/new/match")
@@ -213,13 +213,14 @@ def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page):
     press(page, "Run job")
     expect(page.get_by_label("Browse for signatures")).to_be_focused()
     add_files(page, "signatures", {"b.fa": "ACGT"})
-    page.get_by_label("Mismatches").fill("many")
+    page.get_by_text("Advanced settings").click()
+    page.get_by_label("Device").select_option("gpu" if server.workers()[0]["queue"] == "cpu" else "cpu")
     press(page, "Run job")
     press(page, "Pool", "link")
     until(lambda: page.wait_for_timeout(20) or len(held) == 2)
     for route in held:
         route.continue_()
-    expect(page.get_by_role("dialog", name="Your job did not start")).to_contain_text("mismatches")
+    expect(page.get_by_role("dialog", name="Your job did not start")).to_contain_text("no such worker")
 
 
 def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tmp_path):
@@ -242,7 +243,7 @@ def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tm
     until(lambda: page.wait_for_timeout(20) or len(offsets) == 3)
     page.reload()
     page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
-    expect(rows(page)).to_have_count(1)
+    expect(rows(page)).to_contain_text(["SHA-256"])
     assert offsets == [0, 1000, 2000, 2000]
     assert [file["sha256"] for file in server.get("/v1/files").json()["items"]] == [hashlib.sha256(content).hexdigest()]
 
@@ -257,7 +258,7 @@ def test_a_file_that_only_looks_the_same_does_not_resume_an_upload(page):
     expect(page.locator(".files .failed")).to_be_visible()
     page.unroute_all()
     drop(page, "r", "CCCC")
-    expect(rows(page)).to_contain_text(hashlib.sha256(b"CCCC").hexdigest()[:12])
+    expect(rows(page)).to_contain_text([hashlib.sha256(b"CCCC").hexdigest()[:12]])
 
 
 def test_a_batch_names_what_is_missing_and_then_runs(page):

@@ -1,7 +1,9 @@
 // The dashboard: signing in, and opening the page that the address names.
 
 import { address, link } from "./core/address.js";
+import { guardDoubleClicks } from "./core/clicks.js";
 import { fill, h, settle } from "./core/dom.js";
+import { leavePlace, returnToPlace } from "./core/places.js";
 import { session, signIn, signOut } from "./core/session.js";
 import { capital } from "./core/text.js";
 import { batchPage } from "./pages/batch.js";
@@ -17,7 +19,7 @@ import { reporting } from "./widgets/dialog.js";
 import { icon } from "./widgets/icons.js";
 import { brand, shell, themeButton } from "./widgets/shell.js";
 
-// A page takes `{ id, query, signal, entitle, fail }` and resolves to its content. `item` is for `#/SECTION/ID`.
+// A page takes `{ id, query, signal, entitle, fail, reopen }` and resolves to its content. `item` is for `#/SECTION/ID`.
 const SECTIONS = new Map([
   ["jobs", { title: "Jobs", symbol: "job", page: jobsPage, item: jobPage }],
   ["batches", { title: "Batches", symbol: "batch", page: batchesPage, item: batchPage }],
@@ -57,10 +59,10 @@ async function open(move) {
   entitle(section.title);
   fill(nav, sectionLinks(name));
   main.ariaBusy = true;
-  await ((id && section.item) || section.page)({ id, query, signal, entitle, fail }).then(show, fail);
-  if (signal.aborted || !move) return;
-  main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  await ((id && section.item) || section.page)({ id, query, signal, entitle, fail, reopen: open }).then(show, fail);
+  if (signal.aborted) return;
+  if (move) main.focus({ preventScroll: true });
+  returnToPlace();
 }
 
 function trouble(error) {
@@ -115,8 +117,20 @@ async function start() {
   await signIn({ link: token }).then(enter, (error) => signIn().then(enter, () => askToSignIn(error)));
 }
 
-addEventListener("hashchange", (move) => session.key && !location.hash.startsWith("#sign-in=") ? open(move) : start());
-addEventListener("signedout", () => session.key && askToSignIn());
+/** Unless the page had yet to load, and was still showing the one before. */
+const notePlace = (hash) => session.key && main.ariaBusy !== "true" && leavePlace(hash);
+
+addEventListener("hashchange", (move) => {
+  if (!session.key || location.hash.startsWith("#sign-in=")) return start();
+  notePlace(new URL(move.oldURL).hash);
+  open(move);
+});
+addEventListener("pagehide", () => notePlace(location.hash));
+addEventListener("signedout", () => {
+  notePlace(location.hash);
+  if (session.key) askToSignIn();
+});
+guardDoubleClicks();
 // A file that misses its drop zone would replace the page.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

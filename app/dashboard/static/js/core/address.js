@@ -2,9 +2,12 @@
 
 import { url } from "./api.js";
 
+/** A name that repeats in the query gives a list. */
 export function address() {
   const { pathname, searchParams } = new URL(`http://dashboard/${location.hash.replace(/^#\/?/, "")}`);
-  return { path: pathname.split("/").filter(Boolean), query: Object.fromEntries(searchParams) };
+  const valueOf = (name, all = searchParams.getAll(name)) => (all.length > 1 ? all : all[0]);
+  const query = Object.fromEntries([...searchParams.keys()].map((name) => [name, valueOf(name)]));
+  return { path: pathname.split("/").filter(Boolean), query };
 }
 
 export const link = (path, query) => `#${url(path, query)}`;

@@ -14,18 +14,28 @@ export class Problem extends Error {
   }
 }
 
-/** Entries with no value are left out. */
+/** Entries with no value are left out, and a list repeats its name. */
 export function url(path, query = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? "") !== ""));
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const given = new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== ""));
   return given.size ? `${path}?${given}` : path;
 }
 
-export async function request(method, path, { json, headers, signal } = {}) {
+/** The page's project. The server refuses its requests if another tab has since signed in to a different one. */
+export const scope = {
+  project: null,
+
+  get headers() {
+    return this.project ? { "Seqwarp-Project": this.project } : {};
+  },
+};
+
+export async function request(method, path, { json, body, headers, signal, anyProject } = {}) {
   const response = await fetch(path, {
     method,
     signal,
-    headers: { ...headers, ...(json && { "Content-Type": "application/json" }) },
-    body: JSON.stringify(json),
+    headers: { ...(!anyProject && scope.headers), ...headers, ...(json && { "Content-Type": "application/json" }) },
+    body: body ?? JSON.stringify(json),
   }).catch(() => {
     signal?.throwIfAborted();
     throw new Problem(0);

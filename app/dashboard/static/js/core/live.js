@@ -3,6 +3,16 @@
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
 const RETRY_SECONDS = 2;
+const TYPING_SECONDS = 0.25;
+
+/** Wrap `act` so that it waits for a pause in the typing. */
+export function afterTyping(act) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(act, 1000 * TYPING_SECONDS);
+  };
+}
 
 /**
  * Call `refresh` again and again, until the page is left or it returns no pause in seconds.

@@ -1,6 +1,7 @@
-// Who is signed in, and what the server offers them.
+// Who is signed in, and what the server offers them. A page belongs to one project until it is loaded anew.
 
-import { get, post, remove } from "./api.js";
+import { get, post, remove, request, scope } from "./api.js";
+import { forget, slots } from "./memory.js";
 
 export const session = {
   key: null,
@@ -11,14 +12,30 @@ export const session = {
   },
 };
 
+/** Tabs share the cookie, so each tells the others when it changes that. */
+export const tabs = new BroadcastChannel("session");
+tabs.addEventListener("message", () => session.key && get("/v1/session").catch(() => {}));
+
+/** The key that the cookie now stands for, of whatever project. */
+export const cookieKey = async () => (await request("GET", "/v1/session", { anyProject: true })).json();
+
 /** With `{ link }` or `{ key }`, or with neither to go on under the cookie. */
 export async function signIn(proof) {
-  session.key = await (proof ? post("/v1/session", proof) : get("/v1/session"));
+  const key = await (proof ? post("/v1/session", proof) : cookieKey());
+  if (proof) tabs.postMessage("in");
+  scope.project ??= key.project;
+  if (scope.project !== key.project) {
+    location.reload(); // so that no form, upload or list of the last project is left
+    await new Promise(() => {});
+  }
   const { items } = await get("/v1/kinds");
-  session.kinds = new Map(items.map((kind) => [kind.name, kind]));
+  Object.assign(session, { key, kinds: new Map(items.map((kind) => [kind.name, kind])) });
 }
 
 export async function signOut() {
-  await remove("/v1/session");
+  await remove("/v1/session").catch((error) => error.status === 401 || Promise.reject(error));
+  tabs.postMessage("out");
   dispatchEvent(new Event("signedout"));
+  dispatchEvent(new Event("left"));
+  slots().forEach(forget);
 }

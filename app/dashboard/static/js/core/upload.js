@@ -1,10 +1,12 @@
-// Uploads by tus 1.0, in pieces. One outlives a lost connection, and goes on after a reload if its file is added again.
+// Uploads by tus 1.0, in pieces. One outlives a lost connection or an ended session, and goes on after a reload if its
+// file is added again.
 
-import { Problem, request } from "./api.js";
+import { Problem, request, scope } from "./api.js";
 import { sleep } from "./live.js";
 import { pieces } from "./pieces.js";
+import { session } from "./session.js";
 
-const TUS = { "Tus-Resumable": "1.0.0" };
+export const TUS = { "Tus-Resumable": "1.0.0" };
 const AT_ONCE = 3; // a browser opens six connections to a host, and the page needs some
 const RETRY_SECONDS = 1;
 const SAMPLE_BYTES = 2 ** 16;
@@ -23,7 +25,6 @@ addEventListener("beforeunload", (event) => uploads.size && event.preventDefault
 export class Upload extends EventTarget {
   state = "waiting";
   sent = 0;
-  #file;
   #once;
   #location;
   #memo;
@@ -31,11 +32,15 @@ export class Upload extends EventTarget {
 
   constructor(file, { once = false } = {}) {
     super();
-    Object.assign(this, { name: file.name, size: file.size });
-    this.#file = file;
+    Object.assign(this, { name: file.name, size: file.size, blob: file });
     this.#once = once;
     uploads.add(this);
     this.done = this.#run();
+  }
+
+  /** What the server calls it, from its start. */
+  get draftId() {
+    return this.#location?.split("/").pop();
   }
 
   /** What has been sent of an unfinished file is kept, for another try, until this is called. */
@@ -52,7 +57,7 @@ export class Upload extends EventTarget {
     sending.add(this);
     try {
       while (!(await this.#attempt())) await sleep(RETRY_SECONDS);
-      this.#change({ state: "stored", id: this.#location.split("/").pop() });
+      this.#change({ state: "stored", id: this.draftId });
       if (!this.#once) localStorage.removeItem(this.#memo);
     } catch (error) {
       this.#change({ state: "failed", error });
@@ -66,13 +71,14 @@ export class Upload extends EventTarget {
   async #attempt() {
     try {
       this.#cancelled.signal.throwIfAborted();
+      if (!session.key) return false;
       await this.#recall();
       let offset = await this.#offset();
       this.#change({ state: "sending", sent: offset });
       while (offset < this.size) offset = await this.#sendPiece(offset);
       return true;
     } catch (error) {
-      if (!error.passing && ![408, 409].includes(error.status)) throw error;
+      if (!error.passing && ![401, 408, 409].includes(error.status)) throw error;
       this.#change({ state: "interrupted" });
       return false;
     }
@@ -80,7 +86,7 @@ export class Upload extends EventTarget {
 
   /** The file is read on every attempt, since to a request one that has gone looks like a lost connection. */
   async #recall() {
-    const memo = await fingerprint(this.#file);
+    const memo = await fingerprint(this.blob);
     const isTaken = [...sending].some((other) => other.#memo === memo); // by this upload, or for another role
     if (!isTaken) this.#location = localStorage.getItem(memo);
     this.#memo = memo;
@@ -110,7 +116,7 @@ export class Upload extends EventTarget {
 
   /** Gives the offset that the server is then at. */
   async #sendPiece(offset) {
-    const [piece, start] = [this.#file.slice(offset, offset + pieces.size), performance.now()];
+    const [piece, start] = [this.blob.slice(offset, offset + pieces.size), performance.now()];
     try {
       const reached = await this.#patch(offset, piece);
       pieces.arrived(piece.size, (performance.now() - start) / 1000);
@@ -129,7 +135,8 @@ export class Upload extends EventTarget {
       signal.throwIfAborted();
       const xhr = new XMLHttpRequest();
       xhr.open("PATCH", this.#location);
-      const headers = { ...TUS, "Upload-Offset": offset, "Content-Type": "application/offset+octet-stream" };
+      const type = "application/offset+octet-stream";
+      const headers = { ...scope.headers, ...TUS, "Upload-Offset": offset, "Content-Type": type };
       for (const header of Object.entries(headers)) xhr.setRequestHeader(...header);
       xhr.upload.onprogress = ({ loaded }) => this.#change({ sent: offset + loaded });
       xhr.onloadend = () =>
@@ -152,7 +159,7 @@ async function fingerprint(file) {
   try {
     const sample = new Uint8Array(await file.slice(0, SAMPLE_BYTES).arrayBuffer());
     const checksum = sample.reduce((sum, byte) => (Math.imul(sum, 31) + byte) | 0, 0);
-    return `upload ${checksum} ${file.size} ${file.lastModified} ${file.name}`;
+    return `upload ${scope.project} ${checksum} ${file.size} ${file.lastModified} ${file.name}`;
   } catch {
     throw new Error("it cannot be read: it is a folder, or has changed or moved");
   }

@@ -6,7 +6,7 @@ import { BATCH, nameOf } from "../widgets/work.js";
 import { curlLine } from "./curl.js";
 import { field } from "./field.js";
 import { fileField } from "./file-field.js";
-import { reuse, roleFields } from "./roles.js";
+import { held, reuse, roleFields } from "./roles.js";
 import { submissionForm } from "./submission.js";
 
 const PATH = "/v1/batches";
@@ -16,15 +16,18 @@ export async function batchForm(page, kind, earlier) {
   if (earlier?.from_batch) return nextBatchForm(page, kind, earlier);
   const sheets =
     "The instrument's, or a table with `sample,fastq_1,fastq_2`, as CSV or .xlsx. MinKNOW's reads need none";
-  const sheet = fileField("sample_sheet", sheets, { single: true, suffix: "csv" });
-  const reads = fileField("sample_files", "Every sample's reads, named as the sheet or the sequencer names them");
+  const sheet = fileField("sample_sheet", sheets, { single: true, suffix: "csv", kind });
+  const reads = fileField("sample_files", "Every sample's reads, named as the sheet or the sequencer names them", {
+    kind,
+    role: kind.roles[0].name,
+  });
   const [{ import_dirs: shares }, roles] = await Promise.all([
     get(`/v1/projects/${session.key.project}`, {}, page.signal),
-    roleFields(kind.roles.slice(1), earlier?.inputs),
+    roleFields(kind, kind.roles.slice(1), earlier?.inputs),
     reuse(sheet, earlier?.sample_sheet ? [earlier.sample_sheet] : []),
-    reuse(reads, earlier?.run_folder ? [] : earlier?.files),
+    reuse(reads, earlier?.files),
   ]);
-  const places = shares.map((share) => `\`${share}\``).join(" or ");
+  const places = shares.map((share) => `\`${share}\``).join(" or ") || "an import directory";
   const about =
     `In place of uploads, a folder under ${places}. It may hold the sheet, as SampleSheet.csv or RunManifest.csv`;
   const folder = field(
@@ -41,7 +44,12 @@ export async function batchForm(page, kind, earlier) {
     sort: BATCH,
     kind,
     path: PATH,
-    inputs: { sample_sheet: sheet, files: reads, ...(shares.length > 0 && { run_folder: folder }), ...roles.byPlace },
+    inputs: {
+      sample_sheet: sheet,
+      files: reads,
+      ...((shares.length > 0 || runFolder()) && { run_folder: folder }),
+      ...roles.byPlace,
+    },
     initial: earlier ?? {},
     missing: () => [...(reads.files.size || runFolder() ? [] : ["files"]), ...roles.missing()],
     body: () => ({
@@ -50,6 +58,7 @@ export async function batchForm(page, kind, earlier) {
       ...(reads.files.size > 0 && { files: reads.ids() }),
       inputs: roles.ids(),
     }),
+    held: () => ({ ...source(), sample_sheet: held(sheet)[0], files: held(reads), inputs: roles.held() }),
     curl(fields) {
       const files = Object.fromEntries(uploaded().map(([name, each]) => [name, [...each.files]]));
       return curlLine(PATH, { files: { ...files, ...roles.files() }, fields: { ...source(), ...fields } });
@@ -62,7 +71,7 @@ async function nextBatchForm(page, kind, earlier) {
   const source = { kind: kind.name, from_batch: earlier.from_batch };
   const [giver, roles] = await Promise.all([
     get(`${PATH}/${source.from_batch}`, {}, page.signal),
-    roleFields(kind.roles.slice(1), earlier.inputs),
+    roleFields(kind, kind.roles.slice(1), earlier.inputs),
   ]);
   const samples = field(
     "Samples",
@@ -77,6 +86,7 @@ async function nextBatchForm(page, kind, earlier) {
     initial: earlier,
     missing: roles.missing,
     body: () => ({ ...source, inputs: roles.ids() }),
+    held: () => ({ ...source, inputs: roles.held() }),
     curl: (fields) => curlLine(PATH, { files: roles.files(), fields: { ...source, ...fields } }),
   });
 }

@@ -1,4 +1,4 @@
-import { link, remember } from "../core/address.js";
+import { link } from "../core/address.js";
 import { get } from "../core/api.js";
 import { Upload } from "../core/upload.js";
 import { linkButton } from "../widgets/basics.js";
@@ -7,9 +7,9 @@ import { curlLine } from "./curl.js";
 import { roleFields } from "./roles.js";
 import { submissionForm } from "./submission.js";
 
-/** Blank, or filled in from an earlier job or the kind's example. */
+/** Blank, or filled in from a draft, an earlier job or the kind's example. */
 export async function jobForm(page, kind, earlier) {
-  const roles = await roleFields(kind.roles, earlier?.inputs);
+  const roles = await roleFields(kind, kind.roles, earlier?.inputs);
   const path = `/v1/jobs/${kind.name}`;
   return submissionForm(page, {
     sort: JOB,
@@ -17,16 +17,16 @@ export async function jobForm(page, kind, earlier) {
     path,
     inputs: roles.byPlace,
     tools: linkButton("Try an example", link(`${JOB.form}/${kind.name}`, { example: 1 }), { look: "quiet" }),
-    initial: page.query.example ? await addExample(page, kind, roles) : (earlier ?? {}),
+    initial: earlier ?? (page.query.example ? await addExample(page, kind, roles) : {}),
     missing: roles.missing,
     body: () => ({ inputs: roles.ids() }),
+    held: () => ({ inputs: roles.held() }),
     curl: (fields) => curlLine(path, { files: roles.files(), fields }),
   });
 }
 
 async function addExample(page, kind, roles) {
   const { description, params, files } = await get(`/v1/kinds/${kind.name}/example`, {}, page.signal);
-  remember({ example: null }); // so that going back finds a blank form
   for (const [role, texts] of Object.entries(files)) {
     for (const [name, text] of Object.entries(texts)) {
       roles.byRole[role].add(new Upload(new File([text], name, { lastModified: 0 }), { once: true }));

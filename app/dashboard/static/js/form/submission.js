@@ -1,136 +1,129 @@
-// What the forms for a job and for a batch share: settings, the curl line, sending, and errors beside their fields.
+// What the forms for a job and for a batch share: the draft, the curl line, sending, and errors beside their fields.
 
-import { go } from "../core/address.js";
+import { go, link } from "../core/address.js";
 import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { plain } from "../core/text.js";
-import { card, copyable, failure, fold, select } from "../widgets/basics.js";
-import { dialog } from "../widgets/dialog.js";
-import { field } from "./field.js";
-import { changedParams, paramField } from "./params.js";
-
-const DEVICES = [
-  ["auto", "A GPU, if there is one"],
-  ["gpu", "GPU"],
-  ["cpu", "CPU"],
-];
-
-/** What the dashboard needs to show each alignment letter by letter. A kind that decides for itself is left to. */
-const PREFERRED = { keep_letters: true };
+import { button, card, copyable, failure, fold, notice } from "../widgets/basics.js";
+import { confirmLoss, dialog } from "../widgets/dialog.js";
+import { draftAt, dropDraft, saveDraft } from "./drafts.js";
+import { settingsFields } from "./settings.js";
 
 /**
  * `inputs` are the fields for files, each under its place in the request, such as `inputs.reads`.
- * `missing()` lists those that need a file, `body()` is their part of the request, and `curl(fields)` the command.
+ * `missing()` lists those that need a file. `body()` is their part of the request, `held()` their part of a draft, and
+ * `curl(fields)` the command.
  */
-export function submissionForm(page, { sort, kind, path, inputs, tools, initial, missing, body, curl }) {
+export function submissionForm(page, { sort, kind, path, inputs, tools, initial, missing, body, held, curl }) {
   const settings = settingsFields(kind, initial);
   const fields = new Map(Object.entries({ ...inputs, ...settings.fields }));
   const [command, trouble] = [h("div"), h("div")];
   const run = h("button.button.primary.large", `Run ${sort.noun}`);
-  let attempt;
+  const undo = button("Start over", startOver, { look: "quiet", hidden: !draftAt(page.hash) });
+  let attempt, interrupt;
+
+  const filesOf = ({ files = [] }) => [...files];
+  const unfinished = () => Object.values(inputs).flatMap(filesOf).filter(({ id, error }) => !id && !error);
+  const isShown = () => form.isConnected && location.hash === page.hash;
+
+  function refresh() {
+    const { params, metadata, device } = settings.read();
+    fill(command, copyable(curl({ ...params, ...(metadata && { metadata }), ...(device && { device }) })));
+    for (const input of Object.values(inputs)) input.setGaps?.(params.gaps);
+    const draft = { kind: kind.name, ...held(), params, metadata, requested_device: device };
+    if (!undo.hidden) saveDraft(page.hash, draft, (run.disabled || unfinished().length > 0) && form);
+  }
 
   function changed() {
-    const { params, ...options } = settings.read();
-    fill(command, copyable(curl({ ...params, ...options })));
-    // Pressing Run again after a lost answer must not make a second job.
-    attempt = crypto.getRandomValues(new BigUint64Array(2)).join("-");
+    interrupt?.();
+    attempt = null;
+    undo.hidden = false;
+    refresh();
+  }
+
+  async function startOver() {
+    if (!(await confirmLoss("Start over?", "The form forgets its files and settings.", "Clear the form"))) return;
+    interrupt?.();
+    for (const input of Object.values(inputs)) input.clear?.();
+    finish();
+    page.reopen();
+  }
+
+  function finish() {
+    undo.hidden = true;
+    dropDraft(page.hash);
   }
 
   function complain(error) {
-    // The user need not stay on the form while its files arrive.
-    if (page.signal.aborted) return dialog(`Your ${sort.noun} did not start`, failure(error));
+    if (error?.status === 401) return; // the draft waits
     const owner = (place) => [...fields.keys()].find((key) => `${place}.`.startsWith(`${key}.`));
     const faults = Map.groupBy(error?.errors ?? [], (fault) => owner(fault.field));
     for (const [key, each] of fields) each.complain((faults.get(key) ?? []).map(({ detail }) => detail));
     const others = faults.size ? (faults.get(undefined) ?? []).map(({ detail }) => new Error(detail)) : [error];
-    fill(
-      trouble,
-      others.map((other) => other && failure(other)),
-    );
+    fill(trouble, others.map((other) => other && failure(other)));
+    // The user need not stay on the form while its files arrive.
+    if (error && !isShown()) return dialog(`Your ${sort.noun} did not start`, failure(error));
     form.querySelector("[aria-invalid=true]")?.focus();
+    if (faults.has("params")) settings.element.querySelector(":scope > .errors").scrollIntoView({ block: "nearest" });
+  }
+
+  function refuseAny(errors) {
+    const broken = Object.keys(inputs).filter((key) => filesOf(inputs[key]).some(({ error }) => error));
+    errors.push(
+      ...missing().map((key) => ({ field: key, detail: "Add a file." })),
+      ...broken.map((key) => ({ field: key, detail: "Remove the file that failed, or add it again." })),
+    );
+    const message = errors.map(({ field, detail }) => `${field}: ${detail}`).join("; ");
+    if (errors.length) throw Object.assign(new Error(message), { errors });
+  }
+
+  /** Resolves to whether the form is still the one that Run was pressed on. */
+  async function getReady() {
+    let isSame = true;
+    const change = new Promise((resolve) => (interrupt = () => resolve(isSame = false)));
+    const faults = await settings.faults();
+    while (isSame) {
+      refuseAny(faults);
+      if (!unfinished().length) break;
+      fill(run, "Runs once uploaded…");
+      await Promise.race([change, ...unfinished().map(({ done }) => done)]);
+    }
+    return isSame;
   }
 
   async function send() {
-    const filesOf = ({ files = [] }) => [...files];
-    const unfinished = () => Object.values(inputs).flatMap((input) => filesOf(input).filter(({ id }) => !id));
-    const broken = () => Object.keys(inputs).filter((key) => filesOf(inputs[key]).some(({ error }) => error));
-    const faults = () => [
-      ...missing().map((key) => ({ field: key, detail: "Add a file." })),
-      ...broken().map((key) => ({ field: key, detail: "Remove the file that failed." })),
-    ];
-    while (!faults().length && unfinished().length) {
-      fill(run, "Runs once uploaded…");
-      await Promise.race(unfinished().map(({ done }) => done));
+    if (!(await getReady())) {
+      const advice = h("p", "The form has changed. Press Run again when it is as you want it.");
+      return fill(trouble, notice("warning", `The ${sort.noun} has not started`, advice));
     }
-    if (faults().length) return complain({ message: "a file did not arrive", errors: faults() });
+    // Pressing Run again after a lost answer must not make a second job.
+    attempt ??= crypto.getRandomValues(new BigUint64Array(2)).join("-");
     const { id } = await post(path, { ...body(), ...settings.read() }, { "Idempotency-Key": attempt });
-    if (!page.signal.aborted) go(`${sort.path}/${id}`);
+    finish();
+    if (!isShown()) return;
+    history.replaceState(null, "", link(`${sort.form}/${kind.name}`, { from: id })); // for Back to find
+    go(`${sort.path}/${id}`);
   }
 
   async function onsubmit(event) {
     event.preventDefault();
     complain(null);
     run.disabled = true;
+    undo.hidden = false;
+    refresh();
     await send().catch(complain);
     fill(run, `Run ${sort.noun}`).disabled = false;
+    if (draftAt(page.hash)) refresh();
     if (document.activeElement === document.body) run.focus();
   }
 
   const form = h(
     "form.submission",
-    { onsubmit, oninput: changed, novalidate: true },
-    card(
-      "Input",
-      tools,
-      h(
-        "div.fields",
-        Object.values(inputs).map(({ element }) => element),
-      ),
-    ),
+    { onsubmit, oninput: changed, onarrived: refresh, novalidate: true },
+    card("Input", tools, h("div.fields", Object.values(inputs).map(({ element }) => element))),
     settings.element,
     h("section.card", fold(`The same ${sort.noun} with curl`, command)),
-    h("footer.stack", trouble, h("div.actions", run)),
+    h("footer.stack", trouble, h("div.actions", run, undo)),
   );
-  changed();
+  refresh();
   return form;
-}
-
-function settingsFields(kind, { params = PREFERRED, metadata = {}, requested_device: requested }) {
-  const entries = Object.entries(kind.params.properties).map(([name, schema]) => [
-    name,
-    paramField(name, schema, params === PREFERRED && schema.default === null ? null : params[name]),
-  ]);
-  const own = new Map(entries);
-  const name = field(
-    "Name",
-    "Optional. Lists show it.",
-    h("input", { value: metadata.name && plain(metadata.name), autocomplete: "off" }),
-  );
-  const device = field("Device", "The result is the same on each.", select(DEVICES, requested, {}));
-  const main = [...kind.main_params.map((param) => own.get(param)), name];
-  const advanced = [...own.values(), device].filter((each) => !main.includes(each));
-  const grid = (group) =>
-    h(
-      "div.fields.grid",
-      group.map(({ element }) => element),
-    );
-
-  function read() {
-    const labels = { ...metadata, name: name.control.value.trim() || undefined };
-    return {
-      params: changedParams(kind, Object.fromEntries(entries.map(([param, { value }]) => [param, value()]))),
-      ...(Object.values(labels).some((value) => value !== undefined) && { metadata: labels }),
-      ...(device.control.value !== "auto" && { device: device.control.value }),
-    };
-  }
-
-  return {
-    element: card("Settings", null, grid(main), fold("Advanced settings", grid(advanced))),
-    fields: {
-      ...Object.fromEntries(entries.map(([param, each]) => [`params.${param}`, each])),
-      metadata: name,
-      device,
-    },
-    read,
-  };
 }

@@ -1,39 +1,65 @@
-import { link } from "../core/address.js";
-import { remove } from "../core/api.js";
+import { link, remember } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { ago, bytes, count } from "../core/text.js";
 import { Upload, uploads } from "../core/upload.js";
+import { selection } from "../files/selection.js";
+import { unfinishedUploads } from "../files/unfinished.js";
 import { dropZone } from "../form/drop-zone.js";
 import { fileItem } from "../form/file-item.js";
 import { contentLink } from "../result/outputs.js";
 import { emblem, empty, iconButton, pageHead, toolsColumn } from "../widgets/basics.js";
-import { confirmLoss, reporting } from "../widgets/dialog.js";
+import { reporting } from "../widgets/dialog.js";
+import { icon } from "../widgets/icons.js";
 import { liveList } from "../widgets/list.js";
 
 export async function filesPage(page) {
-  const list = await liveList(page, {
-    path: "/v1/files",
-    whenEmpty: () => empty("file", "No files yet", "What you upload stays here, for any number of jobs."),
-    columns: [
-      { name: "File", look: "lead", cell: nameCell },
-      { name: "Size", look: "number", cell: (file) => bytes(file.size) },
-      { name: "Used by", cell: use },
-      { name: "Added", look: "muted spare", cell: (file) => ago(file.created_at) },
-      toolsColumn((file) => [
-        !file.path && (file.output || session.mayChange) && contentLink(file),
-        session.mayChange && deleteButton(file, () => list.refresh()),
-      ]),
-    ],
-  });
+  let { sort } = page.query;
+  const ticks = session.mayChange && selection(() => list.refresh());
+
+  function toggleSort() {
+    sort = sort === "size" ? null : "size";
+    remember({ sort });
+    list.restart();
+  }
+
+  const sizeTitle = () =>
+    h(
+      "button.sorter",
+      { onclick: toggleSort, title: "Largest first", "aria-pressed": `${sort === "size"}` },
+      "Size",
+      icon("down"),
+    );
+
+  const [list, unfinished] = await Promise.all([
+    liveList(page, {
+      path: "/v1/files",
+      query: () => ({ sort }),
+      whenEmpty: () => empty("file", "No files yet", "What you upload stays here, for any number of jobs."),
+      shown: ticks?.shown,
+      columns: () => [
+        ...(ticks ? [ticks.column()] : []),
+        { name: "File", look: "lead", cell: nameCell },
+        { name: sizeTitle(), look: "number", cell: (file) => bytes(file.size) },
+        { name: "Deleting frees", look: "number spare", cell: frees },
+        { name: "Used by", cell: use },
+        { name: "Added", look: "muted spare", cell: (file) => ago(file.created_at) },
+        toolsColumn((file) => [
+          !file.path && (file.output || session.mayChange) && contentLink(file),
+          ticks && iconButton("delete", "Delete", reporting(() => ticks.destroyOne(file.id))),
+        ]),
+      ],
+    }),
+    unfinishedUploads(page),
+  ]);
 
   const arriving = h("ul.files");
   function track(upload) {
-    const item = arriving.appendChild(fileItem(upload));
+    const item = arriving.appendChild(fileItem(upload).element);
     upload.done.then(() => {
       if (!upload.id || page.signal.aborted) return;
       item.remove();
-      list.restart();
+      reporting(list.refresh)();
     });
   }
   uploads.forEach(track);
@@ -41,26 +67,23 @@ export async function filesPage(page) {
   return [
     pageHead({ title: "Files" }),
     session.mayChange && h("div.field", dropZone({ name: "Files", add: (file) => track(new Upload(file)) }), arriving),
-    h("section.card", list.element),
+    unfinished,
+    h("section.card", ticks?.bar, list.element),
   ];
 }
 
 function nameCell({ name, path, sha256 }) {
   const about = h("small", { title: path ?? sha256 }, path ?? `SHA-256 ${sha256.slice(0, 12)}`);
-  return h("div.named", emblem("file"), h("div", h("strong", name), about));
+  return h("div.named", emblem("file"), h("div", h("strong", { title: name }, name), about));
+}
+
+function frees({ frees, copies }) {
+  if (copies === 1) return bytes(frees);
+  return h(
+    "span.muted",
+    copies ? `Nothing: ${count(copies - 1, "other copy", "other copies")}` : "Nothing: it is in place",
+  );
 }
 
 const use = (file) =>
   file.jobs ? h("a", { href: link("/jobs", { file: file.id }) }, count(file.jobs, "job")) : h("span.muted", "No job");
-
-function deleteButton(file, deleted) {
-  const loss = file.path
-    ? "The file itself stays where it is."
-    : "Results stay, but their jobs cannot run again without it.";
-  const destroy = reporting(async () => {
-    if (!(await confirmLoss(`Delete ${file.name}?`, loss, "Delete file"))) return;
-    await remove(`/v1/files/${file.id}`);
-    await deleted();
-  });
-  return iconButton("delete", "Delete", destroy);
-}

@@ -1,12 +1,16 @@
-// New job and New batch: choose a kind, then fill in its form.
+// New job and New batch: choose a question, then fill in the form of the kind that answers it.
 
 import { link } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
+import { count, plain } from "../core/text.js";
 import { batchForm } from "../form/batch-form.js";
+import { busyForm, draftAt, draftsUnder } from "../form/drafts.js";
 import { jobForm } from "../form/job-form.js";
-import { emblem, empty, linkButton, pageHead } from "../widgets/basics.js";
+import { preferredParams } from "../form/settings.js";
+import { card, emblem, empty, linkButton, notice, pageHead } from "../widgets/basics.js";
+import { icon } from "../widgets/icons.js";
 import { BATCH, JOB, nameOf } from "../widgets/work.js";
 
 export const newJobPage = (page) => newPage(page, JOB, jobForm);
@@ -14,45 +18,74 @@ export const newJobPage = (page) => newPage(page, JOB, jobForm);
 export const newBatchPage = (page) => newPage(page, BATCH, batchForm);
 
 async function newPage(page, sort, form) {
-  const [title, kind] = [`New ${sort.noun}`, session.kinds.get(page.id)];
+  const [title, kind, { hash }] = [`New ${sort.noun}`, session.kinds.get(page.id), location];
   if (!session.mayChange) {
     const refusal = empty("alert", "This key may only read", `Sign in with another to run a ${sort.noun}.`);
     return [pageHead({ title }), h("section.card", refusal)];
   }
+  const draft = draftAt(hash);
   const { from, after } = page.query;
   const [earlier, giver] = await Promise.all(
-    [from, after].map((id) => id && get(`/v1${sort.path}/${encodeURIComponent(id)}`, {}, page.signal)),
+    [from, after].map((id) => id && !draft && get(`/v1${sort.path}/${encodeURIComponent(id)}`, {}, page.signal)),
   );
-  if (!kind) {
-    const about = `What do you want to find out${giver ? ` from the files of ${nameOf(giver)}` : ""}?`;
-    const head = pageHead({ title, about, actions: !giver && sortSwitch(sort, "") });
-    return [
-      head,
-      h(
-        "div.cards",
-        [...session.kinds.values()].map((each) => kindCard(sort, each, after)),
-      ),
-    ];
-  }
+  if (!kind) return choice(sort, giver);
+
+  const question = kind.questions[page.query.question];
   const head = pageHead({
-    title: kind.purpose,
+    title: question?.text ?? kind.purpose,
+    about: question ? `${kind.purpose} (${kind.name})` : kind.uses,
     parent: [title, link(sort.form)],
-    actions: sortSwitch(sort, `/${kind.name}`),
+    actions: sortSwitch(sort, `/${kind.name}`, { question: page.query.question }),
   });
-  return [head, await form(page, kind, giver ? goingOn(sort, giver, kind) : earlier)];
+  const initial = draft ?? (earlier ? again(earlier) : firstValues(sort, kind, question, giver));
+  return [
+    head,
+    earlier?.batch && loneNotice(earlier),
+    busyForm(hash) ?? (await form({ ...page, hash }, kind, initial)),
+  ];
 }
 
-/** What a form starts with, to take the files that a job or batch gave back. */
-function goingOn(sort, giver, kind) {
-  const { metadata } = giver;
-  return sort === JOB
-    ? { metadata, inputs: { [kind.roles[0].name]: giver.outputs } }
-    : { metadata, from_batch: giver.id };
+/** A sample's id and its sheet's columns are the batch's to give: the new job may be of other reads. */
+const again = (earlier) => (earlier.batch ? { ...earlier, metadata: {} } : earlier);
+
+function loneNotice({ batch, metadata: { sample } }) {
+  const repair = h("a", { href: link(`${BATCH.path}/${batch}`, { repair: sample }) }, "repair the batch");
+  const advice = h("p", `It will not be filed under ${sample}. To replace that sample's result, `, repair, ".");
+  return notice("warning", "This makes a job of its own", advice);
 }
 
-function sortSwitch(current, suffix) {
+/** The parameters that answer the question, and the files that a job or batch gave back. */
+function firstValues(sort, kind, question, giver) {
+  const asked = question && { params: { ...preferredParams(kind), ...question.params } };
+  if (!giver) return asked;
+  const source = sort === JOB ? { inputs: { [kind.roles[0].name]: giver.outputs } } : { from_batch: giver.id };
+  return { ...asked, ...source, metadata: giver.metadata };
+}
+
+function choice(sort, giver) {
+  const about = `What do you want to find out${giver ? ` from the files of ${nameOf(giver)}` : ""}?`;
+  const drafts = giver ? [] : draftsUnder(link(`${sort.form}/`)).filter(({ kind }) => session.kinds.has(kind));
+  return [
+    pageHead({ title: `New ${sort.noun}`, about, actions: !giver && sortSwitch(sort, "") }),
+    drafts.length > 0 && card("Go on with a form that you began", null, h("ul.ways.begun", drafts.map(draftItem))),
+    h("div.cards", [...session.kinds.values()].map((kind) => kindCard(sort, kind, giver?.id))),
+  ];
+}
+
+function draftItem({ hash, kind, metadata, inputs, files = [] }) {
+  const [first, ...others] = [...files, ...Object.values(inputs).flat()];
+  const details = [
+    plain(metadata?.name ?? ""),
+    first && first.name + (others.length ? ` and ${count(others.length, "more file")}` : ""),
+  ];
+  return way(hash, session.kinds.get(kind).purpose, h("small.clipped", details.filter(Boolean).join(" · ")));
+}
+
+const way = (href, ...text) => h("li", h("a", { href }, h("span", text), icon("next")));
+
+function sortSwitch(current, suffix, query) {
   const option = (sort, text) =>
-    h("a", { href: link(sort.form + suffix), "aria-current": sort === current && "page" }, text);
+    h("a", { href: link(sort.form + suffix, query), "aria-current": sort === current && "page" }, text);
   return h(
     "nav.segments",
     { "aria-label": "How many jobs" },
@@ -62,22 +95,16 @@ function sortSwitch(current, suffix) {
 }
 
 function kindCard(sort, kind, after) {
-  const form = `${sort.form}/${kind.name}`;
+  const form = (query) => link(`${sort.form}/${kind.name}`, { after, ...query });
+  const questions = kind.questions.map(({ text }, question) => way(form({ question }), text));
   return h(
     "section.card.kind",
+    h("ul.ways", questions.length ? questions : way(form(), kind.uses)),
     h(
-      "div.named",
+      "footer.named",
       emblem(kind.name),
-      h("div", h("h2", h("a", { href: link(form, { after }) }, kind.purpose)), h("small", kind.name)),
-    ),
-    h("p.muted", kind.uses),
-    h(
-      "div.actions",
-      h(
-        "small",
-        `Takes ${kind.roles.map(({ name, optional }) => optional ? `an optional ${name}` : name).join(" and ")}`,
-      ),
-      sort === JOB && !after && linkButton("Try an example", link(form, { example: 1 }), { look: "small" }),
+      h("div", h("h2", h("a", { href: form() }, kind.purpose)), h("small", kind.name)),
+      sort === JOB && !after && linkButton("Try an example", form({ example: 1 }), { look: "small" }),
     ),
   );
 }

@@ -14,9 +14,7 @@ export async function poolPage(page) {
 
   async function refresh() {
     const { items: workers } = await get("/v1/workers", {}, page.signal);
-    const busy = workers.filter(({ state }) => state === "busy").length;
-    const hosts = new Set(workers.map(({ host }) => host)).size;
-    const about = workers.length > 0 && `${count(workers.length, "worker")} on ${count(hosts, "host")} · ${busy} busy`;
+    const about = workers.length > 0 && tally(workers);
     const none = empty("pool", "No workers", ["Jobs wait until ", h("code", "seqwarp worker"), " starts one."]);
     const cards = workers.map((worker) => workerCard(worker, refresh));
     patch(
@@ -31,13 +29,22 @@ export async function poolPage(page) {
   return content;
 }
 
+function tally(workers) {
+  const hosts = new Set(workers.map(({ host }) => host)).size;
+  const busy = workers.filter(({ state, running }) => state === "busy" || running > 0).length;
+  return `${count(workers.length, "worker")} on ${count(hosts, "host")} · ${busy} busy`;
+}
+
+function work({ jobs, running, state }) {
+  if (!running) return state === "busy" ? "Taking the next" : "None";
+  return [
+    jobs.map((job) => h("div", h("a", { href: link(`/jobs/${job}`) }, h("code", job)))),
+    running > jobs.length && h("div", `${count(running - jobs.length, "job")} of other projects`),
+  ];
+}
+
 function workerCard(worker, changed) {
-  const { memory, job, state } = worker;
-  const work = job
-    ? h("a", { href: link(`/jobs/${job}`) }, h("code", job))
-    : state === "busy"
-    ? "Another project's"
-    : "None";
+  const { memory, state } = worker;
   return h(
     "section.card.worker",
     { "data-key": worker.id },
@@ -46,7 +53,7 @@ function workerCard(worker, changed) {
     memory && bar(memory.used / memory.total, "Memory in use"),
     facts([
       ["Memory", memory && `${bytes(memory.used)} of ${bytes(memory.total)}`],
-      ["Job", work],
+      ["Jobs", work(worker)],
       ["Card", worker.gpu && h("code", worker.gpu)],
       ["Process", worker.pid],
     ]),

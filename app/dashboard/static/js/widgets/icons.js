@@ -15,6 +15,8 @@ const PATHS = {
   download: "M12 4v11M7.5 10.5L12 15l4.5-4.5M4 15v4h16v-4",
   again: "M19.5 12a7.5 7.5 0 1 1-2.5-5.6L19.5 9M19.5 4v5h-5",
   delete: "M4.5 7h15M9.5 7V4.5h5V7M6.5 7l1 13h9l1-13",
+  edit: "M4 20l1-4.5L16 4.5 19.5 8l-11 11zM13.5 7l3.5 3.5",
+  reference: "M7 3.5h10v17l-5-4-5 4z",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   alert: "M12 4l9 16H3zM12 10v4.5M12 17.2v.1",
   theme: "M12 4a8 8 0 1 0 8 9 6.5 6.5 0 0 1-8-9z",

@@ -1,33 +1,28 @@
 // Jobs as a live table with filters, for the Jobs page and for a batch's.
 
 import { remember } from "../core/address.js";
+import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { afterTyping } from "../core/live.js";
 import { session } from "../core/session.js";
 import { ago, between, capital, count, figure, label, NOTHING, plain } from "../core/text.js";
 import { badge, empty, select, toolsColumn } from "./basics.js";
 import { liveList } from "./list.js";
-import {
-  actions,
-  isActive,
-  JOB,
-  nameCell,
-  nameOf,
-  placeInQueue,
-  progressCell,
-  statusColumn,
-  STATUSES,
-} from "./work.js";
+import { actions, isActive, JOB, nameCell, placeInQueue, progressCell, statusColumn, STATUSES } from "./work.js";
 
 /** `within` is the part of the query that the user cannot change. */
 export async function jobList(page, { within = {}, whenEmpty }) {
   const filters = { status: page.query.status, kind: page.query.kind, find: page.query.find };
-  const metadata = () => (filters.find?.includes("=") ? filters.find : null);
   const list = await liveList(page, {
     path: "/v1/jobs",
-    query: () => ({ ...within, status: filters.status, kind: filters.kind, metadata: metadata() }),
-    sieve: () => filters.find && !metadata() && ((job) => mentions(job, filters.find)),
+    query: async () => ({
+      ...within,
+      status: filters.status,
+      kind: filters.kind,
+      ...await sought(filters.find, page.signal),
+    }),
     isBusy: isActive,
-    whenEmpty: (hasMore) => (Object.values(filters).some(Boolean) ? noneFits(hasMore) : whenEmpty()),
+    whenEmpty: () => (Object.values(filters).some(Boolean) ? noneFits() : whenEmpty()),
     columns: [
       { name: "Job", look: "lead", cell: (job) => nameCell(JOB, job, subtitle(job)) },
       statusColumn,
@@ -38,18 +33,20 @@ export async function jobList(page, { within = {}, whenEmpty }) {
     ],
   });
 
-  function onchange({ target }) {
+  const restartSoon = afterTyping(() => page.signal.aborted || list.restart());
+
+  function oninput({ target }) {
     filters[target.name] = target.value.trim();
     remember(filters);
-    list.restart();
+    restartSoon();
   }
 
   const choice = (name, any, options) =>
     select([["", any], ...options], filters[name], { name, "aria-label": capital(name) });
-  const placeholder = within.batch ? "Sample, or column=value" : "Name, file, or label=value";
+  const placeholder = within.batch ? "Sample, or column=value" : "Sample, name, file, id, or label=value";
   const tools = h(
     "header.filters",
-    { onchange },
+    { oninput },
     h("input", { type: "search", name: "find", value: filters.find, placeholder, "aria-label": placeholder }),
     choice(
       "status",
@@ -66,21 +63,24 @@ export async function jobList(page, { within = {}, whenEmpty }) {
   return h("section.card", tools, list.element);
 }
 
-function mentions(job, text) {
-  const files = Object.values(job.inputs).flatMap((role) => role.map(({ name }) => name));
-  return [nameOf(job), subtitle(job), ...files].some((name) => name.toLowerCase().includes(text.toLowerCase()));
+/** `plate=7` is a label if any job has it, and else a part of a name like any other text. */
+async function sought(text, signal) {
+  const isLabel = text?.includes("=") && (await get("/v1/jobs", { metadata: text, limit: 1 }, signal)).items.length;
+  return isLabel ? { metadata: text } : { search: text };
 }
 
-const noneFits = (hasMore) =>
-  hasMore
-    ? empty("job", "No job on this page fits", "The next page has more jobs to look through.")
-    : empty("job", "No job fits", "Type a part of a job's name or a file's, or a whole label like sample=A1.");
+const noneFits = () =>
+  empty(
+    "job",
+    "No job fits",
+    "Type a part of a sample, a name or a file's name; an id; or a whole label like plate=7.",
+  );
 
 /** Its kind, and its batch's name or else what its samples were held against. */
 function subtitle({ kind, inputs, metadata }) {
   const [, ...roles] = session.kinds.get(kind).roles;
-  const references = roles.flatMap(({ name }) => (inputs[name] ?? []).map((file) => file.name));
-  return [kind, ...(metadata.sample && metadata.name ? [plain(metadata.name)] : references)].join(" · ");
+  const references = roles.flatMap(({ name }) => (inputs[name] ?? []).map((file) => file.reference ?? file.name));
+  return [kind, ...(metadata.sample && metadata.name ? [plain(metadata.name)] : new Set(references))].join(" · ");
 }
 
 export const runTime = (job) => job.started_at && job.finished_at ? between(job.started_at, job.finished_at) : NOTHING;

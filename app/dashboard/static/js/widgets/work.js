@@ -1,9 +1,10 @@
 // What jobs and batches have in common: a name, a status, and what can be done to them.
 
-import { go, link } from "../core/address.js";
+import { link } from "../core/address.js";
 import { get, post, remove } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { keepFresh } from "../core/live.js";
+import { linkBack } from "../core/places.js";
 import { session } from "../core/session.js";
 import { capital, count, moment, percent, plain } from "../core/text.js";
 import { badge, bar, button, emblem, iconButton, linkButton, notice, pageHead } from "./basics.js";
@@ -47,7 +48,10 @@ export const placeInQueue = ({ queue_position: ahead }) => (ahead ? `${count(ahe
 
 export const progressCell = (work) => h("div.progress", bar(work.progress, "Progress"), percent(work.progress));
 
-export const statusColumn = { name: "Status", cell: (work) => badge(work.status) };
+export const statusColumn = {
+  name: "Status",
+  cell: (work) => [badge(work.status), work.replaced_by && h("small", " replaced")],
+};
 
 /** Buttons to cancel, run again and delete. `changed(deleted)` follows a change; a row's are `compact`. */
 export function actions(sort, work, changed, compact = false) {
@@ -62,7 +66,9 @@ export function actions(sort, work, changed, compact = false) {
     await remove(path);
     await changed(true);
   });
-  const again = link(`${sort.form}/${work.kind}`, { from: work.id });
+  const again = work.batch
+    ? link(`${BATCH.path}/${work.batch}`, { repair: work.metadata.sample })
+    : link(`${sort.form}/${work.kind}`, { from: work.id });
   if (isActive(work)) return [compact ? iconButton("close", "Cancel", cancel) : button(`Cancel ${sort.noun}`, cancel)];
   if (!compact) {
     return [linkButton("Run again", again, { symbol: "again" }), button("Delete", destroy, { symbol: "delete" })];
@@ -75,10 +81,10 @@ export function actions(sort, work, changed, compact = false) {
 export const heading = (sort, work, [parent, path], took) => [
   pageHead({
     title: nameOf(work),
-    parent: [parent, link(path)],
+    parent: [parent, linkBack(path)],
     badge: h("span", { role: "status" }, badge(work.status)),
     about: [session.kinds.get(work.kind).purpose, moment(work.created_at), took].filter(Boolean).join(" · "),
-    actions: actions(sort, work, (deleted) => deleted && go(path)),
+    actions: actions(sort, work, (deleted) => deleted && location.replace(linkBack(path))),
   }),
   work.warnings.map((warning) => notice("warning", capital(warning))),
 ];

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from workers.engine.algorithms.dp import windows
 from workers.engine.contract.errors import InputError
 from workers.engine.kinds.align.spec import AlignParams
 
@@ -293,6 +294,25 @@ def test_long_pairs_against_parasail(device, tmp_path, mode, oracle):
     for row, pair in zip(align(device, tmp_path, pairs, **params).alignments, pairs, strict=True):
         assert row[2] == getattr(parasail, f"{oracle}_scan_32")(*pair, 6, 2, matrix).score
         assert row[2] == rescore(row, *pair, params)
+
+
+@settings(max_examples=60)
+@given(seed=st.integers(0, 2**32), params=PARAMS)
+def test_a_target_in_pieces_gives_the_whole_matrixs_alignment(device, folder, seed, params):
+    rng, params = (
+        random.Random(seed),
+        params | {"band": None, "mode": "local" if params["mode"] == "local" else "semiglobal"},
+    )
+    letters = letters_for(rng, params)
+    queries = [dna(rng, length, letters) for length in (0, 3, 12, 33)]
+    parts = [[mutated(rng, query, letters, 0.1), dna(rng, 40, letters)] for query in queries]
+    pairs = [(query, "".join(rng.choices(own, k=20))) for query, own in zip(queries, parts, strict=True)]
+    qualities = [dna(rng, len(query), "!#+5?HI~") for query in queries]
+    with patch.multiple(windows, LEAST_STEP=7, _SPANS_PER_STEP=1):
+        rows = align(device, folder, pairs, qualities, **params).alignments
+    assert [row[2:] for row in rows] == [
+        expected_row(*pair, params, own) for pair, own in zip(pairs, qualities, strict=True)
+    ]
 
 
 @pytest.mark.parametrize("mode", ["local", "semiglobal"])

@@ -14,4 +14,5 @@ The kernels, which the aligner chooses among:
     trace.py           trace.cu    starts and CIGARs, from the rows that a sweep kept
 
 `shapes` sizes a pair's cells and memory for both devices, and `sets` schedules the GPU's warps.
+`windows` cuts a target that is far longer than its query.
 """

@@ -1,6 +1,6 @@
 """Pairs of sequences on a device to their best alignments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from workers.engine.algorithms.dp import interface as layout
 from workers.engine.algorithms.dp import shapes
 from workers.engine.algorithms.dp.interface import GLOBAL, LOCAL, UNREACHED, Kernels, Results, Scheme, Tables
 from workers.engine.algorithms.dp.scoring import Scoring
+from workers.engine.algorithms.dp.windows import cut_targets
 from workers.engine.contract.errors import InputError, OverBudgetError
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
@@ -88,6 +89,20 @@ class Aligner:
 
     def align(self, queries: Spans, targets: Spans) -> Alignments:
         """Query i with target i, for one task of `tasks.cut`. `tasks.align_all` takes any number."""
+        if not (pieces := cut_targets(self.scheme, queries.lengths, targets.lengths, self.kernels.TASK_PAIRS // 2)):
+            return self._align_whole(queries, targets)
+        scorer = replace(self, scheme=self.scheme._replace(traceback=0))
+        parts = Spans(targets.codes, targets.offsets[pieces.pairs] + pieces.starts, pieces.lengths)
+        long, *windows = pieces.windows(scorer._align_whole(queries.take(pieces.pairs), parts).results)
+        starts, lengths = np.zeros_like(targets.offsets), targets.lengths.copy()
+        starts[long], lengths[long] = windows
+        found = self._align_whole(queries, Spans(targets.codes, targets.offsets + starts, lengths))
+        found.results[layout.TARGET_END] += starts
+        if self.scheme.traceback:
+            found.results[layout.TARGET_START] += starts * (found.results[layout.SCORE] >= self.scheme.min_score)
+        return found
+
+    def _align_whole(self, queries: Spans, targets: Spans) -> Alignments:
         scheme, count = self.scheme, len(queries.lengths)
         pairs = np.empty((layout.PAIR_ROWS, count), np.int64)
         results = np.zeros((layout.RESULT_ROWS if scheme.traceback else layout.SWEEP_ROWS, count), np.int32)

@@ -159,6 +159,30 @@ def test_no_variant_comes_from_n_or_from_an_indel_at_a_contigs_end(device, tmp_p
 
 
 @either_report
+def test_no_snp_comes_from_chance_matches_under_n_or_in_a_replaced_stretch(device, tmp_path, report):
+    """Skipping 150 N by two gaps costs less than pairing them, and the gaps then take in what matches by chance."""
+    rng = random.Random(16)
+    genome, changes, snps = dna(rng, 31_000), [], []
+    for at in range(1000, 31_000, 1000):
+        size = rng.randint(135, 200) if at % 3000 else rng.randint(40, 150)
+        changes.append((at, genome[at : at + size], "N" * (size + at % 7) if at % 3000 else dna(rng, size)))
+        snps += [snp(genome, own) for own in ((at - 9, at + size + 8) if at % 3000 else (at - 40, at + size + 40))]
+    result = isolates_of(device, tmp_path, [[changed(genome, changes + snps)]], [genome], report=report)
+    assert variants_of(result) == snps
+
+
+@either_report
+def test_a_snp_is_found_where_one_contig_takes_over_from_another_or_a_repeat_ends(device, tmp_path, report):
+    rng = random.Random(17)
+    a, b, c, element = (dna(rng, 2000) for _ in range(4))
+    genome = a + element + b + element + c
+    snps = [snp(genome, at) for at in (1990, 4009, 5003, 8995, 9002)]
+    own = changed(genome, snps)
+    contigs = [own[:2077], own[3923:5000], own[4923:6077], own[7923:9000], own[8923:]]
+    assert variants_of(isolates_of(device, tmp_path, [contigs], [genome], report=report)) == snps
+
+
+@either_report
 def test_a_copy_of_a_repeat_gives_variants_only_where_its_flanks_place_it(device, tmp_path, report):
     rng = random.Random(6)
     a, b, c, element = (dna(rng, 1500) for _ in range(4))

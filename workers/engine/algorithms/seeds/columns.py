@@ -39,10 +39,27 @@ def is_match(target: int, query: int) -> bool:
 
 
 @inlined
+def _word_differences(target: Bytes, query: Bytes, row: int, column: int) -> int:
+    """A byte for each of `WORD_CODES` pairs, the first lowest, which is 0 for a match."""
+    own = _word_at(target, row)
+    differences: int = (own ^ _word_at(query, column) | own & UNKNOWN * _EACH_BYTE) & CLASS_BITS * _EACH_BYTE
+    return differences
+
+
+@inlined
 def word_matches(target: Bytes, query: Bytes, row: int, column: int) -> bool:
     """Whether all of `WORD_CODES` pairs do."""
-    own = _word_at(target, row)
-    matches: bool = (own ^ _word_at(query, column) | own & UNKNOWN * _EACH_BYTE) & CLASS_BITS * _EACH_BYTE == 0
+    return _word_differences(target, query, row, column) == 0
+
+
+@inlined
+def matches_from(target: Bytes, query: Bytes, row: int, column: int, most: int) -> int:
+    """How many pairs in a row match, from this one on."""
+    count, differences = 0, _word_differences(target, query, row, column)
+    while not differences and count < most:
+        count += WORD_CODES
+        differences = _word_differences(target, query, row + count, column + count)
+    matches: int = min(count + (popcount(uint64(~differences & differences - 1)) >> 3), most)
     return matches
 
 
@@ -101,9 +118,7 @@ def _list_differences(target: Bytes, query: Bytes, runs: Ints, counts: Ints, off
     count = 0
     for run in range(len(runs)):
         row, column, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
-        for start in range(0, length if counts[run] else 0, WORD_CODES):
-            if not word_matches(target, query, row + start, column + start):
-                for at in range(start, min(start + WORD_CODES, length)):
-                    if not is_match(target[uint64(row + at)], query[uint64(column + at)]):
-                        offsets[count] = at
-                        count += 1
+        at = 0
+        for _ in range(counts[run]):
+            offsets[count] = at = at + matches_from(target, query, row + at, column + at, length - at)
+            count, at = count + 1, at + 1

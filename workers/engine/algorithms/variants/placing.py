@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import QUERY, TARGET
+from workers.engine.algorithms.variants.anchoring import Parts
 from workers.engine.algorithms.variants.one_to_one import OneToOne
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
@@ -24,7 +25,7 @@ RIVAL_SHARE = 0.9
 """Of the score per pair. A copy that is 5% further off is no rival."""
 
 
-def placed(target: Strands, query: Strands, found: Alignments, genomes: Ints, best: OneToOne) -> Alignments:
+def placed(target: Strands, query: Strands, found: Alignments, genomes: Ints, best: OneToOne) -> Parts:
     """Of each piece, what is placed. That may be nothing."""
     (pieces, parents, are_stray), pairs = best, found.pairs
     density, own_pairs, own_genomes = found.scores / pairs, pieces.pairs, genomes[parents]
@@ -47,7 +48,7 @@ def placed(target: Strands, query: Strands, found: Alignments, genomes: Ints, be
     spans = on_target(pieces, own_genomes)
     is_doubled = beyond_rivals(spans, on_target(found, genomes)).min(axis=0) >= spans[1] - spans[0] - FLANK
     is_doubtful = is_doubled | are_stray | (2 * own_pairs < pairs[parents])
-    return pieces.clip(np.arange(len(parents)), starts + lost[0], np.where(is_doubtful, starts, ends - lost[1]))
+    return Parts(parents, starts + lost[0], np.where(is_doubtful, starts, ends - lost[1]))
 
 
 @compiled

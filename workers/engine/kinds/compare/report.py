@@ -15,6 +15,7 @@ from workers.engine.algorithms.seeds.columns import rescored, tally
 from workers.engine.algorithms.seeds.depth import WINDOW_BASES
 from workers.engine.algorithms.seeds.interface import QUERY, TARGET
 from workers.engine.algorithms.seeds.spans import unite
+from workers.engine.algorithms.variants.anchoring import anchored
 from workers.engine.algorithms.variants.calling import Calls
 from workers.engine.algorithms.variants.closeness import Counts, count_bases, count_columns, count_variants, share
 from workers.engine.algorithms.variants.distances import Genotype, distances
@@ -106,7 +107,8 @@ class Report:
         self._add(counts, alignments=len(starts), query_covered=covered)
         if not self._params.gapped:
             return ()
-        calls = Calls.of(device, target, query, placed(target, query, found.alignments, files, best))
+        parts = placed(target, query, found.alignments, files, best)
+        calls = Calls.of(device, target, query, anchored(device, target, query, found.alignments, parts))
         self._add(count_variants(len(self._files), found.files_at(calls.runs), calls.counts))
         if not self._params.keep_variants:
             return ()

@@ -1,7 +1,7 @@
 """Launchers for `scan.cu`, and the layouts that it reads. `interface` defines the scores.
 
 Targets are sorted by length into groups of four, whose words of eight letters are interleaved.
-Queries are laid end to end, each from the start of a segment of 32 rows, and cut into tiles of eight segments:
+Queries are laid end to end, each from the start of a part of 8 or 32 rows, and cut into tiles of eight segments:
 
     track 0   |query 0 . . . . . . . . . |query 3 . . . . . |query 4 . |
     track 1   |query 1 . . . . . . . |query 2 . . . . . . . . . |
@@ -12,6 +12,7 @@ A tile must wait for the one before it, and that for its longest target. So wher
 the card busy meanwhile, the queries form several chains of tiles.
 """
 
+from heapq import heapreplace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from workers.engine.algorithms.scan.interface import (
     filter_codes,
     filter_scores,
 )
+from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray
 from workers.engine.device.launch import WARP_LANES, CudaModule, card_limits, constants
@@ -40,10 +42,12 @@ TRACK_BYTES = 2 * TILE_LANES * SEGMENT_ROWS
 """Of a tile's profile, for each letter and track."""
 PAIR_TABLE_BYTES = FILTER_CODES**2 * TRACK_BYTES
 
+_TILE_ROWS = TILE_LANES * SEGMENT_ROWS
 _GROUP_TARGETS = WARP_LANES // TILE_LANES
 _WORD_LETTERS = 8
 _BORDER_VECTORS = {GAPLESS: 2, FILTER: 1, GAPPED: 4}
 """Of 16 bytes, for each word of letters."""
+_PART_ROWS = {GAPLESS: 8, FILTER: 8, GAPPED: SEGMENT_ROWS}
 _BLOCK_THREADS = 512
 """One block to a multiprocessor."""
 
@@ -57,6 +61,7 @@ _MODULES = {
         BLOCK_THREADS=_BLOCK_THREADS,
         TILE_LANES=TILE_LANES,
         SEGMENT_ROWS=SEGMENT_ROWS,
+        PART_ROWS=_PART_ROWS[scan],
         WORD_LETTERS=_WORD_LETTERS,
         GAPPED_ZERO=256,
     )
@@ -99,8 +104,8 @@ def scan(
     words, group_words, order = layout
     border_bytes = 16 * _BORDER_VECTORS[scan] * max(len(words), 1)
     chains = _count_chains(queries, targets, tracks, device.workspace_bytes // border_bytes)
-    rows, owners = _tracks(queries, tracks * chains)
-    tiles, blocks = len(owners) // (tracks * chains * TILE_LANES), card_limits().multiprocessors // chains * chains
+    rows, owners = _tracks(queries, tracks * chains, _PART_ROWS[scan])
+    tiles, blocks = len(rows) // (tracks * chains * _TILE_ROWS), card_limits().multiprocessors // chains * chains
     tickets = device.xp.zeros(chains * tiles, np.int32)
     results = device.xp.zeros((len(queries.lengths), len(targets.lengths)), np.int32)
     with device.workspace(chains * border_bytes) as borders:
@@ -131,25 +136,22 @@ def _count_chains(queries: Queries, targets: Spans, tracks: int, affordable: int
     """Enough that the longest target is no more than a lane group's share, if the queries can fill them."""
     blocks = card_limits().multiprocessors
     wanted = blocks * _BLOCK_THREADS // TILE_LANES * int(targets.lengths.max()) // max(int(targets.lengths.sum()), 1)
-    filled = int(queries.lengths.sum()) // (tracks * max(int(queries.lengths.max()), TILE_LANES * SEGMENT_ROWS))
+    filled = int(queries.lengths.sum()) // (tracks * max(int(queries.lengths.max()), _TILE_ROWS))
     most = max(min(wanted, filled, affordable), 1)
     return blocks // -(-blocks // most)
 
 
-def _tracks(queries: Queries, tracks: int) -> tuple[Bytes, NDArray[np.int32]]:
-    """Each track's rows, and the query that owns each segment or -1. Both start with one spare item."""
+def _tracks(queries: Queries, tracks: int, part_rows: int) -> tuple[Bytes, NDArray[np.int32]]:
+    """Each track's rows, and the query that owns each part or -1. Both start with one spare item."""
     # A pad after each query is the row by which the filter may overhang, and the one before the next query.
-    sizes = queries.lengths // SEGMENT_ROWS + 1
-    filled, places = [0] * tracks, {}
-    for query in np.argsort(-sizes).tolist():
-        track = filled.index(min(filled))
-        places[query] = track, filled[track]
-        filled[track] += int(sizes[query])
-    segments = -(-max(filled) // TILE_LANES) * TILE_LANES
-    rows = np.full(1 + tracks * segments * SEGMENT_ROWS, PAD, np.uint8)
-    owners = np.full(1 + tracks * segments, -1, np.int32)
-    for query, (track, segment) in places.items():
-        first, letters = track * segments + segment, queries.codes[queries.offsets[query] :][: queries.lengths[query]]
-        owners[1 + first :][: sizes[query]] = query
-        rows[1 + first * SEGMENT_ROWS :][: len(letters)] = letters
+    sizes = queries.lengths // part_rows + 1
+    order, filled = np.argsort(-sizes), [(0, track) for track in range(tracks)]
+    places = np.empty((len(sizes), 2), np.int64)
+    places[order] = [heapreplace(filled, (filled[0][0] + size, filled[0][1])) for size in sizes[order].tolist()]
+    parts = -(-max(filled)[0] * part_rows // _TILE_ROWS) * _TILE_ROWS // part_rows
+    firsts = places[:, 1] * parts + places[:, 0]
+    rows, owners = np.full(1 + tracks * parts * part_rows, PAD, np.uint8), np.full(1 + tracks * parts, -1, np.int32)
+    owners[1 + positions_in(firsts, sizes)] = np.arange(len(sizes)).repeat(sizes)
+    letters = queries.codes[positions_in(queries.offsets, queries.lengths)]
+    rows[1 + positions_in(firsts * part_rows, queries.lengths)] = letters
     return rows, owners

@@ -22,12 +22,14 @@ constexpr int TRACKS = SCAN == FILTER ? 1 : 2;
 constexpr int TILE_ROWS = TILE_LANES * SEGMENT_ROWS;
 constexpr int LANE_WORDS = SEGMENT_ROWS * TRACKS / 2;
 constexpr int LANE_VECTORS = LANE_WORDS / 4;
-constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;  // for each letter
+constexpr int PARTS = SEGMENT_ROWS / PART_ROWS, PART_WORDS = LANE_WORDS / PARTS;  // of a segment
+constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;                        // for each letter
 constexpr int PREFETCH_WORDS = TILE_LANES / BORDER_VECTORS;
 constexpr int SAMPLED_ROWS = 4;
 
 static_assert(WARP_LANES % TILE_LANES == 0 && TILE_LANES % BORDER_VECTORS == 0);
 static_assert(LANE_WORDS % 4 == 0 && LANE_WORDS % SAMPLED_ROWS == 0, "a lane reads whole vectors of the profile");
+static_assert(PART_WORDS % 2 == 0 && (SCAN != GAPPED || PARTS == 1), "a gap would cross from one part to the next");
 static_assert(WORD_LETTERS == sizeof(u64) && TILE_LANES <= WORD_LETTERS, "the wavefront spans at most two words");
 static_assert(4 * BORDER_VECTORS == WORD_LETTERS / (SCAN == FILTER ? 2 : 1) * (SCAN == GAPPED ? 2 : 1),
               "a word's borders are H for each step, and G if there are gaps");
@@ -85,7 +87,7 @@ struct Lane {
     const u64* letters;    // a word every GROUP_TARGETS
     uint4* borders;        // BORDER_VECTORS for each of those words
     int words, number;
-    u32 keep;  // no bits of a track whose segment starts a query
+    u32 keep[PARTS];  // no bits of a track whose part starts a query
 
     __device__ void read_scores(int letter, u32 (&scores)[LANE_WORDS]) const {
 #pragma unroll
@@ -95,7 +97,7 @@ struct Lane {
     // The lane above's word or, in the first lane, the tile above's.
     __device__ u32 from_above(u32 own, u32 border, u32 fresh) const {
         const u32 above = __shfl_up_sync(WHOLE_WARP, own, 1, TILE_LANES);
-        return (number ? above : border) & keep | fresh & ~keep;
+        return (number ? above : border) & keep[0] | fresh & ~keep[0];
     }
 
     __device__ void load_border(int word, u32 (&border)[4 * BORDER_VECTORS]) const {
@@ -118,11 +120,10 @@ struct Lane {
     }
 
     // H(i, j) = max(H(i-1, j-1) + s, 0) is one saturating addition. Each step moves every diagonal down a register.
-    __device__ u32 gapless() const {
+    __device__ void gapless(u32 (&best)[PARTS]) const {
         constexpr int STEPS = 4 * BORDER_VECTORS, STEP_BITS = 64 / STEPS;
         alignas(16) u32 cells[LANE_WORDS] = {}, scores[LANE_WORDS], second[LANE_WORDS], next_border[STEPS] = {},
                         border[STEPS];
-        u32 best[2] = {};
         u64 next_letters = letters[0];
         load_border(0, next_border);
         prefetch_words(1);
@@ -149,16 +150,19 @@ struct Lane {
                 const u32 corner = from_above(cells[LANE_WORDS - 1], border[step], 0);
                 border[step] = cells[LANE_WORDS - 1];
 #pragma unroll
-                for (int r = LANE_WORDS - 1; r >= 0; r--)
-                    cells[r] = add_saturating(r ? cells[r - 1] : corner, scores[r]);
+                for (int r = LANE_WORDS - 1; r >= 0; r--) {
+                    const u32 diagonal = r % PART_WORDS ? cells[r - 1]
+                                         : r            ? cells[r - 1] & keep[r / PART_WORDS]
+                                                        : corner;
+                    cells[r] = add_saturating(diagonal, scores[r]);
+                }
                 // Halves that aren't negative order as their bits do.
 #pragma unroll
                 for (int r = 0; r < LANE_WORDS; r += 2)
-                    best[r / 2 % 2] = Word<2>::max3(best[r / 2 % 2], cells[r], cells[r + 1]);
+                    best[r / PART_WORDS] = Word<2>::max3(best[r / PART_WORDS], cells[r], cells[r + 1]);
             }
             store_border(word, border);
         }
-        return Word<2>::max3(best[0], best[1], 0);
     }
 
     // A wavefront: each lane is a letter behind the lane above. The last hands its row on one step
@@ -242,7 +246,7 @@ scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_exte
     const int profile_letters = SCAN != FILTER ? target_codes : FILTER_CODES * (HAS_PAIR_TABLE ? FILTER_CODES : 2);
     const int blocks = gridDim.x / chains, chain = blockIdx.x / blocks, block = blockIdx.x % blocks;
     const i64 track_segments = chains * chain_tiles * TILE_LANES;
-    tile += chain * chain_tiles, rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES;
+    tile += chain * chain_tiles, rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES * PARTS;
     for (int i = threadIdx.x; i < profile_letters * PROFILE_VECTORS * 4; i += BLOCK_THREADS) {
         const int vector = i / 4 % PROFILE_VECTORS;
         ((u32*)profile)[i] =
@@ -252,13 +256,16 @@ scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_exte
     __syncthreads();
 
     const int number = lane_index() % TILE_LANES, slot = lane_index() / TILE_LANES;
-    int queries[2];
-    u32 keep = 0;
-    for (int half = 0; half < 2; half++) {
-        const i32* owner = owners + half % TRACKS * track_segments + number;
-        queries[half] = *owner;
-        keep |= *owner >= 0 && *owner == owner[-1] ? 0xffffu << 16 * half : 0;
-    }
+    Lane lane{profile + number};
+    lane.number = number;
+    int queries[PARTS][2];
+#pragma unroll
+    for (int part = 0; part < PARTS; part++)
+        for (int half = 0; half < 2; half++) {
+            const i32* owner = owners + (half % TRACKS * track_segments + number) * PARTS + part;
+            queries[part][half] = *owner;
+            lane.keep[part] |= *owner >= 0 && *owner == owner[-1] ? 0xffffu << 16 * half : 0;
+        }
     const i64 groups = (target_count + GROUP_TARGETS - 1) / GROUP_TARGETS;
     const i64 warp = __shfl_sync(WHOLE_WARP, threadIdx.x / WARP_LANES, 0);  // so the compiler knows that lanes agree
     if (block >= groups) return;
@@ -277,25 +284,28 @@ scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_exte
         const i64 first = group_words[group], place = group * GROUP_TARGETS + slot;
         const int words = group_words[group + 1] - first, target = place < target_count ? order[place] : -1;
         if (words == 0) continue;
-        const Lane lane{profile + number,
-                        letters + first * GROUP_TARGETS + slot,
-                        (uint4*)borders + first * BORDER_VECTORS * GROUP_TARGETS + slot,
-                        words,
-                        number,
-                        keep};
-        u32 best;
-        if constexpr (SCAN == GAPPED) best = lane.gapped(gap_open, gap_extend);
-        else best = lane.gapless();
+        lane.letters = letters + first * GROUP_TARGETS + slot, lane.words = words;
+        lane.borders = (uint4*)borders + first * BORDER_VECTORS * GROUP_TARGETS + slot;
+        u32 best[PARTS] = {};
+        if constexpr (SCAN == GAPPED) best[0] = lane.gapped(gap_open, gap_extend);
+        else lane.gapless(best);
 
-        int found[2];
-        for (int half = 0; half < 2; half++)
-            found[half] = SCAN == GAPPED ? Word<2>::cell(best, half) : from_half(Word<2>::cell(best, half));
-        // A cell that overflows carries into its neighbour.
-        if (SCAN == GAPPED && max(found[0], found[1]) >= GAPPED_CEILING) found[0] = found[1] = GAPPED_CEILING;
-        if (TRACKS == 1) found[0] = max(found[0], found[1]);
-        for (int half = 0; half < TRACKS; half++)
-            if (target >= 0 && queries[half] >= 0)
-                atomicMax(results + i64(queries[half]) * target_count + target, found[half]);
+#pragma unroll
+        for (int part = PARTS - 1; part >= 0; part--) {
+            // Of a query's parts in this lane, the first reports for all.
+            if (part) best[part - 1] = __vmaxu2(best[part - 1], best[part] & lane.keep[part]);
+            int found[2];
+            for (int half = 0; half < 2; half++) {
+                const int cell = Word<2>::cell(best[part], half);
+                found[half] = SCAN == GAPPED ? cell : from_half(cell);
+            }
+            // A cell that overflows carries into its neighbour.
+            if (SCAN == GAPPED && max(found[0], found[1]) >= GAPPED_CEILING) found[0] = found[1] = GAPPED_CEILING;
+            if (TRACKS == 1) found[0] = max(found[0], found[1]);
+            for (int half = 0; half < TRACKS; half++)
+                if (target >= 0 && queries[part][half] >= 0 && !(part && Word<2>::cell(lane.keep[part], half)))
+                    atomicMax(results + i64(queries[part][half]) * target_count + target, found[half]);
+        }
     }
 }
 

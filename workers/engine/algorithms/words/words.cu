@@ -109,7 +109,9 @@ struct Flank {
         const auto next_column = [&] {
             const u32 code = query_codes[query_at + STEP * columns];
             columns += code != 0;
-            const auto enter = [](u32 bits, bool bit) { return bits >> 1 & (1u << BAND - 1) - 1 | u32(bit) << BAND - 1; };
+            const auto enter = [](u32 bits, bool bit) {
+                return bits >> 1 & (1u << BAND - 1) - 1 | u32(bit) << BAND - 1;
+            };
             low = enter(low, code & 1), high = enter(high, code & 2), unknown = enter(unknown, !code || code & UNKNOWN);
         };
         for (int d = MIDDLE + 1; d < BAND; d++) next_column();
@@ -151,7 +153,8 @@ KERNEL extend_hits(const u32* __restrict__ target, const u8* __restrict__ target
     const Flank<-1> left{target, query, hit.target - 1, hit.query - 1};
     const Flank<1> right{target, query, hit.target + WORD, hit.query + WORD};
     const int floor = floors[thread_index()], word = WORD * match;
-    if (word + gains[left.pairs(0).misses & FLANK_MASK] + gains[right.pairs(0).misses & FLANK_MASK] < min(promise, floor))
+    if (word + gains[left.pairs(0).misses & FLANK_MASK] + gains[right.pairs(0).misses & FLANK_MASK] <
+        min(promise, floor))
         return;
     i64 left_score, before, right_score, after;
     if (!left.scan(rules, left_score, before)) return;

@@ -180,7 +180,8 @@ def sample_hits(
 ) -> dict[tuple[str, str], int]:
     """The scores of evenly spaced hits of a search."""
     parasail, sides = import_module("parasail"), (Records.read(queries), Records.read(targets))
-    gaps = NO_GAPS if params.mode == "gapless" else (params.gap_open + params.gap_extend, params.gap_extend)
+    gap_open, gap_extend = params.gap_costs(of_dna=False)
+    gaps = NO_GAPS if params.mode == "gapless" else (gap_open + gap_extend, gap_extend)
     matrix = getattr(parasail, params.matrix.lower())
     return {
         hit: parasail.sw_scan_32(*map(Records.named, sides, hit), *gaps, matrix).score

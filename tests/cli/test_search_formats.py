@@ -1,5 +1,7 @@
 """blast6 from a table written by hand. `test_search.py` has it from real jobs."""
 
+from types import SimpleNamespace
+
 import pyarrow as pa
 import pytest
 
@@ -25,7 +27,7 @@ ROW = {
 
 def fields(*rows):
     batches = [pa.RecordBatch.from_pylist(list(rows), HITS.schema)]
-    result = Result(SearchParams(), None, lambda _: batches, lambda _: batches)
+    result = Result(SearchParams(), SimpleNamespace(program="blastp"), lambda _: batches, lambda _: batches)
     text = b"".join(find_format(SEARCH, None, "blast6").write(result)).decode()
     return [line.split("\t") for line in text.splitlines()]
 

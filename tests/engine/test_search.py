@@ -14,9 +14,9 @@ from tests.support.helpers import chunk_size, dna, fasta, memory_budget, run, sa
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL
 from workers.engine.algorithms.dp.scoring import protein_scoring
+from workers.engine.algorithms.hits import scanning
 from workers.engine.algorithms.scan import interface as kernels
 from workers.engine.contract.errors import InputError
-from workers.engine.kinds.search import pipeline, searcher
 
 ODD_LETTERS = AMINO_ACIDS * 4 + "XBZUOJ*w"
 EDGES = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 255, 256, 257, 511, 512, 513, 700]
@@ -195,9 +195,9 @@ def test_blocks_and_groups_change_nothing(device, cpu, tmp_path, mode):
     queries[1] += "Q" * 30
     targets += ["Q" * 40 + dna(rng, 30, AMINO_ACIDS) for _ in range(30)] + targets[:20]
     params = {"mode": mode, "max_hits": 3, "max_evalue": 5, "keep_letters": True}
-    with patch.object(searcher, "LEAST_CANDIDATES", 20):
+    with patch.object(scanning, "LEAST_CANDIDATES", 20):
         whole = search(cpu, tmp_path, queries, targets, **params)
-        with chunk_size(2000), memory_budget(device, 300_000), patch.object(pipeline, "GROUP_CANDIDATES", 50):
+        with chunk_size(2000), memory_budget(device, 300_000), patch.object(scanning, "GROUP_CANDIDATES", 50):
             cut = search(device, tmp_path, queries, targets, **params)
     assert (cut.hits, cut.letters, cut.summary, cut.warnings) == (
         whole.hits,
@@ -215,7 +215,7 @@ def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
     targets = [dna(rng, 60, AMINO_ACIDS) for _ in range(700)] * 2
     by_filter = [row[1] for row in ranked([query], targets, filter_score)]
     for deeper, kept in (1, 21), (3, 63):
-        with patch.multiple(searcher, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=deeper):
+        with patch.multiple(scanning, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=deeper):
             hits = search(device, tmp_path, ["", query], targets, **EVERYTHING).hits
         assert sorted(row[1] for row in hits) == sorted(by_filter[:kept])
 
@@ -224,7 +224,7 @@ def test_the_filter_ranks_targets_beyond_its_ceiling(device, tmp_path):
     rng = random.Random(7)
     query = dna(rng, 700, AMINO_ACIDS)
     targets = [*(query[: 600 + i] for i in range(8)), query]
-    with patch.multiple(searcher, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
+    with patch.multiple(scanning, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
         hits = search(device, tmp_path, [query], targets).hits
     assert [row[:3] for row in hits] == ranked([query], targets, gapped_score)[:4]
 
@@ -237,10 +237,10 @@ def test_gapless_hits_are_the_same_through_the_filters_bound(device, tmp_path, m
     pieces = [query[at : at + length] for at in range(0, 126, 6) for length in (7, 8, 13, 19)]
     targets = [dna(rng, rng.choice([1, 2, 41]), "PG") + piece + "PG" for piece in pieces]
     params = {"mode": "gapless", "matrix": matrix, "gap_open": 10, "mask": False, "max_evalue": 1e-4}
-    with patch.multiple(searcher, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
+    with patch.multiple(scanning, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
         for most in (300, 9):
             bounded = search(device, tmp_path, [query], targets, max_hits=most, **params).hits
-            with patch.object(searcher, "STRICT_EVALUE", 0):
+            with patch.object(scanning, "STRICT_EVALUE", 0):
                 assert bounded == search(device, tmp_path, [query], targets, max_hits=most, **params).hits
             assert min(most, 20) <= len(bounded) < len(targets)
 
@@ -251,7 +251,10 @@ def test_a_row_and_min_score(device, tmp_path):
         "targets": [saved(tmp_path, "t", "> sp|1  Albumin, é \nPMKWVTFISLLFLFWSSAYSRGVYRRDAHKSE\n>short\nMKWVTF\n")],
     }
     result = run("search", device, inputs, min_score=60, mask=False)
-    ((*names, _, _, _, identity, length, mismatches, gaps, a, b, c, d, coverage, description, cigar),) = result.hits
+    ((*names, _, _, _, identity, length, mismatches, gaps, a, b, c, d, coverage, description, cigar),) = [
+        row[:16] for row in result.hits
+    ]
+    assert result.hits[0][16:] == (31 / 32, None, None, 32, 32)
     assert (names, description, cigar) == (["q", "sp|1"], "Albumin, é", "13=1D8=1X8=")
     assert (length, mismatches, gaps, a, b, c, d) == (31, 1, 1, 2, 32, 1, 32)
     assert (identity, coverage) == (round(29 / 31, 6), 30 / 32)
@@ -261,6 +264,8 @@ def test_a_row_and_min_score(device, tmp_path):
         "target_letters": 38,
         "hits": 1,
         "queries_with_hits": 1,
+        "program": "blastp",
+        "matrix": "BLOSUM62",
     }
 
 

@@ -38,14 +38,16 @@ BACKGROUND = dict(
     ],
 )
 def test_bits_and_evalues_are_those_of_blastp(scoring, score, lengths, bits, evalue):
-    statistics = Statistics(*scoring, False, DATABASE_LETTERS)
+    statistics = Statistics.of_protein(*scoring, False, DATABASE_LETTERS)
     [found] = statistics.bits([score])
     assert (round(found, 1) if found < 100 else int(found)) == bits
     assert statistics.evalues([score], *lengths)[0] == pytest.approx(evalue, rel=0.01, abs=0)
 
 
 def test_evalues_print_in_three_digits():
-    for evalue in Statistics("BLOSUM62", 11, 1, False, DATABASE_LETTERS).evalues(np.arange(1, 700), 300, 300).tolist():
+    for evalue in (
+        Statistics.of_protein("BLOSUM62", 11, 1, False, DATABASE_LETTERS).evalues(np.arange(1, 700), 300, 300).tolist()
+    ):
         assert evalue == float(f"{evalue:.2e}")
 
 
@@ -53,7 +55,7 @@ def test_evalues_print_in_three_digits():
 def test_evalues_fall_to_zero_as_scores_rise(matrix):
     scores, lengths = np.append(np.arange(1, 400), 1 << 13), np.array([1, 12, 300, 40_000])
     for gaps in KARLIN_ALTSCHUL[matrix]:
-        statistics = Statistics(matrix, *(gaps or (0, 1)), gaps is None, DATABASE_LETTERS)
+        statistics = Statistics.of_protein(matrix, *(gaps or (0, 1)), gaps is None, DATABASE_LETTERS)
         evalues = statistics.evalues(scores, lengths[:, None], lengths[:, None, None])
         assert (np.diff(evalues) <= 0).all()
         assert not evalues[..., -1].any()
@@ -63,7 +65,7 @@ def test_evalues_fall_to_zero_as_scores_rise(matrix):
 def test_the_gapless_lambda_fits_the_matrix_that_scores(matrix):
     scoring = protein_scoring(matrix, 0, 0)
     codes, shares = scoring.codes[list(BACKGROUND)], np.array(list(BACKGROUND.values())) / sum(BACKGROUND.values())
-    low, high = Statistics(matrix, 11, 1, True, DATABASE_LETTERS).bits([0, 1])
+    low, high = Statistics.of_protein(matrix, 11, 1, True, DATABASE_LETTERS).bits([0, 1])
     odds = np.exp((high - low) * math.log(2) * scoring.scores[np.ix_(codes, codes)].astype(float))
     assert shares @ odds @ shares == pytest.approx(1, abs=0.005)
 

@@ -1,4 +1,4 @@
-"""Which pairs are hits: repeats, composition, copies, short queries, and DNA by mistake."""
+"""Which pairs are hits: repeats, composition, copies and short queries."""
 
 import random
 from unittest.mock import patch
@@ -9,16 +9,16 @@ import pytest
 from tests.engine.test_align import AMINO_ACIDS
 from tests.engine.test_search import codes, gapped_score, ranked, search, table
 from tests.engine.test_search_statistics import BACKGROUND, MATRICES
-from tests.support.helpers import chunk_size, dna
+from tests.support.helpers import dna
 from workers.engine.algorithms.bias.interface import Model, bias_kernels
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import PROTEIN_LETTERS, protein_scoring
+from workers.engine.algorithms.hits import scanning
+from workers.engine.algorithms.hits.interface import Sequences
 from workers.engine.algorithms.statistics.evalues import Statistics
 from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
-from workers.engine.contract.errors import InputError
-from workers.engine.kinds.search import pipeline, searcher
 
-MODES = ["fast", "exhaustive", "gapless"]
+MODES = ["fast", "exhaustive", "gapless", "seeded"]
 PLAIN = "NTSQIHFSRATHWEPCYMALGDKVINRAKMDVWNEQPYHTFGKLSCAIRDLPFGHMSEYIANTVKGDQWSRCLEKIFVHASTYPMLDNRGW"
 NATURAL = "".join(chr(letter) * count for letter, count in BACKGROUND.items())
 
@@ -30,7 +30,9 @@ def spans(device, sequences):
 
 
 def masked(device, sequences, matrix="BLOSUM62"):
-    found = bias_kernels(device).mask_repeats(device, Model.of(matrix), spans(device, sequences))
+    encoded, offsets, _ = spans(device, sequences)
+    given = Sequences(encoded, device.upload(np.append(offsets, len(encoded))))
+    found = bias_kernels(device).mask_repeats(device, Model.of(matrix), given)
     return PROTEIN_LETTERS[device.download(found)].tobytes().decode().split(".")[:-1]
 
 
@@ -110,7 +112,7 @@ def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, m
     query = dna(rng, 120, AMINO_ACIDS) + "SP" * 20
     pieces = [query[at : at + length] for at in (3, 50, 100, 125) for length in range(3, 30)]
     targets = [piece + dna(rng, rng.choice([0, 0, 20, 500]), AMINO_ACIDS) for piece in pieces]
-    statistics, plain = Statistics("BLOSUM62", 11, 1, False, sum(map(len, targets))), plainly_masked(query)
+    statistics, plain = Statistics.of_protein("BLOSUM62", 11, 1, False, sum(map(len, targets))), plainly_masked(query)
 
     def score(query, target, mask):
         scores = [gapped_score(query, target)]
@@ -121,7 +123,7 @@ def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, m
     for mask in False, True:
         expected = ranked([query], targets, lambda *pair, mask=mask: score(*pair, mask))
         # With so few candidates, masking removes most of the first that are tried.
-        with patch.multiple(searcher, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
+        with patch.multiple(scanning, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
             for most in (300, 12):
                 params = {"mode": "exhaustive", "max_evalue": max_evalue, "mask": mask, "max_hits": most}
                 result = search(device, tmp_path, [query], targets, **params)
@@ -151,12 +153,12 @@ def test_a_protein_of_low_complexity_finds_its_copies_and_no_others(device, tmp_
     # Each holds most of a query, and comes before its copies, so it would win a tie.
     decoys = [dna(rng, 400, NATURAL) + query[1:-1] for query in queries for _ in range(6)]
     targets = [*decoys, *(dna(rng, 100, NATURAL) for _ in range(20)), *queries, *near]
-    with patch.multiple(searcher, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
+    with patch.multiple(scanning, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
         found = search(device, tmp_path, queries, targets, mode=mode, max_evalue=1e-20)
     assert pairs(found) == [(f"q{i}", f"t{first + i}") for i in range(3) for first in (38, 41)]
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", MODES[:-1])
 def test_a_protein_of_repeats_keeps_its_relatives(device, tmp_path, mode):
     rng = random.Random(6)
     query = PLAIN[:12] * 12
@@ -176,7 +178,7 @@ def test_peptides_get_their_exact_matches(device, tmp_path, mode):
     targets[7] += "GPPGPPGPPGPPK" + "ALSUGAK"
     peptides = [targets[i][at : at + 2 + i] for i, at in enumerate([0, 197, 50, 0, 31, 100, 7, 191])]
     peptides += ["GPPGPPGPPGPPK", "ALSUGAK", "WWCHMYW", ""]
-    with patch.multiple(searcher, LEAST_CANDIDATES=40, CANDIDATES_PER_HIT=0):
+    with patch.multiple(scanning, LEAST_CANDIDATES=40, CANDIDATES_PER_HIT=0):
         found = search(device, tmp_path, peptides, targets, mode=mode, max_evalue=1e-12)
     expected = [(f"q{i}", f"t{j}") for i, q in enumerate(peptides) for j, t in enumerate(targets) if q and q in t]
     assert pairs(found) == expected
@@ -186,28 +188,6 @@ def test_peptides_get_their_exact_matches(device, tmp_path, mode):
     assert not search(device, tmp_path, peptides, targets, mode=mode, min_score=200).hits
 
 
-@pytest.mark.parametrize(
-    ("queries", "targets", "cause"),
-    [
-        (["ACGTTGCA"], [PLAIN], "queries: this looks like DNA"),
-        (["gugycagcmgccgcgguaa"], [PLAIN], "queries: this looks like DNA"),
-        ([PLAIN * 9, "CAAGGCGGGAGTTTTCCGTT"], [PLAIN], "queries: 'q1' looks like DNA"),
-        ([PLAIN], ["ACGU" * 5, "NNNE"], "targets: this looks like DNA"),
-    ],
-)
-def test_dna_is_refused_however_short_unless_it_is_called_protein(cpu, tmp_path, queries, targets, cause):
-    assert search(cpu, tmp_path, queries, targets, cause, alphabet="protein").summary.queries == len(queries)
-    with pytest.raises(InputError, match=f"{cause}.*alphabet=protein"):
-        search(cpu, tmp_path, queries, targets, cause)
-
-
 def test_proteins_with_the_letters_of_dna_are_taken(cpu, tmp_path):
     queries = [PLAIN, "GGAGGNGGAGGTGGNAGGAGGTGG", "GATTACA", "ACDGTK"]
     assert {row[0] for row in search(cpu, tmp_path, queries, queries).hits} == {"q0", "q1", "q2", "q3"}
-
-
-def test_reads_are_refused_before_any_is_searched(cpu, tmp_path):
-    with chunk_size(300), patch.object(pipeline, "GROUP_LETTERS", 100), patch.object(pipeline, "Searcher") as searching:
-        with pytest.raises(InputError, match="for proteins"):
-            search(cpu, tmp_path, ["ACGT" * 25] * 50, ["MKV"])
-        searching.assert_not_called()

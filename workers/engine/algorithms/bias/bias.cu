@@ -22,12 +22,11 @@ struct Masker {
 
 // A block for each sequence. In its first warp, a lane takes a diagonal. The second follows the diagonals' mean.
 // H is serial, but what it adds is not, so both fetch that for many letters at once.
-// `spans` has an offset and a length for each sequence.
 KERNEL mask_repeats(const i8* __restrict__ scores, i32 code_count, i32 threshold, const u16* __restrict__ odds,
                     const i16* __restrict__ gains, u8 masked_code, const u8* __restrict__ codes,
-                    const i64* __restrict__ spans, u8* __restrict__ masked) {
-    const int lane = lane_index(), length = spans[2 * i64(blockIdx.x) + 1];
-    codes += spans[2 * i64(blockIdx.x)], masked += spans[2 * i64(blockIdx.x)];
+                    const i64* __restrict__ offsets, u8* __restrict__ masked) {
+    const int lane = lane_index(), length = offsets[blockIdx.x + 1] - offsets[blockIdx.x] - 1;
+    codes += offsets[blockIdx.x], masked += offsets[blockIdx.x];
     const auto entry = [&](int i, int period) { return codes[i] * code_count + codes[i - period]; };
 
     if (threadIdx.x < MAX_PERIOD) {
@@ -54,6 +53,22 @@ KERNEL mask_repeats(const i8* __restrict__ scores, i32 code_count, i32 threshold
                 masker.step(first + step, __shfl_sync(WHOLE_WARP, gain, step));
         }
     }
+}
+
+// A warp for each sequence.
+KERNEL tally(const i8* __restrict__ self_scores, const u8* __restrict__ codes, const i64* __restrict__ offsets,
+             i64 count, const u8* __restrict__ masked, i32* __restrict__ tallies) {
+    const i64 sequence = thread_index() / WARP_LANES;
+    if (sequence >= count) return;
+    const i64 first = offsets[sequence], length = offsets[sequence + 1] - 1 - first;
+    i64 score = 0;
+    int hidden = 0;
+#pragma unroll 4
+    for (i64 i = first + lane_index(); i < first + length; i += WARP_LANES)
+        score += self_scores[codes[i]], hidden += masked[i] != codes[i];
+    score = max(max(warp_running_sum(score), LEAST_IDENTITY_SCORE * length), 1ll), hidden = warp_running_sum(hidden);
+    if (lane_index() < WARP_LANES - 1) return;
+    tallies[sequence] = min(score, i64(MOST_SELF_SCORE)), tallies[count + sequence] = hidden;
 }
 
 // Each amino acid's share of a sequence, in the lane of its number. `counts` has a word for each lane.

@@ -1,12 +1,17 @@
 """Repeats and lambda ratios in Numba, which `interface` defines."""
 
+from itertools import pairwise
+
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.bias.interface import (
     EVEN_ODDS,
+    LEAST_IDENTITY_SCORE,
     LEAST_RATIO,
     LETTERS,
     MAX_PERIOD,
+    MOST_SELF_SCORE,
     RICH_THRESHOLD,
     SHARE_BITS,
     WEIGHT_BITS,
@@ -14,15 +19,25 @@ from workers.engine.algorithms.bias.interface import (
     Model,
 )
 from workers.engine.algorithms.dp.aligner import Spans
+from workers.engine.algorithms.hits.interface import Sequences
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 
+_TASK_LETTERS = 1 << 18
 
-def mask_repeats(_device: Device, model: Model, sequences: Spans) -> Bytes:
-    masked: Bytes = sequences.codes.copy()
-    _mask_repeats(model, sequences.codes, sequences.offsets, sequences.lengths, masked)
+
+def mask_repeats(device: Device, model: Model, sequences: Sequences) -> Bytes:
+    (codes, offsets), masked = sequences, np.array(sequences.codes)
+    cuts = np.unique(offsets.searchsorted([*range(0, offsets[-1], _TASK_LETTERS), offsets[-1]]))
+    list(device.map(lambda own: _mask_repeats(model, codes, offsets[own[0] : own[1] + 1], masked), pairwise(cuts)))
     return masked
+
+
+def tally(_device: Device, model: Model, sequences: Sequences, masked: Bytes) -> NDArray[np.int32]:
+    tallies = np.empty((2, sequences.size), np.int32)
+    _tally(model.self_scores, sequences.codes, sequences.offsets, masked, tallies)
+    return tallies
 
 
 def lambda_ratios(_device: Device, model: Model, queries: Spans, targets: Spans) -> Ints:
@@ -41,9 +56,9 @@ def _step(score: int, threshold: int, unmasked: int, i: int, masked: Bytes, mask
 
 
 @compiled
-def _mask_repeats(model: Model, codes: Bytes, offsets: Ints, lengths: Ints, masked: Bytes) -> None:
-    for sequence, first in enumerate(offsets):
-        end = first + lengths[sequence]
+def _mask_repeats(model: Model, codes: Bytes, offsets: Ints, masked: Bytes) -> None:
+    for sequence, first in enumerate(offsets[:-1]):
+        end = offsets[sequence + 1] - 1
         for period in range(1, MAX_PERIOD + 1):
             score, unmasked = 0, first + period
             for i in range(unmasked, end):
@@ -56,6 +71,15 @@ def _mask_repeats(model: Model, codes: Bytes, offsets: Ints, lengths: Ints, mask
             for j in range(i - MAX_PERIOD, i):
                 odds += model.odds[codes[i], codes[j]] if j >= first else EVEN_ODDS
             score, unmasked = _step(score + model.gains[odds], RICH_THRESHOLD, unmasked, i, masked, model.masked_code)
+
+
+@compiled
+def _tally(self_scores: NDArray[np.int8], codes: Bytes, offsets: Ints, masked: Bytes, out: NDArray[np.int32]) -> None:
+    for sequence, first in enumerate(offsets[:-1]):
+        score, hidden, length = 0, 0, offsets[sequence + 1] - 1 - first
+        for i in range(first, first + length):
+            score, hidden = score + self_scores[codes[i]], hidden + (masked[i] != codes[i])
+        out[0, sequence], out[1, sequence] = min(max(score, LEAST_IDENTITY_SCORE * length, 1), MOST_SELF_SCORE), hidden
 
 
 @inlined

@@ -7,6 +7,7 @@ import numpy as np
 from workers.engine.algorithms.bias import interface
 from workers.engine.algorithms.bias.interface import Model
 from workers.engine.algorithms.dp.aligner import Spans
+from workers.engine.algorithms.hits.interface import Sequences
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.launch import WARP_LANES, CudaModule, constants
@@ -15,11 +16,11 @@ _BLOCK_THREADS = 2 * WARP_LANES
 _BIAS = CudaModule(Path(__file__).with_name("bias.cu"), **constants(interface), BLOCK_THREADS=_BLOCK_THREADS)
 
 
-def mask_repeats(device: Device, model: Model, sequences: Spans) -> DeviceArray:
+def mask_repeats(device: Device, model: Model, sequences: Sequences) -> DeviceArray:
     masked = sequences.codes.copy()
     _BIAS.launch(
         "mask_repeats",
-        len(sequences.lengths) * _BLOCK_THREADS,
+        sequences.size * _BLOCK_THREADS,
         scores=device.upload(model.scores),
         code_count=len(model.scores),
         threshold=model.threshold,
@@ -27,10 +28,24 @@ def mask_repeats(device: Device, model: Model, sequences: Spans) -> DeviceArray:
         gains=device.upload(model.gains),
         masked_code=model.masked_code,
         codes=sequences.codes,
-        spans=device.upload(np.column_stack([sequences.offsets, sequences.lengths])),
+        offsets=sequences.offsets,
         masked=masked,
     )
     return masked
+
+
+def tally(device: Device, model: Model, sequences: Sequences, masked: DeviceArray) -> DeviceArray:
+    tallies = device.xp.empty((2, sequences.size), np.int32)
+    _BIAS.launch(
+        "tally",
+        sequences.size * WARP_LANES,
+        self_scores=device.upload(model.self_scores),
+        **sequences._asdict(),
+        count=sequences.size,
+        masked=masked,
+        tallies=tallies,
+    )
+    return tallies
 
 
 def lambda_ratios(device: Device, model: Model, queries: Spans, targets: Spans) -> Ints:

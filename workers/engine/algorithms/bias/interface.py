@@ -32,6 +32,7 @@ from numpy.typing import NDArray
 
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import protein_scoring
+from workers.engine.algorithms.hits.interface import Sequences
 from workers.engine.algorithms.scan.interface import AMINO_ACIDS, filter_codes
 from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
 from workers.engine.device import Device
@@ -45,6 +46,9 @@ EVEN_ODDS, NAT = 32, 256
 """The units of a diagonal's odds, and of their logarithm."""
 RICH_THRESHOLD = REPEAT_NATS * NAT
 
+LEAST_IDENTITY_SCORE = 2
+"""Of any amino acid against itself, in any matrix."""
+MOST_SELF_SCORE = 2**31 - 1
 LETTERS = len(AMINO_ACIDS)
 WHOLE_RATIO, LEAST_RATIO = 128, 64
 """Ratios are in 128ths."""
@@ -66,6 +70,8 @@ class Model(NamedTuple):
     """For each code, its place among the amino acids, or `LETTERS`."""
     weights: NDArray[np.uint32]
     """exp(lambda s), by ratio from `LEAST_RATIO` and then by the two amino acids."""
+    self_scores: NDArray[np.int8]
+    """Each code's against itself. Beyond the amino acids it is -1 at most, as in the filter of `scan`."""
 
     @classmethod
     @cache
@@ -76,20 +82,29 @@ class Model(NamedTuple):
         weights = np.exp(lambdas[:, None, None] * scoring.scores[np.ix_(codes, codes)]) * (1 << WEIGHT_BITS)
         odds = (np.exp(lambda_ * scoring.scores) * EVEN_ODDS).round()
         means = np.arange(MAX_PERIOD * odds.max() + 1).clip(1) / (MAX_PERIOD * EVEN_ODDS)
+        letters, diagonal = filter_codes(scoring.codes), scoring.scores.diagonal()
         return cls(
             scoring.scores,
             round(REPEAT_NATS / lambda_),
             odds.astype(np.uint16),
             ((np.log(means) - RICH_TOLL) * NAT).round().astype(np.int16),
             int(scoring.codes[ord("X")]),
-            filter_codes(scoring.codes),
+            letters,
             weights.round().astype(np.uint32),
+            np.where(letters < LETTERS, diagonal, np.minimum(diagonal, -1)),
         )
 
 
 class Kernels(Protocol):
-    def mask_repeats(self, device: Device, model: Model, sequences: Spans, /) -> DeviceArray:
+    def mask_repeats(self, device: Device, model: Model, sequences: Sequences, /) -> DeviceArray:
         """A copy of the codes, with X for the repeats."""
+
+    def tally(self, device: Device, model: Model, sequences: Sequences, masked: DeviceArray, /) -> DeviceArray:
+        """Two rows of 32 bits: what each sequence's exact copy scores at least, and its letters that are masked.
+
+        That is the sum of `self_scores`, but no less than `LEAST_IDENTITY_SCORE` a letter, or than 1. So a sequence
+        that is mostly X has no exact matches.
+        """
 
     def lambda_ratios(self, device: Device, model: Model, queries: Spans, targets: Spans, /) -> Ints:
         """Of query i with target i. Only amino acids count, so masked letters don't."""

@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.contract.progress import Progress
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.resident import Reference
@@ -70,9 +71,15 @@ class Found(NamedTuple):
     cigars: pa.StringArray | None = None
     """Of `=`, `X`, `I` and `D`, as `dp` writes them.
 
-    If None, the places are those of a box, and the score is exactly that of the best local alignment in it. The
-    caller then traces, with `dp`, only what it keeps. So a box should be little larger than its alignment.
+    If None, the caller traces what it keeps, from end to end of the places, and its score may come out higher.
+    Where a pair gives one alignment, it takes no more than the pair from here, and aligns that whole.
     """
+
+    @classmethod
+    def whole(cls, queries: Ints, targets: Ints, query_spans: Spans, target_spans: Spans) -> "Found":
+        """Pairs of whole sequences, with no score yet."""
+        zeros = np.zeros_like(queries)
+        return cls(queries, targets, zeros, zeros, query_spans.lengths[queries], zeros, target_spans.lengths[targets])
 
     def take(self, which: NDArray[Any]) -> "Found":
         rows = np.flatnonzero(which) if which.dtype == np.bool_ else which
@@ -103,5 +110,5 @@ class Engine(Protocol[Index]):
         """The alignments that reach their floor, in any order, but all of one query's in one part.
 
         Temporaries keep within the device's `workspace_bytes`. The caller works on a part on other threads while
-        the next is found.
+        the next is found, so no workspace may be held meanwhile.
         """

@@ -20,6 +20,27 @@ class Gumbel(NamedTuple):
     """The covariance of the two sides' spans, for each unit of score."""
 
 
+class DnaGumbel(NamedTuple):
+    """Likewise for DNA. A chance alignment spans about alpha S + beta letters."""
+
+    lambda_: float
+    k: float
+    alpha: float
+    beta: float
+
+
+MATCH, MISMATCH = 2, -3
+# NCBI's for these scores, by (gap_open, gap_extend). They hold for even scores, and odd ones are rounded down.
+DNA_KARLIN_ALTSCHUL = {
+    (4, 4): DnaGumbel(0.63, 0.42, 0.75, -2),
+    (2, 4): DnaGumbel(0.615, 0.37, 0.85, -3),
+    (3, 3): DnaGumbel(0.615, 0.37, 0.9, -3),
+    (6, 2): DnaGumbel(0.63, 0.42, 0.75, -2),
+    (5, 2): DnaGumbel(0.625, 0.41, 0.8, -2),
+    (4, 2): DnaGumbel(0.61, 0.35, 0.9, -3),
+    (2, 2): DnaGumbel(0.515, 0.14, 1.55, -9),
+}
+
 # As NCBI publishes them with BLAST, by matrix and then by (gap_open, gap_extend); None is gapless.
 KARLIN_ALTSCHUL: dict[str, dict[tuple[int, int] | None, Gumbel]] = {
     "BLOSUM45": {

@@ -1,19 +1,31 @@
 """The output format of `search`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.kinds.search.spec import HITS
+from workers.engine.kinds.search.spec import HITS, SearchSummary
 from workers.engine.output.formats import Result, join, render
+
+_STRANDED = {"blastx": "query", "tblastn": "target", "blastn": "target"}
+"""The side whose coordinates BLAST gives backwards on strand -."""
 
 
 def blast6(result: Result) -> Iterator[bytes]:
-    return render(result.page(HITS.name), _blast6_lines)
+    program = cast(SearchSummary, result.summary).program
+    return render(result.page(HITS.name), partial(_blast6_lines, _STRANDED.get(program)))
 
 
-def _blast6_lines(rows: pa.RecordBatch) -> pa.Array:
+def _blast6_lines(stranded: str | None, rows: pa.RecordBatch) -> pa.Array:
+    def ends(side: str) -> list[pa.Array]:
+        both = [pc.add(rows[f"{side}_start"], 1), rows[f"{side}_end"]]
+        if side != stranded:
+            return both
+        return [pc.if_else(pc.equal(rows["strand"], "+"), *each) for each in (both, both[::-1])]
+
     # From whole columns, since rounding `identity` a second time would move some last digits.
     equal = pc.round(pc.multiply(rows["identity"], rows["length"]))
     fields = [
@@ -21,10 +33,8 @@ def _blast6_lines(rows: pa.RecordBatch) -> pa.Array:
         rows["target"],
         _spell(pc.multiply(pc.divide(equal, rows["length"]), 100), "{:.3f}".format),
         *rows.select(["length", "mismatches", "gap_opens"]).columns,
-        pc.add(rows["query_start"], 1),
-        rows["query_end"],
-        pc.add(rows["target_start"], 1),
-        rows["target_end"],
+        *ends("query"),
+        *ends("target"),
         _spell(rows["evalue"], _evalue),
         join([_spell(rows["bits"], _bits), "\n"]),
     ]

@@ -1,35 +1,27 @@
 """`search`: put the database on the device, then take the queries past it, some at a time."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 
-from workers.engine.algorithms.dp.aligner import Aligner
-from workers.engine.algorithms.dp.interface import LOCAL
-from workers.engine.algorithms.dp.scoring import Scoring, protein_scoring
-from workers.engine.algorithms.statistics.evalues import Statistics
+from workers.engine.algorithms.hits.collecting import Collection
+from workers.engine.algorithms.hits.queries import QueryGroup
+from workers.engine.algorithms.hits.rules import Rules
+from workers.engine.algorithms.hits.scanning import ScanningSearch
+from workers.engine.algorithms.hits.seeded import SeededSearch
+from workers.engine.algorithms.hits.thresholds import Thresholds
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
 from workers.engine.contract.progress import part_of
 from workers.engine.contract.shards import even_shards
-from workers.engine.input.batch import concatenate
-from workers.engine.input.stream import Group
-from workers.engine.kinds.search.queries import QueryGroup
-from workers.engine.kinds.search.reading import TargetReader, proteins
-from workers.engine.kinds.search.rows import hit_rows
-from workers.engine.kinds.search.searcher import Searcher, candidates_per_query, scan_for
+from workers.engine.input.stream import RecordStream
+from workers.engine.kinds.search.choices import choose_rules
+from workers.engine.kinds.search.reading import Targets, fitting, queries
+from workers.engine.kinds.search.rows import describe, tables
 from workers.engine.kinds.search.spec import SearchParams, SearchSummary
-from workers.engine.kinds.search.thresholds import Thresholds
 
-GROUP_CANDIDATES = 1 << 22
-GROUP_LETTERS = 1 << 20
-"""The queries of one pass through the database have about this many of either at most."""
-_FORBIDDING_GAP = 1 << 23
-"""Above any score, which makes the aligner gapless."""
-_SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
-"""As multiples of the aligner's."""
-_PROTEIN_LETTERS = 400
 _CUT_OFF, _TOO_SHORT = "cut off", "too short"
 
 
@@ -37,53 +29,53 @@ class SearchPipeline(Pipeline[SearchParams]):
     """A shard is a range of queries, against the whole database."""
 
     self_tests = (
-        SearchParams(keep_letters=True),
-        SearchParams(mode="exhaustive"),
-        SearchParams(mode="gapless", max_evalue=1),
+        SearchParams(alphabet="protein", keep_letters=True),
+        SearchParams(alphabet="protein", mode="exhaustive"),
+        SearchParams(alphabet="protein", mode="gapless", max_evalue=1),
+        SearchParams(alphabet="protein", mode="seeded", max_evalue=1e-55, mask=False),
+        SearchParams(alphabet="dna", target_alphabet="protein", max_evalue=100),
+        SearchParams(alphabet="dna"),
     )
-    self_test_letters = "ARNDCQEGHILKMFPSTWYVX"
+    self_test_letters = "ACGT" * 15 + "DHKMNRSVWY"
+    """Each is a base and an amino acid."""
     reading_share = 0
 
     def seconds(self) -> float:
-        params, targets = self.params, self.letters("targets")
-        rescored = min(targets, candidates_per_query(params) * _PROTEIN_LETTERS) if params.mode == "fast" else 0
-        return self.letters("queries") * (targets / _SCAN_SPEEDS[params.mode] + rescored) / self.device.cells_per_second
+        return (
+            self._method.cells(self._rules, *map(self.letters, ("queries", "targets"))) / self.device.cells_per_second
+        )
 
     def plan(self, count: int) -> list[range]:
-        return even_shards((batch.lengths for batch in proteins(self, "queries")), count)
+        return even_shards((batch.lengths for batch in queries(self, self._rules)), count)
 
     def run(self, shard: range) -> Iterator[Rows]:
-        params, targets = self.params, TargetReader(self, self._scoring, self._scorer, scan_for(self.params))
+        rules, scorer = self._rules, self._rules.scorer(self.device)
+        method = self._method(rules, scorer)
+        targets = Targets(self, rules, scorer, method)
         database = targets.database()
         self.warnings += database.warnings
-        statistics = Statistics(
-            params.matrix,
-            params.gap_open,
-            params.gap_extend,
-            params.mode == "gapless",
-            database.letters,
-        )
+        statistics = rules.statistics(database.records, database.letters)
         yield totals(queries=0, hits=0, queries_with_hits=0)
         if shard.start == 0:
             yield totals(targets=database.records, target_letters=database.letters)
 
-        most = max(GROUP_CANDIDATES // min(candidates_per_query(params), database.records), 1)
-        for batches, _, before, after in self._groups(shard, most):
-            batch = concatenate(batches)
-            queries = QueryGroup(batch, params, self._scoring, self._scorer)
-            thresholds = Thresholds(params, self._scorer, statistics, queries)
-            searcher = Searcher(thresholds, self._scoring, partial(database.blocks, targets.blocks))
-            found = searcher.hits(part_of(self.progress, before, after))
-            counts = np.bincount(found.queries, minlength=len(batch))
-            for table, own in (
-                (_CUT_OFF, np.flatnonzero(counts > params.max_hits)),
-                (_TOO_SHORT, thresholds.too_short(database.letters // database.records)),
-            ):
-                if len(own):
-                    yield Rows(table, pa.record_batch({"query": batch.names(own)}))
-            yield from hit_rows(searcher, found.best(self.device, params.max_hits))
-            hits = int(counts.clip(max=params.max_hits).sum())
-            yield totals(queries=len(batch), hits=hits, queries_with_hits=int(np.count_nonzero(counts)))
+        letters, records = method.group_size(database)
+        with closing(queries(self, rules)) as batches:
+            stream = RecordStream(batches, partial(self.share_read, "queries"))
+            for group in stream.groups(letters, shard, partial(fitting, letters, records)):
+                own = QueryGroup(group.batches, rules, scorer)
+                thresholds = Thresholds(rules, scorer, statistics, own)
+                hits = Collection(thresholds, partial(describe, thresholds, self.params.keep_letters))
+                method.search(thresholds, database, targets, hits, part_of(self.progress, group.before, group.after))
+                for count, rows in hits.rows(lambda rows: (len(rows), tables(rows))):
+                    yield from rows
+                    yield totals(hits=count)
+                yield totals(queries=len(own), queries_with_hits=int(hits.has_hits.sum()))
+                too_short = thresholds.too_short(int(statistics.target_letters) // database.records)
+                for table, noted in (_CUT_OFF, np.flatnonzero(hits.is_cut_off)), (_TOO_SHORT, too_short):
+                    if len(noted):
+                        yield Rows(table, pa.record_batch({"count": [len(noted)], "first": own.names(noted[:1])}))
+                del own, thresholds, hits  # before the next group is read
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
         params, cut_off, too_short = self.params, list[pa.RecordBatch](), list[pa.RecordBatch]()
@@ -95,22 +87,16 @@ class SearchPipeline(Pipeline[SearchParams]):
                 f"queries too short to reach max_evalue={params.max_evalue:g}: {_count_and_first(too_short)}. "
                 "They get their exact matches; raise max_evalue for near ones"
             )
-        return SearchSummary(**figures)
-
-    def _groups(self, shard: range, most: int) -> Iterator[Group]:
-        with self.stream("queries", proteins(self, "queries")) as queries:
-            yield from queries.groups(GROUP_LETTERS, shard, lambda _: most)
+        return SearchSummary(**figures, program=self._rules.program, matrix=self._rules.matrix)
 
     @cached_property
-    def _scoring(self) -> Scoring:
-        return protein_scoring(self.params.matrix, 0, 0)
+    def _rules(self) -> Rules:
+        return choose_rules(self)
 
-    @cached_property
-    def _scorer(self) -> Aligner:
-        params = self.params
-        gaps = (_FORBIDDING_GAP, 1) if params.mode == "gapless" else (params.gap_open, params.gap_extend)
-        return Aligner.build(self.device, self._scoring, LOCAL, *gaps, traceback=False)
+    @property
+    def _method(self) -> type[SeededSearch | ScanningSearch]:
+        return SeededSearch if self._rules.mode == "seeded" else ScanningSearch
 
 
-def _count_and_first(queries: list[pa.RecordBatch]) -> str:
-    return f"{sum(map(len, queries))}, the first {queries[0]['query'][0].as_py()!r}"
+def _count_and_first(notes: list[pa.RecordBatch]) -> str:
+    return f"{sum(note['count'][0].as_py() for note in notes)}, the first {notes[0]['first'][0].as_py()!r}"

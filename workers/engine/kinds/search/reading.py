@@ -1,52 +1,68 @@
-"""Reads both roles as protein, and puts the targets on the device."""
+"""Reads each role in its alphabet, and puts the targets on the device."""
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from workers.engine.algorithms.dp.aligner import Aligner, Spans
-from workers.engine.algorithms.dp.scoring import Scoring
-from workers.engine.algorithms.scan.interface import FILTER, count_rare_letters, scan_kernels
+from workers.engine.algorithms.dp.aligner import Aligner
+from workers.engine.algorithms.hits.database import BLOCK_LETTERS, Block, Database
+from workers.engine.algorithms.hits.rules import Rules
+from workers.engine.algorithms.hits.scanning import ScanningSearch
+from workers.engine.algorithms.hits.seeded import SeededSearch
+from workers.engine.algorithms.hits.sides import Side
 from workers.engine.contract.errors import InputError
-from workers.engine.contract.job import Input
 from workers.engine.contract.pipeline import Pipeline
-from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
+from workers.engine.device.resident import Reference
 from workers.engine.input.alphabets import Alphabet
-from workers.engine.input.batch import Batch, Headers, join_offsets
+from workers.engine.input.batch import Batch, Headers
 from workers.engine.input.composition import Composition
 from workers.engine.input.names import StreamedNames
+from workers.engine.input.parse.grammar import Format
+from workers.engine.input.reader import AnyBatch, Reader
 from workers.engine.input.stream import RecordStream
-from workers.engine.kinds.search.database import BLOCK_LETTERS, BYTES_PER_LETTER, Block, Database
 from workers.engine.kinds.search.spec import SearchParams
 
 _SURE_LETTERS, _SURE_SHARE, _LEAST_BASE_SHARE = 16, 0.9, 0.05
 _LOOKS_LIKE_DNA = (
-    "looks like DNA, and search is for proteins: translate it, or use match or compare to find it in DNA. "
-    "If it is protein, set alphabet=protein"
+    "looks like DNA, but the first records are protein: search each in a job of its own. "
+    "If all is protein, set alphabet=protein"
 )
 
 
-def proteins(pipeline: Pipeline[SearchParams], role: str) -> Generator[Batch]:
-    named = StreamedNames()
-    for file in pipeline.job.inputs[role]:
-        batches = pipeline.read(pipeline.reader(file, Alphabet.PROTEIN))
-        if pipeline.params.alphabet == "auto":
-            batches = _unless_dna(pipeline.device, file, batches, each_record=role == "queries")
-        yield from map(named, batches) if role == "queries" else batches
+def queries(pipeline: Pipeline[SearchParams], rules: Rules) -> Generator[AnyBatch]:
+    """Reads keep their names, which mates share, and stay on the card."""
+    named, is_dna = StreamedNames(), rules.program in ("blastx", "blastn")
+    for reader in _readers(pipeline, "queries", is_dna):
+        for batch in pipeline.read_on_device(reader) if is_dna else _checked(pipeline, "queries", reader):
+            yield named(batch) if isinstance(batch, Batch) and not (is_dna and reader.format == Format.FASTQ) else batch
 
 
-def _unless_dna(device: Device, file: Input, batches: Iterable[Batch], each_record: bool) -> Iterator[Batch]:
-    """A database may hold a stray record of DNA, which does no harm. A query would silently get no hits."""
+def fitting(letters: int, records: int, lengths: Ints) -> int:
+    """How many of the records at hand go together. They may be a batch more than was asked for."""
+    return min(int((lengths + 1).cumsum().searchsorted(2 * letters)), records)
+
+
+def _readers(pipeline: Pipeline[SearchParams], role: str, is_dna: bool) -> Iterator[Reader]:
+    alphabet = Alphabet.NUCLEOTIDE if is_dna else Alphabet.PROTEIN
+    return (pipeline.reader(file, alphabet) for file in pipeline.job.inputs[role])
+
+
+def _checked(pipeline: Pipeline[SearchParams], role: str, reader: Reader) -> Iterator[Batch]:
+    """Proteins may hold a stray record of DNA. In a database it does no harm, but a query would get no hits."""
+    if reader.alphabet == Alphabet.NUCLEOTIDE or pipeline.params.alphabets[role] != "auto":
+        yield from pipeline.read(reader)
+        return
     whole = Composition()
-    for batch, own in device.map(lambda batch: (batch, Composition.of(batch.residues)), batches):
-        if each_record and len(records := _surely_dna(batch)):
-            raise InputError(f"{batch.names(records[:1])[0].as_py()[:100]!r} {_LOOKS_LIKE_DNA}", file.name)
+    for batch, own in pipeline.device.map(lambda batch: (batch, Composition.of(batch.residues)), pipeline.read(reader)):
+        if role == "queries" and len(records := _surely_dna(batch)):
+            raise InputError(f"{batch.names(records[:1])[0].as_py()[:100]!r} {_LOOKS_LIKE_DNA}", reader.file.name)
         whole = whole.plus(own)
         yield batch
     if whole.looks_like_dna:
-        raise InputError(f"this {_LOOKS_LIKE_DNA}", file.name)
+        raise InputError(f"this {_LOOKS_LIKE_DNA}", reader.file.name)
 
 
 def _surely_dna(batch: Batch) -> Ints:
@@ -66,34 +82,39 @@ def _surely_dna(batch: Batch) -> Ints:
 
 
 @dataclass(frozen=True)
-class TargetReader:
+class Targets:
+    """The `Source` of a `Database`."""
+
     pipeline: Pipeline[SearchParams]
-    scoring: Scoring
+    rules: Rules
     encoder: Aligner
-    scan: int
+    method: ScanningSearch | SeededSearch
 
     def database(self) -> Database:
-        pipeline = self.pipeline
+        pipeline, rules = self.pipeline, self.rules
 
         def survey() -> Database:
-            database = Database.survey(self.blocks(), pipeline.device.resident_bytes, self._headers)
+            database = Database.survey(self, pipeline.device.resident_bytes)
             if not database.letters:
                 raise InputError("the file holds no targets", pipeline.job.inputs["targets"][0].name)
             database.warnings += pipeline.warnings
             return database
 
-        return pipeline.resident("targets", (self.scan == FILTER, pipeline.params.alphabet), survey)
-
-    def _headers(self) -> Iterator[tuple[str, Headers]]:
-        for file in self.pipeline.job.inputs["targets"]:
-            yield from ((file.name, batch.header_lines) for batch in self.pipeline.reader(file, Alphabet.PROTEIN))
+        variant = self.method.variant, pipeline.params.alphabets["targets"], rules.target_reading and rules.genetic_code
+        return pipeline.resident("targets", variant, survey)
 
     def blocks(self) -> Iterator[Block]:
-        device, encoder = self.encoder.device, self.encoder
-        kernels = scan_kernels(device)
-        letters = min(BLOCK_LETTERS, device.memory_budget // BYTES_PER_LETTER)
-        for batches, first, *_ in RecordStream(proteins(self.pipeline, "targets")).groups(letters):
-            offsets = join_offsets([batch.offsets for batch in batches])
-            spans = Spans(encoder.encode([batch.residues for batch in batches]), offsets[:-1], np.diff(offsets) - 1)
-            layout = kernels.lay_out(device, self.scan, self.scoring, spans)
-            yield Block(first, spans, Headers.join(batches), count_rare_letters(device, self.scoring, spans), layout)
+        reading, budget = self.rules.target_reading, self.encoder.device.memory_budget
+        letters = min(BLOCK_LETTERS, budget // self.method.bytes_per_letter) // (2 if reading else 1)
+        stream = RecordStream(each for reader in self._readers() for each in _checked(self.pipeline, "targets", reader))
+        for batches, first, *_ in stream.groups(letters, fitting=partial(fitting, letters, letters)):
+            yield Block(first, Side.of(self.encoder, reading, batches), Headers.join(batches))
+
+    def headers(self) -> Iterable[tuple[str, Headers]]:
+        return ((reader.file.name, batch.header_lines) for reader in self._readers() for batch in reader)
+
+    def index(self, side: Side) -> Reference:
+        return self.method.index(side)
+
+    def _readers(self) -> Iterator[Reader]:
+        return _readers(self.pipeline, "targets", self.rules.program in ("tblastn", "blastn"))

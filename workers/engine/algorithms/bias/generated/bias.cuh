@@ -6,6 +6,8 @@
 [[maybe_unused]] constexpr int MAX_PERIOD = 16;
 [[maybe_unused]] constexpr int EVEN_ODDS = 32;
 [[maybe_unused]] constexpr int RICH_THRESHOLD = 3072;
+[[maybe_unused]] constexpr int LEAST_IDENTITY_SCORE = 2;
+[[maybe_unused]] constexpr int MOST_SELF_SCORE = 2147483647;
 [[maybe_unused]] constexpr int LETTERS = 20;
 [[maybe_unused]] constexpr int WHOLE_RATIO = 128;
 [[maybe_unused]] constexpr int LEAST_RATIO = 64;

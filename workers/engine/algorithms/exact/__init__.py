@@ -1,0 +1,1 @@
+"""Exact copies of whole short sequences, which seeds may miss."""

@@ -1,0 +1,94 @@
+"""Some queries against the database by seeds: an engine finds alignments, and the thresholds pick the hits."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from workers.engine.algorithms.dp.aligner import Aligner
+from workers.engine.algorithms.exact.interface import first_copies
+from workers.engine.algorithms.hits.collecting import Collection
+from workers.engine.algorithms.hits.database import Block, Database, Source
+from workers.engine.algorithms.hits.interface import SEEDED_LETTERS, Engine, Found, Queries
+from workers.engine.algorithms.hits.rules import Rules
+from workers.engine.algorithms.hits.sides import Side
+from workers.engine.algorithms.hits.thresholds import Thresholds, exact_scores
+from workers.engine.algorithms.join.engine import JoinEngine
+from workers.engine.algorithms.words.engine import WordSearch
+from workers.engine.contract.progress import Progress, part_of
+from workers.engine.device.resident import Reference
+
+GROUP_LETTERS = 5 << 25
+"""Each group costs a pass over the database."""
+_GROUP_BYTES_PER_LETTER, _BLOCK_BYTES_PER_LETTER, _BYTES_PER_HIT = 64, 8, 512
+_MOST_HITS = 1 << 25
+_ALIGNMENTS_PER_HIT, _SPARE_ALIGNMENTS = 4, 100
+"""Where the test of composition may remove some."""
+_SPEEDS = {"blastp": 200, "blastx": 2000, "tblastn": 2000, "blastn": 300}
+"""As multiples of the aligner's."""
+_UNLIMITED = np.iinfo(np.int32).max
+
+
+class SeededSearch:
+    def __init__(self, rules: Rules, scorer: Aligner) -> None:
+        self._rules, self._scorer, self._device = rules, scorer, scorer.device
+        self._engine: Engine[Any] = (JoinEngine if rules.matrix else WordSearch)(scorer, rules.scoring, rules.several)
+        self.variant = type(self._engine).__name__
+        self.bytes_per_letter = _BLOCK_BYTES_PER_LETTER + self._engine.bytes_per_letter
+
+    @staticmethod
+    def cells(rules: Rules, query_letters: int, target_letters: int) -> float:
+        """That the aligner would fill in the time."""
+        return query_letters * target_letters / _SPEEDS[rules.program]
+
+    def index(self, targets: Side) -> Reference:
+        index: Reference = self._engine.index(targets.sequences)
+        return index
+
+    def group_size(self, database: Database) -> tuple[int, int]:
+        """Letters and queries."""
+        memory, most = self._device.working_memory, self._rules.max_hits
+        most = most if self._rules.several else min(most, database.records)
+        hits = min(memory // _BYTES_PER_HIT, _MOST_HITS)
+        return min(memory // _GROUP_BYTES_PER_LETTER, GROUP_LETTERS), max(hits // min(most, 1000), 1)
+
+    def search(
+        self, thresholds: Thresholds, database: Database, source: Source, hits: Collection, progress: Progress
+    ) -> None:
+        def judge(block: Block, found: Found) -> Found:
+            if not self._rules.several:
+                found = Found.whole(found.queries, found.targets, thresholds.queries.side.spans, block.side.spans)
+                found = found._replace(scores=exact_scores(self._scorer, *thresholds.boxes(block.side, found)))
+            return found.take(thresholds.are_hits(block.side, found))
+
+        queries, done = self._queries(thresholds), 0.0
+        for block in database.blocks(source):
+            before, done = done, done + block.letters / database.letters
+            found = self._engine.search(queries, block.side.sequences, block.index, part_of(progress, before, done))
+            hits.add(block, chain(found, self._exact_matches(thresholds, block.side)), judge)
+            progress(done)
+
+    def _queries(self, thresholds: Thresholds) -> Queries:
+        rules, group, upload = self._rules, thresholds.queries, self._device.upload
+        most = _ALIGNMENTS_PER_HIT * rules.max_hits + _SPARE_ALIGNMENTS if rules.matrix else rules.max_hits + 1
+        return Queries(
+            group.side.sequences,
+            group.masked,
+            group.side.frames,
+            upload(thresholds.floors.astype(np.int32)).repeat(group.side.frames),
+            upload(np.where(group.is_long, _UNLIMITED, min(most, _UNLIMITED)).astype(np.int32)),
+        )
+
+    def _exact_matches(self, thresholds: Thresholds, targets: Side) -> Iterator[Found]:
+        """Of the queries that are too short for seeds, or for `max_evalue`."""
+        side, (least_scores, _) = thresholds.queries.side, thresholds.queries.self_score_range
+        short = np.flatnonzero((side.lengths < (SEEDED_LETTERS + 1) * side.unit) | (least_scores < thresholds.floors))
+        short = (short[:, None] * side.frames + np.arange(side.frames)).ravel()
+        if not len(short := short[side.spans.lengths[short] > 0]):
+            return
+        spans, most = side.spans.take(short), self._rules.max_hits + 1
+        own, sequences, starts = first_copies(self._device, spans, targets.spans, most, self._rules.several)
+        lengths = spans.lengths[own]
+        found = Found(short[own], sequences, lengths, np.zeros_like(own), lengths, starts, starts + lengths)
+        yield found._replace(scores=exact_scores(self._scorer, *thresholds.boxes(targets, found)))

@@ -49,6 +49,13 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
                 assert titles == list(answers[path][0])
             for job in (answer for answer in answers.values() if isinstance(answer, dict) and answer.get("summary")):
                 assert server.get(f"/v1/jobs/{job['id']}/plot").status_code == 200
+            jobs, files = (server.get(f"/v1/{name}?limit=1000").json()["items"] for name in ("jobs", "files"))
+            for job in jobs:
+                name = next(iter(job["inputs"].values()))[0]["name"]
+                found = server.get("/v1/jobs", params={"search": f"{name} {job['id']}".upper()}).json()["items"]
+                assert [each["id"] for each in found] == [job["id"]]
+            by_size = server.get("/v1/files?sort=size&limit=1000").json()["items"]
+            assert [file["size"] for file in by_size] == sorted((file["size"] for file in files), reverse=True) != []
             assert expect(200, server.get("/v1/session", headers=bearer(known["key"])))["role"] == "read"
             expect(401, server.get("/v1/session", headers=bearer(known["revoked_key"])))
 

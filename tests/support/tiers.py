@@ -9,7 +9,7 @@ from workers.engine.host.gpus import find_gpus
 
 TIERS = {
     "gpu": "compiles a CUDA kernel, or runs on a GPU",
-    "browser": "drives the dashboard in Chromium",
+    "browser": "drives the dashboard in a browser",
     "service": "starts Redis, servers or workers",
     "fast": "any other test",
 }

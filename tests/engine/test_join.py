@@ -114,14 +114,22 @@ class Plainly:
                         if counts and len(like) >= self.tier.least_matches:
                             yield i + 4, j + 4
 
+    def reach(self, i, j, step, goes_on):
+        if step > 0:
+            pairs = [(i + k, j + k) for k in range(min(32, len(self.query) - i, len(self.target) - j))]
+        else:
+            pairs = [(i - 1 - k, j - 1 - k) for k in range(min(32, i, j))]
+        sums = np.cumsum([0] + [self.scores[a][b] for a, b in pairs])
+        score, moved = int(sums.max()), step * int(sums.argmax())
+        more = self.reach(i + moved, j + moved, step, True) if goes_on and abs(moved) > 16 else (0, 0)
+        return score + more[0], moved + more[1]
+
     def anchors(self):
         for i, j in self.seed_hits():
-            left = np.cumsum([0] + [self.scores[i - 1 - k][j - 1 - k] for k in range(min(32, i, j))])
-            reach = min(32, len(self.query) - i, len(self.target) - j)
-            right = np.cumsum([0] + [self.scores[i + k][j + k] for k in range(reach)])
-            score, shift = int(left.max() + right.max()), int(right.argmax() - left.argmax()) // 2
-            if 100 * score >= self.tier.anchor_percent * self.floor:
-                yield -score, i + shift, j + shift
+            if 100 * sum(self.reach(i, j, step, False)[0] for step in (-1, 1)) >= self.tier.anchor_percent * self.floor:
+                left, right = (self.reach(i, j, step, self.several) for step in (-1, 1))
+                shift = (left[1] + right[1]) // 2
+                yield -left[0] - right[0], i + shift, j + shift
 
     def sweep(self, scores, width, drop, enough):
         """Cells are keyed by their column."""
@@ -237,6 +245,14 @@ def test_a_masked_query_finds_its_copies_and_not_all_that_is_like_it(device, sev
         assert all(
             max(row[2:] for row in found if row[:2] == (i, i))[1:] == (0, len(x)) * 2 for i, x in enumerate(queries)
         )
+
+
+@pytest.mark.parametrize("period", [17, 20, 28])
+def test_a_tandem_repeat_aligns_with_its_copy_in_register(device, period):
+    rng = np.random.default_rng(period)
+    repeat = protein(rng, period) * 10
+    found = rows(search(device, [protein(rng, 40) + "*" * 9 + repeat], [repeat], True))
+    assert [row[3:] for row in found] == [(49, 49 + len(repeat), 0, len(repeat))]
 
 
 @pytest.mark.parametrize("is_query", [False, True])

@@ -190,30 +190,34 @@ def _add_anchor(
     count: int,
 ) -> int:
     query_at, target_at = query_at + layout.CENTRE, target_at + layout.CENTRE
-    left = _reach(
-        rules, queries.codes, targets, query_at - 1, target_at - 1, -1, min(query_at, target_at, layout.REACH)
-    )
-    right = _reach(rules, queries.codes, targets, query_at, target_at, 1, layout.REACH)
-    score, shift = left[0] + right[0], right[1] - left[1] >> 1
+    left = _reach(rules, queries.codes, targets, query_at, target_at, -1)
+    right = _reach(rules, queries.codes, targets, query_at, target_at, 1)
     query, beyond = 0, len(floors)
     while beyond - query > 1:
         middle = (query + beyond) // 2
         query, beyond = (middle, beyond) if queries.offsets[middle] <= query_at else (query, middle)
+    score = left[0] + right[0]
     if score <= 0 or 100 * score < percent * floors[query]:
         return count
+    span = 0
+    for step, gained in (-1, left[1]), (1, right[1]):
+        moved = step * gained
+        while rules.several and gained > layout.GOES_ON:
+            more, gained = _reach(rules, queries.codes, targets, query_at + moved, target_at + moved, step)
+            score, moved = score + more, moved + step * gained
+        span += moved
     if count < len(anchors):
         own = anchors[count]
         own[layout.QUERY], own[layout.ANCHOR_SCORE] = query, score
-        own[layout.QUERY_AT], own[layout.TARGET_AT] = query_at + shift, target_at + shift
+        own[layout.QUERY_AT], own[layout.TARGET_AT] = query_at + span // 2, target_at + span // 2
     return count + 1
 
 
 @inlined
-def _reach(
-    rules: Rules, queries: Bytes, targets: Bytes, query_at: int, target_at: int, step: int, letters: int
-) -> tuple[int, int]:
+def _reach(rules: Rules, queries: Bytes, targets: Bytes, query_at: int, target_at: int, step: int) -> tuple[int, int]:
     """The best gap-free extension's score and length."""
-    total = best = 0
+    letters = layout.REACH if step > 0 else min(query_at, target_at, layout.REACH)
+    query_at, target_at, total, best = query_at - (step < 0), target_at - (step < 0), 0, 0
     for i in range(letters):
         pair = queries[np.uint64(query_at + step * i)] * layout.TABLE_CODES + targets[np.uint64(target_at + step * i)]
         total += rules.steps[np.uint64(pair)]

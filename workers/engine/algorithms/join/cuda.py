@@ -74,6 +74,7 @@ def join(
             steps=rules.steps,
             least_matches=table.seeding.least_matches,
             anchor_percent=table.seeding.anchor_percent,
+            several=rules.several,
             **_table_arguments(table),
             queries=queries.sequences.codes,
             query_offsets=queries.sequences.offsets,

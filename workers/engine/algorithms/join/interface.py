@@ -12,8 +12,10 @@ and `END` in a target, so that it matches nothing. Two windows are compared in a
 **A table** lists the queries' windows by a hash of their seed, so most hits by chance cost 16 bytes read in order.
 
 **An anchor** comes from a seed hit whose windows have enough matches. From the seed's `CENTRE`, the best gap-free
-extensions of up to `REACH` letters each way must together score enough. The anchor is the middle of what they span.
-With `STRONG_MATCHES`, a hit is passed over if its window shows another: of an earlier shape, or further left.
+extensions of up to `REACH` letters each way must together score enough. With `several`, each then goes on from its end
+for as long as that is over `GOES_ON` letters further, so that in a repeat the longest diagonal comes first. The anchor
+is the middle of what they span. With `STRONG_MATCHES`, a hit is passed over if its window shows another: of an
+earlier shape, or further left.
 
 **A copy seed** is for a query whose masks leave too little to seed with. It is one of a few, evenly spaced, of the
 first shape and with nothing masked, and it counts only if nearly all of its window matches.
@@ -46,7 +48,7 @@ HASH_HIGH, HASH_LOW = 0x4F1BBCDC, 0x3FA53E0B
 """The halves of an odd multiplier."""
 
 STRONG_MATCHES = 20
-CENTRE, REACH = 4, 32
+CENTRE, REACH, GOES_ON = 4, 32, 16
 TABLE_CODES = 32
 STEP_SCALE = 2 * REACH
 """A gap-free extension adds up scores times this, less 1. So the sum holds its length, and the shortest best wins."""

@@ -69,9 +69,18 @@ __device__ inline int2 reach(const i32* shared_steps, const Letters& query, cons
     return {(best + STEP_SCALE - 1) / STEP_SCALE, -best & STEP_SCALE - 1};
 }
 
+// That extension, gone on with.
+template <int STEP>
+__device__ inline int2 further(const i32* shared_steps, const u8* __restrict__ queries, const u8* __restrict__ targets,
+                               int query_at, int target_at, int2 whole) {
+    for (int2 last = whole; last.y > GOES_ON; whole = {whole.x + last.x, whole.y + last.y})
+        last = reach<STEP>(shared_steps, {queries, query_at + STEP * whole.y}, {targets, target_at + STEP * whole.y});
+    return whole;
+}
+
 RESIDENT_KERNEL(JOIN_BLOCKS)
 join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* __restrict__ shapes, i32 shape_count,
-     i32 least_matches, i32 anchor_percent, i32 bucket_bits, const u32* __restrict__ bounds,
+     i32 least_matches, i32 anchor_percent, i32 several, i32 bucket_bits, const u32* __restrict__ bounds,
      const u32* __restrict__ windows, const u32* __restrict__ places, const u8* __restrict__ queries,
      const i64* __restrict__ query_offsets, const i32* __restrict__ floors, i32 query_count, u32 query_start,
      u32 query_stop, const u8* __restrict__ targets, i64 target_start, i64 target_stop, i32* __restrict__ anchors,
@@ -96,12 +105,16 @@ join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* _
             return {};
         const int query_at = place + CENTRE, target_at = hit.target_at + CENTRE;
         const Letters query_letters(queries, query_at), target_letters(targets, target_at);
-        const int2 left = reach<-1>(shared_steps, query_letters, target_letters);
-        const int2 right = reach<1>(shared_steps, query_letters, target_letters);
+        int2 left = reach<-1>(shared_steps, query_letters, target_letters);
+        int2 right = reach<1>(shared_steps, query_letters, target_letters);
         const int query = sequence_at(query_offsets, query_count, place);
-        const int score = left.x + right.x, shift = right.y - left.y >> 1;
-        if (100 * score < i64(anchor_percent) * floors[query]) return {};
-        return {query, query_at + shift, target_at + shift, score};
+        if (100 * (left.x + right.x) < i64(anchor_percent) * floors[query]) return {};
+        if (several) {
+            left = further<-1>(shared_steps, queries, targets, query_at, target_at, left);
+            right = further<1>(shared_steps, queries, targets, query_at, target_at, right);
+        }
+        const int shift = right.y - left.y >> 1;
+        return {query, query_at + shift, target_at + shift, left.x + right.x};
     };
 
     // Score the queue's last hits, while it has at least so many.

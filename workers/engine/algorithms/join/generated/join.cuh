@@ -16,6 +16,7 @@
 [[maybe_unused]] constexpr int STRONG_MATCHES = 20;
 [[maybe_unused]] constexpr int CENTRE = 4;
 [[maybe_unused]] constexpr int REACH = 32;
+[[maybe_unused]] constexpr int GOES_ON = 16;
 [[maybe_unused]] constexpr int TABLE_CODES = 32;
 [[maybe_unused]] constexpr int STEP_SCALE = 64;
 [[maybe_unused]] constexpr int QUERY = 0;

@@ -167,7 +167,7 @@ class Plainly:
             if box[0] >= promising and not self.several:
                 return [box]
             if box[0] >= promising:
-                box = self.box(*anchors[0][1:], 128, engine.WIDE_GAP, inf)
+                box = self.box(*anchors[0][1:], 256, engine.WIDE_GAP, inf)
             if box[0] >= self.floor:
                 joined = [x for x in kept if x[1::2] == box[1::2] or x[2::2] == box[2::2]]
                 inside = [x for x in kept if box[1] <= x[1] <= x[2] <= box[2] and box[3] <= x[3] <= x[4] <= box[4]]

@@ -17,12 +17,12 @@ TASK_LETTERS = 1 << 28
 _JOIN_BLOCKS = 4
 _JOIN_WAVES = 8
 """Few enough blocks that their queues fill, and enough to even out their work."""
-_XDROP_BLOCKS = 8
+_XDROP_BLOCKS = 4
 
 _HERE, _LAYOUTS = Path(__file__).parent, constants(interface)
 _TABLE = CudaModule(_HERE / "table.cu", **_LAYOUTS)
 _JOIN = CudaModule(_HERE / "join.cu", **_LAYOUTS, PAD=PAD, CODE_SLACK=CODE_SLACK, JOIN_BLOCKS=_JOIN_BLOCKS)
-_XDROP = CudaModule(_HERE / "xdrop.cu", **_LAYOUTS, PAD=PAD)
+_XDROP = CudaModule(_HERE / "xdrop.cu", **_LAYOUTS, PAD=PAD, XDROP_BLOCKS=_XDROP_BLOCKS)
 
 
 def mark(device: Device, rules: Rules, queries: Queries, own: range, tiers: DeviceArray) -> DeviceArray:

@@ -20,8 +20,8 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.ordering import device_order
 
-NARROW_GAP, WIDE_GAP = 20, 54
-"""An extension's X is the cost of a gap this long. With the usual costs, the second is BLAST's."""
+NARROW_GAP, WIDE_GAP = 20, 64
+"""An extension's X is the cost of a gap this long. The second is a little above BLAST's, to join what that joins."""
 SLICE_LETTERS = 1 << 26
 """Of queries, for one pass over the targets."""
 _BYTES_PER_ANCHOR = 96

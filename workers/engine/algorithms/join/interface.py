@@ -55,7 +55,7 @@ STEP_SCALE = 2 * REACH
 QUERY, QUERY_AT, TARGET_AT, ANCHOR_SCORE, ANCHOR_COLUMNS = range(5)
 """An anchor's columns, of 32 bits. Its places are among all codes."""
 
-NARROW_BAND, WIDE_BAND = 32, 128
+NARROW_BAND, WIDE_BAND = 32, 256
 DROPPED = -(1 << 30)
 PROMISING_PERCENT = 75
 """Of the query's floor."""

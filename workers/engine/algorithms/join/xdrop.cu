@@ -152,11 +152,12 @@ __device__ inline void keep(Box* boxes, i64 count, const Box& box) {
     if (!__any_sync(WHOLE_WARP, is_beaten) && lane_index() == count % WARP_LANES) boxes[count] = box;
 }
 
-KERNEL extend_loci(const i8* __restrict__ scores, i32 gap_open, i32 gap_extend, i32 narrow_drop, i32 wide_drop,
-                   i32 several, const u8* __restrict__ queries, const i64* __restrict__ query_offsets,
-                   const i32* __restrict__ floors, const u8* __restrict__ targets,
-                   const i64* __restrict__ target_offsets, i32* anchors, const i64* __restrict__ locus_bounds,
-                   const i64* __restrict__ locus_targets, i64 loci, i32* boxes, u64* next_locus) {
+RESIDENT_KERNEL(XDROP_BLOCKS)
+extend_loci(const i8* __restrict__ scores, i32 gap_open, i32 gap_extend, i32 narrow_drop, i32 wide_drop, i32 several,
+            const u8* __restrict__ queries, const i64* __restrict__ query_offsets, const i32* __restrict__ floors,
+            const u8* __restrict__ targets, const i64* __restrict__ target_offsets, i32* anchors,
+            const i64* __restrict__ locus_bounds, const i64* __restrict__ locus_targets, i64 loci, i32* boxes,
+            u64* next_locus) {
     __shared__ i8 shared_scores[TABLE_CODES * TABLE_CODES];
     for (int i = threadIdx.x; i < TABLE_CODES * TABLE_CODES; i += BLOCK_THREADS) shared_scores[i] = scores[i];
     __syncthreads();

@@ -9,7 +9,7 @@
 [[maybe_unused]] constexpr int TARGET_AT = 2;
 [[maybe_unused]] constexpr int ANCHOR_SCORE = 3;
 [[maybe_unused]] constexpr int NARROW_BAND = 32;
-[[maybe_unused]] constexpr int WIDE_BAND = 128;
+[[maybe_unused]] constexpr int WIDE_BAND = 256;
 [[maybe_unused]] constexpr int DROPPED = -1073741824;
 [[maybe_unused]] constexpr int PROMISING_PERCENT = 75;
 [[maybe_unused]] constexpr int SCORE = 0;
@@ -18,5 +18,6 @@
 [[maybe_unused]] constexpr int TARGET_START = 3;
 [[maybe_unused]] constexpr int TARGET_END = 4;
 [[maybe_unused]] constexpr int PAD = 4;
+[[maybe_unused]] constexpr int XDROP_BLOCKS = 4;
 
 #include "../../../device/prelude.cuh"

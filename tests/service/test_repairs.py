@@ -139,12 +139,24 @@ def test_one_file_or_all_of_a_samples_can_be_replaced(server, run, broken):
     assert expect(202, repair(server, batch, files={"s2": ids}))["status"] == "succeeded"
 
 
+def test_a_replacement_is_told_apart_by_its_folders_or_its_sample(server):
+    sheet = ("sample_sheet", ("sheet.csv", "sample,fastq_1\na,a/reads.fq\nb,b/reads.fq\n"))
+    files = [server.upload(b"@cut\nAC", f"{sample}/reads.fq")["id"] for sample in "ab"]
+    response = server.post(f"/v1/batches?wait={PATIENCE}", data={"kind": "kmers", "files": files}, files=[sheet])
+    batch = expect(202, response)
+    bare, within = server.upload(fastq("ACGT"), "reads.fq"), server.upload(fastq("ACGT", "ACGT"), "run/b/reads.fq")
+    assert "several are (a, b)" in expect(422, repair(server, batch, replace=[bare["id"]]))["detail"]
+    expect(202, repair(server, batch, replace=[within["id"]]))
+    expect(202, repair(server, batch, replace=[bare["id"]], samples=["a"]))
+    assert column(server, batch, "records") == [1, 2]
+
+
 def test_a_repair_that_could_file_reads_under_another_sample_is_refused(server, run, broken, new_key):
     batch, _ = broken
     others, before = str(run / "Fastq/s1_S1_L001_R1_001.fastq.gz"), server.blobs()
     for body, cause in [
         ({"files": {"s2": [others]}}, "also taken by 's1'"),
-        ({"samples": ["s2"], "replace": [others]}, "no file is called"),
+        ({"samples": ["s2"], "replace": [others]}, "none is called"),
         ({"replace": [others, others]}, "replaced twice"),
         ({"samples": ["S2"]}, "has no sample 'S2'; it has s1, s2, s3"),
         ({"samples": []}, "at least 1"),

@@ -1,4 +1,4 @@
-"""/v1/batches/{id}/repairs"""
+"""/v1/batches/{id}: how its samples stand, and running some of them again."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,12 +11,23 @@ from app.api.routes.batches import StoredBatch, answer_batch, refusing_unclear
 from app.api.routes.submissions import IdempotencyKey, form_fields
 from app.api.schemas import Page
 from workers.runtime.jobs import batch_repair
+from workers.runtime.jobs.batch_outcome import outcomes
 from workers.runtime.jobs.batch_repair import RepairOrder
-from workers.store.records.batches import Repair, ShownBatch
+from workers.store.records import Model
+from workers.store.records.batches import Repair, SampleStatus, ShownBatch
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
 _OF_SAMPLE = "files."
+
+
+class Sample(Model):
+    id: str
+    status: SampleStatus
+    job: str | None
+    error: str | None
+    files: list[str]
+    """The names of those that its job has."""
 
 
 async def _read(request: Request, receiver: Receiver) -> RepairRequest:
@@ -29,6 +40,22 @@ async def _read(request: Request, receiver: Receiver) -> RepairRequest:
         body.setdefault("files", {field.removeprefix(_OF_SAMPLE): body.pop(field) for field in of_samples})
     with refusing_invalid():
         return RepairRequest.model_validate(body)
+
+
+@router.get("/{batch_id}/samples")
+def list_samples(service: Service, batch: StoredBatch) -> Page[Sample]:
+    """All of them, in the sheet's order. Unlike the export, this reads no result."""
+    items = [
+        Sample(
+            id=each.sample.id,
+            status=each.status,
+            job=each.sample.job,
+            error=each.error,
+            files=[file.name for file in each.files],
+        )
+        for each in outcomes(service.store, service.store.batches.contents(batch).samples)
+    ]
+    return Page[Sample](items=items, next=None)
 
 
 @router.post("/{batch_id}/repairs", status_code=202, openapi_extra=json_or_form_body(RepairRequest, "replace"))

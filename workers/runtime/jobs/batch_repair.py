@@ -19,6 +19,7 @@ from workers.store.errors import ConflictError, InvalidRequestError
 from workers.store.input.uploads import Upload
 from workers.store.records import new_id
 from workers.store.records.batches import BatchRecord, RepairRecord, Rerun, SampleStatus
+from workers.store.records.files import FileRecord
 from workers.store.records.jobs import Idempotency
 from workers.store.records.keys import Key
 from workers.store.store import Store
@@ -111,12 +112,12 @@ def _rerun(lifecycle: Lifecycle, tx: Transaction, batch: BatchRecord, order: Rep
         if old:
             store.jobs.save(tx, old, old.model_copy(update={"replaced_by": job.id}))
         store.batches.count_rerun(tx, batch.id, each.sample, old)
-        kept = {file.id for file in each.files}
+        kept = {*map(_version, each.files)}
         reruns.append(
             Rerun(
                 sample=id_,
                 job=job.id,
-                new_files=[file.name for file in own if file.id not in kept],
+                new_files=[file.name for file in own if _version(file) not in kept],
                 earlier_job=each.sample.job,
                 earlier_status=each.status,
                 earlier_error=each.error,
@@ -149,6 +150,11 @@ def _ended(store: Store, tx: Transaction, chosen: Sequence[Outcome]) -> list[Out
     if unfinished := [each.sample.id for each in watched if each.job and not each.job.ended]:
         raise ConflictError(f"these samples' jobs have not ended: {listed(unfinished)}; wait for them, or cancel them")
     return watched
+
+
+def _version(file: FileRecord) -> object:
+    """The same for as long as a file is. One in place is registered anew for each job."""
+    return (file.path, file.stamp) if file.path else file.id
 
 
 def _submission(batch: BatchRecord, order: RepairOrder) -> Submission:

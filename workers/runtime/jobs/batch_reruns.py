@@ -13,19 +13,24 @@ from workers.runtime.jobs.batch_outputs import PassedOn, passed_on
 from workers.runtime.jobs.submission import Source, expanded, stored_file
 from workers.store.backends.database import Transaction
 from workers.store.errors import ConflictError, InvalidRequestError
-from workers.store.input.imports import InPlace
 from workers.store.input.uploads import Upload
 from workers.store.records.batches import BatchContents, BatchRecord, BatchSample
 from workers.store.records.files import FileRecord
 from workers.store.store import Store
 
-_GIVE = "give all its files under `files`"
+_GIVE = "give the sample all its files"
 
 
 class Reads(NamedTuple):
     files: Sequence[Source]
     notes: list[str]
     """What its row should say of them."""
+
+
+def _named(name: str, files: Sequence[tuple[str, FileRecord]]) -> list[tuple[str, FileRecord]]:
+    """An upload's name may have its folders in it, or may have lost them."""
+    same = [(sample, file) for sample, file in files if file.name == name]
+    return same or [each for each in files if each[1].name.endswith(f"/{name}") or name.endswith(f"/{each[1].name}")]
 
 
 class Rereads:
@@ -35,6 +40,7 @@ class Rereads:
         self, store: Store, batch: BatchRecord, contents: BatchContents, standing: Mapping[str, Outcome]
     ) -> None:
         self._store, self._project, self._sources, self._standing = store, batch.project, contents.sources, standing
+        self._imports = store.projects.imports(batch.project)
         self._whole: dict[str, list[Source]] = {}
         self._replacements = defaultdict[str, dict[str, Source]](dict)
 
@@ -46,23 +52,24 @@ class Rereads:
     def give(
         self, whole: Mapping[str, Sequence[str | Upload]], replacements: Sequence[str | Upload], among: Sequence[str]
     ) -> None:
-        """A replacement goes to the one sample, of those `among` or else of all, that has a file of its name."""
+        """A replacement is for the one file with its name, of the samples `among` or else of all."""
         self._whole = {sample: self._located(sources) for sample, sources in whole.items()}
-        owners = defaultdict(list)
+        by_base_name = defaultdict(list)
         for sample in dict.fromkeys(among or self._standing):
             for file in self._standing[sample].files:
-                owners[file.name].append(sample)
+                by_base_name[file.name.rpartition("/")[2]].append((sample, file))
         for source in self._located(replacements):
             name = described(self._store, self._project, source).name
-            if len(samples := owners[name]) != 1:
-                having = f"several files are ({listed(samples)})" if samples else "no file is"
+            if len(fitting := _named(name, by_base_name[name.rpartition("/")[2]])) != 1:
+                having = f"several are ({listed([sample for sample, _ in fitting])})" if fitting else "none is"
                 raise InvalidRequestError(
-                    f"replace: of the {'chosen ' * bool(among)}samples' files, {having} called {name!r}; "
-                    f"name its sample in `samples`, or {_GIVE}"
+                    f"of the {'chosen ' * bool(among)}samples' files, {having} called {name!r}: "
+                    f"choose the one sample that it is for, or {_GIVE}"
                 )
-            if samples[0] in self._whole or name in self._replacements[samples[0]]:
-                raise InvalidRequestError(f"replace: {name!r} of sample {samples[0]!r} is replaced twice")
-            self._replacements[samples[0]][name] = source
+            [(sample, old)] = fitting
+            if sample in self._whole or old.id in self._replacements[sample]:
+                raise InvalidRequestError(f"{name!r} of sample {sample!r} is replaced twice")
+            self._replacements[sample][old.id] = source
 
     def of(self, chosen: Sequence[Outcome]) -> dict[str, Reads]:
         """By sample. If any file is missing or ambiguous, all are named."""
@@ -79,10 +86,7 @@ class Rereads:
         return reads
 
     def _located(self, sources: Sequence[str | Upload]) -> list[Source]:
-        imports = self._store.projects.imports(self._project)
-        return [
-            *map(self._as_it_is, (located(imports, each) for each in expanded(self._store, self._project, sources)))
-        ]
+        return [self._as_it_is(located(self._imports, each)) for each in expanded(self._store, self._project, sources)]
 
     def _as_it_is(self, source: Source) -> Source:
         """The id of a batch's file in place stands for its path, where the file may have been mended since."""
@@ -97,22 +101,18 @@ class Rereads:
             files, notes = found
         elif before:
             replacements = self._replacements.get(sample.id, {})
-            files, notes = [replacements.get(file.name) or self._again(file) for file in before], sample.warnings
+            files, notes = [replacements.get(file.id) or self._again(file) for file in before], sample.warnings
         else:
             raise InvalidRequestError(f"{'its job was deleted' if sample.job else 'it has no files'}; {_GIVE}")
         if len(files) < len(before):
             notes = [*notes, f"it had {len(before)} files before a repair, and has {len(files)}"]
-        # One in place that is as it was keeps its id, and the digest that a job took of it.
-        known = {(file.path, file.stamp): file for file in before if file.path}
-        same = (known.get((str(each.path), each.stamp)) if isinstance(each, InPlace) else None for each in files)
-        exists = self._store.files.all_exist
-        return Reads([old.id if old and exists([old]) else new for old, new in zip(same, files, strict=True)], notes)
+        return Reads(files, notes)
 
     def _again(self, file: FileRecord) -> Source:
         if file.path:
-            return self._store.projects.imports(self._project).file(file.path, file.name, digest=False)
+            return self._imports.file(file.path, file.name, digest=False)
         if not self._store.files.all_exist([file]):
-            raise InvalidRequestError(f"its file {file.name!r} has been deleted; send it under `replace`")
+            raise InvalidRequestError(f"its file {file.name!r} has been deleted; send it again as a replacement")
         return file.id
 
     def _looked_for(self, sample: BatchSample) -> Reads | None:

@@ -13,6 +13,7 @@ import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { newBatchPage, newJobPage } from "./pages/new.js";
 import { poolPage } from "./pages/pool.js";
+import { referencePage, referencesPage } from "./pages/references.js";
 import { signInPage } from "./pages/sign-in.js";
 import { button, empty, iconButton, linkButton } from "./widgets/basics.js";
 import { reporting } from "./widgets/dialog.js";
@@ -24,6 +25,7 @@ const SECTIONS = new Map([
   ["jobs", { title: "Jobs", symbol: "job", page: jobsPage, item: jobPage }],
   ["batches", { title: "Batches", symbol: "batch", page: batchesPage, item: batchPage }],
   ["files", { title: "Files", symbol: "file", page: filesPage }],
+  ["references", { title: "References", symbol: "reference", page: referencesPage, item: referencePage }],
   ["pool", { title: "Pool", symbol: "pool", page: poolPage }],
   ["new", { title: "New job", page: newJobPage }],
   ["new-batch", { title: "New batch", page: newBatchPage }],

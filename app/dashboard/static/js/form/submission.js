@@ -6,6 +6,7 @@ import { fill, h } from "../core/dom.js";
 import { button, card, copyable, failure, fold, notice } from "../widgets/basics.js";
 import { confirmLoss, dialog } from "../widgets/dialog.js";
 import { draftAt, dropDraft, saveDraft } from "./drafts.js";
+import { showFaults } from "./faults.js";
 import { settingsFields } from "./settings.js";
 
 /**
@@ -55,11 +56,7 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
 
   function complain(error) {
     if (error?.status === 401) return; // the draft waits
-    const owner = (place) => [...fields.keys()].find((key) => `${place}.`.startsWith(`${key}.`));
-    const faults = Map.groupBy(error?.errors ?? [], (fault) => owner(fault.field));
-    for (const [key, each] of fields) each.complain((faults.get(key) ?? []).map(({ detail }) => detail));
-    const others = faults.size ? (faults.get(undefined) ?? []).map(({ detail }) => new Error(detail)) : [error];
-    fill(trouble, others.map((other) => other && failure(other)));
+    const faults = showFaults(fields, trouble, error);
     // The user need not stay on the form while its files arrive.
     if (error && !isShown()) return dialog(`Your ${sort.noun} did not start`, failure(error));
     form.querySelector("[aria-invalid=true]")?.focus();

@@ -1,30 +1,62 @@
+import { historyCard } from "../batch/history.js";
+import { repairCard } from "../batch/repair.js";
 import { link } from "../core/address.js";
-import { url } from "../core/api.js";
-import { h, patch } from "../core/dom.js";
+import { get, url } from "../core/api.js";
+import { fill, h, patch } from "../core/dom.js";
+import { keepFresh } from "../core/live.js";
 import { session } from "../core/session.js";
-import { between, count, number, percent } from "../core/text.js";
+import { between, count, label, number, percent } from "../core/text.js";
 import { downloads } from "../result/downloads.js";
 import { passOnButton } from "../result/outputs.js";
 import { pictureCard } from "../result/picture.js";
-import { badge, bar, empty } from "../widgets/basics.js";
+import { badge, bar, empty, linkButton } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
-import { BATCH, follow, heading, spoken } from "../widgets/work.js";
+import { BATCH, heading, isActive, nameOf, spoken } from "../widgets/work.js";
 
 const FORMATS = ["csv", "tsv", "json", "ndjson", "parquet"];
+const [WAIT_SECONDS, PAUSE_SECONDS, IDLE_SECONDS] = [0.7, 0.05, 1.5];
 
+/** Unlike a job, a batch that has ended may change: a repair opens it again, and its jobs can be deleted. */
 export async function batchPage(page) {
-  const [state, findings] = [h("div.stack"), h("div.stack", { hidden: true })];
-  await follow(page, BATCH, page.id, (batch) => {
-    const took = batch.finished_at && `done in ${between(batch.created_at, batch.finished_at)}`;
-    patch(state, heading(BATCH, batch, ["Batches", "/batches"], took), standing(batch));
+  const [state, findings, history] = [h("div.stack"), h("div.stack"), h("div.stack")];
+  const isRepairing = session.mayChange && Boolean(page.query.repair ?? page.query.repairing);
+  let batch, drawn, repairs = 0;
+
+  async function refresh() {
+    batch = await get(`/v1/batches/${page.id}`, { wait: batch && isActive(batch) ? WAIT_SECONDS : 0 }, page.signal);
+    page.entitle(nameOf(batch));
+    patch(state, heading(BATCH, batch, ["Batches", "/batches"], course(batch)), standing(batch, isRepairing));
     const { survey } = session.kinds.get(batch.kind);
-    if (survey && batch.finished_at && batch.counts.succeeded > 0 && findings.hidden) {
-      findings.hidden = false;
-      findings.append(surveyCard(page, batch, survey));
-    }
-  });
+    const outcome = survey && batch.finished_at && batch.counts.succeeded > 0 && [batch.repairs, batch.counts.deleted];
+    if (`${outcome}` !== drawn) fill(findings, outcome ? surveyCard(page, batch, survey) : null);
+    drawn = `${outcome}`;
+    if (batch.repairs !== repairs) fill(history, await historyCard(page, batch));
+    repairs = batch.repairs;
+    return isActive(batch) ? PAUSE_SECONDS : IDLE_SECONDS;
+  }
+
+  const pause = await refresh();
   const whenEmpty = () => empty("job", "No jobs are left", "Those of this batch have been deleted.");
-  return [state, findings, await jobList(page, { within: { batch: page.id, oldest_first: true }, whenEmpty })];
+  const [repair, jobs] = await Promise.all([
+    isRepairing && repairCard(page, batch),
+    jobList(page, { within: { batch: page.id, oldest_first: true }, whenEmpty }),
+  ]);
+  keepFresh(page, refresh, pause);
+  if (repair) setTimeout(() => repair.scrollIntoView({ block: "nearest" }));
+  return [state, repair, findings, jobs, history];
+}
+
+function course({ repairs, created_at: start, finished_at: end }) {
+  if (repairs) return count(repairs, "repair");
+  return end && `done in ${between(start, end)}`;
+}
+
+function repairButton(batch) {
+  const lacking = batch.counts.failed + batch.counts.cancelled;
+  if (!session.mayChange || !(lacking || batch.finished_at)) return null;
+  const text = lacking ? `Repair ${count(lacking, "sample")}` : "Run samples again";
+  const href = link(`/batches/${batch.id}`, { repairing: 1 });
+  return linkButton(text, href, { symbol: "again", look: lacking > 0 && "primary" });
 }
 
 const tableUrl = (batch, table) => (format) => url(`/v1/batches/${batch.id}/${table}`, { format });
@@ -38,7 +70,7 @@ function surveyCard(page, batch, survey) {
   return element;
 }
 
-const standing = (batch) =>
+const standing = (batch, isRepairing) =>
   h(
     "section.card",
     h(
@@ -52,8 +84,19 @@ const standing = (batch) =>
       batch.no_reads.length > 0 && h("p", h("strong", "No reads: "), batch.no_reads.join(", ")),
       batch.from_batch &&
         h("p", "From the files of ", h("a", { href: link(`/batches/${batch.from_batch}`) }, "an earlier batch")),
-      batch.finished_at && batch.counts.succeeded > 0 && session.kinds.get(batch.kind).outputs &&
-        h("div.actions", passOnButton(BATCH, batch)),
+      Object.entries(batch.references).map(([role, labels]) =>
+        h(
+          "p",
+          h("strong", `${label(role)}:`),
+          labels.map((each) => [" ", h("a", { href: link(`/references/${each}`) }, each)]),
+        )
+      ),
+      h(
+        "div.actions",
+        !isRepairing && repairButton(batch),
+        batch.finished_at && batch.counts.succeeded > 0 && session.kinds.get(batch.kind).outputs &&
+          passOnButton(BATCH, batch),
+      ),
     ),
     downloads("A row for each sample", [...FORMATS, "multiqc"], tableUrl(batch, "export")),
   );

@@ -28,9 +28,10 @@ export async function batchesPage(page) {
   return [pageHead({ title: "Batches", actions: start() }), h("section.card", list.element)];
 }
 
-const tally = ({ counts, warnings }) =>
+const tally = ({ counts, warnings, repairs }) =>
   h(
     "span.outcome",
     Object.entries(counts).map(([status, n]) => n > 0 && h("span", number(n), " ", h("span.muted", spoken(status)))),
+    repairs > 0 && h("span.muted", count(repairs, "repair")),
     warnings.length > 0 && badge("warning", count(warnings.length, "warning")),
   );

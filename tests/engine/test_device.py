@@ -1,3 +1,4 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -7,14 +8,16 @@ import numpy as np
 import psutil
 import pytest
 
-from workers.engine.contract.errors import DeviceError, OverBudgetError
+from workers.engine.contract.errors import DeviceError, OverBudgetError, SelfTestError
 from workers.engine.device import open_device
 from workers.engine.device.buffers import BufferPool
 from workers.engine.device.headers import SOURCES, modules_of
 from workers.engine.device.launch import NVRTC_OPTIONS, CudaModule
 from workers.engine.device.resident import ResidentCache
 from workers.engine.host import resources as host
-from workers.engine.kinds.self_test import self_test
+from workers.engine.kinds import KINDS
+from workers.engine.kinds import self_test as self_test_module
+from workers.engine.kinds.self_test import CPU_DIGESTS, digest, self_test
 
 
 def compiled(module, architecture):
@@ -65,6 +68,21 @@ def test_launches_check_their_arguments(tmp_path, arguments, error):
     (tmp_path / "k.cu").write_text("KERNEL fill(u64* __restrict__ out,\n i32 size) {}")
     with pytest.raises((TypeError, OverflowError), match=error):
         CudaModule(tmp_path / "k.cu").launch("fill", 1, **arguments)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_stored_digests_are_the_cpus(cpu, kind):
+    found, stored = digest(KINDS[kind], cpu), json.loads(CPU_DIGESTS.read_text())
+    assert found == stored[kind], "if the change is meant, run `python -m workers.engine.kinds.self_test`"
+
+
+def test_a_card_must_give_the_stored_result_or_the_cpus(monkeypatch):
+    card = SimpleNamespace(backend="cuda", description="A card")
+    monkeypatch.setattr(self_test_module, "digest", lambda _, device: "new")
+    self_test(card, "kmers")
+    monkeypatch.setattr(self_test_module, "digest", lambda _, device: device.backend)
+    with pytest.raises(SelfTestError, match="A card fails its self-test: wrong result for kmers"):
+        self_test(card, "kmers")
 
 
 def test_self_test(device):

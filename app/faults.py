@@ -19,7 +19,7 @@ def advice(fault: Mapping[str, Any], schemas: Mapping[str, Mapping[str, Any]]) -
     if "enum" in schema:
         return f"Choose from {', '.join(map(str, schema['enum']))}"
     if noun := {"integer": "a whole number", "number": "a number"}.get(schema.get("type", "")):
-        example = "" if schema.get("default") is None else f", such as {schema['default']}"
+        example = "" if schema.get("default") in (None, schema.get("minimum")) else f", such as {schema['default']}"
         return f"Type {noun}{_bounds(schema, fault)}{example}"
     return cause(fault)
 

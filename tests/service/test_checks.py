@@ -34,7 +34,7 @@ def test_values_are_refused_in_plain_words(server):
     for kind, params, errors in [
         ("kmers", {"k": "21", "canonical": False}, {}),
         ("kmers", {"k": "65"}, {"params.k": "Type a whole number from 1 to 64, such as 31"}),
-        ("kmers", {"min_count": "1,000"}, {"params.min_count": "Type a whole number of at least 1, such as 1"}),
+        ("kmers", {"min_count": "1,000"}, {"params.min_count": "Type a whole number of at least 1"}),
         ("screen", {"min_identity": "90%"}, {"params.min_identity": "Type a number from 0.5 to 1, such as 0.8"}),
         ("match", {"max_amplicon": "2 kb"}, {"params.max_amplicon": "Type a whole number from 1 to 1000000"}),
         ("match", {"strand": "up"}, {"params.strand": "Choose from both, forward"}),

@@ -35,7 +35,8 @@ export async function signIn(proof) {
 export async function signOut() {
   await remove("/v1/session").catch((error) => error.status === 401 || Promise.reject(error));
   tabs.postMessage("out");
-  dispatchEvent(new Event("signedout"));
-  dispatchEvent(new Event("left"));
+  session.key = null;
   slots().forEach(forget);
+  dispatchEvent(new Event("left"));
+  location.reload();
 }

@@ -17,6 +17,7 @@ export const uploads = new Set();
 const sending = new Set();
 
 addEventListener("beforeunload", (event) => uploads.size && event.preventDefault());
+addEventListener("left", () => uploads.clear()); // they cannot go on, so there is nothing to ask
 
 /**
  * Fires `change` as `state` and `sent` move. `done` never rejects: it leaves an `id` or an `error`.
@@ -45,7 +46,7 @@ export class Upload extends EventTarget {
 
   /** What has been sent of an unfinished file is kept, for another try, until this is called. */
   async cancel() {
-    this.#cancelled.abort();
+    this.#cancelled.abort(new Error("its upload was cancelled"));
     await this.done;
     if (this.id || this.#once || !this.#location) return;
     localStorage.removeItem(this.#memo);

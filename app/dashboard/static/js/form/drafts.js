@@ -6,7 +6,6 @@ const DRAFT = "draft ";
 
 /** A browser cannot keep an upload, so a form that has some stays whole, as long as the tab does. */
 const busy = new Map();
-addEventListener("left", () => busy.clear());
 
 export const busyForm = (hash) => busy.get(hash);
 

@@ -26,10 +26,10 @@ export function fileField(name, about, { single = false, suffix = "fa", kind, ro
   const fire = (type) => list.dispatchEvent(new Event(type, { bubbles: true }));
   let reading = kind && { kind, role };
 
-  /** By default, a file takes the place of one whose upload a reload cut off. */
+  /** By default, a file takes the place of its own failed upload. */
   function add(
     file,
-    replaced = [...files].find((old) => old.isCutOff && old.name === file.name && old.size === file.size),
+    replaced = [...files].find((old) => old.error && old.name === file.name && old.size === file.size),
   ) {
     if (single) clear();
     if (file.id && ids().includes(file.id)) return;

@@ -38,5 +38,5 @@ export async function reuse(field, files = []) {
 function restore(file) {
   if (file.id) return lookUp(file);
   if (file.text) return pastedFile(file.name, file.text);
-  return { ...file, isCutOff: true, error: new Error("its upload was cut off. Add it again, and it goes on") };
+  return { ...file, error: new Error("its upload was cut off. Add it again, and it goes on") };
 }

@@ -30,7 +30,7 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     const { params, metadata, device } = settings.read();
     fill(command, copyable(curl({ ...params, ...(metadata && { metadata }), ...(device && { device }) })));
     for (const input of Object.values(inputs)) input.setGaps?.(params.gaps);
-    const draft = { kind: kind.name, ...held(), params, metadata, requested_device: device };
+    const draft = { title: page.title, ...held(), params, metadata, requested_device: device };
     if (!undo.hidden) saveDraft(page.hash, draft, (run.disabled || unfinished().length > 0) && form);
   }
 

@@ -31,8 +31,9 @@ async function newPage(page, sort, form) {
   if (!kind) return choice(sort, giver);
 
   const question = kind.questions[page.query.question];
+  const own = { ...page, hash, title: question?.text ?? kind.purpose };
   const head = pageHead({
-    title: question?.text ?? kind.purpose,
+    title: own.title,
     about: question ? `${kind.purpose} (${kind.name})` : kind.uses,
     parent: [title, link(sort.form)],
     actions: sortSwitch(sort, `/${kind.name}`, { question: page.query.question }),
@@ -41,7 +42,7 @@ async function newPage(page, sort, form) {
   return [
     head,
     earlier?.batch && loneNotice(earlier),
-    busyForm(hash) ?? (await form({ ...page, hash }, kind, initial)),
+    busyForm(hash) ?? (await form(own, kind, initial)),
   ];
 }
 
@@ -64,7 +65,7 @@ function firstValues(sort, kind, question, giver) {
 
 function choice(sort, giver) {
   const about = `What do you want to find out${giver ? ` from the files of ${nameOf(giver)}` : ""}?`;
-  const drafts = giver ? [] : draftsUnder(link(`${sort.form}/`)).filter(({ kind }) => session.kinds.has(kind));
+  const drafts = giver ? [] : draftsUnder(link(`${sort.form}/`));
   return [
     pageHead({ title: `New ${sort.noun}`, about, actions: !giver && sortSwitch(sort, "") }),
     drafts.length > 0 && card("Go on with a form that you began", null, h("ul.ways.begun", drafts.map(draftItem))),
@@ -72,13 +73,13 @@ function choice(sort, giver) {
   ];
 }
 
-function draftItem({ hash, kind, metadata, inputs, files = [] }) {
+function draftItem({ hash, title, metadata, inputs, files = [] }) {
   const [first, ...others] = [...files, ...Object.values(inputs).flat()];
   const details = [
     plain(metadata?.name ?? ""),
     first && first.name + (others.length ? ` and ${count(others.length, "more file")}` : ""),
   ];
-  return way(hash, session.kinds.get(kind).purpose, h("small.clipped", details.filter(Boolean).join(" · ")));
+  return way(hash, title, h("small.clipped", details.filter(Boolean).join(" · ")));
 }
 
 const way = (href, ...text) => h("li", h("a", { href }, h("span", text), icon("next")));

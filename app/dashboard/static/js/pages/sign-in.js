@@ -37,6 +37,7 @@ export function signInPage(enter, error) {
       "form.card",
       { onsubmit },
       h("h1", "Sign in"),
+      scope.project && h("p", "This tab's session has ended. Any form that you began is kept."),
       h("p.muted", "Open the link that ", h("code", "seqwarp serve"), " printed, or paste a key."),
       otherTab,
       trouble,

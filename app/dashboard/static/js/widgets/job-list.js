@@ -12,14 +12,14 @@ import { actions, isActive, JOB, nameCell, placeInQueue, progressCell, statusCol
 
 /** `within` is the part of the query that the user cannot change. */
 export async function jobList(page, { within = {}, whenEmpty }) {
-  const filters = { status: page.query.status, kind: page.query.kind, find: page.query.find };
+  const filters = { status: page.query.status, kind: page.query.kind, search: page.query.search };
   const list = await liveList(page, {
     path: "/v1/jobs",
     query: async () => ({
       ...within,
       status: filters.status,
       kind: filters.kind,
-      ...await sought(filters.find, page.signal),
+      ...await sought(filters.search, page.signal),
     }),
     isBusy: isActive,
     whenEmpty: () => (Object.values(filters).some(Boolean) ? noneFits() : whenEmpty()),
@@ -47,7 +47,7 @@ export async function jobList(page, { within = {}, whenEmpty }) {
   const tools = h(
     "header.filters",
     { oninput },
-    h("input", { type: "search", name: "find", value: filters.find, placeholder, "aria-label": placeholder }),
+    h("input", { type: "search", name: "search", value: filters.search, placeholder, "aria-label": placeholder }),
     choice(
       "status",
       "Any status",

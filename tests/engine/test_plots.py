@@ -90,7 +90,7 @@ def hits(*rows):
         | {"query_coverage": (end - start) / 200, "identity": 0.5, "evalue": 1e-9}
         for query, target, start, end in rows
     ]
-    return result("search", {"hits": filled})
+    return result("search", {"hits": filled}, program="blastp")
 
 
 def comparison(rows, targets=(("chr", 1000),), queries=(("a", 300), ("b", 500))):
@@ -160,15 +160,42 @@ def test_distributions_count_every_alignment():
     assert len(panels("align", result("align", {"alignments": [{"score": 1}]}))) == 1
 
 
+def bars(axes):
+    return [(path.vertices[0, 0], path.vertices[3, 0]) for path in axes.collections[0].get_paths()]
+
+
 def test_hits_lie_along_the_query_that_is_named():
     found = hits(("p", "t", 0, 50), *(("q", f"t{n}", n, 100 + n) for n in range(40)), ("r", "t", 5, 9))
     assert labels(panels("search", found)[0].yaxis) == ["p", "t"]
     axes = panels("search", found, "q")[0]
-    spans = [(bar.get_x(), bar.get_x() + bar.get_width()) for bar in axes.patches]
-    assert spans == [(0, 200), *((n, 100 + n) for n in range(30))]
+    assert (axes.get_xlim(), bars(axes)) == ((0, 200), [(n, 100 + n) for n in range(30)])
     assert axes.get_title() == "The best 30 of 40 hits"
-    with pytest.raises(InputError, match="no query called 'z'"):
+    with pytest.raises(InputError, match="no query with a hit called 'z'"):
         panels("search", found, "z")
+
+
+def test_a_query_is_found_by_part_of_its_name():
+    found = hits(("sp|P1|A", "t", 0, 50), ("sp|B9LBJ3|X", "u", 0, 50), ("x:1-9", "v", 0, 50))
+    assert labels(panels("search", found, "b9lbj3")[0].yaxis) == ["sp|B9LBJ3|X", "u"]
+    assert labels(panels("search", found, "x:1-9")[0].yaxis) == ["x:1-9", "v"]
+
+
+def test_a_popular_gene_hides_no_other_in_the_picture():
+    popular = [("contig", f"t{n}", 0, 100) for n in range(50)]
+    axes = panels("search", hits(*popular, ("contig", "rare", 120, 190)))[0]
+    assert bars(axes) == [(0, 100)] * 29 + [(120, 190)]
+
+    genes = [(at, at + 2) for at in range(100, 199, 3)]
+    found = hits(*popular, *(("contig", "gene", *span) for span in genes))
+    axes = panels("search", found)[0]
+    assert (axes.get_title(), sorted(bars(axes))) == (
+        "The best hit at each of 34 places, of 83 hits",
+        [(0, 100), *genes],
+    )
+    axes = panels("search", found, "cont:101-108")[0]
+    assert (axes.get_xlim(), bars(axes)) == ((101, 108), [(101, 102), (103, 105), (106, 108)])
+    with pytest.raises(InputError, match="within the query's 200 letters"):
+        panels("search", found, "300-400")
 
 
 def test_the_dot_plot_lays_records_end_to_end_and_follows_gaps():

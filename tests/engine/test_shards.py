@@ -58,7 +58,7 @@ def test_align(device, tmp_path, monkeypatch, count, queries, targets, params):
     assert whole[0]["alignments"] and whole[1].warnings
 
 
-@pytest.mark.parametrize("mode", ["fast", "exhaustive", "gapless"])
+@pytest.mark.parametrize("mode", ["fast", "exhaustive", "gapless", "seeded"])
 def test_search(device, tmp_path, mode):
     rng = random.Random(1)
     queries = [dna(rng, rng.randrange(30, 200), AMINO_ACIDS) for _ in range(20)]

@@ -15,6 +15,8 @@ QUESTIONS = (
     Question("Do my reads match the amplicon or construct?", "align", {"pairing": "all", "strand": "both"}),
     Question("How do two genes or proteins differ?", "align", {"mode": "global"}),
     Question("What in a database is related to my sequence?", "search"),
+    Question("Which known proteins do my contigs or reads code for?", "search", {"genetic_code": 11, "max_hits": 5}),
+    Question("Where in a genome are my genes or proteins?", "search"),
     Question("How many SNPs apart are my isolates?", "compare", {"report": "best", "keep_variants": True}),
     Question("How close is my genome to a reference?", "compare", {"report": "best"}),
     Question("What is shared, moved or lost between two genomes?", "compare"),

@@ -69,8 +69,8 @@ class Mapper:
 
     def map(self, records: Records) -> Mapped:
         """All pieces of the references in some records of DNA. Each record's do not depend on the others."""
-        device, code, text = self.aligner.device, self.code, both_strands(records)
-        text = text if code is dna() else translated(text)
+        device, code = self.aligner.device, self.code
+        text = both_strands(records) if code is dna() else translated(device, records)
         codes, sides = device.upload(text.codes), self._sides(text)
         runs = find_runs(device, self.index, codes, self.unchanged, self.least_score)
         if not len(runs):

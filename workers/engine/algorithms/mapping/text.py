@@ -10,15 +10,12 @@ import numpy as np
 
 from workers.engine.algorithms.dp.interface import CODE_SLACK
 from workers.engine.algorithms.dp.scoring import PAD, PLAIN_CODES, Scoring, dna_scoring, protein_scoring
+from workers.engine.algorithms.frames.genetic_codes import STANDARD
+from workers.engine.algorithms.frames.interface import CODON, Reading, read_frames
+from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
 from workers.engine.input.batch import join_offsets
-
-CODON = 3
-_DNA_CODES = PAD + 2
-"""The bases, `PAD` and N."""
-_STANDARD_CODE = b"KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
-"""For AAA, AAC, AAG, AAT, ACA and so on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +49,7 @@ def dna() -> Code:
 
 @cache
 def protein() -> Code:
-    return Code.of(protein_scoring("BLOSUM62", 0, 0), _STANDARD_CODE, 11, 1, unit=CODON)
+    return Code.of(protein_scoring("BLOSUM62", 0, 0), STANDARD.encode(), 11, 1, unit=CODON)
 
 
 class Records(NamedTuple):
@@ -112,22 +109,12 @@ def both_strands(given: Records) -> Text:
     return Text(codes, mirrored, records, reverse, np.zeros_like(records), np.diff(mirrored) - 1)
 
 
-def translated(strands: Text) -> Text:
-    phases = np.tile(np.arange(CODON), len(strands.records))
-    starts, records, reverse, bases = (
-        each.repeat(CODON) for each in (strands.offsets[:-1], strands.records, strands.reverse, strands.bases)
-    )
-    offsets = np.append(0, ((bases - phases).clip(0) // CODON + 1).cumsum())
-    codes = np.full(offsets[-1] + CODE_SLACK, PAD, np.uint8)
-    _translate(strands.codes, starts + phases, offsets, _amino_acids(), codes)
-    return Text(codes, offsets, records, reverse, phases, bases)
-
-
-@cache
-def _amino_acids() -> Bytes:
-    letters = np.full([_DNA_CODES] * CODON, ord("X"), np.uint8)
-    letters[:PLAIN_CODES, :PLAIN_CODES, :PLAIN_CODES] = np.reshape(list(_STANDARD_CODE), [PLAIN_CODES] * CODON)
-    return protein().scoring.codes[letters]
+def translated(device: Device, given: Records) -> Text:
+    """By the standard code."""
+    frames = read_frames(device, Reading.translation(1), device.upload(given.residues), device.upload(given.offsets))
+    codes, offsets = map(device.download, frames)
+    records, numbers = np.divmod(np.arange(len(offsets) - 1), 2 * CODON)
+    return Text(codes, offsets, records, numbers // CODON, numbers % CODON, (np.diff(given.offsets) - 1)[records])
 
 
 @compiled
@@ -142,12 +129,3 @@ def _mirror(codes: Bytes, out: Bytes) -> None:
     for at in range(len(codes)):
         code = codes[last - np.uint64(at)]
         out[at] = code ^ (PLAIN_CODES - 1) if code < PLAIN_CODES else code
-
-
-@compiled
-def _translate(bases: Bytes, starts: Ints, offsets: Ints, amino_acids: Bytes, out: Bytes) -> None:
-    for frame in range(len(starts)):
-        at = starts[frame]
-        for place in range(offsets[frame], offsets[frame + 1] - 1):
-            out[place] = amino_acids[bases[at], bases[at + 1], bases[at + 2]]
-            at += CODON

@@ -14,6 +14,7 @@ from workers.engine.device.ordering import sort_order
 
 # A sort key is a query's row, then its score downwards, then its target.
 QUERY_BITS, SCORE_BITS, TARGET_BITS = 9, 26, 28
+_HIGHEST = (1 << SCORE_BITS) - 1
 _DATABASE_BITS = 40
 _SAMPLED_TARGETS = 16
 
@@ -53,27 +54,27 @@ class Candidates(NamedTuple):
         return np.append(self.scores, 0)[np.where(np.diff(bounds) >= n, bounds[:-1] + n - 1, -1)]
 
 
-def sample_floors(device: Device, scores: DeviceArray, most: int, target_lengths: Ints) -> Ints:
-    """For each row, a score that its `most` best reach: that of as many in a sample. It spares sorting them all."""
-    floors = np.zeros(len(scores), np.int64)
+def sample_floors(device: Device, scores: DeviceArray, most: int) -> DeviceArray:
+    """For each row, a score above 0 that its `most` best reach: that of as many in a sample. It spares sorting all."""
+    xp, rows = device.xp, len(scores)
     if scores.shape[1] < 4 * _SAMPLED_TARGETS * most:
-        return floors
-    sample = device.xp.ascontiguousarray(scores[:, ::_SAMPLED_TARGETS])
-    return select(device, sample, floors, most, target_lengths).nth_scores(most, len(scores))
-
-
-def select(device: Device, scores: DeviceArray, floors: Ints, most: int, target_lengths: Ints) -> Candidates:
-    """As `Candidates.best`, of the scores on the device that reach their row's floor."""
-    xp, columns, highest = device.xp, scores.shape[1], (1 << SCORE_BITS) - 1
-    places = xp.flatnonzero(scores >= device.upload(floors)[:, None])
-    keys = (places // columns << SCORE_BITS | highest - scores.take(places)) << TARGET_BITS | places % columns
+        return xp.ones(rows, np.int64)
+    keys = (xp.arange(rows)[:, None] << SCORE_BITS | scores[:, ::_SAMPLED_TARGETS]).ravel()
     keys.sort()
-    row_keys = np.arange(len(scores) + 1, dtype=np.uint64) << np.uint64(SCORE_BITS + TARGET_BITS)
-    starts = device.download(xp.searchsorted(keys.view(np.uint64), device.upload(row_keys)))
-    counts = np.minimum(np.diff(starts), most)
-    wanted = np.arange(counts.sum()) + (starts[:-1] - (counts.cumsum() - counts)).repeat(counts)
-    best = device.download(keys.take(device.upload(wanted)))
+    return xp.maximum(keys.reshape(rows, -1)[:, -most] & _HIGHEST, 1)
+
+
+def select(device: Device, scores: DeviceArray, floors: DeviceArray, most: int, target_lengths: Ints) -> Candidates:
+    """As `Candidates.best`, of the scores on the device that reach their row's floor."""
+    xp, columns = device.xp, scores.shape[1]
+    places = xp.flatnonzero(scores >= floors[:, None])
+    keys = (places // columns << SCORE_BITS | _HIGHEST - scores.take(places)) << TARGET_BITS | places % columns
+    keys.sort()
+    if len(keys) > most:
+        rows = keys >> SCORE_BITS + TARGET_BITS
+        keys = xp.concatenate([keys[:most], keys[most:][rows[most:] != rows[:-most]]])
+    best = device.download(keys)
     targets = best & (1 << TARGET_BITS) - 1
     return Candidates(
-        best >> SCORE_BITS + TARGET_BITS, targets, highest - (best >> TARGET_BITS & highest), target_lengths[targets]
+        best >> SCORE_BITS + TARGET_BITS, targets, _HIGHEST - (best >> TARGET_BITS & _HIGHEST), target_lengths[targets]
     )

@@ -30,13 +30,19 @@ from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 GROUP_CANDIDATES = 1 << 22
 GROUP_LETTERS = 1 << 20
 """The queries of one pass through the database have about this many of either at most."""
+_PASSES_AT_ONCE, _GROUP_PASSES = 4, 16
+"""Through a database that a GPU holds, so that it scans for some while the host picks for others."""
 STRICT_EVALUE = 0.1
 """Up to here, few enough pairs come near a hit's score by chance that a bound on it can rule out the rest."""
 LEAST_CANDIDATES = 1000
 CANDIDATES_PER_HIT = 4
 DEEPER_SEARCH = 4
+_TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES = 80, 256
+"""In a small database, fewer lie between a hit and the top of the filter's list."""
+_LENGTH_CREDIT, _LONGEST = 3, 1 << 31
+"""Chance adds about 3 points to a gapless score for each factor of e in the target's length."""
 
-MAX_SCORES = 1 << 25
+MAX_SCORES = 1 << 26
 """Pairs in one scan."""
 _BYTES_PER_SCORE = 128
 _SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
@@ -56,13 +62,20 @@ def candidates_per_query(rules: Rules) -> int:
     return max(LEAST_CANDIDATES, CANDIDATES_PER_HIT * rules.max_hits)
 
 
+def length_credits(lengths: Ints) -> Ints:
+    """Added to the filter's scores, so that long targets, which cost most to align, don't fill its list by chance."""
+    credits: Ints = (_LENGTH_CREDIT * np.log(_LONGEST / lengths.clip(1))).astype(np.int64)
+    return credits
+
+
 class ScanIndex(NamedTuple):
     layout: tuple[Any, ...]
     rare_letters: DeviceArray
+    credits: DeviceArray
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.layout, self.rare_letters))
+        return sum(array.nbytes for array in (*self.layout, self.rare_letters, self.credits))
 
 
 class ScanningSearch:
@@ -82,18 +95,33 @@ class ScanningSearch:
     def index(self, targets: Side) -> ScanIndex:
         device, scoring = self._device, self._rules.scoring
         layout = scan_kernels(device).lay_out(device, scan_for(self._rules), scoring, targets.spans)
-        return ScanIndex(layout, count_rare_letters(device, scoring, targets.spans))
+        credits = device.upload(length_credits(targets.spans.lengths).astype(np.int32))
+        return ScanIndex(layout, count_rare_letters(device, scoring, targets.spans), credits)
 
     def group_size(self, database: Database) -> tuple[int, int]:
         """Letters and queries."""
-        return GROUP_LETTERS, max(GROUP_CANDIDATES // min(candidates_per_query(self._rules), database.records), 1)
+        overlaps = self._overlaps(database)
+        kept = min(self._rules.max_hits if overlaps else candidates_per_query(self._rules), database.records)
+        return GROUP_LETTERS * (_GROUP_PASSES if overlaps else 1), max(GROUP_CANDIDATES // kept, 1)
 
     def search(
         self, thresholds: Thresholds, database: Database, source: Source, hits: Collection, progress: Progress
     ) -> None:
         scanner = Scanner(thresholds, database, source)
-        for block, own in scanner.by_block(scanner.hits(progress)):
+        queries = np.arange(len(thresholds.queries))
+        if len(queries) > 1 << QUERY_BITS and self._overlaps(database):
+            passes, parts = np.array_split(queries, -(-len(queries) >> QUERY_BITS)), []
+            for part in self._device.map(scanner.hits, passes, ahead=_PASSES_AT_ONCE):
+                parts.append(part)
+                progress(len(parts) / len(passes))
+            found = Candidates.join(parts)
+        else:
+            found = scanner.hits(queries, progress)
+        for block, own in scanner.by_block(found):
             hits.add(block, [scanner.as_found(block, own)])
+
+    def _overlaps(self, database: Database) -> bool:
+        return self._device.backend != "cpu" and database.held is not None
 
 
 class Scanner:
@@ -111,27 +139,32 @@ class Scanner:
     def _masked_codes(self) -> Bytes:
         return self.scorer.device.download(self.queries.masked)
 
-    def hits(self, progress: Progress) -> Candidates:
+    def hits(self, queries: Ints, progress: Progress = lambda _: None) -> Candidates:
         """Each query's best, with one more than `max_hits` where there are more."""
-        most = candidates_per_query(self.rules)
-        found = self._candidates(np.arange(len(self.queries)), most, progress)
+        enough = max(self.database.records // _TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES)
+        most = min(candidates_per_query(self.rules), max(enough, CANDIDATES_PER_HIT * self.rules.max_hits))
+        found = self._candidates(queries, most, progress)
         hits = self._hits_among(found)
-        return self._with_copies(self._deepened(hits, found, most), most) if self.rules.mode == "fast" else hits
+        if self.rules.mode != "fast":
+            return hits
+        return self._with_copies(queries, self._deepened(hits, found, most), most)
 
     def _deepened(self, hits: Candidates, found: Candidates, most: int) -> Candidates:
         """Where hits still come from far down the filter's list, as in a diverse family, more lie beyond its end."""
         is_full = found.nth_scores(most, len(self.queries)) > 0
-        far_down = found.take(is_full[found.queries] & (found.ranks() >= most // 2))
-        if not len(again := np.unique(far_down.queries[far_down.are_among(hits)])):
+        among = np.flatnonzero(found.are_among(hits))
+        ranks = among - found.queries.searchsorted(found.queries[among])
+        far_down = found.queries[among[ranks >= most // 2]]
+        if not len(again := np.unique(far_down[is_full[far_down]])):
             return hits
-        deeper = self._hits_among(self._candidates(again, DEEPER_SEARCH * most))
+        deeper = self._hits_among(self._candidates(again, DEEPER_SEARCH * candidates_per_query(self.rules)))
         joined = Candidates.join([hits.take(~np.isin(hits.queries, again)), deeper])
         return joined.take(np.argsort(joined.queries, kind="stable"))
 
-    def _with_copies(self, hits: Candidates, most: int) -> Candidates:
+    def _with_copies(self, queries: Ints, hits: Candidates, most: int) -> Candidates:
         """The filter sees masked queries, and too little of some to find even their copies. Those go again."""
-        masked, lengths = self.queries.masked_letters, self.spans.lengths
-        if not len(again := np.flatnonzero((masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths)))):
+        masked, lengths = self.queries.masked_letters[queries], self.spans.lengths[queries]
+        if not len(again := queries[(masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths))]):
             return hits
         copies = self._hits_among(self._candidates(again, most, for_copies=True))
         joined = Candidates.join([hits, copies.take(~copies.are_among(hits))])
@@ -141,7 +174,7 @@ class Scanner:
         self, queries: Ints, most: int, progress: Progress = lambda _: None, *, for_copies: bool = False
     ) -> Candidates:
         found, done = Candidates.join([]), 0.0
-        cells = max(int(self.spans.lengths.sum()) * self.database.letters, 1)
+        cells = max(int(self.spans.lengths[queries].sum()) * self.database.letters, 1)
         for block in self.database.blocks(self.source):
             parts = [found]
             for own in self._scan_batches(block, queries):
@@ -170,14 +203,14 @@ class Scanner:
         for block in self.database.blocks(self.source, indexed=False) if len(found.targets) else ():
             own = found._replace(targets=found.targets - block.first_record)
             if len(places := np.flatnonzero((own.targets >= 0) & (own.targets < len(block)))):
-                yield block, own.take(places)
+                yield block, own if len(places) == len(own.targets) else own.take(places)
 
     def as_found(self, block: Block, pairs: Candidates) -> Found:
         return Found.whole(pairs.queries, pairs.targets, self.spans, block.side.spans)._replace(scores=pairs.scores)
 
     def _passing(self, block: Block, pairs: Candidates) -> Candidates:
         """The hits among pairs with exact scores."""
-        pairs = pairs.take(pairs.scores >= self.floors[pairs.queries])
+        pairs = pairs.take(np.flatnonzero(pairs.scores >= self.floors[pairs.queries]))
         return pairs.take(self.thresholds.are_hits(block.side, self.as_found(block, pairs)))
 
     def _scan_batches(self, block: Block, queries: Ints) -> Iterator[Ints]:
@@ -198,13 +231,15 @@ class Scanner:
         if scan == FILTER and not is_fast:
             scores += filter_shortfall(self.scoring, block.index.rare_letters)
         self._resolve(block, queries, scores, CEILINGS[scan], progress)
+        if is_fast:
+            scores += block.index.credits * (scores > 0) if for_copies else block.index.credits
         return scores
 
     def _pick(self, block: Block, queries: Ints, scores: DeviceArray, most: int) -> Candidates:
         """The filter's best candidates; or in the other modes, whose scans never score too low, the best hits."""
         device, thresholds = self.scorer.device, self.thresholds
 
-        def picked(floors: Ints, most: int) -> Candidates:
+        def picked(floors: DeviceArray, most: int) -> Candidates:
             found = select(device, scores, floors, most, block.side.spans.lengths)
             return found._replace(queries=queries[found.queries])
 
@@ -216,13 +251,13 @@ class Scanner:
             return self._passing(block, found).best(self.scorer.device, self.rules.max_hits + 1)
 
         if self.rules.mode == "fast":
-            return picked(sample_floors(device, scores, most, block.side.spans.lengths), most)
-        found = picked(self.floors[queries], most)
+            return picked(sample_floors(device, scores, most), most)
+        found = picked(device.upload(self.floors[queries]), most)
         hits = best_hits(found)
         # A pair that was not picked scores no more than the last that was. Could it still be among the best?
         last_picked = found.nth_scores(most, len(self.queries))[queries]
         floors = np.maximum(hits.nth_scores(self.rules.max_hits + 1, len(self.queries)), self.floors)[queries]
-        return best_hits(picked(floors, len(block))) if (last_picked >= floors).any() else hits
+        return best_hits(picked(device.upload(floors), len(block))) if (last_picked >= floors).any() else hits
 
     def _resolve(self, block: Block, queries: Ints, scores: DeviceArray, ceiling: int, progress: Progress) -> None:
         """Put exact scores where the scan's cells were too narrow."""
@@ -234,9 +269,10 @@ class Scanner:
 
     def _rescored(self, block: Block, filtered: Candidates) -> Candidates:
         """With exact scores, which those that reached the scan's ceiling have already."""
-        scores, rough = filtered.scores.copy(), filtered.scores < CEILINGS[scan_for(self.rules)]
-        own = filtered.take(rough)
-        scores[rough] = exact_scores(self.scorer, self.spans.take(own.queries), block.side.spans.take(own.targets))
+        scores = filtered.scores - (length_credits(filtered.target_lengths) if self.rules.mode == "fast" else 0)
+        rough = scores < CEILINGS[scan_for(self.rules)]
+        sides = self.spans.take(filtered.queries[rough]), block.side.spans.take(filtered.targets[rough])
+        scores[rough] = exact_scores(self.scorer, *sides)
         return filtered._replace(scores=scores)
 
 

@@ -265,6 +265,11 @@ def test_names_stay_text(name):
         assert sum(name.replace("\x01", "\ufffd") in text for text in texts(kind, named)) == 2
 
 
+def test_long_names_stay_apart():
+    files = [f"{'plate_' * 4}{well}{'_trimmed' * 3}.fq" for well in ("A1", "B12")]
+    assert labels(panels("match", counts([[1], [2]], files, ["s"]))[0].xaxis) == ["…A1…", "…B12…"]
+
+
 def test_a_result_with_no_rows_says_so():
     assert texts("kmers", spectrum({}, None)) == ["No 31-mers were counted"]
     assert texts("match", counts([[0] * 50], ["f"], ["s"] * 50)) == ["No signature has a match"]

@@ -167,6 +167,10 @@ def test_a_wrong_query_is_explained(query, cause):
         chosen(ROWS, **query)
 
 
+def test_a_star_stands_for_all_columns():
+    assert chosen(ROWS, columns=["row,*"], offset=2) == [{"row": 2} | ROWS[2]]
+
+
 def test_a_result_has_only_the_columns_that_it_was_stored_with():
     later = SCHEMA.append(pa.field("edits", pa.int64()))
     with Selection(source(ROWS), "main", later, Query(search="7")) as each:

@@ -315,8 +315,8 @@ def test_a_table_pages_and_its_place_can_be_shared(page, server):
 
 def test_small_numbers_are_not_shown_as_zero(page, server):
     def with_evalues(route):
-        [hit] = route.fetch().json()
-        route.fulfill(json=[hit | {"evalue": evalue} for evalue in (0.0023, 4.5)])
+        [hit] = (response := route.fetch()).json()
+        route.fulfill(response=response, json=[hit | {"evalue": evalue} for evalue in (0.0023, 4.5)])
 
     page.route("**/result?*", with_evalues)
     open_job(page, server, "search", dict.fromkeys(["queries", "targets"], Synthetic(1).protein(80)))

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.service import PATIENCE
-from tests.support.harness import expect
+from tests.support.harness import READS, expect
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta
 
@@ -121,6 +121,25 @@ def test_vcf_and_phylip_have_what_the_chosen_rows_are_in(server):
 )
 def test_a_wrong_query_is_a_problem_document(server, query, cause):
     assert cause in expect(422, server.result(server.submit(), **query))["detail"]
+
+
+def test_a_batchs_export_is_queried_by_its_users_columns(server):
+    sheet = 'sample,fastq_1,row,"dose, >5 mg"\na,a.fq,A,yes\nb,b.fq,B,\nc,c.fq,B,yes\n'
+    files = [("sample_sheet", ("s.csv", sheet)), *(("files", (f"{s}.fq", READS * n)) for n, s in enumerate("abc", 1))]
+    fields = {"kind": "kmers", "k": 3, "metadata": '{"name": "Plate 7"}'}
+    batch = expect(202, server.post(f"/v1/batches?wait={PATIENCE}", data=fields, files=files))
+
+    def export(**query):
+        return server.get(f"/v1/batches/{batch['id']}/export", params=query)
+
+    response = export(filter="dose, >5 mg=yes", sort="records:desc", columns="sample,row,records")
+    assert response.text == "sample,row,records\nc,B,6\na,A,2\n"
+    assert response.headers["x-total-count"] == "2"
+    assert response.headers["content-disposition"] == 'attachment; filename="Plate_7-kmers-filtered.csv"'
+    assert export(filter="row=B", sort="dose, >5 mg:desc", columns="sample").text == "sample\nc\nb\n"
+    assert [*export(format="multiqc", filter="records<5").json()["data"][0]] == ["a", "b"]
+    assert "add sample" in expect(422, export(format="multiqc", columns="records"))["detail"]
+    assert "no column 'dose'" in expect(422, export(filter="dose=1"))["detail"]
 
 
 @pytest.mark.parametrize(

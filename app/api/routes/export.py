@@ -94,19 +94,6 @@ def sample_rows(service: Lifecycle, batch: BatchRecord) -> Rows:
     return rows.schema, [rows]
 
 
-ExportFormat = Literal["csv", "tsv", "json", "ndjson", "parquet", "multiqc"]
-
-
-def export(service: Lifecycle, batch: BatchRecord, format: ExportFormat) -> ExportQuery:
-    return ExportQuery(format=format)
-
-
-async def send_export(
-    request: Request, service: Lifecycle, caller: Caller, batch: BatchRecord, ask: Callable[[], ExportQuery]
-) -> Response:
-    return await send_table(request, service, caller, batch, "export", partial(sample_rows, service, batch), ask())
-
-
 def _rows(service: Lifecycle, batch: BatchRecord) -> pa.RecordBatch:
     kind, contents = KINDS[batch.kind], service.store.batches.contents(batch)
     rows = outcomes(service.store, contents.samples)

@@ -50,6 +50,8 @@ class KindInfo(Model):
     """For each format, the tables that come in it."""
     needs: dict[str, tuple[str, ...]]
     """For each of the kind's own formats, the boolean parameters without which it cannot be written."""
+    ordered: list[str]
+    """The formats that have an order of their own, and cannot be sorted."""
     plot: PlotInfo
     survey: Survey | None
     """Given, a batch has findings, a matrix and a plot."""
@@ -73,6 +75,7 @@ class KindInfo(Model):
             tables=kind.tables,
             formats={name: own.get(name, [table.name for table in kind.tables]) for name in format_names(kind)},
             needs={format.name: format.needs for format in kind.formats},
+            ordered=[format.name for format in kind.formats if format.ordered],
             plot=PlotInfo.model_validate(kind.plot, from_attributes=True),
             survey=kind.survey,
             outputs=kind.outputs,

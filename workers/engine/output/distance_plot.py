@@ -58,28 +58,34 @@ def heat_map(files: list[str], matrix: Ints) -> Drawing:
     shown, count = np.ma.masked_equal(matrix[np.ix_(order, order)], NO_DISTANCE), len(files)
 
     def draw(canvas: Canvas) -> None:
-        side = min(canvas.width - (150 if canvas.narrow else 240), 72 * count + 120)
-        (axes,), palette, cell = canvas.panels(1, 1.12 * side + 140), canvas.palette, side / count
+        names = canvas.labels([files[each] for each in order])
+        longest = _LABEL_PIXELS * max(map(len, names))
+        side = min(canvas.width - longest - 30, 72 * count + 120)
+        (axes,), palette, cell = canvas.panels(1, 1.12 * side + longest + 70), canvas.palette, side / count
         norm = SymLogNorm(1, vmin=0, vmax=max(int(matrix.max()), 10))
         image = axes.imshow(shown, canvas.ramp.reversed(), norm, aspect="auto", interpolation="nearest")
-        canvas.colour_bar(image, "SNPs")
         tree = axes.inset_axes((0, 1.005, 1, 0.12), xlim=axes.get_xlim())
         tree.add_collection(LineCollection(forks, colors=palette.muted, linewidths=1))
         tree.set_ylim(0, 1.05 * max(1, *(fork[1][1] for fork in forks)))
         tree.set_axis_off()
         tree.set_title(f"SNPs between {count:,} genomes")
         named = range(count if cell >= _LABEL_PIXELS else 0)
-        labels, size = [canvas.label(files[order[place]]) for place in named], min(9.5, 0.75 * cell)
+        labels, size = names[: len(named)], min(9.5, 0.75 * cell)
         axes.set_xticks(named, labels, size=size, rotation=90)
         axes.set_yticks(named, labels, size=size)
         axes.spines[:].set_visible(False)
         # A pair is one row, with either file first.
         bands = [Band(label=files[each], filter=equal(file_a=files[each], file_b=files[each])) for each in order]
         canvas.mark_box(axes, (-0.5, count - 0.5), (-0.5, count - 0.5), "distances", "", [], across=bands, down=bands)
-        if cell >= _DIGIT_PIXELS * (len(f"{shown.max():,}") + 1):
+        for place, file in enumerate(files[each] for each in order):
+            own = place - 0.5, place + 0.5
+            canvas.mark_box(axes, own, own, "genomes", file, equal(file=file))
+        if cell >= _DIGIT_PIXELS * len(f"{shown.max():,}") + 4:
             for row, column in np.argwhere(shown.data != NO_DISTANCE).tolist():
                 snps = shown[row, column]
                 colour = palette.paper if norm(snps) < 0.6 else palette.ink
                 axes.text(column, row, f"{snps:,}", ha="center", va="center", color=colour)
+        else:
+            canvas.colour_bar(image, "SNPs")
 
     return draw

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pkgutil import resolve_name
 from threading import Lock
 from typing import Any, NamedTuple
@@ -110,10 +111,18 @@ class Canvas:
 
     def label(self, name: str) -> str:
         """A user's name, cut to fit, and without the control codes that XML cannot hold."""
-        most = 16 if self.narrow else 32
-        if len(name) > most:
+        if len(name) > (most := 16 if self.narrow else 32):
             name = f"{name[: most // 2]}…{name[1 - most // 2 :]}"
         return "".join(letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in name)
+
+    def labels(self, names: Sequence[str]) -> list[str]:
+        """If cutting would make different names look alike, they lose the start and end that all share instead."""
+        labels = [*map(self.label, names)]
+        if len(set(labels)) == len(set(names)):
+            return labels
+        start = _shared_start(names)
+        end = _shared_start([name[start:][::-1] for name in names])
+        return [self.label("…" * (start > 0) + name[start : len(name) - end] + "…" * (end > 0)) for name in names]
 
 
 Drawing = Callable[[Canvas], None]
@@ -151,6 +160,10 @@ def abbreviate(number: float, _position: object = None) -> str:
         if abs(number) >= size:
             return f"{number / size:.4g}{prefix}"
     return f"{number:.4g}"
+
+
+def _shared_start(names: Sequence[str]) -> int:
+    return len([*takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))])
 
 
 def _frame(axes: Axes) -> Frame:

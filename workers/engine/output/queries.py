@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -23,6 +24,7 @@ _NUMBER = re.compile(r"[-+]?([1-9]\d{0,2}(,\d{3})+(\.\d*)?|\d+\.?\d*|\.\d+)(e[-+
 _TRUTHS = {"true": True, "false": False}
 _UNSEARCHED = "cigar"
 """Its digits would match any number."""
+_ALL = "*"
 _MOST_CHOICES = 40
 
 
@@ -68,7 +70,7 @@ class Filters(BaseModel):
 
 class Query(Filters):
     columns: list[str] = []
-    """The columns to give, with commas between. By default, all."""
+    """The columns to give, with commas between. By default all, as with `*`. `row` is each row's number, from 0."""
     sort: list[str] = []
     """The columns to sort by, with commas between. `score:desc` puts the highest first."""
     offset: int = Field(0, ge=0)
@@ -90,7 +92,11 @@ class Query(Filters):
         keys: dict[str, SortKey] = {}
         for key in (_sort_key(text, known) for text in _listed(self.sort, known)):
             keys.setdefault(key.column, key)
-        columns = dict.fromkeys(_column(name, known) for name in _listed(self.columns, known))
+        named = (
+            types if name == _ALL and _ALL not in types else [_column(name, known)]
+            for name in _listed(self.columns, known)
+        )
+        columns = dict.fromkeys(chain.from_iterable(named))
         return Plan([*clauses.values()], [*keys.values()], [*columns])
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.output.batch_file import BatchFile, Scratch
-from workers.engine.output.formats import Batches, groups
+from workers.engine.output.formats import Batches, groups, regroup
 from workers.engine.output.queries import SortKey
 
 RUN_BYTES = 2**24
@@ -25,7 +25,7 @@ _LEAST_SIFTED = 2**13
 
 
 def in_order(batches: Batches, keys: Sequence[SortKey], scratch: Scratch) -> Iterator[pa.RecordBatch]:
-    runs = (_sorted(_joined(group), keys) for group in groups(batches, RUN_BYTES))
+    runs = (_sorted(rows, keys) for rows in regroup(batches, RUN_BYTES))
     opening = [*islice(runs, 2)]
     if len(opening) < 2:
         yield from opening
@@ -107,8 +107,10 @@ class _Runs(BatchFile):
                 rows = _joined(held)
                 order = _order(pa.concat_batches([self._keys_of(rows), firsts[following : following + 1]]), self._keys)
                 fence = int(order.argmax())
-                yield rows.take(order[:fence])
-                held, size = [rows.take(order[fence + 1 :])], 0
+                final, held, size = rows.take(order[:fence]), [rows.take(order[fence + 1 :])], 0
+                del rows
+                pa.default_memory_pool().release_unused()
+                yield final
 
     def _keys_of(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         return rows.select([key.column for key in self._keys])

@@ -36,7 +36,7 @@ def heat_map(matrix: Matrix, survey: Survey, canvas: Canvas) -> None:
     if not matrix.labels:
         canvas.say(f"No {label} was found in any sample that has a result")
         return
-    samples = [*map(canvas.label, matrix.samples[:MAX_SAMPLES])]
+    samples = canvas.labels(matrix.samples[:MAX_SAMPLES])
     room = max(int(canvas.width - _LETTER_PIXELS * max(map(len, samples)) - 40) // _CELL_PIXELS, 1)
     carriers, told = (
         (matrix.cells < matrix.calls.index(ABSENT)).sum(axis=0),

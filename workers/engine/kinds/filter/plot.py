@@ -39,7 +39,7 @@ def _draw(references: pa.Table, shares: pa.Table, params: FilterParams, summary:
         spread.bar(shares["share"].to_numpy(), heights, 1 / SHARE_BINS, below, color=colour, label=label)
         below += heights
     spread.set(yscale="log", xlim=(-0.02, 1.02), ylim=(0.7, max(10, 2 * below.max())), ylabel="Reads")
-    spread.set(title="How much of each read was found", xlabel=f"Its {params.k}-mers in the references")
+    spread.set(title="Share of each read found", xlabel=f"Its {params.k}-mers in the references")
     spread.xaxis.set_major_formatter(PercentFormatter(1))
     spread.yaxis.set_major_formatter(abbreviate)
     spread.yaxis.set_minor_formatter(NullFormatter())

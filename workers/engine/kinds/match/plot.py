@@ -102,7 +102,7 @@ class _HeatMap:
 
     def __call__(self, canvas: Canvas) -> None:
         palette, most = canvas.palette, int(self.matches.max())
-        files, signatures = ([*map(canvas.label, names)] for names in (self.files, self.signatures))
+        files, signatures = canvas.labels(self.files), canvas.labels(self.signatures)
         cell_width = (canvas.width - 7 * max(map(len, signatures)) - 110) / len(files)
         longest = 7 * max(map(len, files))
         level = longest < cell_width

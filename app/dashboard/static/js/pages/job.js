@@ -1,3 +1,4 @@
+import { link } from "../core/address.js";
 import { fill, h, patch } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { bytes, capital, count, label, moment, number, percent, plain } from "../core/text.js";
@@ -15,7 +16,7 @@ export async function jobPage(page) {
     const kind = session.kinds.get(job.kind);
     const parent = job.batch ? ["Batch", `/batches/${job.batch}`] : ["Jobs", "/jobs"];
     const took = job.status === "succeeded" && `${runTime(job)} on ${job.device}`;
-    patch(state, heading(JOB, job, parent, took), standing(job));
+    patch(state, heading(JOB, job, parent, took), replacement(job), standing(job));
     if (job.status === status) return;
     status = job.status;
     fill(result, status === "succeeded" && resultSections(page, job, kind));
@@ -23,6 +24,16 @@ export async function jobPage(page) {
   });
   return [state, result, record];
 }
+
+const jobLink = (id, text) => h("a", { href: link(`/jobs/${id}`) }, text);
+
+const replacement = ({ replaced_by: later }) =>
+  later &&
+  notice(
+    "warning",
+    "This sample was run again, and its batch no longer counts this job",
+    h("p", jobLink(later, "Open the later job")),
+  );
 
 function standing(job) {
   if (job.error) return explanation(job.error);
@@ -61,8 +72,14 @@ function explanation({ cause, bad_input: isBadInput, file, line }) {
 }
 
 function provenance(job, kind) {
-  const file = ({ name, size, sha256 }) =>
-    h("div", { title: sha256 && `SHA-256 ${sha256}` }, name, " ", h("span.muted", bytes(size)));
+  const file = ({ name, size, sha256, reference }) =>
+    h(
+      "div",
+      { title: sha256 && `SHA-256 ${sha256}` },
+      name,
+      " ",
+      h("span.muted", bytes(size), reference && ` · ${reference}`),
+    );
   const group = (title, pairs) => h("div", h("h3", title), facts(pairs));
   const curl = curlLine(`/v1/jobs/${job.kind}`, { files: job.inputs, fields: changedParams(kind, job.params) });
   const settings = Object.entries(job.params).filter(([, value]) => value !== null);
@@ -83,6 +100,7 @@ function provenance(job, kind) {
       ),
       group("Run", [
         ["Job", h("code", job.id)],
+        ["Rerun of", job.replaces && jobLink(job.replaces, h("code", job.replaces))],
         ["Started", job.started_at && moment(job.started_at)],
         ["Device", job.device],
         ["Worker", job.worker],

@@ -7,16 +7,22 @@ import { latest } from "../core/live.js";
 import { theme } from "../core/theme.js";
 import { button, card, failure } from "../widgets/basics.js";
 import { downloadLinks } from "./downloads.js";
+import { Marks } from "./marks.js";
+import { toolbar } from "./stops.js";
 import { Zoom } from "./zoom.js";
 
 const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [320, 2400, 40];
 const RESIZE_MILLISECONDS = 250;
 
-/** `show(region)` draws a part of the result, and scrolls to it. */
-export function pictureCard(page, path, plot) {
+/**
+ * `pick` follows a click on a mark. `show(region)` draws a part of the result, and scrolls to it, and
+ * `choose(table, filter)` outlines the marks of those rows.
+ */
+export function pictureCard(page, path, plot, pick = () => {}, tools = null) {
   const figure = h("figure.picture", { "aria-busy": "true" });
-  const [controls, links] = [h("div.actions.zoom-controls"), h("div.actions")];
-  const zoom = new Zoom((part) => draw(part));
+  const [controls, links] = [toolbar("div.actions.zoom-controls", "Zoom"), h("div")];
+  const [zoom, marks] = [new Zoom((part) => draw(part)), new Marks(figure, pick)];
+  const hint = h("p.help.picture-hint");
   const typed = regionInput(plot, (part) => draw(part));
   let { region } = page.query;
   let width;
@@ -30,22 +36,28 @@ export function pictureCard(page, path, plot) {
       links,
       downloadLinks(["svg", "png"], (format) => url(path, { format, region }), "download"),
     );
-    // Fetched first for its headers or its error. The image then comes from the browser's cache.
-    const src = url(path, { theme: theme(), width, region });
-    const response = await request("GET", src, { signal });
-    await response.blob();
-    const image = h("img", { src, alt: plot.description, draggable: "false" });
+    // The marks come first, or else the error. The server keeps the image that it drew for them.
+    const view = { theme: theme(), width, region };
+    const response = await request("GET", url(path, { ...view, format: "json" }), { signal });
+    const { marks: drawn } = await response.json();
+    const image = h("img", { src: url(path, view), alt: plot.description, draggable: "false" });
     await image.decode();
     signal.throwIfAborted();
     const canZoom = zoom.read(response.headers);
     if (!canZoom) controls.replaceChildren();
     else if (!controls.hasChildNodes()) fill(controls, zoom.controls);
-    settle(figure, image, canZoom && zoom.surface());
+    marks.set(drawn, zoom.box);
+    fill(
+      hint,
+      drawn.length > 0 && (canZoom ? "Click a line to read it." : "Click a part of the picture to see its rows."),
+    );
+    settle(figure, image, canZoom && zoom.surface(), marks.elements);
   }
 
   const draw = latest(page.signal, load, (error) => {
     if (!error.passing) remember({ region: region = undefined });
     const wayOut = button(error.passing ? "Try again" : "Start over", () => draw());
+    fill(hint);
     settle(figure, failure(error, wayOut));
   });
 
@@ -60,8 +72,8 @@ export function pictureCard(page, path, plot) {
     draw(part);
   }
 
-  const element = card(plot.description, [plot.region && typed, links], controls, figure);
-  return { element, show };
+  const element = card(plot.description, [plot.region && typed, tools, links], controls, figure, hint);
+  return { element, show, choose: (table, filter) => marks.choose(table, filter) };
 }
 
 function regionInput({ region, row_region: template }, go) {

@@ -1,132 +1,122 @@
-// A result's tables. The page holds one page of rows, however many there are.
+// A result's tables. The server filters and sorts, and the page holds one page of rows, however many there are.
 
-import { remember } from "../core/address.js";
-import { get, url } from "../core/api.js";
-import { fill, h, settle } from "../core/dom.js";
+import { address, remember } from "../core/address.js";
+import { request, url } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
 import { latest } from "../core/live.js";
-import { count, label, NOTHING, number, prose, roundShare } from "../core/text.js";
-import { button, empty, failure, iconButton, table, toolsColumn } from "../widgets/basics.js";
-import { reporting } from "../widgets/dialog.js";
-import { showAlignment } from "./alignment.js";
+import { count, label, number, prose } from "../core/text.js";
+import { button, empty, failure } from "../widgets/basics.js";
 import { downloads } from "./downloads.js";
+import { filterBar } from "./filters.js";
+import { columnsOf, grid } from "./grid.js";
+import { lastPage, PAGE_ROWS, rowPager } from "./pager.js";
+import { oneStop, refill, toolbar } from "./stops.js";
 
-const PAGE_ROWS = 25;
-const MAX_CELL_LETTERS = 120;
+const UNASKED = { filter: [], find: "", sort: "", columns: [], offset: 0 };
 
-/** `plot(region)` draws a part of the result. */
-export function tablesCard(page, job, kind, plot) {
-  const filled = (needs) => needs.every((param) => job.params[param]);
-  // A job may be older than one of its kind's tables, or than some columns.
-  const specs = kind.tables.filter(({ name, needs, role }) =>
-    name in job.tables && filled(needs) && (!role || job.inputs[role])
+/**
+ * A table is a kind's, with `href(query)`, its `formats`, and where it has them `rows`, the path of its `values`, and
+ * `tools(row)`, for which its rows must be `numbered`. `shown(table, filter)` follows each change.
+ */
+export function tablesCard(page, tables, shown) {
+  const [about, message, links] = [h("p.muted.about"), h("div"), h("div")];
+  const scroller = oneStop(h("div.scroller", { tabindex: -1 }));
+  const body = h("div.rows", { "aria-busy": "true" }, scroller, message);
+  const tabs = tables.map((each) =>
+    button([label(each.name), "rows" in each && h("small", number(each.rows))], () => open(each), { look: "tab" })
   );
-  const path = `/v1/jobs/${job.id}/result`;
-  const [about, body, links] = [h("p.muted.about"), h("div.rows"), h("div")];
-  const tabs = specs.map((each) =>
-    button([label(each.name), h("small", number(job.tables[each.name].rows))], () => open(each, 0), { look: "tab" })
-  );
-  const pager = rowPager((offset) => turn(offset));
-  let spec;
+  const bar = filterBar(page, (part) => change({ offset: 0, ...part }));
+  const pager = rowPager((offset) => change({ offset }));
+  const knownColumns = new Map();
+  let table, state;
 
-  async function load(signal, offset) {
-    const total = job.tables[spec.name].rows;
-    offset = pager.set(offset, total);
-    remember({ table: spec === specs[0] ? null : spec.name, row: offset ? offset + 1 : null });
+  async function load(signal) {
+    const { filter, find, sort, columns, offset } = state;
+    remember({
+      table: table === tables[0] ? null : table.name,
+      filter,
+      find,
+      sort,
+      columns,
+      row: offset && offset + 1 || null,
+    });
+    bar.set(table, knownColumns.get(table) ?? [], state);
+    shown(table.name, filter);
     body.ariaBusy = true;
-    const rows = await get(path, { table: spec.name, format: "json", offset, limit: PAGE_ROWS }, signal);
-    const columns = [
-      spec === specs[0] && rowTools(job, kind, plot, offset),
-      ...spec.columns.filter(({ name }) => rows.every((row) => name in row)).map((each) => column(each, rows)),
-    ].filter(Boolean);
-    settle(body, total ? table(columns, rows) : empty("job", "No rows", "The job found nothing for this table."));
-  }
+    const asked = { filter, search: find, sort };
+    const paged = { ...asked, format: "json", offset, limit: PAGE_ROWS, columns: table.numbered ? "*,row" : null };
+    const response = await request("GET", table.href(paged), { signal });
+    const [rows, total] = [await response.json(), Number(response.headers.get("X-Total-Count"))];
+    signal.throwIfAborted();
+    if (offset && offset >= total) return change({ offset: lastPage(total) });
 
-  const again = button("Try again", pager.repeat);
-  const turn = latest(page.signal, load, (error) => settle(body, failure(error, again)));
-
-  function open(chosen, offset) {
-    spec = chosen;
-    tabs.forEach((tab, place) => (tab.ariaPressed = specs[place] === spec));
-    const formats = Object.keys(kind.formats).filter(
-      (name) => kind.formats[name].includes(spec.name) && filled(kind.needs[name] ?? []),
+    const all = knownColumns.get(table) ?? columnsOf(table, rows);
+    if (rows.length) knownColumns.set(table, all);
+    const chosen = all.filter(({ name }) => !columns.length || columns.includes(name));
+    const resort = (sort) => change({ sort, offset: 0 });
+    const hrefOf = (format) => table.href({ ...asked, columns, format });
+    bar.set(table, all, state);
+    show(
+      total > 0 && grid(chosen, rows, sort, resort, table.tools),
+      !total &&
+        (filter.length || find ? noneFound() : empty("job", "No rows", "The job found nothing for this table.")),
+      downloads(`Download ${count(total, "row")}`, table.formats, hrefOf),
     );
-    const what = `Download ${count(job.tables[spec.name].rows, "row")}`;
-    fill(about, prose(spec.description));
-    fill(
-      links,
-      downloads(what, formats, (format) => url(path, { table: spec.name, format })),
-    );
-    turn(offset);
+    pager.set(offset, total);
+    return { rows, total };
   }
 
-  open(specs.find(({ name }) => name === page.query.table) ?? specs[0], parseInt(page.query.row) - 1 || 0);
-  return h("section.card", { "aria-label": "Tables" }, h("header.tabs", tabs), about, body, pager.element, links);
-}
-
-function column({ name, type, description }, rows) {
-  const spell = { string: textCell, int64: number, float64: decimalsFor(rows.map((row) => row[name])) }[type];
-  const cell = (row) => (row[name] === null ? h("span.muted", NOTHING) : spell(row[name]));
-  return { name, cell, about: description.replaceAll("`", ""), look: type === "string" ? `text-${name}` : "number" };
-}
-
-function textCell(value) {
-  const shown = value.length > MAX_CELL_LETTERS ? `${value.slice(0, MAX_CELL_LETTERS)}…` : value;
-  return h("span.clipped", { title: shown }, shown);
-}
-
-/** One notation for all the values, so that they line up. */
-function decimalsFor(values) {
-  const areWithin = (least, most) => values.every((value) => !value || (least <= value && value <= most));
-  if (areWithin(0.01, 1)) return (value) => roundShare(value, 4);
-  if (areWithin(1, Infinity)) return (value) => value.toFixed(2);
-  return (value) => (value ? value.toExponential(2) : "0");
-}
-
-/** For a row of the main table: its alignment, and its place in the picture. */
-function rowTools(job, kind, plot, offset) {
-  const isAligned = kind.tables[0].columns.some(({ name }) => name === "cigar");
-  const template = kind.plot.row_region;
-  function cell(row, place) {
-    const view = reporting(() => showAlignment(job, row, offset + place));
-    const locate = () => plot(template.replace(/{(\w+)}/g, (_, name) => row[name]));
-    return [
-      row.cigar && button("View", view, { look: "small", title: "Read this alignment" }),
-      template && button("Plot", locate, { look: "small", title: "Show it in the picture" }),
-    ];
+  /** The scroller stays, and with it how far it is scrolled. */
+  function show(content, note, footer) {
+    const left = scroller.scrollLeft;
+    refill(scroller, content);
+    scroller.scrollLeft = left;
+    fill(message, note);
+    fill(links, footer);
+    body.ariaBusy = false;
   }
-  return (isAligned || template) && toolsColumn(cell);
-}
 
-/** `set` shows a place, moved within the table if need be, and returns it. */
-function rowPager(turn) {
-  let [offset, last] = [0, 0];
-  const first = h("input", {
-    inputmode: "numeric",
-    "aria-label": "First row",
-    onchange: () => turn(parseInt(first.value.replace(/\D/g, "")) - 1 || 0),
+  const showAll = () => button("Show all rows", () => change(UNASKED));
+  const noneFound = () => empty("filter", "No row passes", "Try a shorter search, or remove a filter.", showAll());
+
+  const turn = latest(page.signal, async (signal, then) => {
+    const found = await load(signal);
+    if (found) then?.(found);
+  }, (error) => {
+    show(null, failure(error, error.status === 422 ? showAll() : button("Try again", () => turn())));
+    pager.set(0, 0);
   });
-  const rest = h("span.muted");
-  const back = [
-    iconButton("first", "First page", () => turn(0)),
-    iconButton("previous", "Previous page", () => turn(offset - PAGE_ROWS)),
-  ];
-  const on = [
-    iconButton("next", "Next page", () => turn(offset + PAGE_ROWS)),
-    iconButton("last", "Last page", () => turn(last)),
-  ];
-  const element = h("div.pager", h("span.muted", "Rows"), first, rest, back, on);
 
-  function set(wanted, total) {
-    offset = Math.max(0, Math.min(wanted, total - 1));
-    last = Math.floor((total - 1) / PAGE_ROWS) * PAGE_ROWS;
-    element.hidden = total <= PAGE_ROWS && !offset;
-    first.value = number(offset + 1);
-    first.size = number(total).length;
-    fill(rest, `to ${number(Math.min(total, offset + PAGE_ROWS))} of ${number(total)}`);
-    for (const each of back) each.disabled = offset === 0;
-    for (const each of on) each.disabled = offset + PAGE_ROWS >= total;
-    return offset;
+  function change(part, then) {
+    state = { ...state, ...part };
+    turn(then);
   }
 
-  return { element, set, repeat: () => turn(offset) };
+  function open(chosen, part, then) {
+    if (chosen !== table) scroller.scrollLeft = 0;
+    table = chosen;
+    tabs.forEach((tab, place) => (tab.ariaPressed = tables[place] === table));
+    fill(about, prose(table.description));
+    change({ ...UNASKED, ...part }, then);
+  }
+
+  /** Show just these rows, in the order and with the columns that the user has chosen. `then` gets the first page. */
+  function narrow(name, filter, then) {
+    const kept = name === table.name && { sort: state.sort, columns: state.columns };
+    open(tables.find((each) => each.name === name), { ...kept, filter }, then);
+  }
+
+  const { table: name, filter = [], find = "", sort = "", columns = [], row } = address().query;
+  open(tables.find((each) => each.name === name) ?? tables[0], {
+    filter: [filter].flat(),
+    find: String(find),
+    sort,
+    columns: [columns].flat(),
+    offset: Math.max(0, parseInt(row) - 1 || 0),
+  });
+  const head = toolbar("header.tabs", "Tables", tabs);
+  return {
+    element: h("section.card", { "aria-label": "Tables" }, head, about, bar.element, body, pager.element, links),
+    narrow,
+  };
 }

@@ -27,6 +27,11 @@ export class Zoom {
     ];
   }
 
+  /** The axes' left, top, right and bottom, as shares of the picture. */
+  get box() {
+    return this.#box;
+  }
+
   /** Whether the plot with these headers zooms. */
   read(headers) {
     this.#box = headers.get("X-Plot-Box")?.split(" ").map(Number);
@@ -40,7 +45,7 @@ export class Zoom {
   /** An element to lay over the picture, on which the user drags a rectangle. */
   surface() {
     const [selection, surface] = [h("div", { hidden: true }), h("div.zoom")];
-    let start;
+    let start, hasMoved;
     const point = ({ clientX, clientY }) => {
       const { left, top, width, height } = surface.getBoundingClientRect();
       return [(clientX - left) / width, (clientY - top) / height].map((share) => Math.min(1, Math.max(0, share)));
@@ -50,13 +55,18 @@ export class Zoom {
 
     surface.onpointerdown = (event) => {
       if (event.button) return;
-      start = point(event);
+      [start, hasMoved] = [point(event), false];
       surface.setPointerCapture(event.pointerId);
     };
     surface.onpointermove = (event) => {
       if (!start) return;
       const [[left, right], [top, bottom]] = dragged(event);
       place(selection, [left, top, right, bottom]).hidden = false;
+      hasMoved ||= Math.max(selection.offsetWidth, selection.offsetHeight) >= LEAST_DRAG_PIXELS;
+    };
+    // A drag ends in a click, which is not meant for the line under it.
+    surface.onclick = (event) => {
+      if (hasMoved) event.stopPropagation();
     };
     surface.onpointerup = (event) => {
       if (!start || Math.min(selection.offsetWidth, selection.offsetHeight) < LEAST_DRAG_PIXELS) return;

@@ -1,0 +1,70 @@
+// A page of rows, under headings that sort.
+
+import { h } from "../core/dom.js";
+import { NOTHING, number, roundShare } from "../core/text.js";
+import { icon } from "../widgets/icons.js";
+
+const MAX_CELL_LETTERS = 120;
+
+/** Those that `rows` have, which in an old job are fewer than the table's. Leading ones come first, empty ones last. */
+export function columnsOf({ columns = [], leading = [], numbered }, rows) {
+  const described = (name) => columns.find((each) => each.name === name) ?? { name };
+  const names = rows.length ? Object.keys(rows[0]) : columns.map(({ name }) => name);
+  const isEmpty = (name) => rows.every((row) => (row[name] ?? "") === "");
+  const rank = (name) => (isEmpty(name) ? 2 * names.length : 0) + (leading.indexOf(name) + 1 || names.length);
+  const typeOf = (name) => (rows.some((row) => typeof row[name] === "number") ? "float64" : "string");
+  return names
+    .filter((name) => !(numbered && name === "row"))
+    .sort((a, b) => rank(a) - rank(b))
+    .map((name) => ({ type: typeOf(name), ...described(name) }));
+}
+
+/** `sort` is as the API takes it. `tools(row)` gives a row's buttons. */
+export function grid(columns, rows, sort, resort, tools) {
+  const cells = columns.map((column) => cellsOf(column, rows.map((row) => row[column.name])));
+  const headings = columns.map((column) => heading(column, sort, resort));
+  return h(
+    "table",
+    h("thead", h("tr", tools && h("th.tools", { scope: "col" }, h("span.unseen", "Actions")), headings)),
+    h("tbody", rows.map((row, place) => h("tr", tools && h("td.tools", tools(row)), cells.map((own) => own[place])))),
+  );
+}
+
+const lookOf = ({ name, type }) => (type === "string" ? `text-${name.replace(/\W/g, "")}` : "number");
+
+function heading(column, sort, resort) {
+  const { name, description } = column;
+  const turns = [name, `${name}:desc`];
+  const at = turns.indexOf(sort);
+  return h(
+    "th",
+    { scope: "col", class: lookOf(column), "aria-sort": ["ascending", "descending"][at] },
+    h(
+      "button",
+      { type: "button", title: description?.replaceAll("`", ""), onclick: () => resort(turns[at + 1]) },
+      name,
+      icon(at === 1 ? "down" : "up"),
+    ),
+  );
+}
+
+function cellsOf(column, values) {
+  const isWhole = column.type === "int64" || (!column.description && values.every((value) => !(value % 1)));
+  const spell = isWhole ? number : decimalsFor(values);
+  const content = (value) =>
+    value === null ? h("span.muted", NOTHING) : typeof value === "number" ? spell(value) : textCell(String(value));
+  return values.map((value) => h("td", { class: lookOf(column) }, content(value)));
+}
+
+function textCell(value) {
+  const shown = value.length > MAX_CELL_LETTERS ? `${value.slice(0, MAX_CELL_LETTERS)}…` : value;
+  return h("span.clipped", { title: shown }, shown);
+}
+
+/** One notation for all the values, so that they line up. */
+function decimalsFor(values) {
+  const areWithin = (least, most) => values.every((value) => !value || (least <= value && value <= most));
+  if (areWithin(0.01, 1)) return (value) => roundShare(value, 4);
+  if (areWithin(0.1, Infinity)) return (value) => value.toFixed(2);
+  return (value) => (value ? value.toExponential(2) : "0");
+}

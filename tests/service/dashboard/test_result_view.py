@@ -1,0 +1,180 @@
+"""A result's picture and tables as one view, in a real browser."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from benchmarks.service import PATIENCE
+from tests.support.browser import download, expect, picture, press, rows
+from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
+
+pytestmark = pytest.mark.browser
+
+COMMON, RARE = "GATTACAGGCTTAACC", "TCCGATAGGCTAAGTT"
+
+
+def show(page, server, kind, files, **params):
+    parts = [(role, each) for role, own in files.items() for each in own.items()]
+    job = server.post(f"/v1/jobs/{kind}?wait={PATIENCE}", files=parts, data=params).json()
+    assert job["status"] == "succeeded", job
+    page.goto(f"/#/jobs/{job['id']}")
+    return job
+
+
+def show_matches(page, server):
+    """Of the 62 rows, the two of `rare` are in the second file, at 40 and 50."""
+    reads = {f"read{n}": "C" * n + COMMON + "AA" + RARE * (n in (40, 50)) for n in range(60)}
+    samples = {"a.fa": fasta(dict([*reads.items()][:30])), "b, 1=2.fa": fasta(dict([*reads.items()][30:]))}
+    files = {"samples": samples, "signatures": {"panel.fa": fasta({"common": COMMON, "rare": RARE})}}
+    return show(page, server, "match", files, metadata='{"name": "Soil 7"}')
+
+
+def show_proteins(page, server, kind, queries, targets, **params):
+    files = {"queries": {"q.fa": fasta(queries)}, "targets": {"t.fa": fasta(targets)}}
+    return show(page, server, kind, files, keep_letters=True, **params)
+
+
+def place_of(page, wanted, across=0.5, down=0.5):
+    """On the screen, of a point between the ends of the first mark that is `wanted`."""
+    image = picture(page)
+    image.scroll_into_view_if_needed()
+    marks = page.request.get(image.get_attribute("src") + "&format=json").json()["marks"]
+    (x0, y0), *_, (x1, y1) = next(filter(wanted, marks))["points"]
+    box = image.bounding_box()
+    return box["x"] + box["width"] * (x0 + across * (x1 - x0)), box["y"] + box["height"] * (y0 + down * (y1 - y0))
+
+
+def column(page, name):
+    place = [each.strip() for each in page.locator(".rows th").all_text_contents()].index(name)
+    return page.locator(f".rows td:nth-child({place + 1})")
+
+
+def add_filter(page, name, comparison, value):
+    press(page, "Filter")
+    page.get_by_label("Column", exact=True).select_option(name)
+    page.get_by_label("Comparison").select_option(label=comparison)
+    page.get_by_label("Value").fill(value)
+    page.keyboard.press("Enter")
+
+
+def figures(page):
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator(".alignment")).to_be_visible()
+    return dict(zip(*(dialog.locator(tag).all_text_contents() for tag in ("dt", "dd")), strict=True))
+
+
+def test_a_cell_shows_its_rows_and_a_link_and_a_download_carry_them(page, server):
+    show_matches(page, server)
+    page.mouse.move(*(cell := place_of(page, bool, 0.75, 0.75)))
+    expect(page.locator(".tip")).to_have_text("rare · b, 1=2.fa")
+    page.mouse.click(*cell)
+    expect(rows(page)).to_contain_text(["read40", "read50"])
+    press(page, "start")
+    press(page, "start")
+    press(page, "Columns")
+    page.get_by_label("edits").uncheck()
+    press(page, "Show these")
+    expect(page).to_have_url(re.compile("columns="))
+    page.reload()
+    expect(rows(page)).to_contain_text(["read50", "read40"])
+    expect(page.locator(".marks .chosen")).to_have_count(1)
+    expect(page.get_by_role("button", name="edits")).to_have_count(0)
+    assert download(page, "BED") == b"read50\t68\t84\trare\t0\t+\nread40\t58\t74\trare\t0\t+\n"
+    for link, name in ("TSV", "Soil_7-match-matches-filtered.tsv"), ("PNG", "Soil_7-match.png"):
+        with page.expect_download() as started:
+            press(page, link, "link")
+        assert started.value.suggested_filename == name
+        assert b"edits" not in Path(started.value.path()).read_bytes()
+    press(page, "Remove signature = rare")
+    expect(page.get_by_text("Download 32 rows")).to_be_visible()
+
+
+def test_every_table_is_searched_filtered_and_sorted(page, server):
+    show_matches(page, server)
+    page.get_by_label("Search this table").fill("READ5")
+    expect(rows(page)).to_have_count(12)
+    add_filter(page, "start", "is at least", "57")
+    add_filter(page, "signature", "is not", "rare")
+    expect(column(page, "sample")).to_have_text(["read57", "read58", "read59"])
+    add_filter(page, "end", "is under", "many")
+    expect(page.get_by_role("alert")).to_contain_text("takes a number")
+    press(page, "Remove end < many")
+    page.get_by_label("Search this table").fill("nobody")
+    press(page, "Show all rows")
+    expect(page.get_by_label("Search this table")).to_have_value("")
+    expect(rows(page)).to_have_count(25)
+
+    page.get_by_role("button", name="Counts").click()
+    expect(rows(page)).to_have_count(4)
+    press(page, "matches")
+    expect(column(page, "matches")).to_have_text(["0", "2", "30", "30"])
+    page.get_by_label("Search this table").fill("30")
+    expect(column(page, "signature")).to_have_text(["common", "common"])
+
+
+def test_a_table_leads_with_what_matters_keeps_its_scroll_and_takes_few_tab_stops(page, server):
+    page.set_viewport_size({"width": 420, "height": 800})
+    draw = Synthetic(1)
+    allele = draw.dna(40)
+    show_proteins(page, server, "align", {f"q{n}": draw.mutate(allele, 0.1) for n in range(60)}, {"t": allele})
+    expect(page.locator(".rows th")).to_contain_text(["Actions", "query", "target", "identity", "score"])
+    scroller = page.locator(".rows .scroller")
+    scroller.evaluate("element => element.scrollLeft = 300")
+    press(page, "Next page")
+    expect(rows(page).first).to_contain_text("q25")
+    assert scroller.evaluate("element => element.scrollLeft") == 300
+
+    page.get_by_role("button", name="Alignments").focus()
+    stops = 0
+    while page.locator("section[aria-label=Tables] :focus").count():
+        page.keyboard.press("Tab")
+        stops += 1
+    assert stops == 7
+    page.get_by_role("button", name="query", exact=True).focus()
+    for key in "ArrowDown", "ArrowDown", "Enter":
+        page.keyboard.press(key)
+    expect(page.get_by_role("dialog", name="q26 on t")).to_be_visible()
+
+
+def test_a_line_shows_its_alignment_and_regions_take_printed_numbers(page, server):
+    genome = Synthetic(1).dna(6000)
+    queries = {"first": genome[:2000], "second": reverse_complement(genome[3000:5000])}
+    show_proteins(page, server, "compare", queries, {"chr": genome})
+    page.get_by_label("Region").fill("chr:2,500-5.5k SEC")
+    page.keyboard.press("Enter")
+    expect(picture(page)).to_have_attribute("src", re.compile("region="))
+    assert page.request.get(picture(page).get_attribute("src")).headers["x-plot-region"] == "2500-5500 2000-4000"
+    page.mouse.click(*place_of(page, bool))
+    expect(page.get_by_role("dialog", name="second on chr")).to_contain_text(f"Target 3001 {genome[3000:3080]} 3080")
+    page.reload()
+    expect(page.get_by_role("dialog", name="second on chr")).to_contain_text(f"Query  2000 {genome[3000:3080]} 1921")
+    page.keyboard.press("Escape")
+    expect(page).not_to_have_url(re.compile("alignment"))
+    expect(rows(page)).to_have_count(1)
+    expect(page.get_by_label("Region")).to_have_value("chr:2,500-5.5k SEC")
+
+
+def test_a_swipe_over_the_plot_scrolls_the_page(page, server):
+    page.set_viewport_size({"width": 420, "height": 700})
+    genome = Synthetic(1).dna(3000)
+    show_proteins(page, server, "compare", {"q": genome}, {"t": genome})
+    touch = page.context.new_cdp_session(page)
+    touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    (x, y), before = place_of(page, bool), page.evaluate("scrollY")
+    for step, phase in enumerate(["touchStart", *["touchMove"] * 8]):
+        touch.send(
+            "Input.dispatchTouchEvent", {"type": phase, "touchPoints": [{"x": x + 2 * step, "y": y - 12 * step}]}
+        )
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function("before => scrollY > before + 50", arg=before)
+    assert "region" not in page.url
+
+
+def test_a_protein_alignment_has_positives_and_bits(page, server):
+    # In BLOSUM62, I and V score 3, K and R 2, and A and D -2.
+    show_proteins(page, server, "align", {"q": "WHWICWAWKCWF"}, {"t": "WHWVCWDWRCWF"})
+    press(page, "View")
+    shown = figures(page)
+    assert [shown[name] for name in ("Score", "Bits", "Identity", "Positives")] == ["90", "39.3", "75%", "11 (91.7%)"]
+    assert page.locator(".alignment").text_content().splitlines()[1].strip() == "|||+|| |+|||"

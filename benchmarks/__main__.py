@@ -6,9 +6,11 @@ from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import seqwarp
 from app.cli.console import CommandError
 from benchmarks import host, parasail_peer, report
 from benchmarks.constructed import Answers, Figures
@@ -27,13 +29,15 @@ from workers.engine.kinds.align.spec import ALIGN, AlignParams
 from workers.engine.kinds.compare.spec import COMPARE
 from workers.engine.kinds.search.spec import SearchParams
 
+VIAS = ["http", "run", "submit", "client"]
+
 
 def parse_flags() -> Namespace:
     parser = ArgumentParser("python -m benchmarks", description=__doc__, formatter_class=ArgumentDefaultsHelpFormatter)
     add = parser.add_argument
     add("--rows", nargs="+", choices=SELECTIONS, default=["standard"], metavar="NAME", help="of %(choices)s")
     add_input_flags(parser)
-    add("--via", nargs="+", choices=["http", "run", "submit"], default=["http"], help="`submit` leaves its jobs stored")
+    add("--via", nargs="+", choices=VIAS, default=["http"], help="`submit` leaves its jobs stored")
     add("--gzip", action="store_true", help="compress every input first")
     add("--downloads", action="store_true", help="also time each format of each result")
     add("--repeats", type=int, default=5, help="jobs for each row")
@@ -85,7 +89,7 @@ def target(row: JobRow, via: str, peer: PeerRun | None, inputs: Inputs, device: 
     if not seconds or via == "http":
         return seconds
     size = sum(path.stat().st_size for file in row.files.values() for path in inputs.paths(file))
-    return seconds + START_SECONDS + (size / report.UPLOAD_RATE if via == "submit" else 0)
+    return seconds + (0 if via == "client" else START_SECONDS) + (0 if via == "run" else size / report.UPLOAD_RATE)
 
 
 def measure(
@@ -111,7 +115,8 @@ def measure(
             work, (repeats, others) = row.work, over_http(row, bench, inputs, args.repeats)
             sources = known | others | by_peer
         else:
-            work, repeats = f"{row.work}; `{via}`", [bench.command(via, row) for _ in range(args.repeats)]
+            once = bench.through_client if via == "client" else partial(bench.command, via)
+            work, repeats = f"{row.work}; `{via}`", [once(row) for _ in range(args.repeats)]
             sources = {source: in_summary(row, figures) for source, figures in (known | by_peer).items()}
         yield report.job_line(work, repeats, sources | first, peer, target(row, via, peer, inputs, args.device))
         first = first or {via: in_summary(row, repeats[0].figures)}
@@ -150,5 +155,5 @@ if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that the server stops too
     try:
         sys.exit(main(parse_flags()))
-    except (CommandError, DeviceError, InputError) as error:
+    except (CommandError, DeviceError, InputError, seqwarp.Error) as error:
         sys.exit(f"error: {error}")

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from standardwebhooks import Webhook
 
-from app.cli.client import Client
 from benchmarks import workloads
 from benchmarks.service import connect
+from seqwarp import Client
 
 SEED, SCALE = 1, 0.1  # reads of a 5 Mb genome
 K = 31
@@ -58,13 +58,15 @@ def time_batch(client: Client, body: dict[str, Any]) -> tuple[float, float, list
 
     with HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
         receiver.timeout, start = _PATIENCE_SECONDS, time.perf_counter()
-        batch = client.submit_batch(body | {"callback_url": f"http://127.0.0.1:{receiver.server_port}/"})
+        body = body | {"callback_url": f"http://127.0.0.1:{receiver.server_port}/"}
+        batch = client.request("POST", "/v1/batches", json=body).json()["id"]
         accepted = time.perf_counter() - start
         receiver.handle_request()
         called = time.perf_counter() - start
-    if [(event["type"], event["data"]["id"]) for event in events] != [("batch.succeeded", batch.id)]:
+    if [(event["type"], event["data"]["id"]) for event in events] != [("batch.succeeded", batch)]:
         sys.exit(f"the batch did not succeed: {events}")
-    return accepted, called, list(csv.DictReader(b"".join(client.export(batch, "csv")).decode().splitlines()))
+    export = client.request("GET", f"/v1/batches/{batch}/export").text
+    return accepted, called, list(csv.DictReader(export.splitlines()))
 
 
 def main() -> None:

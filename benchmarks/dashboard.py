@@ -2,13 +2,12 @@
 
 import shutil
 from collections import defaultdict
-from contextlib import closing
 from statistics import median
 
 from playwright.sync_api import Page, sync_playwright
 
-from app.cli.client import Client
 from benchmarks.service import private_service
+from seqwarp import Client
 from workers.engine.kinds.synthetic import Synthetic, fasta
 
 QUERIES, TARGETS, REPEATS = 10_000, 1000, 5
@@ -49,12 +48,12 @@ def visit(page: Page) -> dict[str, float]:
 
 def main() -> None:
     waits = defaultdict(list)
-    with private_service(None) as settings, closing(Client(settings)) as client, sync_playwright() as driver:
+    with private_service(None) as address, Client(*address) as client, sync_playwright() as driver:
         run_large_job(client)
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
         for _ in range(REPEATS):
-            with browser.new_context(base_url=settings.url) as context:  # with an empty cache
-                context.request.post("/v1/session", data={"key": settings.api_key})
+            with browser.new_context(base_url=address.url) as context:  # with an empty cache
+                context.request.post("/v1/session", data={"key": address.key})
                 for name, milliseconds in visit(context.new_page()).items():
                     waits[name].append(milliseconds)
     print(f"{QUERIES * TARGETS:,} alignments; the median of {REPEATS} visits")

@@ -8,26 +8,26 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import psutil
-import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from app.cli.client import check_succeeded
 from app.cli.console import CommandError
 from benchmarks.constructed import Figures
 from benchmarks.host import PeakDeviceMemory, PeakMemory, device_memory
 from benchmarks.inputs import Inputs
 from benchmarks.rows.row import JobRow
 from benchmarks.service import SEQWARP, Service
+from seqwarp import Error, Job
+from seqwarp.paths import CHUNK_BYTES
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.search.spec import HITS, SEARCH
 from workers.engine.output.renderings import find_format, format_names
-from workers.store.records.jobs import PublicJob
 
 START_SECONDS = 0.3
 """What a command may take before it does anything."""
@@ -96,11 +96,10 @@ class Bench(ExitStack):
     def upload(self, path: Path) -> Upload:
         if path not in self._uploads:
             size = path.stat().st_size
-            with path.open("rb") as file, PeakMemory([self._service.api_processes()]) as memory:
+            with PeakMemory([self._service.api_processes()]) as memory:
                 start = time.perf_counter()
-                file_id = self._client.upload(path.name, file, size)
+                file_id = self._store(path)
                 seconds = time.perf_counter() - start
-            self.callback(self._delete, f"/v1/files/{file_id}")
             self._uploads[path] = Upload(file_id, size, seconds, memory.bytes)
         return self._uploads[path]
 
@@ -109,9 +108,9 @@ class Bench(ExitStack):
         files = self._files(row)
         with PeakMemory(self._service.worker_processes()) as memory, PeakDeviceMemory() as on_device:
             start = time.perf_counter()
-            job = self._client.submit(row.kind, files, row.params, self._service.device, wait=self._timeout)
+            job_id = self._run(row.kind, files, row.params)
             seconds = time.perf_counter() - start
-        with self._succeeded(job):
+        with self._succeeded(job_id) as job:
             scores = score_figures({number: self._score(job, number) for number in sampled})
             hits = self._hits(job) if row.kind == SEARCH.name else {}
             figures = self._figures(row, job) | scores | hit_figures(hits)
@@ -119,12 +118,12 @@ class Bench(ExitStack):
 
     def command(self, name: str, row: JobRow) -> Repeat:
         """Time `run` or `submit` as a whole process that writes a file. The memory is that process's alone."""
-        settings, device = self._service.settings, self._service.device
+        address, device = self._service.address, self._service.device
         with TemporaryDirectory() as temporary:
             folder, environment = Path(temporary), dict(os.environ)
             if name == "submit":  # with no notes of earlier uploads, it sends the files again
-                environment |= {"SEQWARP_URL": settings.url, "XDG_CACHE_HOME": temporary}
-                environment |= {"SEQWARP_API_KEY": settings.api_key} if settings.api_key else {}
+                environment |= {"SEQWARP_URL": address.url, "XDG_CACHE_HOME": temporary}
+                environment |= {"SEQWARP_API_KEY": address.key} if address.key else {}
             elif device == "gpu":
                 device = "cuda:0"
             fresh = row.files.get(row.fresh_role or "")
@@ -151,6 +150,25 @@ class Bench(ExitStack):
             figures = _counts(json.loads((folder / "summary.json").read_bytes()))
         return Repeat(seconds, memory.bytes, max(on_device.bytes - others, 0) if name == "run" else 0, figures, {})
 
+    def through_client(self, row: JobRow) -> Repeat:
+        """Time the Python client in this process, from files on disk to the main table in Arrow."""
+        with TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):  # as for `submit`
+            arguments: dict[str, Any] = {"device": self._service.device, "timeout": self._timeout, **row.params}
+            for role, file in row.files.items():
+                paths = self._inputs.paths(file)
+                arguments[role] = [_afresh(path, Path(folder)) for path in paths] if role == row.fresh_role else paths
+            with PeakMemory([[psutil.Process()]]) as memory:
+                start = time.perf_counter()
+                job = self._client.run(row.kind, **arguments)
+                job.table().to_arrow()
+                if job.outputs:
+                    job.save_outputs(Path(folder, "out"))
+                seconds = time.perf_counter() - start
+        for made in job, *job.input_files:
+            with suppress(Error):  # two roles may share a file
+                made.delete()
+        return Repeat(seconds, memory.bytes, 0, _counts(job.summary or {}), {})
+
     def downloads(self, row: JobRow) -> Iterator[Download]:
         """The job's result in each format that its parameters allow, once each."""
         kind = KINDS[row.kind]
@@ -158,22 +176,36 @@ class Bench(ExitStack):
         formats = [each for each in formats if all(row.params.get(name, True) for name in each.wants)]
         formats = [each for each in formats if set(each.table.needs) <= {*each.wants, *row.params}]
         params = row.params | {name: True for each in formats for name in each.wants}
-        job = self._client.submit(row.kind, self._files(row), params, self._service.device, wait=self._timeout)
-        with self._succeeded(job):
+        with self._succeeded(self._run(row.kind, self._files(row), params)) as job:
             for each in formats:
                 start = time.perf_counter()
-                size = sum(map(len, self._client.download(job, each.table.name, each.name)))
+                size = sum(map(len, job.table(each.table.name).stream(each.name)))
                 yield Download(each.name, size, time.perf_counter() - start)
 
+    def _store(self, path: Path) -> str:
+        """In one request, as curl would."""
+        with path.open("rb") as file:
+            chunks, headers = iter(partial(file.read, CHUNK_BYTES), b""), {"Content-Length": str(path.stat().st_size)}
+            file_id = self._client.request(
+                "POST", "/v1/files", params={"name": path.name}, headers=headers, content=chunks
+            ).json()["id"]
+        self.callback(self._delete, f"/v1/files/{file_id}")
+        return str(file_id)
+
+    def _run(self, kind: str, files: Mapping[str, list[str]], params: Mapping[str, object]) -> str:
+        """In one request, which waits. Return the job's id."""
+        body = {"inputs": files, "params": params, "device": self._service.device}
+        answer = self._client.request("POST", f"/v1/jobs/{kind}", params={"wait": self._timeout}, json=body)
+        return str(answer.json()["id"])
+
     @contextmanager
-    def _succeeded(self, job: PublicJob) -> Iterator[None]:
+    def _succeeded(self, job_id: str) -> Iterator[Job]:
         try:
-            if not job.ended:
+            if not (job := self._client.job(job_id)).ended:
                 raise TimeoutError(f"still {job.status} after {self._timeout:g} s")
-            check_succeeded(job)
-            yield
+            yield job.raise_for_status()
         finally:
-            self._delete(f"/v1/jobs/{job.id}")  # which also stops it
+            self._delete(f"/v1/jobs/{job_id}")  # which also stops it
 
     def _files(self, row: JobRow) -> dict[str, list[str]]:
         return {
@@ -185,36 +217,28 @@ class Bench(ExitStack):
         }
 
     def _upload_afresh(self, original: Path) -> str:
-        with TemporaryDirectory() as folder, (path := _afresh(original, Path(folder))).open("rb") as file:
-            file_id = self._client.upload(path.name, file, path.stat().st_size)
-        self.callback(self._delete, f"/v1/files/{file_id}")
-        return file_id
+        with TemporaryDirectory() as folder:
+            return self._store(_afresh(original, Path(folder)))
 
-    def _figures(self, row: JobRow, job: PublicJob) -> Figures:
+    def _figures(self, row: JobRow, job: Job) -> Figures:
         figures = _counts(job.summary or {})
         for name in row.answer.keys() - figures.keys():
             table, column = name.split(".")
-            figures[name] = pc.sum(self._read(job, table, column)[column], min_count=0).as_py()
+            figures[name] = pc.sum(job.table(table, columns=column).to_arrow()[column], min_count=0).as_py()
         if row.stores:
             table, field = row.stores
-            result = self._client.request("GET", f"/v1/jobs/{job.id}/result", params={"table": table, "limit": 0})
-            if (rows := int(result.headers["X-Total-Count"])) != figures[field]:
+            if (rows := job.table(table).count()) != figures[field]:
                 raise ValueError(f"the {table} table has {rows:,} rows, but {field} is {figures[field]:,}")
         return figures
 
-    def _hits(self, job: PublicJob) -> HitScores:
-        rows = self._read(job, HITS.name, "query", "target", "score").to_pylist()
+    def _hits(self, job: Job) -> HitScores:
+        rows = job.table(HITS.name, columns=["query", "target", "score"])
         return {(row["query"], row["target"]): row["score"] for row in rows}
 
-    def _read(self, job: PublicJob, table: str, *columns: str) -> pa.Table:
-        parquet = pa.BufferReader(b"".join(self._client.download(job, table, "parquet")))
-        return pq.read_table(parquet, columns=list(columns))
-
-    def _score(self, job: PublicJob, number: int) -> int:
-        query = {"format": "json", "offset": number, "limit": 1}
-        [row] = self._client.request("GET", f"/v1/jobs/{job.id}/result", params=query).json()
+    def _score(self, job: Job, number: int) -> int:
+        [row] = job.table(offset=number, limit=1)
         return int(row["score"])
 
     def _delete(self, path: str) -> None:
-        with suppress(CommandError):  # a server that has died has failed its row already
+        with suppress(Error):  # a server that has died has failed its row already
             self._client.request("DELETE", path)

@@ -7,25 +7,30 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
-from app.cli.client import Client
 from app.cli.console import CommandError
 from benchmarks.host import listeners
-from workers.settings import Settings
+from seqwarp import Client
+from seqwarp.connection import is_loopback
 
 SEQWARP = sys.executable, "-m", "app"
 PATIENCE = 600
 """Seconds to wait for anything. A worker's first start compiles its kernels."""
 
 
+class Address(NamedTuple):
+    url: str
+    key: str | None
+
+
 @contextmanager
-def private_service(cpu_workers: int | None) -> Iterator[Settings]:
+def private_service(cpu_workers: int | None) -> Iterator[Address]:
     """Start `seqwarp serve` on a temporary data directory, and yield what its clients need."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -40,7 +45,7 @@ def private_service(cpu_workers: int | None) -> Iterator[Settings]:
                 while not listeners(port):
                     with suppress(subprocess.TimeoutExpired):
                         raise CommandError(f"the server exited with status {server.wait(0.1)}")
-                yield Settings(url=f"http://127.0.0.1:{port}", api_key=key)
+                yield Address(f"http://127.0.0.1:{port}", key)
             finally:
                 server.terminate()
 
@@ -50,7 +55,7 @@ class Service:
     client: Client
     device: str
     """`gpu` or `cpu`."""
-    settings: Settings
+    address: Address
 
     def workers(self) -> list[dict[str, Any]]:
         pool = self.client.request("GET", "/v1/workers").json()["items"]
@@ -76,14 +81,16 @@ class Service:
 
     def api_processes(self) -> list[psutil.Process]:
         """None, if the API is on another host."""
-        return listeners(self.client.url.port or 80) if self.client.is_local else []
+        url = self.client.url
+        return listeners(url.port or 80) if is_loopback(url.host) else []
 
 
 @contextmanager
 def connect(device: str) -> Iterator[Service]:
     """To the server at SEQWARP_URL, or else to one started for the purpose."""
     with ExitStack() as stack:
-        settings = Settings()
-        if "url" not in settings.model_fields_set:
-            settings = stack.enter_context(private_service(1 if device == "cpu" else None))
-        yield Service(stack.enter_context(closing(Client(settings))), device, settings)
+        if url := os.environ.get("SEQWARP_URL"):
+            address = Address(url, os.environ.get("SEQWARP_API_KEY"))
+        else:
+            address = stack.enter_context(private_service(1 if device == "cpu" else None))
+        yield Service(stack.enter_context(Client(*address)), device, address)

@@ -5,17 +5,16 @@ import subprocess
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from app.cli.client import Client
 from benchmarks import host, report
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS
 from benchmarks.rows.small import TINY
 from benchmarks.service import PATIENCE, SEQWARP, Service, private_service
+from seqwarp import Client
 from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
 
@@ -32,8 +31,8 @@ def command(*words: str) -> float:
 def serve() -> float:
     """Until a worker is warm."""
     device, start = "gpu" if find_gpus() else "cpu", time.perf_counter()
-    with private_service(None) as settings, closing(Client(settings)) as client:
-        Service(client, device, settings).await_worker(PATIENCE)
+    with private_service(None) as address, Client(*address) as client:
+        Service(client, device, address).await_worker(PATIENCE)
         return time.perf_counter() - start
 
 

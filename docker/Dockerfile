@@ -6,6 +6,7 @@ ARG CUDA=
 COPY pyproject.toml README.md LICENSE /source/
 COPY locks/${CUDA:-cuda13}.txt /source/lock.txt
 COPY app /source/app
+COPY seqwarp /source/seqwarp
 COPY workers /source/workers
 ENV PIP_CONSTRAINT=/source/lock.txt PIP_BUILD_CONSTRAINT=/source/lock.txt
 RUN python -m venv /opt/seqwarp && /opt/seqwarp/bin/pip install --no-cache-dir "/source${CUDA:+[$CUDA]}"

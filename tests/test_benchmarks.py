@@ -80,11 +80,11 @@ def test_the_align_rows_agree_with_parasail(inputs):
 
 
 def test_the_commands_agree_with_http_on_gzip_and_every_format_downloads(inputs):
-    flags = "--via", "http", "run", "submit", "--gzip", "--downloads", "--repeats=1"
+    flags = "--via", "http", "run", "submit", "client", "--gzip", "--downloads", "--repeats=1"
     status, answers = benchmark(inputs, "--rows", "tiny-match", *flags)
-    http, run, submit, *downloads = answers.items()
+    http, run, submit, client, *downloads = answers.items()
     assert (status, http) == (0, (f"{TINY[1].work}, gzip", "right (by construction)"))
-    assert run[1] == submit[1] == "right (by construction, http)"
+    assert run[1] == submit[1] == client[1] == "right (by construction, http)"
     assert [work.split("`")[-2] for work, _ in downloads] == ["tsv", "csv", "json", "ndjson", "parquet", "bed"]
 
 

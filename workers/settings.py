@@ -52,9 +52,7 @@ class Settings(BaseSettings, Limits):
     redis_url: str | None = Field(None, repr=False)
     """A Redis to use instead of the private one."""
     api_key: str | None = Field(None, repr=False, pattern=r"^[!-~]+$")
-    """The server's first key, and the key that clients send."""
-    url: str = "http://127.0.0.1:8000"
-    """The server that clients talk to."""
+    """The server's first key."""
     log_level: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
     """The least that the service logs."""
 

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from typing import NoReturn
 
+import seqwarp
 from app.cli.console import CommandError
 from workers import __version__
 from workers.engine.contract.errors import DeviceError, InputError
@@ -24,6 +25,12 @@ COMMANDS = {
     "run": "Run one job in this process",
     "submit": "Run one job through a server",
     "batch": "Run a job for each sample of a sheet, through a server",
+    "result": "Fetch the result of an earlier job or batch",
+    "repair": "Run some of a batch's samples again",
+    "jobs": "List, show, cancel and delete a server's jobs",
+    "batches": "List, show, cancel and delete a server's batches",
+    "files": "Upload, list, download and delete a server's files",
+    "references": "Publish, list, share and delete a server's named references",
     "keys": "Create, list and revoke a server's API keys",
     "inspect": "Validate a sequence file and describe it as JSON",
 }
@@ -41,9 +48,9 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         sys.exit(1)
-    except InputError as error:
+    except (InputError, seqwarp.InputError) as error:
         _fail(error, 2)
-    except (CommandError, DeviceError, OSError) as error:
+    except (CommandError, DeviceError, OSError, seqwarp.Error) as error:
         _fail(error, 1)
     except KeyboardInterrupt:
         _fail("interrupted", 1)

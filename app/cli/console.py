@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 
 class CommandError(Exception):
@@ -28,3 +28,21 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         bar = bars.add_task(escape(label), total=None)
         yield lambda share: bars.update(bar, completed=share, total=1)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, float], None]]:
+    """Yield the client's `progress`: a bar for each thing that it does, until that is done."""
+    bars: dict[str, Callable[[float], None]] = {}
+    with ExitStack() as shown:
+
+        def progress(label: str, share: float) -> None:
+            if label not in bars or share == 1:
+                shown.close()
+                bars.clear()
+            if share < 1 and label not in bars:
+                bars[label] = shown.enter_context(progress_bar(label))
+            if 0 < share < 1:
+                bars[label](share)
+
+        yield progress

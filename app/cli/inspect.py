@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from app.cli.console import warn
-from app.cli.files import STDOUT, check_paths, display_names, engine_input, input_path, write_output
+from app.cli.paths import STDOUT, check_paths, engine_input, input_path, write_output
 from app.cli.validation import load_settings
+from seqwarp.paths import display_names
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -4,15 +4,24 @@ import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import seqwarp
+from app.cli.connecting import connect
 from app.cli.console import progress_bar, warn
-from app.cli.files import engine_input
-from app.cli.out_dir import writing
-from app.cli.request import add_kinds, read_request
+from app.cli.outputs import paths_in
+from app.cli.paths import Given, engine_input
+from app.cli.record import record
+from app.cli.request import Request, job_commands, read_request
 from app.cli.validation import load_settings
-from workers.engine.contract.job import Job, Outcome
+from seqwarp.paths import writing
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.job import Input, Job, Outcome
 from workers.engine.contract.spec import Kind
 from workers.engine.output.views import View
 from workers.startup import importing
@@ -22,12 +31,13 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_kinds(parser, type=_device_name, metavar="cpu|cuda:N", help="Default: cuda:0 if there is a GPU, or else cpu")
+    job_commands(parser, type=_device_name, metavar="cpu|cuda:N", help="Default: cuda:0 if there is a GPU, or else cpu")
 
 
 def main(args: Namespace) -> None:
     request, settings = read_request(args), load_settings()
-    if request.kind.outputs and not request.out_files:
+    kind, outputs = request.kind, request.outputs
+    if kind.outputs and not outputs.out_dir:
         warn(["without --out-dir, the reads are only counted"])
 
     with importing():
@@ -36,27 +46,46 @@ def main(args: Namespace) -> None:
         from workers.engine.device import open_device
         from workers.engine.device.jit import on_compiling
         from workers.engine.host.gpus import find_gpus
-        from workers.engine.output.formats import Result
+        from workers.engine.output.selection import Scanned, Selection
 
     name = args.device or ("cuda:0" if find_gpus() else "cpu")
     device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
-    plotted = [table for table in request.kind.tables if request.plot and table.name in request.kind.plot.tables]
-    with Spool({*request.rendering.tables, *plotted}) as spool, ExitStack() as pipes:
+    plotted = [table for table in kind.tables if outputs.plot and table.name in kind.plot.tables]
+    with Spool({*request.rendering.tables, *plotted}) as spool, ExitStack() as temporary:
         inputs = {
-            role: [pipes.enter_context(engine_input(path, request.names[path])) for path in paths]
-            for role, paths in request.inputs.items()
+            role: [file for given in files for file in _open(given, request, temporary)]
+            for role, files in request.inputs.items()
         }
+        reads = [file.name for file in inputs[kind.roles[0].name]]
+        out_files = paths_in(outputs.out_dir, reads, [*request.names, *outputs.paths]) if outputs.out_dir else []
+        job, started_at = Job(kind, inputs, request.params, settings.limits), datetime.now(UTC)
         with progress_bar(f"Running on {name}") as progress, on_compiling(_mention_compiling):
 
             def attempt() -> Outcome:
                 spool.clear()
-                with writing(request.out_files) if request.out_files else nullcontext() as write:
-                    job = Job(request.kind, inputs, request.params, settings.limits, write=write)
-                    return execute(job, device, spool.keep, progress)
+                with writing(out_files) if out_files else nullcontext() as write:
+                    return execute(replace(job, write=write), device, spool.keep, progress)
 
             outcome = device.within_memory(attempt, lambda warning: warn([warning]))
-        result = Result(request.params, outcome.summary, page=spool.read, whole=spool.read)
-        request.deliver(outcome, request.rendering.write(result), partial(_draw, request.kind, result))
+        warn(outcome.warnings)
+        made = outputs.record and record(job, outcome, request.references, device.description, started_at)
+        table = request.rendering.table
+        with Selection(Scanned(spool.read), table.name, table.schema, outputs.query) as chosen:
+            result = chosen.result(request.params, outcome.summary)
+            outputs.write(request.rendering.write(result), outcome.summary, made, partial(_draw, kind, result))
+
+
+def _open(given: Given, request: Request, temporary: ExitStack) -> list[Input]:
+    """What a server has is fetched from it."""
+    if isinstance(given, Path):
+        return [temporary.enter_context(engine_input(given, request.names[given]))]
+    folder = temporary.enter_context(TemporaryDirectory(prefix="seqwarp-"))
+    try:
+        with connect() as client, progress_bar(f"Fetching {given}"):
+            files = client.reference(given).files if "@" in given else [client.file(given)]
+            return [Input(file.name, file.save(Path(folder, str(number)))) for number, file in enumerate(files)]
+    except seqwarp.Error as error:
+        raise InputError(f"no such file here, and it cannot be fetched: {error}", given) from error
 
 
 def _mention_compiling() -> None:

@@ -20,7 +20,7 @@ def add_address(parser: ArgumentParser) -> None:
 
 
 def add_cpu_workers(parser: ArgumentParser) -> None:
-    parser.add_argument("--cpu-workers", type=_count, metavar="N", help="Default: 1 without a GPU, 0 with one")
+    parser.add_argument("--cpu-workers", type=count, metavar="N", help="Default: 1 without a GPU, 0 with one")
 
 
 def settings(args: Namespace) -> "Settings":
@@ -29,13 +29,13 @@ def settings(args: Namespace) -> "Settings":
     return load_settings(data_dir=args.data_dir)
 
 
-def _count(word: str) -> int:
+def count(word: str) -> int:
     if not word.isdecimal():
         raise ArgumentTypeError(f"{word!r} is not a whole number")
     return int(word)
 
 
 def _port(word: str) -> int:
-    if _count(word) >= 2**16:
+    if count(word) >= 2**16:
         raise ArgumentTypeError(f"{word} is not a port")
     return int(word)

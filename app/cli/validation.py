@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from workers.settings import Settings
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def refusal(error: ValidationError, spell: Callable[[str], str]) -> InputError:
     causes = (f"{spell(str(each['loc'][0]))}: {cause(each)}" if each["loc"] else cause(each) for each in error.errors())
     return InputError("; ".join(causes))

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from app.cli.endings import choose_format
-from workers.engine.contract.errors import InputError
+from seqwarp import InputError
+from seqwarp.endings import choose_format
 from workers.engine.kinds import KINDS
 from workers.engine.output.renderings import format_names
 
@@ -34,11 +34,17 @@ def test_a_name_that_promises_another_format_is_refused(ending, asked):
         choose_format(Path(f"out.{ending}"), FORMATS, asked)
 
 
+@pytest.mark.parametrize("ending", sorted({name for kind in KINDS.values() for name in format_names(kind)} - {"json"}))
+def test_the_client_knows_the_ending_of_every_kinds_formats(ending):
+    with pytest.raises(InputError, match="choose from json"):
+        choose_format(Path(f"out.{ending}"), ["json"])
+
+
 @pytest.mark.parametrize(
     ("command", "flags", "cause"),
     [
         ("run", "-o clean.fastq", "clean.fastq: this output can't be written as .fastq: choose from tsv, "),
-        ("submit", "-o out.csv --format json", "out.csv: the name says csv, but --format says json"),
+        ("submit", "-o out.csv --format json", "out.csv: the name says csv, but the format is json"),
         ("run", "--summary out.tsv", "out.tsv: this output can't be written as .tsv: choose from json"),
     ],
 )

@@ -9,12 +9,9 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from app.cli.client import Client
 from tests.support.harness import Server
 from tests.support.lims import write_run
-from workers.engine.contract.errors import InputError
 from workers.engine.kinds.synthetic import Synthetic
-from workers.settings import Settings
 from workers.store.records.files import MAX_FILES
 
 pytestmark = pytest.mark.service
@@ -116,12 +113,6 @@ def test_a_server_that_is_down_is_explained(seqwarp):
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         seqwarp.env |= {"SEQWARP_URL": url, "SEQWARP_API_KEY": "any"}
         assert seqwarp("submit kmers --reads genome.fa", status=1).stderr.startswith(f"error: no answer from {url}")
-
-
-def test_the_first_key_is_for_loopback_alone(tmp_path):
-    (tmp_path / "api-key").write_text("secret\n")
-    with pytest.raises(InputError, match="set SEQWARP_API_KEY"):
-        Client(Settings(url="https://lab.invalid", api_key=None, data_dir=tmp_path))  # which sends nothing
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from workers.engine.contract.spec import Params
 from workers.engine.kinds import KINDS
 
 
-@pytest.mark.parametrize("line", ["", "serve", "inspect", "run kmers", "submit match"])
+@pytest.mark.parametrize("line", ["", "serve", "inspect", "run kmers", "submit match", "result", "jobs list"])
 def test_help_loads_nothing_heavy(seqwarp, line):
     seqwarp.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = {row.split("|")[-1].strip() for row in seqwarp(f"{line} --help").stderr.splitlines()}
@@ -22,7 +22,12 @@ def test_submit_loads_nothing_of_the_engine_or_the_store(seqwarp):
     seqwarp.env["PYTHONPROFILEIMPORTTIME"] = "1"
     said = seqwarp("submit kmers --reads genome.fa", status=2).stderr
     assert "error: no API key" in said
-    assert not {row.split("|")[-1].strip() for row in said.splitlines()} & {"numpy", "pyarrow", "redis"}
+    assert not {row.split("|")[-1].strip() for row in said.splitlines()} & {
+        "numpy",
+        "pyarrow",
+        "redis",
+        "pydantic_settings",
+    }
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
@@ -58,6 +63,10 @@ def test_a_new_kinds_parameter_needs_no_description_or_default():
         ("run kmers --reads genome.fa -o nowhere/out.tsv", "directory is missing"),
         ("run kmers --reads genome.fa -o out --summary ./out", "two outputs"),
         ("run kmers --reads genome.fa -o out.tsv.gz", "not compressed"),
+        ("run kmers --reads genome.fa --filter depth>3", "has no column 'depth'; choose from count, kmers"),
+        ("submit kmers --reads genome.fa --limit=-1", "--limit: Input should be greater than or equal to 0"),
+        ("submit kmers --reads genome.fa --no-wait --summary s.json", "leave --no-wait out"),
+        ("run kmers --reads reads@1.fq", "reads@1.fq: no such file here, and it cannot be fetched: no API key"),
         ("serve --port 70000", "not a port"),
     ],
 )

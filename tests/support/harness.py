@@ -81,6 +81,10 @@ class Server(httpx.Client):
         self.close()
         self.stop()
 
+    @property
+    def key(self):
+        return self.headers["Authorization"].removeprefix("Bearer ")
+
     def stop(self, how=signal.SIGTERM):
         """Its exit status, once all that it started has ended too."""
         if self.process.poll() is None:

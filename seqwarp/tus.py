@@ -2,20 +2,20 @@
 
 import base64
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import IO, BinaryIO
 
-from app.cli.client import Client, ConnectionLostError, RefusedError, chunks_of
-from app.cli.console import CommandError, warn
+from seqwarp.connection import STALL_SECONDS, Connection, Patience
+from seqwarp.errors import ConnectionLostError, InputError, NotFoundError, RefusedError
+from seqwarp.paths import CHUNK_BYTES
+
+CHANGED = "the file changed while it was being uploaded"
 
 FIRST_PIECE_BYTES = 2**20
 """The most that nginx takes by default."""
 
 _TUS = {"Tus-Resumable": "1.0.0"}
-_PATIENCE_SECONDS = 120
-"""For a server to come back, counted from the last byte that it took."""
-_STALL_SECONDS = 120
-_PASSING = (408, 409, 500, 502, 503, 504)
 _LEAST_PIECE_BYTES = 2**14
 _QUICK_SECONDS = 0.5
 _STEP = 8
@@ -45,46 +45,42 @@ class Resumable:
     """`note` keeps the upload's id between runs, and `progress` is told how many bytes have gone."""
 
     def __init__(
-        self, client: Client, pieces: Pieces, name: str, size: int, note: IO[str], progress: Callable[[int], None]
+        self,
+        connection: Connection,
+        pieces: Pieces,
+        name: str,
+        size: int,
+        note: IO[str],
+        progress: Callable[[int], None],
     ) -> None:
-        self._client, self._pieces, self._name, self._size = client, pieces, name, size
+        self._connection, self._pieces, self._name, self._size = connection, pieces, name, size
         self._note, self._progress = note, progress
         self._id = note.read()
 
     def send(self, file: BinaryIO) -> str:
         """Return the file's id."""
-        reached, deadline = 0, None
+        reached, patience = 0, Patience(self._name, "sending it again will resume the upload")
         while True:
-            try:
+            with patience.attempt():
                 offset = self._offset()
                 if offset > reached:
-                    reached, deadline = offset, None
+                    reached = offset
+                    patience.renew()
                 while offset < self._size:
                     offset = self._send_piece(file, offset)
                 self._progress(offset)
                 return self._id
-            except (ConnectionLostError, RefusedError) as error:
-                if isinstance(error, RefusedError) and error.status not in _PASSING:
-                    raise
-                if deadline is None:
-                    warn([f"{self._name}: {error}; resuming"])
-                    deadline = time.monotonic() + _PATIENCE_SECONDS
-                if time.monotonic() > deadline:
-                    raise CommandError(f"{error}; the same command will resume the upload") from error
-                time.sleep(0.5)
 
     def _offset(self) -> int:
         """Of a new upload, if the server does not have the one that was noted."""
         if self._id:
-            try:
-                known = self._client.request("HEAD", f"/v1/uploads/{self._id}", headers=_TUS, timeout=_STALL_SECONDS)
+            with suppress(NotFoundError):
+                known = self._connection.request("HEAD", f"/v1/uploads/{self._id}", headers=_TUS, timeout=STALL_SECONDS)
                 return int(known.headers["Upload-Offset"])
-            except RefusedError as error:
-                if error.status != 404:
-                    raise
         metadata = f"filename {base64.b64encode(self._name.encode()).decode()}"
         headers = _TUS | {"Upload-Length": str(self._size), "Upload-Metadata": metadata}
-        self._id = self._client.request("POST", "/v1/uploads", headers=headers).headers["Location"].rpartition("/")[2]
+        created = self._connection.request("POST", "/v1/uploads", headers=headers)
+        self._id = created.headers["Location"].rpartition("/")[2]
         self._note.truncate(0)
         print(self._id, end="", file=self._note, flush=True)
         return 0
@@ -100,8 +96,8 @@ class Resumable:
         file.seek(offset)
         content = chunks_of(file, self._name, size, lambda sent: self._progress(offset + sent))
         try:
-            answer = self._client.request(
-                "PATCH", f"/v1/uploads/{self._id}", headers=headers, content=content, timeout=_STALL_SECONDS
+            answer = self._connection.request(
+                "PATCH", f"/v1/uploads/{self._id}", headers=headers, content=content, timeout=STALL_SECONDS
             )
         except ConnectionLostError:
             self._pieces.broke()  # some proxies refuse by hanging up
@@ -112,3 +108,13 @@ class Resumable:
             raise
         self._pieces.arrived(size, time.monotonic() - start)
         return int(answer.headers["Upload-Offset"])
+
+
+def chunks_of(file: BinaryIO, name: str, size: int | None, progress: Callable[[int], None]) -> Iterator[bytes]:
+    """The next `size` bytes, or with None all that are left. `progress` is told how many have gone."""
+    sent = 0
+    while chunk := file.read(CHUNK_BYTES if size is None else min(CHUNK_BYTES, size - sent)):
+        yield chunk
+        progress(sent := sent + len(chunk))
+    if size is not None and sent < size:
+        raise InputError(CHANGED, name)

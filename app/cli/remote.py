@@ -1,0 +1,133 @@
+"""What the commands that talk to a server share: the client, the options of a submission, and fetching results."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import seqwarp
+from app.cli.console import warn
+from app.cli.outputs import Outputs, add_outputs, paths_in, read_outputs, write_json
+from app.cli.paths import STDIN, STDOUT, Given
+from seqwarp.endings import EXPORT_FORMATS
+from workers.engine.contract.errors import InputError
+from workers.engine.contract.spec import Kind
+
+if TYPE_CHECKING:
+    from seqwarp.sources import Source
+
+DEVICE_FLAG: dict[str, Any] = {
+    "choices": ["auto", "gpu", "cpu"],
+    "default": "auto",
+    "help": "Default: a GPU, if the pool has any",
+}
+
+
+def sources(files: Iterable[Given], names: Mapping[Path, str]) -> list["Source"]:
+    return [
+        file if isinstance(file, str) else (names[file], sys.stdin.buffer if file == STDIN else file) for file in files
+    ]
+
+
+def add_options(command: ArgumentParser, metadata: bool = True) -> None:
+    add = command.add_argument_group("on the server").add_argument
+    if metadata:
+        about = "Kept with each job, which can be found by it"
+        add("--metadata", action="append", type=pair, default=[], metavar="NAME=VALUE", help=about)
+    add("--callback-url", metavar="URL", help="Where the server posts a signed message at the end")
+    add("--idempotency-key", metavar="KEY", help="Repeating the command under one key starts nothing new")
+    add("--no-wait", action="store_true", help="Print its id as soon as it is accepted, for `seqwarp result`")
+
+
+def read_options(args: Namespace, outputs: Outputs) -> dict[str, Any]:
+    if args.no_wait and (outputs.out_dir or outputs.summary or outputs.plot):
+        raise InputError(
+            "--out-dir, --summary and --plot need the result: leave --no-wait out, or use `seqwarp result`"
+        )
+    options = {"callback_url": args.callback_url, "idempotency_key": args.idempotency_key}
+    return options | ({"metadata": dict(args.metadata), "device": args.device} if "metadata" in args else {})
+
+
+def pair(word: str) -> tuple[str, str]:
+    if "=" not in word:
+        raise ArgumentTypeError(f"{word!r} is not NAME=VALUE")
+    return word.partition("=")[::2]
+
+
+def add_batch_outputs(command: ArgumentParser, kinds: Sequence[Kind]) -> None:
+    """For a batch of any of those kinds."""
+    surveyed = any(kind.survey for kind in kinds)
+    add_outputs(
+        command,
+        table="export: a row for each sample; findings: every sample's rows; matrix: who has what" * surveyed,
+        format=", ".join(EXPORT_FORMATS),
+        summary=False,
+        plot="The matrix" * surveyed,
+        region=None,
+        files=next((kind.outputs for kind in kinds if kind.outputs), None),
+    )
+
+
+def read_batch_outputs(args: Namespace, kind: Kind, inputs: Sequence[Path]) -> Outputs:
+    outputs = read_outputs(args, EXPORT_FORMATS, inputs)
+    tables = ["export", *["findings", "matrix"] * bool(kind.survey)]
+    if outputs.table not in (None, *tables):
+        raise InputError(f"a batch of {kind.name} has no table {outputs.table!r}; choose from {', '.join(tables)}")
+    if outputs.format not in EXPORT_FORMATS:
+        raise InputError(f"a batch has no format {outputs.format!r}; choose from {', '.join(EXPORT_FORMATS)}")
+    if outputs.format == "multiqc" and outputs.table not in (None, "export"):
+        raise InputError(f"multiqc is a format of the export alone: write --table {outputs.table} as csv or tsv")
+    if outputs.out_dir and not kind.outputs:
+        raise InputError(f"a batch of {kind.name} gives no files back for --out-dir: write its table with -o")
+    if outputs.summary:
+        raise InputError("a batch has no --summary: its table has each sample's")
+    if outputs.plot and not kind.survey:
+        raise InputError(f"a batch of {kind.name} has no --plot: each of its jobs has one")
+    return outputs
+
+
+def follow(work: "seqwarp.Job | seqwarp.Batch", args: Namespace, outputs: Outputs, spared: Sequence[Path]) -> None:
+    """What this command has started. Ctrl-C cancels it."""
+    if not args.no_wait:
+        deliver(work.wait(check=False, cancel=True), outputs, spared)
+        return
+    print(work.id)
+    if outputs.record:
+        write_json(outputs.record, work)
+    if outputs.output != STDOUT:
+        warn([f"with --no-wait, {outputs.output} is not written: use `seqwarp result {work.id}`"])
+
+
+def deliver(work: "seqwarp.Job | seqwarp.Batch", outputs: Outputs, spared: Sequence[Path] = ()) -> None:
+    """Write what it made, now that it has ended. A batch has a table even if some of its samples failed."""
+    from seqwarp.files import check_spares
+
+    summary, query = None, outputs.query.model_dump(exclude_defaults=True)
+    if isinstance(work, seqwarp.Job):
+        table, summary = work.raise_for_status().table(outputs.table, **query), work.summary
+        for path in outputs.paths:
+            check_spares(path, work.input_files)
+    else:
+        table = work.table(cast(Any, outputs.table or "export"), **query)
+    if outputs.out_dir:
+        _save_reads(work, outputs.out_dir, [*spared, *outputs.paths])
+    outputs.write(
+        table.stream(outputs.format), summary, work, lambda view: work.plot(**view.model_dump(exclude={"width"}))
+    )
+    work.raise_for_status()
+
+
+def _save_reads(work: "seqwarp.Job | seqwarp.Batch", folder: Path, spared: Sequence[Path]) -> None:
+    """Where a batch's samples share a file's name, theirs goes before it."""
+    from seqwarp.files import save_together
+
+    if isinstance(work, seqwarp.Job):
+        jobs, names = [work], [file.name for file in work.outputs]
+    else:
+        jobs = [*work.jobs()]
+        names = [f"{job.metadata['sample']}/{file.name}" for job in jobs for file in job.outputs]
+    inputs = [file for job in jobs for file in job.input_files]
+    if names:
+        paths = paths_in(folder, names, [*spared, *(Path(file.path) for file in inputs if file.path)])
+        save_together([file for job in jobs for file in job.outputs], paths, inputs)

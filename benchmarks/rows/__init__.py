@@ -20,6 +20,7 @@ _GROUPS: dict[str, Sequence[Row]] = {
     "align-more": align.ALIGN_MORE,
     "search": search.SEARCH,
     "search-more": search.SEARCH_MORE,
+    "search-many": search.SEARCH_MANY,
     "compare": compare.COMPARE,
     "compare-more": compare.COMPARE_MORE,
     "compare-large": compare.COMPARE_LARGE,

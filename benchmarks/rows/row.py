@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
+
 from benchmarks.constructed import Figures
 from benchmarks.peers import Peer
 
@@ -22,6 +24,10 @@ class JobRow:
     """Seconds on an H100."""
     answer: Figures = field(default_factory=dict)
     """Fields of the summary; `table.column` is that column's sum."""
+    at_least: Figures = field(default_factory=dict)
+    """Likewise, or figures of `tally`, where finding more is no fault."""
+    tally: Callable[[pa.Table], Figures] | None = None
+    """For a search with too many hits to hold against parasail: figures from their `query` and `target`."""
     peer: Peer | None = None
     solved_by: str | None = None
     """The workload that knows the answer, where it gives the row no file."""

@@ -51,7 +51,12 @@ def hits_along_query(result: Result, region: str | None) -> Drawing:
         return partial(_draw_places, hits.take(places).to_pylist(), len(hits), shown)
     is_place = np.isin(np.arange(len(hits)), places)
     lines = np.sort(np.argsort(~is_place, kind="stable")[:MAX_LINES])
-    return partial(_draw_lines, hits.take(lines).to_pylist(), len(hits), shown)
+    title = f"{len(hits)} hit{'s' * (len(hits) > 1)}"
+    if len(hits) > MAX_LINES:
+        title = f"The best {MAX_LINES} of {len(hits):,} hits" + ", with each place's first" * int(
+            lines[-1] >= MAX_LINES
+        )
+    return partial(_draw_lines, hits.take(lines).to_pylist(), title, shown)
 
 
 def _hits_of(result: Result, query: str | None) -> list[pa.RecordBatch]:
@@ -68,7 +73,7 @@ def _hits_of(result: Result, query: str | None) -> list[pa.RecordBatch]:
     return parts
 
 
-def _draw_lines(hits: list[Hit], count: int, shown: tuple[int, int], canvas: Canvas) -> None:
+def _draw_lines(hits: list[Hit], title: str, shown: tuple[int, int], canvas: Canvas) -> None:
     (axes,) = canvas.panels(1, 130 + 21 * max(len(hits), 4))
     query, rows = hits[0]["query"], range(1, len(hits) + 1)
     axes.barh(0, shown[1], 0.35, color=canvas.palette.contrast)
@@ -77,7 +82,6 @@ def _draw_lines(hits: list[Hit], count: int, shown: tuple[int, int], canvas: Can
     axes.set_yticks([0, *rows], [canvas.label(name) for name in (query, *(hit["target"] for hit in hits))])
     axes.tick_params(axis="y", labelcolor=canvas.palette.ink)
     axes.get_yticklabels()[0].set(color=canvas.palette.contrast, weight="bold")
-    title = f"The best {len(hits)} of {count:,} hits" if count > len(hits) else f"{count} hit{'s' * (count > 1)}"
     axes.set(title=title, xlabel="Position on the query", ylim=(max(len(hits), 4) + 0.8, -0.8))
     if not canvas.narrow:
         right = axes.secondary_yaxis("right")

@@ -37,7 +37,7 @@ def encoded(aligner, sequences):
     return codes, np.cumsum([0, *(len(each) + 1 for each in sequences)])
 
 
-def search(device, queries, targets, floor=50, costs=BLASTN, masked=None):
+def search(device, queries, targets, floor=50, costs=BLASTN, masked=None, most=1000):
     """Rows of query, target, score, the two spans and the CIGAR, in order."""
     scoring = iupac_scoring(*costs[:2])
     aligner = Aligner.build(device, scoring, LOCAL, *costs[2:], traceback=False)
@@ -45,8 +45,8 @@ def search(device, queries, targets, floor=50, costs=BLASTN, masked=None):
         Sequences(codes, device.upload(offsets))
         for codes, offsets in (encoded(aligner, each) for each in (queries, targets))
     )
-    floors = device.upload(np.full(len(queries), floor, np.int32))
-    wanted = Queries(own, encoded(aligner, masked)[0] if masked else own.codes, 1, floors, None)
+    floors, most = (device.upload(np.full(len(queries), each, np.int32)) for each in (floor, most))
+    wanted = Queries(own, encoded(aligner, masked)[0] if masked else own.codes, 1, floors, most)
     words = engine.WordSearch(aligner, scoring, True)
     parts = list(words.search(wanted, others, words.index(others), lambda _: None))
     assert sum(len(set(part.queries)) for part in parts) == len({query for part in parts for query in part.queries})
@@ -95,6 +95,13 @@ def test_each_copy_has_a_row(device):
         *((0, 400, 0, 200, start, start + 200) for start in (0, 400, 600)),
         (2, 200, 100, 200, 0, 100),
     ]
+
+
+def test_enough_exact_copies_leave_out_the_rest(device):
+    gene, other = dna(Random(1), 100), dna(Random(2), 100)
+    targets = [gene[1:], gene, other + other[1:], gene + gene]
+    scores = {most: [row[2] for row in search(device, [gene, other], targets, most=most)] for most in (3, 4)}
+    assert scores == {3: [200, 200, 200, 198, 200], 4: [198, 200, 200, 200, 198, 200]}
 
 
 @pytest.mark.parametrize(("query", "target", "score"), [("A", "N", -2), ("R", "G", -1), ("R", "C", -3), ("T", "B", -1)])

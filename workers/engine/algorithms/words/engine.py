@@ -88,7 +88,7 @@ class _Search:
     def segments(self, sequences: range, progress: Progress) -> DeviceArray | float:
         """Or, if several queries have too many, the share of the targets by which they had."""
         xp, most = self.device.xp, min(self.device.workspace_bytes // _BYTES_PER_SEGMENT, _MOST_SEGMENTS)
-        parts, count = [self._copies(sequences)], 0
+        parts, count = [xp.empty((0, COLUMNS), np.int64)], 0
         windows = xp.arange(MARGIN, len(self.target.codes) - MARGIN, WINDOW, dtype=np.int64)
         with closing(self._finder.find(sequences, windows)) as found:
             for segments, done in found:
@@ -96,11 +96,20 @@ class _Search:
                 if (count := count + len(segments)) > most and len(sequences) > self.queries.frames:
                     return done * most / count
                 progress(done / 2)
-        return xp.concatenate(parts)
+        return xp.concatenate([self._contenders(xp.concatenate(parts)), self._copies(sequences)])
 
     def alignments(self, segments: DeviceArray) -> Found:
         segments, ranks = map(self.device.download, self._ranked(segments))
         return Found.join(list(self._aligner.align(segments, ranks)))
+
+    def _contenders(self, segments: DeviceArray) -> DeviceArray:
+        """Nothing beats an exact copy of the whole query. Where there are enough, as in many isolates, they are all."""
+        owners = self._owners(segments)[1]
+        is_exact = segments[:, SCORE] == self._finder.rules.match * self._lengths.take(owners)
+        queries = owners // self.queries.frames
+        copies = self.device.xp.sort(queries[is_exact])
+        counts = copies.searchsorted(queries, "right") - copies.searchsorted(queries)
+        return segments[is_exact | (counts < self.queries.most.take(queries))]
 
     def _ranked(self, segments: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
         """By pair of sequences, the best first; and each one's place among its pair's."""
@@ -125,7 +134,7 @@ class _Search:
         found = self._head_finder.find(sequences, device.upload(heads)) if len(heads) else ()
         for part, _ in found:
             targets, queries = self._owners(part)
-            own, other = device.upload(query.lengths).take(queries), device.upload(target.lengths).take(targets)
+            own, other = self._lengths.take(queries), device.upload(target.lengths).take(targets)
             least = self._finder.rules.match * xp.minimum(own // 3, _COPY_BASES)
             is_copy = (2 * other >= own) & (other <= 2 * own) & (part[:, SCORE] >= least)
             segments, ranks = self._ranked(xp.concatenate([segments, part[is_copy]]))
@@ -141,6 +150,10 @@ class _Search:
         places, lengths = self.device.xp.flatnonzero(self.queries.masked != codes), self.query.lengths
         masked = np.diff(self.device.download(places.searchsorted(offsets)))
         return np.flatnonzero((masked > 0) & ((lengths < _FEW_BASES) | (4 * masked >= lengths)))
+
+    @cached_property
+    def _lengths(self) -> DeviceArray:
+        return self.device.upload(self.query.lengths)
 
     @cached_property
     def _target_starts(self) -> DeviceArray:

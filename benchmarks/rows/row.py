@@ -24,10 +24,6 @@ class JobRow:
     """Seconds on an H100."""
     answer: Figures = field(default_factory=dict)
     """Fields of the summary; `table.column` is that column's sum."""
-    at_least: Figures = field(default_factory=dict)
-    """Likewise, or figures of `tally`, where finding more is no fault."""
-    tally: Callable[[pa.Table], Figures] | None = None
-    """For a search with too many hits to hold against parasail: figures from their `query` and `target`."""
     peer: Peer | None = None
     solved_by: str | None = None
     """The workload that knows the answer, where it gives the row no file."""
@@ -39,6 +35,10 @@ class JobRow:
     """Another `mode`, which must give the same answer."""
     four_core_target: float | None = None
     """Where `taskset` leaves no more cores than that, if it differs."""
+    at_least: Figures = field(default_factory=dict)
+    """Like `answer`, or figures of `tally`, where finding more is no fault."""
+    tally: Callable[[pa.Table], Figures] | None = None
+    """For a search with too many hits to hold against parasail: figures from their `query` and `target`."""
 
     @property
     def fresh_role(self) -> str | None:

@@ -148,17 +148,20 @@ def _batch_model(kind: Kind) -> type[BatchRequest]:
 
 class RepairRequest(Body):
     """The samples that any field names run again. If none does, all that failed or were cancelled do.
+    An empty list is refused, lest it be taken for that.
 
     A file is given by its id, by its absolute path under an import directory, or as a reference's `name@version`.
     """
 
-    samples: list[str] = Field([], min_length=1)
+    samples: list[str] = Field(default_factory=list, min_length=1)
     """Their ids."""
-    statuses: list[Literal["failed", "cancelled"]] = Field([], min_length=1)
+    statuses: list[Literal["failed", "cancelled"]] = Field(default_factory=list, min_length=1)
     """All the samples that ended so."""
-    replace: list[str] = Field([], min_length=1, max_length=MAX_FILES)
+    replace: list[str] = Field(default_factory=list, min_length=1, max_length=MAX_FILES)
     """Files that each take the place of a sample's file of the same name. Its others stay."""
-    files: dict[str, Annotated[list[str], Field(min_length=1, max_length=MAX_FILES)]] = Field({}, min_length=1)
+    files: dict[str, Annotated[list[str], Field(min_length=1, max_length=MAX_FILES)]] = Field(
+        default_factory=dict, min_length=1
+    )
     """By sample, all the files that it is to have. In a form, parts called `files.SAMPLE`."""
     reason: str = Field("", max_length=1000)
     """For the batch's history."""

@@ -73,7 +73,7 @@ def test_files_of_a_sample_that_is_no_longer_ticked_are_not_sent(server, page):
     page.get_by_role("checkbox", name="a", exact=True).check()
     press(page, "Other files for a")
     add_files(page, "sample_files", {"other.fq": READS.decode() * 3})
-    press(page, "None")
+    press(page, "Untick all")
     page.get_by_role("checkbox", name="a", exact=True).check()
     page.get_by_placeholder("Find a sample").fill("B")
     expect(page.get_by_text("1 ticked sample is not shown.")).to_be_visible()

@@ -12,6 +12,7 @@ from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.jobs.publishing import Publication, publish
 from workers.runtime.maintenance import janitor
 from workers.store.errors import TooLargeError
+from workers.store.input.inputs import open_inputs
 from workers.store.records.keys import Key
 from workers.store.store import Store
 
@@ -207,6 +208,18 @@ def test_no_project_learns_of_anothers_references(server, new_key, name):
     expect(204, server.delete(f"/v1/references/{label}"))
     assert "has been deleted" in expect(422, match(server, label))["detail"]
     expect(204, server.delete(f"/v1/references/{label}", headers=operator(server)))
+
+
+def test_a_device_holds_a_shared_reference_once_and_a_private_one_for_its_project(server, new_key, name):
+    expect(201, add(server, f"{name}@1", headers=operator(server), shared=True))
+    store, identities = Store(server.settings), []
+    for headers in (new_key(), new_key()):
+        expect(201, add(server, "own@1", OTHER, headers=headers))
+        job = expect(202, match(server, f"{name}@1", "own@1", headers=headers))
+        with open_inputs(store.jobs.find(job["id"]), store.blobs) as inputs:
+            identities.append([file.identity for file in inputs.roles["signatures"]])
+    assert [*map(str.__eq__, *identities)] == [True, True, False]
+    expect(204, server.delete(f"/v1/references/{name}@1", headers=operator(server)))
 
 
 @pytest.mark.parametrize("limit", [{"max_named_references": 1}, {"max_named_bytes": 2 * len(READS) - 1}])

@@ -238,6 +238,14 @@ def test_a_deleted_job_or_file_can_be_made_good(server):
     assert column(server, batch, "records") == [1, 3, 2]
 
 
+def test_a_batch_warns_while_its_rows_are_from_different_versions(server):
+    batch, store = uploaded(server, a=fastq("ACGT"), b=fastq("ACGT")), Store(server.settings)
+    job = store.jobs.find(column(server, batch, "job")[0])
+    store.transact(lambda tx: store.jobs.save(tx, job, job.model_copy(update={"version": "0.0.1"})))
+    assert "different versions of seqwarp (0.0.1, " in expect(202, repair(server, batch, samples=["b"]))["warnings"][0]
+    assert expect(202, repair(server, batch, samples=["a"]))["warnings"] == batch["warnings"]
+
+
 def test_a_cancelled_batch_goes_on(server):
     with server.stalled():
         batch = uploaded(server, wait=0, a=fastq("ACGT"), b=fastq("ACGT", "ACGT"))

@@ -53,7 +53,7 @@ def concluded(store: Store, batch: BatchRecord) -> BatchRecord:
     whole = batch.counts["succeeded"] + batch.counts["no_reads"] == batch.samples
     empty = [each.sample.id for each in ended if each.job and each.status == "no_reads"]
     warnings = [f"these samples' files hold no reads, so they are not negative: {listed(empty)}"] if empty else []
-    warnings += _jobs_warnings(ended)
+    warnings += [*_about_versions(ended), *_jobs_warnings(ended)]
     return batch.model_copy(
         update={
             "status": "succeeded" if whole else "cancelled" if batch.cancelled else "failed",
@@ -104,6 +104,14 @@ def _about_samples(samples: Sequence[BatchSample]) -> list[str]:
 
 def _about(ids: Sequence[str], warning: str) -> str:
     return f"sample{'s' * (len(ids) > 1)} {listed(ids)}: {warning}"
+
+
+def _about_versions(ended: Sequence[Outcome]) -> list[str]:
+    """A repair may come after an upgrade that changed what a figure means."""
+    versions = {each.job.version for each in ended if each.job and each.status == "succeeded"}
+    if len(versions) < 2:
+        return []
+    return [f"its samples ran on different versions of seqwarp ({listed([*versions])}): to compare them, run all again"]
 
 
 def _jobs_warnings(ended: Sequence[Outcome]) -> list[str]:

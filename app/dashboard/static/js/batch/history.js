@@ -31,7 +31,7 @@ export async function historyCard(page, batch) {
 }
 
 function repairFold({ number: place, created_at: time, reason, reruns }) {
-  const title = [`${place}. ${count(reruns.length, "sample")}`, moment(time), reason].filter(Boolean).join(" · ");
+  const title = [`Repair ${place}`, count(reruns.length, "sample"), moment(time), reason].filter(Boolean).join(" · ");
   const more = reruns.length - MOST_SAMPLES;
   return fold(
     title,

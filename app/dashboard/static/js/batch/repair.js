@@ -89,8 +89,8 @@ function sampleChoice(samples, chosen, fields) {
   const tools = h(
     "div.actions",
     search,
-    button("Failed and cancelled", tick(needsRepair), { look: "small" }),
-    button("None", tick(() => false), { look: "small" }),
+    button("Tick failed and cancelled", tick(needsRepair), { look: "small" }),
+    button("Untick all", tick(() => false), { look: "small" }),
   );
   const about = "Their new results take the place of the old in the batch's tables. The earlier jobs are kept.";
   return field("Samples", about, search, [tools, list, more]);

@@ -48,9 +48,9 @@ export async function referencesPage(page) {
         : empty("reference", "No references yet", isAdmin() ? about : `${about} An admin can add one.`),
     columns: [
       { name: "Reference", look: "lead", cell: nameCell },
-      { name: "For", cell: reach },
+      { name: "For", look: "spare", cell: reach },
       { name: "Files", look: "number spare", cell: (reference) => reference.file_count },
-      { name: "Size", look: "number", cell: (reference) => bytes(reference.size) },
+      { name: "Size", look: "number spare", cell: (reference) => bytes(reference.size) },
       { name: "Added", look: "muted spare", cell: (reference) => ago(reference.created_at) },
       toolsColumn((each) => mayDelete(each) && iconButton("delete", "Delete", destroyer(each, () => list.refresh()))),
     ],
@@ -74,7 +74,11 @@ const nameCell = ({ label, description }) =>
   h(
     "div.named",
     emblem("reference"),
-    h("div", h("a", { href: link(`/references/${label}`) }, label), h("small", { title: description }, description)),
+    h(
+      "div",
+      h("a.whole", { href: link(`/references/${label}`) }, label),
+      h("small", { title: description }, description),
+    ),
   );
 
 const destroyer = ({ label, shared }, deleted) =>

@@ -102,6 +102,18 @@ def test_a_batchs_header_and_picture_follow_what_others_do(server, page):
     expect(tally(page)).to_have_text(["1 succeeded", "1 deleted"])
 
 
+def test_the_batches_to_repair_can_be_found(server, page):
+    runs = [("Run 1", CUT), ("Run 2", READS), ("Run 12", CUT), ("Pilot", CUT)]
+    ids = [batch_of(server, {"a": reads}, metadata=f'{{"name": "{name}"}}') for name, reads in runs]
+    first = server.get("/v1/batches?search=RUN&status=failed&limit=1").json()
+    rest = server.get(f"/v1/batches?search=RUN&status=failed&limit=1&cursor={first['next']}").json()
+    assert ([each["id"] for each in first["items"] + rest["items"]], rest["next"]) == ([ids[2], ids[0]], None)
+    page.goto("/#/batches")
+    page.get_by_role("searchbox").fill("run")
+    page.get_by_label("Status").select_option("failed")
+    expect(rows(page).locator(".named a")).to_have_text(["Run 12", "Run 1"])
+
+
 def test_a_reference_is_added_used_and_deleted(server, page, new_key):
     page.goto("/")
     press(page, "References", "link")
@@ -140,7 +152,7 @@ def test_a_reference_is_added_used_and_deleted(server, page, new_key):
     page.request.post(
         "/v1/session", data={"key": key_in(new_key(server.get("/v1/session").json()["project"], "submit"))}
     )
-    page.goto("/#/references?find=panel@2")
+    page.goto("/#/references?search=panel@2")
     page.reload()
     expect(rows(page)).to_have_count(1)
     expect(page.get_by_role("button", name="Delete").or_(page.get_by_text("Add a reference"))).to_have_count(0)

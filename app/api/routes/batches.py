@@ -25,7 +25,7 @@ from workers.runtime.jobs.batch_files import UnclearFilesError, Whereabouts
 from workers.runtime.jobs.hooks import settle_batch
 from workers.store.errors import NotFoundError
 from workers.store.records.batches import BatchRecord, PublicBatch, ShownBatch
-from workers.store.records.jobs import JobRecord
+from workers.store.records.jobs import JobRecord, Status
 from workers.store.store import Store
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
@@ -110,9 +110,18 @@ async def submit_batch(
 
 
 @router.get("")
-def list_batches(service: Service, project: Project, cursor: Cursor = None, limit: PageSize = 100) -> Page[PublicBatch]:
+def list_batches(
+    service: Service,
+    project: Project,
+    status: Status | None = None,
+    search: Annotated[
+        str, Query(max_length=256, description="Words that are all in its id, kind, metadata or references")
+    ] = "",
+    cursor: Cursor = None,
+    limit: PageSize = 100,
+) -> Page[PublicBatch]:
     """Newest first."""
-    found, following = service.store.batches.page(project, cursor, limit)
+    found, following = service.store.batches.page(project, cursor, limit, status, search)
     return Page[PublicBatch](items=[*found], next=following)
 
 

@@ -4,6 +4,7 @@ A batch's counts are kept apart, and only ever added to, so that its jobs' trans
 """
 
 from functools import partial
+from itertools import chain
 
 import redis
 
@@ -11,7 +12,7 @@ from workers.engine.kinds import KINDS
 from workers.store.backends.database import Page, Transaction, key, load, page, texts
 from workers.store.errors import no_such
 from workers.store.records.batches import SAMPLE_STATUSES, BatchContents, BatchRecord, BatchSample, RepairRecord
-from workers.store.records.jobs import JobRecord
+from workers.store.records.jobs import JobRecord, Status
 
 _record = partial(key, "batch")  # id: JSON
 _contents = partial(key, "batch-contents")  # id: JSON
@@ -22,6 +23,13 @@ _repair_keys = partial(key, "batch-repair-keys")  # id: hash of the digest of an
 _UNENDED = key("batches-unended")  # set of ids
 _index = partial(key, "batches")  # project: index of ids
 _by_idempotency_key = partial(key, "batch-idempotency")  # project, digest of the key: id
+_SIFTED_AT_ONCE = 200
+
+
+def _has_all(batch: BatchRecord, words: list[str]) -> bool:
+    labels = (f"{name}={value}" for name, value in batch.metadata.items())
+    text = " ".join([batch.id, batch.kind, *labels, *chain(*batch.references.values())]).casefold() if words else ""
+    return all(word in text for word in words)
 
 
 class Batches:
@@ -68,9 +76,18 @@ class Batches:
         batch_id = tx.watch(name).get(name)
         return self.find(texts([batch_id])[0]) if batch_id else None
 
-    def page(self, project: str, cursor: str | None, limit: int) -> Page[BatchRecord]:
-        ids, following = page(self._redis, [_index(project)], cursor, limit)
-        return Page(self._find_all(ids), following)
+    def page(
+        self, project: str, cursor: str | None, limit: int, status: Status | None = None, search: str = ""
+    ) -> Page[BatchRecord]:
+        """Batches are few beside jobs, so filters read them instead of an index."""
+        words, found = search.casefold().split(), list[BatchRecord]()
+        while True:
+            ids, cursor = page(self._redis, [_index(project)], cursor, _SIFTED_AT_ONCE if status or words else limit)
+            found += (each for each in self._find_all(ids) if status in (None, each.status) and _has_all(each, words))
+            if len(found) > limit:
+                return Page(found[:limit], found[limit - 1].id)
+            if not cursor or len(found) == limit:
+                return Page(found, cursor)
 
     def add(self, tx: Transaction, batch: BatchRecord, contents: BatchContents) -> None:
         self.save(tx, batch, contents)

@@ -1,18 +1,23 @@
 import { link } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { ago, count, number } from "../core/text.js";
-import { badge, empty, linkButton, pageHead, toolsColumn } from "../widgets/basics.js";
+import { ago, capital, count, number } from "../core/text.js";
+import { badge, empty, linkButton, pageHead, select, toolsColumn } from "../widgets/basics.js";
+import { filterBar } from "../widgets/filters.js";
 import { liveList } from "../widgets/list.js";
-import { actions, BATCH, isActive, nameCell, progressCell, spoken, statusColumn } from "../widgets/work.js";
+import { actions, BATCH, isActive, nameCell, progressCell, spoken, statusColumn, STATUSES } from "../widgets/work.js";
 
 export async function batchesPage(page) {
   const start = () => session.mayChange && linkButton("New batch", link("/new-batch"), { symbol: "plus" });
+  const filters = { search: page.query.search, status: page.query.status };
   const list = await liveList(page, {
     path: "/v1/batches",
+    query: () => filters,
     isBusy: isActive,
     whenEmpty: () =>
-      empty("batch", "No batches yet", "A batch runs one job for each sample of a sample sheet.", start()),
+      filters.search || filters.status
+        ? empty("batch", "No batch fits", "Type a part of its name or of a label, its kind, or its id.")
+        : empty("batch", "No batches yet", "A batch runs one job for each sample of a sample sheet.", start()),
     columns: [
       {
         name: "Batch",
@@ -25,7 +30,10 @@ export async function batchesPage(page) {
       toolsColumn((batch) => actions(BATCH, batch, () => list.refresh(), true)),
     ],
   });
-  return [pageHead({ title: "Batches", actions: start() }), h("section.card", list.element)];
+  const statuses = [["", "Any status"], ...STATUSES.map((status) => [status, capital(status)])];
+  const status = select(statuses, filters.status, { name: "status", "aria-label": "Status" });
+  const tools = filterBar(page, list, filters, "Name, label, kind or id", status);
+  return [pageHead({ title: "Batches", actions: start() }), h("section.card", tools, list.element)];
 }
 
 const tally = ({ counts, warnings, repairs }) =>

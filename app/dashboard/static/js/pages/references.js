@@ -1,9 +1,8 @@
 // Named references: the list, one of them, and the form that adds one.
 
-import { go, link, remember } from "../core/address.js";
+import { go, link } from "../core/address.js";
 import { get, post, remove } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { afterTyping } from "../core/live.js";
 import { session } from "../core/session.js";
 import { ago, bytes, count, moment } from "../core/text.js";
 import { field } from "../form/field.js";
@@ -23,6 +22,7 @@ import {
   toolsColumn,
 } from "../widgets/basics.js";
 import { confirmLoss, dialog, reporting } from "../widgets/dialog.js";
+import { filterBar } from "../widgets/filters.js";
 import { liveList } from "../widgets/list.js";
 
 const PATH = "/v1/references";
@@ -36,14 +36,14 @@ const mayDelete = ({ shared }) => (shared ? isOperator() : isAdmin());
 const reach = ({ shared }) => badge("reach", shared ? "All projects" : "This project");
 
 export async function referencesPage(page) {
-  let { find } = page.query;
+  const filters = { search: page.query.search };
   const add = () => isAdmin() && linkButton("Add a reference", link("/references/new"), { symbol: "plus" });
   const about = "A reference keeps a panel, a genome or a database under a name and a version, for any job to use.";
   const list = await liveList(page, {
     path: PATH,
-    query: () => ({ search: find }),
+    query: () => filters,
     whenEmpty: () =>
-      find
+      filters.search
         ? empty("reference", "No reference fits", "Type a part of a name, a version or a description.")
         : empty("reference", "No references yet", isAdmin() ? about : `${about} An admin can add one.`),
     columns: [
@@ -55,19 +55,8 @@ export async function referencesPage(page) {
       toolsColumn((each) => mayDelete(each) && iconButton("delete", "Delete", destroyer(each, () => list.refresh()))),
     ],
   });
-  const restartSoon = afterTyping(() => page.signal.aborted || list.restart());
-
-  function oninput({ target }) {
-    remember({ find: find = target.value.trim() });
-    restartSoon();
-  }
-
-  const placeholder = "Name, version or description";
-  const search = h("input", { type: "search", value: find, placeholder, "aria-label": placeholder, oninput });
-  return [
-    pageHead({ title: "References", actions: add() }),
-    h("section.card", h("header.filters", search), list.element),
-  ];
+  const tools = filterBar(page, list, filters, "Name, version or description");
+  return [pageHead({ title: "References", actions: add() }), h("section.card", tools, list.element)];
 }
 
 const nameCell = ({ label, description }) =>

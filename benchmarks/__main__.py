@@ -105,6 +105,7 @@ def measure(
         row = replace(row, work=f"{row.work}, gzip", files=files, target=None, four_core_target=None, peer=None)
     published = NEAR_LASTZ if row.kind == COMPARE.name and "report" not in row.params else "published"
     known = {published: row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
+    known[report.AT_LEAST] = row.at_least if inputs.is_standard else {}
     peer = None
     if row.peer and row.peer.program in args.peers and row.peer.is_installed:
         peer = run_peer(row.peer, inputs.path(""), args.peer_timeout)

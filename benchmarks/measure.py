@@ -112,7 +112,7 @@ class Bench(ExitStack):
             seconds = time.perf_counter() - start
         with self._succeeded(job_id) as job:
             scores = score_figures({number: self._score(job, number) for number in sampled})
-            hits = self._hits(job) if row.kind == SEARCH.name else {}
+            hits = self._hits(job) if row.kind == SEARCH.name and not row.tally else {}
             figures = self._figures(row, job) | scores | hit_figures(hits)
             return Repeat(seconds, memory.bytes, on_device.bytes, figures, hits)
 
@@ -222,6 +222,8 @@ class Bench(ExitStack):
 
     def _figures(self, row: JobRow, job: Job) -> Figures:
         figures = _counts(job.summary or {})
+        if row.tally:
+            figures |= row.tally(self._read(job, HITS.name, "query", "target"))
         for name in row.answer.keys() - figures.keys():
             table, column = name.split(".")
             figures[name] = pc.sum(job.table(table, columns=column).to_arrow()[column], min_count=0).as_py()

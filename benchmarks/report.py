@@ -12,6 +12,7 @@ from benchmarks.rows.row import UploadRow
 from benchmarks.rows.small import TINY_SECONDS
 
 WRONG, FAILED = "**WRONG**", "**FAILED**"
+AT_LEAST = "the least that is right"
 
 _TOLERANCES = {NEAR_LASTZ: 0.02}
 
@@ -105,6 +106,8 @@ def verdict(found: list[Figures], known: Mapping[str, Figures]) -> str:
         for name, right in known[source].items():
             if name not in first:
                 return f"{WRONG}: {name} is missing ({source})"
+            if source == AT_LEAST and first[name] > right:
+                continue
             if not math.isclose(first[name], right, rel_tol=_TOLERANCES.get(source, 0)):
                 return f"{WRONG}: {name} is {first[name]:,}, not {right:,} ({source})"
     return f"right ({', '.join(sources)})" if sources else "not checked"

@@ -48,7 +48,12 @@ def tiny_sequences(out: Path, seed: int, scale: float) -> Answers:
         records = draw(rng, letters, 10 * READ_LENGTH).reshape(-1, READ_LENGTH)
         (out / f"{name}-10.fa").write_bytes(fasta("t", records))
         (out / f"{name}-1.fa").write_bytes(fasta("q", records[:1]))
-    return {"tiny-match": {"matches": 1}, "tiny-search": {"hits": 1}, "tiny-compare": {"alignments": 1}}
+    return {
+        "tiny-match": {"matches": 1},
+        "tiny-filter": {"reads_kept": 9},
+        "tiny-search": {"hits": 1},
+        "tiny-compare": {"alignments": 1},
+    }
 
 
 def poly_a(out: Path, seed: int, scale: float) -> Answers:

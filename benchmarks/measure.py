@@ -223,7 +223,7 @@ class Bench(ExitStack):
     def _figures(self, row: JobRow, job: Job) -> Figures:
         figures = _counts(job.summary or {})
         if row.tally:
-            figures |= row.tally(self._read(job, HITS.name, "query", "target"))
+            figures |= row.tally(job.table(HITS.name, columns=["query", "target"]).to_arrow())
         for name in row.answer.keys() - figures.keys():
             table, column = name.split(".")
             figures[name] = pc.sum(job.table(table, columns=column).to_arrow()[column], min_count=0).as_py()

@@ -7,18 +7,20 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryDirectory
+from typing import Any
 from unittest.mock import patch
 
 from benchmarks import host, report
 from benchmarks.inputs import Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS
+from benchmarks.rows.row import JobRow
 from benchmarks.rows.small import TINY
 from benchmarks.service import PATIENCE, SEQWARP, Service, private_service
 from seqwarp import Client
 from workers.engine.host.gpus import find_gpus
 from workers.engine.kinds import KINDS
 
-READY_SECONDS = 5
+READY_SECONDS, FIRST_ANSWER_SECONDS = 5, 30
 _CACHES = "NUMBA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH"
 
 
@@ -28,11 +30,14 @@ def command(*words: str) -> float:
     return time.perf_counter() - start
 
 
-def serve() -> float:
-    """Until a worker is warm."""
+def serve(row: JobRow | None = None, inputs: Inputs | None = None) -> float:
+    """Until a worker is ready, or has done a row's job."""
     device, start = "gpu" if find_gpus() else "cpu", time.perf_counter()
     with private_service(None) as address, Client(*address) as client:
         Service(client, device, address).await_worker(PATIENCE)
+        if row and inputs:
+            files: dict[str, Any] = {role: inputs.paths(file) for role, file in row.files.items()}
+            client.run(row.kind, **files | row.params)
         return time.perf_counter() - start
 
 
@@ -43,7 +48,8 @@ def first_ever(start: Callable[[], float]) -> float:
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.starts", description=__doc__)
-    parser.add_argument("--first", nargs="+", choices=["serve", *KINDS], default=[], help="also with empty caches")
+    parser.add_argument("--first", nargs="+", choices=KINDS, default=[], help="also a first job, with empty caches")
+    parser.add_argument("--via", nargs="+", choices=["serve", "run"], default=["serve"], help="for those")
     parser.add_argument("--repeats", type=int, default=3)
     add_input_flags(parser)
     args = parser.parse_args()
@@ -58,10 +64,14 @@ def main() -> None:
     ]
     for work, start, target in cached:
         print(report.timed_line(work, [start() for _ in range(args.repeats)], target), flush=True)
-    runs = {row.kind: partial(command, "run", row.kind, *row.flags(inputs.paths)) for row in TINY}
-    for name in args.first:
-        work, start = ("`serve`", serve) if name == "serve" else (f"`run {name}`, tiny", runs[name])
-        print(report.timed_line(f"{work}, first ever", [first_ever(start)]), flush=True)
+    for row in (row for row in TINY if row.kind in args.first):
+        starts = {
+            "serve": partial(serve, row, inputs),
+            "run": partial(command, "run", row.kind, *row.flags(inputs.paths)),
+        }
+        for via in args.via:
+            work = f"`{via}`, to the answer of a first `{row.kind}`"
+            print(report.timed_line(work, [first_ever(starts[via])], FIRST_ANSWER_SECONDS), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ TINY = [
     JobRow("tiny", "A tiny `kmers`", "kmers", {"reads": "tiny/reads.fq"}, target=TINY_SECONDS),
     _tiny("match", "dna", one="signatures", ten="samples"),
     _tiny("screen", "dna", one="references", ten="samples"),
+    _tiny("filter", "dna", one="references", ten="reads"),
     _tiny("align", "dna", pairing="all"),
     _tiny("search", "protein"),
     _tiny("compare", "dna"),

@@ -39,7 +39,7 @@ def families(seed):
     """Queries of each tier, some masked in lower case, and targets with relatives, repeats and empty records."""
     rng = np.random.default_rng(seed)
     unit = protein(rng, 30)
-    queries = [protein(rng, n) for n in (0, 5, 24, 50, 64, 65, 104, 105, 260)]
+    queries = [protein(rng, n) for n in (0, 5, 24, 50, 56, 57, 104, 105, 260)]
     queries += ["q" * 40, "".join(relative(rng, unit, 0.2) for _ in range(5))]
     queries[6] = queries[6][:30] + queries[6][30:75].lower() + queries[6][75:]
     targets = [query.upper() for query in queries[:7]] + ["Q" * 45, "", unit * 7]

@@ -1,25 +1,24 @@
-"""Tables and the join in Numba, which `interface` defines. `xdrop` has the extension with gaps."""
+"""Tables and the join in Numba, which `interface` defines. `anchors` and `xdrop` extend the hits."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workers.engine.algorithms.hits.interface import Queries, Sequences
 from workers.engine.algorithms.join import interface as layout
 from workers.engine.algorithms.join import windows, xdrop
-from workers.engine.algorithms.join.interface import END, SEED_AT, WINDOW, Rules, Table
+from workers.engine.algorithms.join.anchors import HIT_COLUMNS, Rows, Task, add_anchors
+from workers.engine.algorithms.join.interface import END, WINDOW, Rules, Table
 from workers.engine.algorithms.join.windows import AHEAD, Window, signed
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, inlined, popcount
+from workers.engine.device.jit import compiled, popcount
 from workers.engine.device.prefetch import prefetch
 
 TASK_LETTERS = 1 << 19
 _BATCH = 64
 """Places whose buckets are fetched from memory together."""
+_QUEUED_HITS = 128
 _LINE_ENTRIES = 4
 _FETCHED_ENTRIES = 32
-
-Rows = NDArray[np.int32]
 
 
 def mark(device: Device, rules: Rules, queries: Queries, own: range, tiers: Bytes) -> Bytes:
@@ -47,12 +46,11 @@ def join(
     target_places: range,
     anchors: Rows,
 ) -> int:
-    count, places = 0, (query_places.start, query_places.stop, target_places.start, target_places.stop)
+    task = Task(queries.sequences, queries.floors, (query_places.start, query_places.stop), targets.codes, anchors)
+    count, batch, hits = 0, np.empty((6, _BATCH), np.int64), np.empty((_QUEUED_HITS, HIT_COLUMNS), np.int64)
     for table in tables:
-        batch, words = np.empty((6, _BATCH), np.int64), table.windows.view(np.int64).ravel()
-        count = _join(
-            rules, table, words, queries.sequences, queries.floors, targets.codes, places, batch, anchors, count
-        )
+        words = table.windows.view(np.int64).ravel()
+        count = _join(rules, table, words, task, target_places.start, target_places.stop, batch, hits, count)
     return count
 
 
@@ -114,18 +112,10 @@ def _list_seeds(marks: Bytes, first_place: int, table: Table, words: Ints, numbe
 
 @compiled
 def _join(
-    rules: Rules,
-    table: Table,
-    words: Ints,
-    queries: Sequences,
-    floors: Rows,
-    targets: Bytes,
-    places: tuple[int, int, int, int],
-    batch: Ints,
-    anchors: Rows,
-    count: int,
+    rules: Rules, table: Table, words: Ints, task: Task, start: int, stop: int, batch: Ints, hits: Ints, count: int
 ) -> int:
-    seeding, window, (first_query, last_query, start, stop) = table.seeding, Window(-1, -1), places
+    """Each pass over a batch fetches what the next one reads. Few branches depend on the letters."""
+    seeding, targets, window, queued = table.seeding, task.targets, Window(-1, -1), 0
     lows, highs, blanks, begins, ends, busy = batch[0], batch[1], batch[2], batch[3], batch[4], batch[5]
     for at in range(start, start + AHEAD):
         window = windows.advance(window, signed(rules.classes[targets[at]]))
@@ -141,7 +131,7 @@ def _join(
                 begins[i] = windows.bucket(Window(lows[i], highs[i]), shape, seeding.bucket_bits)
                 prefetch(bounds, begins[i])
             filled = 0
-            for i in range(size):  # without a branch, which would often be mispredicted
+            for i in range(size):
                 slot = np.uint64(begins[i])
                 begins[i], ends[i], busy[filled] = bounds[slot], bounds[slot + np.uint64(1)], i
                 filled += (begins[i] != ends[i]) & (blanks[i] & shape == 0)
@@ -153,73 +143,9 @@ def _join(
                 for entry in range(begins[i], ends[i]):
                     query = Window(words[np.uint64(2 * entry)], words[np.uint64(2 * entry + 1)])
                     matches = windows.matches(query, target)
-                    if popcount(np.uint64(matches)) < seeding.least_matches or matches & shape != shape:
-                        continue
-                    is_copy, place = divmod(signed(table.places[entry]), 1 << layout.COPY_BIT)
-                    if first_query <= place < last_query and _counts(seeding.shapes, number, query, matches, is_copy):
-                        count = _add_anchor(
-                            rules, seeding.anchor_percent, queries, floors, targets, place, first + i, anchors, count
-                        )
-    return count
-
-
-@inlined
-def _counts(shapes: NDArray[np.uint32], number: int, query: Window, matches: int, is_copy: int) -> bool:
-    count: int = popcount(np.uint64(matches))
-    if is_copy:
-        return bool(8 * count >= layout.COPY_EIGHTHS * (WINDOW - popcount(np.uint64(windows.others(query)))))
-    for other in range(number + 1 if count >= layout.STRONG_MATCHES else 0):
-        hits, shape = windows.PLANE if other < number else (1 << SEED_AT) - 1, shapes[other] >> SEED_AT
-        for offset in range(layout.MAX_SPAN):
-            hits &= matches >> offset if shape >> offset & 1 else hits
-        if hits:
-            return False
-    return True
-
-
-@inlined
-def _add_anchor(
-    rules: Rules,
-    percent: int,
-    queries: Sequences,
-    floors: Rows,
-    targets: Bytes,
-    query_at: int,
-    target_at: int,
-    anchors: Rows,
-    count: int,
-) -> int:
-    query_at, target_at = query_at + layout.CENTRE, target_at + layout.CENTRE
-    left = _reach(rules, queries.codes, targets, query_at, target_at, -1)
-    right = _reach(rules, queries.codes, targets, query_at, target_at, 1)
-    query, beyond = 0, len(floors)
-    while beyond - query > 1:
-        middle = (query + beyond) // 2
-        query, beyond = (middle, beyond) if queries.offsets[middle] <= query_at else (query, middle)
-    score = left[0] + right[0]
-    if score <= 0 or 100 * score < percent * floors[query]:
-        return count
-    span = 0
-    for step, gained in (-1, left[1]), (1, right[1]):
-        moved = step * gained
-        while rules.several and gained > layout.GOES_ON:
-            more, gained = _reach(rules, queries.codes, targets, query_at + moved, target_at + moved, step)
-            score, moved = score + more, moved + step * gained
-        span += moved
-    if count < len(anchors):
-        own = anchors[count]
-        own[layout.QUERY], own[layout.ANCHOR_SCORE] = query, score
-        own[layout.QUERY_AT], own[layout.TARGET_AT] = query_at + span // 2, target_at + span // 2
-    return count + 1
-
-
-@inlined
-def _reach(rules: Rules, queries: Bytes, targets: Bytes, query_at: int, target_at: int, step: int) -> tuple[int, int]:
-    """The best gap-free extension's score and length."""
-    letters = layout.REACH if step > 0 else min(query_at, target_at, layout.REACH)
-    query_at, target_at, total, best = query_at - (step < 0), target_at - (step < 0), 0, 0
-    for i in range(letters):
-        pair = queries[np.uint64(query_at + step * i)] * layout.TABLE_CODES + targets[np.uint64(target_at + step * i)]
-        total += rules.steps[np.uint64(pair)]
-        best = max(best, total)
-    return (best + layout.STEP_SCALE - 1) // layout.STEP_SCALE, -best % layout.STEP_SCALE
+                    own = np.uint64(queued)
+                    hits[own, 0], hits[own, 1], hits[own, 2], hits[own, 3] = entry, first + i, matches, number
+                    queued += (popcount(np.uint64(matches)) >= seeding.least_matches) & (matches & shape == shape)
+                    if queued == _QUEUED_HITS:
+                        count, queued = add_anchors(rules, table, task, hits[:queued], count), 0
+    return add_anchors(rules, table, task, hits[:queued], count)

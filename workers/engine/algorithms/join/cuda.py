@@ -74,6 +74,7 @@ def join(
             steps=rules.steps,
             least_matches=table.seeding.least_matches,
             anchor_percent=table.seeding.anchor_percent,
+            least_score=table.seeding.least_score,
             several=rules.several,
             **_table_arguments(table),
             queries=queries.sequences.codes,

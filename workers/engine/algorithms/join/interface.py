@@ -87,6 +87,8 @@ class Seeding(NamedTuple):
     """Of 32 bits, each in its place in a window."""
     least_matches: int
     anchor_percent: int
+    least_score: int
+    """Of an anchor of any of its queries. It spares most hits the search for their query."""
     bucket_bits: int
 
 

@@ -80,11 +80,11 @@ __device__ inline int2 further(const i32* shared_steps, const u8* __restrict__ q
 
 RESIDENT_KERNEL(JOIN_BLOCKS)
 join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* __restrict__ shapes, i32 shape_count,
-     i32 least_matches, i32 anchor_percent, i32 several, i32 bucket_bits, const u32* __restrict__ bounds,
-     const u32* __restrict__ windows, const u32* __restrict__ places, const u8* __restrict__ queries,
-     const i64* __restrict__ query_offsets, const i32* __restrict__ floors, i32 query_count, u32 query_start,
-     u32 query_stop, const u8* __restrict__ targets, i64 target_start, i64 target_stop, i32* __restrict__ anchors,
-     i64 room, u64* count) {
+     i32 least_matches, i32 anchor_percent, i32 least_score, i32 several, i32 bucket_bits,
+     const u32* __restrict__ bounds, const u32* __restrict__ windows, const u32* __restrict__ places,
+     const u8* __restrict__ queries, const i64* __restrict__ query_offsets, const i32* __restrict__ floors,
+     i32 query_count, u32 query_start, u32 query_stop, const u8* __restrict__ targets, i64 target_start,
+     i64 target_stop, i32* __restrict__ anchors, i64 room, u64* count) {
     __shared__ i32 shared_steps[TABLE_CODES * (TABLE_CODES + 1)];  // rows are padded, to spread over the banks
     __shared__ Hit queues[WARPS][(LOADS_IN_FLIGHT + 1) * WARP_LANES];
     for (int i = threadIdx.x; i < TABLE_CODES * TABLE_CODES; i += BLOCK_THREADS)
@@ -107,6 +107,7 @@ join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* _
         const Letters query_letters(queries, query_at), target_letters(targets, target_at);
         int2 left = reach<-1>(shared_steps, query_letters, target_letters);
         int2 right = reach<1>(shared_steps, query_letters, target_letters);
+        if (left.x + right.x < least_score) return {};
         const int query = sequence_at(query_offsets, query_count, place);
         if (100 * (left.x + right.x) < i64(anchor_percent) * floors[query]) return {};
         if (several) {

@@ -11,7 +11,6 @@ CLASSES = ("A", "C", "DN", "EQ", "FY", "G", "H", "IV", "KR", "LM", "P", "ST", "W
 
 _WEIGHT_5 = ("10011101", "1011000011", "1000010111", "1100100010001")
 _WEIGHT_6 = ("100101111", "111011001", "101010001101", "1100100010011", "1110001100001", "1011000001011")
-_WEIGHT_7 = ("110111101", "1001011111", "110110001011")
 _ANY_LENGTH = 1 << 31
 
 
@@ -28,8 +27,8 @@ class Tier(NamedTuple):
 
 PROTEIN_TIERS = (Tier(_ANY_LENGTH, _WEIGHT_6, 12, 50),)
 TRANSLATED_TIERS = (
-    # A read's alignment is significant only if it is close, so heavier seeds find it, with fewer hits by chance.
-    Tier(64, _WEIGHT_7, 14, 60),
-    Tier(104, _WEIGHT_6[:4], 13, 55),
+    # Each finds over 98% of the alignments with E <= 1e-10. In a read those are close, so fewer seeds will do.
+    Tier(56, _WEIGHT_6[:2], 12, 60),
+    Tier(104, _WEIGHT_6, 11, 50),
     Tier(_ANY_LENGTH, _WEIGHT_5, 11, 50),
 )

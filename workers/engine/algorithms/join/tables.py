@@ -4,11 +4,10 @@ import numpy as np
 
 from workers.engine.algorithms.hits.interface import Queries
 from workers.engine.algorithms.join.interface import PLANES, SEED_AT, Rules, Seeding, Table, join_kernels
-from workers.engine.algorithms.join.seeds import PROTEIN_TIERS, TRANSLATED_TIERS, Tier
+from workers.engine.algorithms.join.seeds import CLASSES, PROTEIN_TIERS, TRANSLATED_TIERS, Tier
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 
-MOST_BUCKET_BITS = 26
 _SPARSE_BITS, _CACHED_BITS = 5, 19
 """While the bounds stay in cache, there are more buckets, so that most of the targets' seeds find theirs empty."""
 _ENTRY_BYTES = 4 * PLANES + 4
@@ -25,16 +24,18 @@ def table_bytes(rules: Rules) -> int:
 def build_tables(device: Device, rules: Rules, queries: Queries, own: range, offsets: Ints) -> list[Table]:
     """One for each tier that those sequences have."""
     xp, kernels, first = device.xp, join_kernels(device), int(offsets[own.start])
-    lengths = np.diff(offsets[own.start : own.stop + 1]) - 1
-    tiers = np.searchsorted([tier.longest for tier in _tiers(rules)], lengths)
-    marks, tables = kernels.mark(device, rules, queries, own, device.upload(tiers.astype(np.uint8))), []
-    for number, (tier, letters) in enumerate(zip(_tiers(rules), np.bincount(tiers, lengths), strict=False)):
+    tiers, lengths = _tiers(rules), np.diff(offsets[own.start : own.stop + 1]) - 1
+    longest = device.upload(np.array([tier.longest for tier in tiers]))
+    numbers = xp.searchsorted(longest, xp.diff(queries.sequences.offsets[own.start : own.stop + 1]) - 1)
+    marks, tables = kernels.mark(device, rules, queries, own, numbers.astype(np.uint8)), []
+    floor = int(device.download(queries.floors[own.start : own.stop]).min())
+    tier_letters = np.diff([0, *(lengths.sum(where=lengths <= tier.longest) for tier in tiers)]).tolist()
+    for number, (tier, letters) in enumerate(zip(tiers, tier_letters, strict=True)):
         if not letters:
             continue
-        shapes = np.array([int(shape[::-1], 2) << SEED_AT for shape in tier.shapes], np.uint32)
-        bits = int(letters).bit_length()
-        bits = min(max(bits, min(bits + _SPARSE_BITS, _CACHED_BITS)), MOST_BUCKET_BITS)
-        seeding = Seeding(number, device.upload(shapes), tier.least_matches, tier.anchor_percent, bits)
+        shapes = device.upload(np.array([int(shape[::-1], 2) << SEED_AT for shape in tier.shapes], np.uint32))
+        bits, least_score = _bucket_bits(tier, letters), max(floor * tier.anchor_percent // 100, 1)
+        seeding = Seeding(number, shapes, tier.least_matches, tier.anchor_percent, least_score, bits)
         bounds = xp.zeros((len(shapes) << bits) + 1, np.uint32)
         kernels.list_seeds(device, marks, first, _table(device, seeding, bounds, 0))
         xp.cumsum(bounds, dtype=np.uint32, out=bounds)
@@ -42,6 +43,12 @@ def build_tables(device: Device, rules: Rules, queries: Queries, own: range, off
             tables.append(_table(device, seeding, bounds, entries))
             kernels.list_seeds(device, marks, first, tables[-1])
     return tables
+
+
+def _bucket_bits(tier: Tier, letters: int) -> int:
+    different_seeds: int = len(CLASSES) ** tier.shapes[0].count("1")
+    bits = letters.bit_length()
+    return min(max(bits, min(bits + _SPARSE_BITS, _CACHED_BITS)), different_seeds.bit_length() + 1)
 
 
 def _tiers(rules: Rules) -> tuple[Tier, ...]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from workers.engine.algorithms.dp.scoring import PAD
 from workers.engine.algorithms.hits.interface import Sequences
 from workers.engine.algorithms.join import interface as layout
+from workers.engine.algorithms.join.anchors import Rows
 from workers.engine.algorithms.join.interface import (
     ANCHOR_SCORE,
     DROPPED,
@@ -38,7 +39,6 @@ from workers.engine.device.simd import (
     where_above,
 )
 
-Rows = NDArray[np.int32]
 Box = tuple[int, int, int, int, int]
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, SCORE
-from workers.engine.algorithms.seeds.spans import positions_in, sums_of
+from workers.engine.algorithms.seeds.spans import sums_of
 from workers.engine.device.arrays import Ints
-from workers.engine.device.jit import compiled
+from workers.engine.device.jit import compiled, inlined
 
 
 class Alignments(NamedTuple):
@@ -52,29 +53,41 @@ class Alignments(NamedTuple):
         columns: Ints = (self.ends - self.starts).sum(axis=1) - self.pairs
         return columns
 
-    @property
-    def gaps(self) -> Ints:
-        """A row for each run: the target's and the query's bases between it and its alignment's last."""
-        gaps = np.zeros((len(self.runs), 2), np.int64)
-        gaps[1:] = self.runs[1:, :LENGTH] - self.runs[:-1, :LENGTH] - self.runs[:-1, LENGTH, None]
-        gaps[self.first_runs] = 0
-        return gaps
-
     def take(self, which: Ints | NDArray[np.bool_]) -> "Alignments":
-        runs = self.runs.take(positions_in(self.first_runs[which], self.run_counts[which]), axis=0)
-        return Alignments(self.scores[which], self.run_counts[which], runs)
+        counts = self.run_counts[which]
+        return Alignments(self.scores[which], counts, self._runs_from(self.first_runs[which], counts))
 
     def clip(self, which: Ints, starts: Ints, ends: Ints) -> "Alignments":
         """Of each of these alignments, the pairs in a span of the query. They keep its score, and may be none."""
         firsts, lasts = self.first_runs[which], self.run_counts.cumsum()[which]
         _narrow(self.runs, np.ascontiguousarray(starts), np.ascontiguousarray(ends), firsts, lasts)
         counts = (lasts - firsts) * (starts < ends)
-        runs, some = self.runs.take(positions_in(firsts, counts), axis=0), counts > 0
+        runs, some = self._runs_from(firsts, counts), counts > 0
         lasts = counts.cumsum()[some] - 1
         firsts = lasts + 1 - counts[some]
         runs[firsts] += np.outer(np.maximum(starts[some] - runs[firsts, QUERY], 0), [1, 1, -1])
         runs[lasts, LENGTH] = np.minimum(runs[lasts, LENGTH], ends[some] - runs[lasts, QUERY])
         return Alignments(self.scores[which], counts, runs)
+
+    def _runs_from(self, firsts: Ints, counts: Ints) -> Ints:
+        runs = np.empty((counts.sum(), RUN_COLUMNS), np.int64)
+        _gather(self.runs.reshape(-1), firsts, counts, runs.reshape(-1))
+        return runs
+
+
+@inlined
+def gap_before(runs: Ints, run: int, side: int) -> int:
+    """The bases of one side between a run and the one before."""
+    gap: int = runs[run, side] - runs[run - 1, side] - runs[run - 1, LENGTH]
+    return gap
+
+
+@compiled
+def _gather(runs: Ints, firsts: Ints, counts: Ints, gathered: Ints) -> None:
+    size = 0
+    for own in range(len(firsts)):
+        for at in range(RUN_COLUMNS * firsts[own], RUN_COLUMNS * (firsts[own] + counts[own])):
+            gathered[uint64(size)], size = runs[uint64(at)], size + 1
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""What the columns of alignments hold. Close genomes are mostly alike, so eight codes are compared at once."""
+"""What the columns of alignments hold. Close genomes are mostly alike, so 64 pairs are compared at once."""
 
 from typing import Any
 
@@ -7,29 +7,35 @@ import numpy as np
 from llvmlite import ir
 from numba import uint64
 
-from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.alignments import Alignments, gap_before
 from workers.engine.algorithms.seeds.genome import Strands
-from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
+from workers.engine.algorithms.seeds.interface import LENGTH, MARGIN, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import CLASS_BITS, STRONG_MATCH, UNKNOWN, WEAK_MATCH, pair_score
-from workers.engine.algorithms.seeds.spans import sums_of, tasks
+from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined, instruction, popcount
 
 MATCHES, MISMATCHES, PAIR_SCORES, TALLIES = range(4)
 """A pair with an unknown base is neither of the first two."""
-WORD_CODES = 8
-_EACH_BYTE = 0x0101010101010101
-_LEAST_TASK_PAIRS = 1 << 19
+WORD_PAIRS = 64
+_LEAST_TASK_PAIRS = 1 << 21
+_LOW, _HIGH = 1, 2
+assert WORD_PAIRS <= MARGIN
 
 
 @instruction
-def _word_at(_typing: Any, codes: Any, position: Any) -> Any:
-    def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
-        return builder.load(builder.bitcast(first, ir.IntType(64).as_pointer()), align=1)
+def _having(_typing: Any, codes: Any, position: Any, bit: Any) -> Any:
+    """A word with a 1 for each of the codes from `position` on that has the bit, the first lowest."""
 
-    return numba.int64(codes, numba.int64), load
+    def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), WORD_PAIRS)
+        first = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+        own = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+        bits = builder.and_(own, ir.Constant(vector, [bit.literal_value] * WORD_PAIRS))
+        return builder.bitcast(builder.icmp_unsigned("!=", bits, ir.Constant(vector, None)), ir.IntType(WORD_PAIRS))
+
+    return (numba.int64(codes, numba.int64, bit), load) if isinstance(bit, numba.types.IntegerLiteral) else None
 
 
 @inlined
@@ -39,28 +45,36 @@ def is_match(target: int, query: int) -> bool:
 
 
 @inlined
-def _word_differences(target: Bytes, query: Bytes, row: int, column: int) -> int:
-    """A byte for each of `WORD_CODES` pairs, the first lowest, which is 0 for a match."""
-    own = _word_at(target, row)
-    differences: int = (own ^ _word_at(query, column) | own & UNKNOWN * _EACH_BYTE) & CLASS_BITS * _EACH_BYTE
-    return differences
+def differing(target: Bytes, query: Bytes, row: int, column: int) -> int:
+    """A word with a 1 for each of the pairs from this one on that is no match."""
+    low, high = (
+        _having(target, row, _LOW) ^ _having(query, column, _LOW),
+        _having(target, row, _HIGH) ^ _having(query, column, _HIGH),
+    )
+    pairs: int = low | high | _having(target, row, UNKNOWN) | _having(query, column, UNKNOWN)
+    return pairs
 
 
 @inlined
-def word_matches(target: Bytes, query: Bytes, row: int, column: int) -> bool:
-    """Whether all of `WORD_CODES` pairs do."""
-    return _word_differences(target, query, row, column) == 0
+def first_bits(count: int) -> int:
+    """From 1 to any number."""
+    return ~(-2 << min(count, WORD_PAIRS) - 1)
+
+
+@inlined
+def trailing_zeros(word: int) -> int:
+    count: int = popcount(uint64(~word & word - 1))
+    return count
 
 
 @inlined
 def matches_from(target: Bytes, query: Bytes, row: int, column: int, most: int) -> int:
     """How many pairs in a row match, from this one on."""
-    count, differences = 0, _word_differences(target, query, row, column)
-    while not differences and count < most:
-        count += WORD_CODES
-        differences = _word_differences(target, query, row + count, column + count)
-    matches: int = min(count + (popcount(uint64(~differences & differences - 1)) >> 3), most)
-    return matches
+    count, own = 0, WORD_PAIRS
+    while own == WORD_PAIRS and count < most:
+        own = trailing_zeros(differing(target, query, row + count, column + count))
+        count += own
+    return min(count, most)
 
 
 def tally(device: Device, target: Strands, query: Strands, runs: Ints) -> Ints:
@@ -71,9 +85,9 @@ def tally(device: Device, target: Strands, query: Strands, runs: Ints) -> Ints:
 
 
 def rescored(alignments: Alignments, tallies: Ints, gap_open: int, gap_extend: int) -> Alignments:
-    gaps = alignments.gaps
-    costs = (gap_open * (gaps > 0) + gap_extend * gaps).sum(axis=1)
-    return alignments._replace(scores=sums_of(tallies[:, PAIR_SCORES] - costs, alignments.run_counts))
+    scores = np.empty(len(alignments.scores), np.int64)
+    _rescore(alignments.runs, alignments.run_counts, tallies, gap_open, gap_extend, scores)
+    return alignments._replace(scores=scores)
 
 
 def differences(device: Device, target: Strands, query: Strands, runs: Ints, tallies: Ints) -> tuple[Ints, Ints]:
@@ -96,21 +110,32 @@ def _tasks(device: Device, runs: Ints) -> list[slice]:
 def _tally(target: Bytes, query: Bytes, runs: Ints, tallies: Ints) -> None:
     for run in range(len(runs)):
         row, column, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
-        matches, unknown, score = 0, 0, 0
-        for start in range(0, length, WORD_CODES):
-            if start + WORD_CODES <= length and word_matches(target, query, row + start, column + start):
-                word = _word_at(target, row + start)
-                strong = popcount(uint64((word ^ word >> 1) & _EACH_BYTE))
-                matches += WORD_CODES
-                score += WORD_CODES * WEAK_MATCH + strong * (STRONG_MATCH - WEAK_MATCH)
-                continue
-            for at in range(start, min(start + WORD_CODES, length)):
-                own, other = target[uint64(row + at)], query[uint64(column + at)]
-                matches += is_match(own, other)
-                unknown += (own | other) & UNKNOWN != 0
-                score += pair_score(own, other)
-        tallies[run, MATCHES], tallies[run, MISMATCHES] = matches, length - matches - unknown
-        tallies[run, PAIR_SCORES] = score
+        different, unknown, score = 0, 0, 0
+        for at in range(0, length, WORD_PAIRS):
+            inside = first_bits(length - at)
+            others = differing(target, query, row + at, column + at) & inside
+            are_strong = (_having(target, row + at, _LOW) ^ _having(target, row + at, _HIGH)) & inside & ~others
+            score += popcount(uint64(are_strong)) * (STRONG_MATCH - WEAK_MATCH)
+            while others:
+                own = at + trailing_zeros(others)
+                code, other = target[uint64(row + own)], query[uint64(column + own)]
+                different, unknown = different + 1, unknown + ((code | other) & UNKNOWN != 0)
+                score, others = score + pair_score(code, other), others & others - 1
+        tallies[run, MATCHES], tallies[run, MISMATCHES] = length - different, different - unknown
+        tallies[run, PAIR_SCORES] = score + (length - different) * WEAK_MATCH
+
+
+@compiled
+def _rescore(runs: Ints, run_counts: Ints, tallies: Ints, gap_open: int, gap_extend: int, scores: Ints) -> None:
+    first = 0
+    for own in range(len(scores)):
+        score = 0
+        for run in range(first, first + run_counts[own]):
+            score += tallies[run, PAIR_SCORES]
+            for side in range(2 * (run > first)):
+                gap = gap_before(runs, run, side)
+                score -= gap_open * (gap > 0) + gap_extend * gap
+        scores[own], first = score, first + run_counts[own]
 
 
 @compiled

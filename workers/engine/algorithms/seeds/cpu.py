@@ -41,6 +41,10 @@ def count_seeds(device: Device, planes: Words32, seed: Seed, counts: Words32) ->
     loops.count_seeds(planes, seed, np.empty(WORD_BASES, np.int64), counts)
 
 
+def sum_and_most(device: Device, counts: Words32) -> tuple[int, int]:
+    return int(counts.sum()), int(counts.max())
+
+
 def unmark_seeds(device: Device, planes: Words32, seed: Seed, is_common: Bytes) -> None:
     loops.unmark_seeds(planes, seed, np.empty(WORD_BASES, np.int64), is_common)
 

@@ -20,6 +20,7 @@ from workers.engine.device.arrays import DeviceArray
 from workers.engine.device.launch import CudaModule, constants
 
 TASK_HITS = 1 << 28
+_SUMMING_THREADS = 1 << 18
 
 _SHARED = constants(kernels) | constants(scoring)
 _INDEX, _HITS = (CudaModule(Path(__file__).with_name(name), **_SHARED) for name in ("index.cu", "hits.cu"))
@@ -48,6 +49,13 @@ def list_seeds(device: Device, planes: DeviceArray, room: int) -> DeviceArray:
 
 def count_seeds(device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray) -> None:
     _at_each_position("count_seeds", planes, **seed._asdict(), counts=counts)
+
+
+def sum_and_most(device: Device, counts: DeviceArray) -> tuple[int, int]:
+    figures = device.xp.zeros(2, np.uint64)
+    _INDEX.launch("sum_and_most", min(len(counts), _SUMMING_THREADS), counts=counts, size=len(counts), figures=figures)
+    total, most = device.download(figures).tolist()
+    return total, most
 
 
 def unmark_seeds(device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> None:

@@ -11,7 +11,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.interface import MARGIN, Kernels
-from workers.engine.algorithms.seeds.scoring import CODE_COMPLEMENTS, CODES, MASKED, MASKING_CODES
+from workers.engine.algorithms.seeds.scoring import CODES, MASKED, MASKING_CODES, complement
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device.jit import compiled
@@ -22,8 +22,10 @@ BIN_BASES = 64
 """Each strand starts at a multiple of this, so no result depends on the records before it."""
 _TASK_CODES = 1 << 21
 _UPLOAD_CODES = 1 << 23
-_AS_THEY_ARE = np.arange(256, dtype=np.uint8)
-_UPPER_CASE_BASES = np.isin(_AS_THEY_ARE, list(b"ACGTU"))
+_ENCODED, _MASKING, _COPIED, _REVERSED = range(4)
+"""Ways to lay out a record: the first two from letters, and the others from codes."""
+_TABLES = np.stack([CODES, MASKING_CODES, np.arange(256, dtype=np.uint8)])
+_UPPER_CASE_BASES = np.isin(np.arange(256), list(b"ACGTU"))
 
 
 def codes_taken(lengths: Ints) -> Ints:
@@ -48,11 +50,11 @@ class Piece(NamedTuple):
     @classmethod
     def of(cls, device: Device, batch: Batch, masks: bool) -> "Piece":
         """With `masks`, lower case is a mask in each record that also has upper case."""
-        lengths, choices = batch.lengths, np.zeros(len(batch), np.uint8)
+        lengths, ways = batch.lengths, np.full(len(batch), _ENCODED, np.uint8)
         if masks:
-            _find_upper_case(batch.residues, batch.offsets, choices)
-        codes, tables = np.zeros(codes_taken(lengths).sum(), np.uint8), np.stack([CODES, MASKING_CODES])
-        masked = _lay_out(device, tables, batch.residues, batch.offsets[:-1], 1, lengths, codes, choices)
+            _choose_masking(batch.residues, batch.offsets, ways)
+        codes = np.zeros(codes_taken(lengths).sum(), np.uint8)
+        masked = _lay_out(device, ways, batch.residues, batch.offsets[:-1], lengths, codes)
         return cls(codes, lengths, Headers.join([batch]), masked)
 
 
@@ -145,7 +147,7 @@ class Genome(Strands):
     def excerpt(cls, device: Device, whole: Strands, starts: Ints, ends: Ints) -> "Genome":
         """A query with a record for each of these spans."""
         codes = _empty_codes(ends - starts, 2)
-        _lay_out(device, _AS_THEY_ARE[None], whole.codes, starts, 1, ends - starts, codes[MARGIN:])
+        _lay_out(device, _COPIED, whole.codes, starts, ends - starts, codes[MARGIN:])
         return cls._complete(device, pa.nulls(len(starts), pa.string()), ends - starts, codes, 2)
 
     @classmethod
@@ -155,7 +157,7 @@ class Genome(Strands):
         ends = starts + np.tile(lengths, strands)
         if strands == 2:
             lasts, reverse = ends[: len(names)] - 1, codes[len(codes) // 2 :]
-            _lay_out(device, CODE_COMPLEMENTS[None], codes, lasts, -1, lengths, reverse)
+            _lay_out(device, _REVERSED, codes, lasts, lengths, reverse)
         return cls.load(device, names, starts, ends, codes)
 
     @classmethod
@@ -180,53 +182,45 @@ def _upload(device: Device, codes: Bytes) -> DeviceArray:
     copy = device.xp.empty(len(codes), np.uint8)
 
     def send(start: int) -> None:
-        copy[start : start + _UPLOAD_CODES] = device.upload(codes[start : start + _UPLOAD_CODES])
+        device.upload_into(codes[start : start + _UPLOAD_CODES], copy[start : start + _UPLOAD_CODES])
 
     list(device.map(send, range(0, len(codes), _UPLOAD_CODES)))
     return copy
 
 
-def _lay_out(
-    device: Device,
-    tables: Bytes,
-    source: Bytes,
-    firsts: Ints,
-    step: int,
-    lengths: Ints,
-    codes: Bytes,
-    choices: Bytes | None = None,
-) -> int:
-    """Translate records that go from `firsts` in `source` by `step`, each to its place in `codes`.
-
-    `choices` says by which of the tables. Returns how many codes are masked.
-    """
-    starts, chosen = _starts(lengths), np.zeros(len(lengths), np.uint8) if choices is None else choices
+def _lay_out(device: Device, ways: Bytes | int, source: Bytes, firsts: Ints, lengths: Ints, codes: Bytes) -> int:
+    """Bring records from their `firsts` in `source` to their places in `codes`. Returns how many are masked."""
+    starts, chosen = _starts(lengths), np.full(len(lengths), ways, np.uint8)
     size, task = int(starts[-1] + lengths[-1]), max(_TASK_CODES, len(codes) // (4 * device.threads))
 
     def translate(start: int) -> int:
-        own, out = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + task)), codes[start:]
-        return _translate(tables, chosen[own], source, firsts[own], step, lengths[own], starts[own] - start, out[:task])
+        own = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + task))
+        return _translate(chosen[own], source, firsts[own], lengths[own], starts[own] - start, codes[start:][:task])
 
     return sum(device.map(translate, range(0, size, task)))
 
 
 @compiled
-def _translate(
-    tables: Bytes, choices: Bytes, source: Bytes, firsts: Ints, step: int, lengths: Ints, starts: Ints, codes: Bytes
-) -> int:
+def _translate(ways: Bytes, source: Bytes, firsts: Ints, lengths: Ints, starts: Ints, codes: Bytes) -> int:
     masked = 0
     for record in range(len(starts)):
-        table, first, start = tables[choices[record]], firsts[record], starts[record]
-        for at in range(max(-start, 0), min(lengths[record], len(codes) - start)):
-            codes[uint64(start + at)] = code = table[source[uint64(first + step * at)]]
+        first, start = firsts[record], starts[record]
+        low, high = max(-start, 0), min(lengths[record], len(codes) - start)
+        if ways[record] == _REVERSED:
+            for at in range(low, high):
+                codes[uint64(start + at)] = complement(source[uint64(first - at)])
+            continue
+        table = _TABLES[ways[record]]
+        for at in range(low, high):
+            codes[uint64(start + at)] = code = table[source[uint64(first + at)]]
             masked += code & MASKED
     return masked // MASKED
 
 
 @compiled
-def _find_upper_case(letters: Bytes, offsets: Ints, found: Bytes) -> None:
-    for record in range(len(found)):
+def _choose_masking(letters: Bytes, offsets: Ints, ways: Bytes) -> None:
+    for record in range(len(ways)):
         for at in range(offsets[record], offsets[record + 1]):
             if _UPPER_CASE_BASES[letters[at]]:
-                found[record] = 1
+                ways[record] = _MASKING
                 break

@@ -69,6 +69,16 @@ KERNEL count_seeds(const u32* __restrict__ planes, i64 rows, u32 pattern, i32 sp
     if (bucket >= 0) atomicAdd(counts + bucket, 1);
 }
 
+KERNEL sum_and_most(const u32* __restrict__ counts, i64 size, u64* figures) {
+    u64 sum = 0;
+    u32 most = 0;
+    for (i64 at = thread_index(); at < size; at += thread_count()) sum += counts[at], most = max(most, counts[at]);
+    sum = warp_running_sum(sum);
+    for (int distance = 1; distance < WARP_LANES; distance *= 2)
+        most = max(most, __shfl_xor_sync(WHOLE_WARP, most, distance));
+    if (lane_index() == WARP_LANES - 1) atomicAdd(figures, sum), atomicMax(figures + 1, u64(most));
+}
+
 KERNEL unmark_seeds(u32* planes, i64 rows, u32 pattern, i32 span, i32 weight, i32 bucket_bits,
                     const u8* __restrict__ is_common) {
     if (own_row() >= rows) return;

@@ -14,7 +14,8 @@ from workers.engine.device.arrays import DeviceArray
 BLOCK_BASES = 1 << 30
 MOST_COPIES, LEAST_MAX_COUNT, MAX_COUNT_OVER_MEAN = 500, 10, 50
 _WHOLE_ROW = ~np.uint32(0)
-_BITS_SET = np.bitwise_count(np.arange(1 << 16))
+_MOST_COUNTED = np.uint32(1 << 31)
+_BITS_SET = np.bitwise_count(np.arange(1 << 16)).astype(np.uint32)
 _BUDGET_PER_BASE = 32
 """A target's block and a query's take 4 bytes a base each, and leave most of the memory for other work."""
 
@@ -57,6 +58,19 @@ def _count(device: Device, planes: DeviceArray, seed: Seed) -> DeviceArray:
     return counts
 
 
+def _count_all(device: Device, parts: list[DeviceArray], seed: Seed) -> tuple[DeviceArray, int, int]:
+    """Each bucket's count, which stops at `_MOST_COUNTED`; all the seeds; and the highest count."""
+    kernels: Kernels = device.kernels(__package__)
+    counts = _count(device, parts[0], seed)
+    seeds, commonest = kernels.sum_and_most(device, counts)
+    for planes in parts[1:]:
+        own = _count(device, planes, seed)
+        seeds += kernels.sum_and_most(device, own)[0]
+        counts = device.xp.minimum(counts + own, _MOST_COUNTED)
+        commonest = kernels.sum_and_most(device, counts)[1]
+    return counts, seeds, commonest
+
+
 def seeds_in_rows(device: Device, planes: DeviceArray) -> DeviceArray:
     halves = device.upload(_BITS_SET).take(planes[:, SEEDS].copy().view(np.uint16))
     return halves[::2] + halves[1::2]
@@ -74,7 +88,7 @@ def _skip_common_seeds(device: Device, planes: DeviceArray, seed: Seed, is_commo
     planes[rows, LOW] &= planes[rows, BARRED]
     planes[rows, BARRED], planes[rows, SEEDS] = _WHOLE_ROW, 0
     planes[rows - 1, SEEDS] &= _WHOLE_ROW >> seed.span - 1
-    return int(before.sum()) - int(seeds_in_rows(device, planes).sum())
+    return kernels.sum_and_most(device, before - seeds_in_rows(device, planes))[0]
 
 
 @dataclass(frozen=True)
@@ -97,14 +111,10 @@ class Index:
         seed, own_blocks = make_seed(params.pattern, genome), list(blocks(device, genome))
         mark_seeds(device, genome, seed, params.step)
         # Over all blocks, so that what is skipped does not depend on their size.
-        counts = _count(device, own_blocks[0][1], seed)
-        for _, planes in own_blocks[1:]:
-            counts = counts.astype(np.min_scalar_type(max(len(genome.codes), 1 << 16)), copy=False)
-            counts += _count(device, planes, seed)
-        seeds = int(counts.sum())
+        counts, seeds, commonest = _count_all(device, [planes for _, planes in own_blocks], seed)
         least = max(MOST_COPIES // params.step, LEAST_MAX_COUNT)
         most, skipped = params.max_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight), 0
-        if seeds > most and int(counts.max()) > most:
+        if commonest > most:
             skipped = _skip_common_seeds(device, genome.planes, seed, (counts > most).view(np.uint8))
         fits = (
             genome.nbytes + 4 * (seeds + (len(own_blocks) + 2 * bool(skipped)) * len(counts)) <= device.resident_bytes

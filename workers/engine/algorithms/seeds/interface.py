@@ -68,6 +68,9 @@ class Kernels(Protocol):
     def count_seeds(self, device: Device, planes: DeviceArray, seed: Seed, counts: DeviceArray) -> None:
         """Add to each bucket's count."""
 
+    def sum_and_most(self, device: Device, counts: DeviceArray) -> tuple[int, int]:
+        """Of 32-bit counts. CuPy would take seconds to compile each of the two."""
+
     def unmark_seeds(self, device: Device, planes: DeviceArray, seed: Seed, is_common: DeviceArray) -> None:
         """Those whose bucket has a 1 there."""
 

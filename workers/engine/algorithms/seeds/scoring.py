@@ -10,7 +10,7 @@ import numpy as np
 from workers.engine.algorithms.seeds.params import UNKNOWN_SCORE
 from workers.engine.device.arrays import Bytes
 from workers.engine.device.jit import inlined
-from workers.engine.input.alphabets import BASE_SETS, COMPLEMENTS, UPPER_CASE
+from workers.engine.input.alphabets import BASE_SETS, UPPER_CASE
 
 UNKNOWN, MASKED = 4, 8
 CLASS_BITS = 7
@@ -43,8 +43,14 @@ CODES = (BASE_SETS << _SET_SHIFT | _CLASSES[BASE_SETS]).astype(np.uint8)
 MASKING_CODES: Bytes = np.where(UPPER_CASE == _ALL, CODES, CODES | MASKED)
 """For each letter."""
 CODE_LETTERS: Bytes = np.frombuffer(b"\0ACMGRSVTWYHKDBN", np.uint8)[_ALL >> _SET_SHIFT]
-CODE_COMPLEMENTS = (CODES[COMPLEMENTS[CODE_LETTERS]] | _ALL & MASKED).astype(np.uint8)
 """For each code."""
+
+
+@inlined
+def complement(code: int) -> int:
+    """The set's four bits in reverse, and a known base's two flipped. Unlike a table, this fills a vector."""
+    letters = code >> 3 & 0x10 | code >> 1 & 0x20 | code << 1 & 0x40 | code << 3 & 0x80
+    return letters | code & (MASKED | UNKNOWN) | (0 if code & UNKNOWN else ~code & 3)
 
 
 @inlined

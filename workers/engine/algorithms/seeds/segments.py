@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
+from operator import add, or_
 
 import numpy as np
 
@@ -35,7 +36,7 @@ HITS_PER_SEGMENT = 32
 _LEAST_THINNED = 1 << 20
 _LEAST_SORTED_SEEDS = 1 << 18
 """Seeds that are few, or far apart, seldom share a bucket."""
-_FEW_SEGMENTS = 1 << 12
+_FEW_SEGMENTS = 1 << 9
 _HOST = open_device("cpu", threads=1)
 """Has that few, since a GPU's launches would take longer than the work."""
 _ROUNDING = 1e-6
@@ -134,25 +135,27 @@ class SegmentFinder:
         device, most = self._holder(segments), self.windows.most_segments
         xp, keys = device.xp, (-segments[:, SCORE], segments[:, TARGET], segments[:, QUERY], segments[:, LENGTH])
         ranked = segments.take(device_order(xp, *keys), axis=0)
-        ranked = xp.concatenate([ranked[:1], ranked[1:][(ranked[1:] != ranked[:-1]).any(axis=1)]])
+        is_new = reduce(or_, (ranked[1:] != ranked[:-1]).T)
+        ranked = xp.concatenate([ranked[:1], ranked[1:].take(xp.flatnonzero(is_new), axis=0)])
         if len(ranked) <= most:
             return ranked
         places = middles(ranked)
         windows = device.upload(self.windows.starts).searchsorted(places, "right")
-        if int(xp.bincount(windows).max()) <= most:
+        if not len(xp.flatnonzero(~(has_room := ranks_among_equals(xp, windows) < most))):
             return ranked
-        kept = (ranks_among_equals(xp, windows) < most) | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
+        kept = has_room | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
         self.windows.note_skipped(device.download(xp.unique(places[~kept] // BIN_BASES)) * BIN_BASES)
         return ranked[kept]
 
 
 def apply_entropy(device: Device, segments: DeviceArray, min_score: int) -> DeviceArray:
     """Lower the scores of weak segments that match few different bases, and drop those that then fall short."""
-    weak = device.xp.flatnonzero(segments[:, BASE_MATCHES:].sum(axis=1) >= ENTROPY_MATCHES)
+    weak = device.xp.flatnonzero(reduce(add, segments[:, BASE_MATCHES:].T) >= ENTROPY_MATCHES)
     if len(weak):
         matches, lengths = segments[weak, BASE_MATCHES:].T, segments[weak, LENGTH]
+        _, longest = device.kernels(__package__).sum_and_most(device, lengths.astype(np.uint32))
         # From the host, since a GPU's logarithm may differ in its last bit.
-        logs = device.upload(np.log(np.arange(int(lengths.max()) + 1).clip(1)) / np.log(4))
+        logs = device.upload(np.log(np.arange(longest + 1).clip(1)) / np.log(4))
         entropies = sum(matches * (logs.take(lengths) - logs.take(matches))) / lengths
         segments[weak, SCORE] = (segments[weak, SCORE] * entropies + _ROUNDING).astype(np.int64)
     return segments[:, :BASE_MATCHES][segments[:, SCORE] >= min_score]

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
-from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.columns import WORD_CODES, is_match, word_matches
+from workers.engine.algorithms.seeds.alignments import Alignments, gap_before
+from workers.engine.algorithms.seeds.columns import WORD_PAIRS, differing, first_bits, trailing_zeros
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, WEAK_MATCH
 from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.jit import compiled, inlined, popcount
 
 _BATCH_COLUMNS = 1 << 19
 _ROW_COLUMNS = 64
@@ -44,7 +44,7 @@ class Speller:
 
     def cigars(self, own: Ints) -> tuple[Texts, Ints]:
         """With each one's count of `=` columns."""
-        cigars, (ends, matches) = np.empty(2 * self.columns[own].sum(), np.uint8), np.empty((2, len(own)), np.int64)
+        cigars, (ends, matches) = np.empty(2 * self.columns[own].sum() + 2, np.uint8), np.empty((2, len(own)), np.int64)
         _spell(*self._codes, self._found.runs, self._first_runs[own], self._end_runs[own], cigars, ends, matches)
         return Texts(cigars[: ends[-1]], ends), matches
 
@@ -56,16 +56,15 @@ class Speller:
 
 
 @inlined
-def _gap_before(runs: Ints, run: int, side: int) -> int:
-    """The bases of one side between a run and the one before."""
-    gap: int = runs[run, side] - runs[run - 1, side] - runs[run - 1, LENGTH]
-    return gap
-
-
-@inlined
 def _put(cigars: Bytes, size: int, count: int, operation: int) -> int:
-    if not count:
-        return size
+    if count < 10:
+        cigars[uint64(size)], cigars[uint64(size + 1)] = _DIGIT_0 + count, operation
+        return size + 2 * (count > 0)
+    return _put_long(cigars, int64(size), int64(count), int64(operation))
+
+
+@compiled
+def _put_long(cigars: Bytes, size: int, count: int, operation: int) -> int:
     end, rest = size + 1, count
     while rest >= 10:
         end, rest = end + 1, rest // 10
@@ -81,24 +80,22 @@ def _spell(
 ) -> None:
     size = 0
     for row in range(len(starts)):
-        count, is_equal, equal = 0, False, 0
+        count, differs, equal = 0, 0, 0
         for run in range(starts[row], ends[row]):
-            if run > starts[row] and _gap_before(runs, run, TARGET) + _gap_before(runs, run, QUERY):
-                size, count = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0
-                size = _put(cigars, size, _gap_before(runs, run, QUERY), _INSERTION)
-                size = _put(cigars, size, _gap_before(runs, run, TARGET), _DELETION)
-            first, other, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
-            for start in range(0, length, WORD_CODES):
-                end = min(start + WORD_CODES, length)
-                if is_equal & word_matches(target, query, first + start, other + start):
-                    count, equal = count + end - start, equal + end - start
-                    continue
-                for at in range(start, end):
-                    own = is_match(target[uint64(first + at)], query[uint64(other + at)])
-                    if own != is_equal:
-                        size, count, is_equal = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT), 0, own
-                    count, equal = count + 1, equal + own
-        size = _put(cigars, size, count, _EQUAL if is_equal else _DIFFERENT)
+            if run > starts[row] and gap_before(runs, run, TARGET) + gap_before(runs, run, QUERY):
+                size, count = _put(cigars, size, count, _DIFFERENT if differs else _EQUAL), 0
+                size = _put(cigars, size, gap_before(runs, run, QUERY), _INSERTION)
+                size = _put(cigars, size, gap_before(runs, run, TARGET), _DELETION)
+            for at in range(0, runs[run, LENGTH], WORD_PAIRS):
+                pairs, done = min(runs[run, LENGTH] - at, WORD_PAIRS), 0
+                word = differing(target, query, runs[run, TARGET] + at, runs[run, QUERY] + at) & first_bits(pairs)
+                changes = (word ^ (word << 1 | differs)) & first_bits(pairs)
+                while changes:
+                    change = trailing_zeros(changes)
+                    size = _put(cigars, size, count + change - done, _DIFFERENT if differs else _EQUAL)
+                    count, done, differs, changes = 0, change, differs ^ 1, changes & changes - 1
+                count, equal = count + pairs - done, equal + pairs - popcount(uint64(word))
+        size = _put(cigars, size, count, _DIFFERENT if differs else _EQUAL)
         cigar_ends[row], matches[row] = size, equal
 
 
@@ -107,8 +104,8 @@ def _write_letters(codes: Bytes, side: int, runs: Ints, starts: Ints, ends: Ints
     size = 0
     for row in range(len(starts)):
         for run in range(starts[row], ends[row]):
-            inserted = _gap_before(runs, run, QUERY) if run > starts[row] else 0
-            deleted = _gap_before(runs, run, TARGET) if run > starts[row] else 0
+            inserted = gap_before(runs, run, QUERY) if run > starts[row] else 0
+            deleted = gap_before(runs, run, TARGET) if run > starts[row] else 0
             first = runs[run, side]
             if side == QUERY:
                 size = _copy_letters(codes[first - inserted : first], letters, size)

@@ -27,8 +27,9 @@ from workers.engine.kinds.compare.spec import CompareParams
 
 GROUP_BASES = 1 << 26
 """Of the queries in one pass through the targets, unless one record has more."""
-SMALL_GROUP_BASES = {"cpu": 1 << 22, "cuda": 1 << 25}
-"""Where groups run side by side. On a GPU, each costs some milliseconds of launches."""
+SMALL_GROUP_BASES = {"cpu": 1 << 22, "cuda": 1 << 26}
+"""Where groups run side by side. Each holds the GIL for some 20 ms, which only a GPU is fast enough to feel."""
+MOST_GROUPS = {"cpu": 64, "cuda": 8}
 _BUDGET_PER_GROUP_BASE = 64
 _GENOME_SHARE = 0.4
 """Of the memory budget, the most for the targets' bases, and again for those of a group's two strands."""
@@ -72,7 +73,8 @@ class GenomeReader:
         sizes, most, device = self.file_bytes, self._small_group_bases, self.pipeline.device
         if len(sizes) < _MANY_FILES or max(sizes) > _SMALL_FILE_BYTES or sum(sizes[:-1]) < most:
             return 1
-        return min(device.memory_budget // (_BUDGET_PER_GROUP_BASE * max(most, *sizes)), device.threads)
+        affordable = device.memory_budget // (_BUDGET_PER_GROUP_BASE * max(most, *sizes))
+        return min(affordable, device.threads, MOST_GROUPS[device.backend])
 
     def targets(self) -> Targets:
         pipeline, pieces, numbers, size = self.pipeline, list[Piece](), list[int](), 0

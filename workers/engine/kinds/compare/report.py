@@ -32,6 +32,9 @@ from workers.engine.kinds.compare.rows import Side, alignment_rows, region_rows,
 from workers.engine.kinds.compare.spec import DISTANCES, GENOMES, CompareParams, CompareSummary
 from workers.engine.output.rows import picked, table_rows
 
+_LEAST_SHARED_CODES = 1 << 20
+"""With fewer, two threads would only take turns."""
+
 
 class Report:
     """Threads may `add` different genomes at once."""
@@ -65,8 +68,13 @@ class Report:
             shown, flags = best.pieces._replace(scores=scores), np.ones_like(scores)
         else:
             shown, flags, tallies = alignments, np.bincount(best.parents, minlength=len(files)).clip(0, 1), None
-        with device.beside(partial(self._measure, found, queries, files, best, tallies, shown)) as variants:
-            yield from alignment_rows(device, self._target, queries, shown, flags, bool(params.keep_letters))
+        rows = partial(alignment_rows, device, self._target, queries, shown, flags, bool(params.keep_letters))
+        measure = partial(self._measure, found, queries, files, best, tallies, shown)
+        if len(query.codes) < _LEAST_SHARED_CODES:
+            yield from chain(rows(), measure())
+            return
+        with device.beside(measure) as variants:
+            yield from rows()
         yield from variants.result()
 
     def finish(self, emit: Emit) -> CompareSummary:

@@ -80,7 +80,11 @@ def matches_from(target: Bytes, query: Bytes, row: int, column: int, most: int) 
 def tally(device: Device, target: Strands, query: Strands, runs: Ints) -> Ints:
     """A row of `TALLIES` for each run."""
     tallies = np.empty((len(runs), TALLIES), np.int64)
-    list(device.map(lambda own: _tally(target.codes, query.codes, runs[own], tallies[own]), _tasks(device, runs)))
+    list(
+        device.map(
+            lambda own: _tally(target.codes, query.codes, runs[own], tallies[own]), shares(device, runs[:, LENGTH])
+        )
+    )
     return tallies
 
 
@@ -93,17 +97,18 @@ def rescored(alignments: Alignments, tallies: Ints, gap_open: int, gap_extend: i
 def differences(device: Device, target: Strands, query: Strands, runs: Ints, tallies: Ints) -> tuple[Ints, Ints]:
     """The pairs that are no match, in order: each one's run, and how far into it."""
     counts = runs[:, LENGTH] - tallies[:, MATCHES]
-    firsts, offsets = counts.cumsum() - counts, np.empty(counts.sum(), np.int64)
+    firsts, offsets = np.append(0, counts.cumsum()), np.empty(counts.sum(), np.int64)
 
     def find(own: slice) -> None:
         _list_differences(target.codes, query.codes, runs[own], counts[own], offsets[firsts[own.start] :])
 
-    list(device.map(find, _tasks(device, runs)))
+    list(device.map(find, shares(device, runs[:, LENGTH])))
     return np.arange(len(runs)).repeat(counts), offsets
 
 
-def _tasks(device: Device, runs: Ints) -> list[slice]:
-    return list(tasks(runs[:, LENGTH], max(int(runs[:, LENGTH].sum()) // device.threads + 1, _LEAST_TASK_PAIRS)))
+def shares(device: Device, pairs: Ints) -> list[slice]:
+    """Of items with that many pairs each, for the threads. There is always one, so any job compiles what it calls."""
+    return list(tasks(pairs, max(int(pairs.sum()) // (2 * device.threads), _LEAST_TASK_PAIRS))) or [slice(0, 0)]
 
 
 @compiled

@@ -60,15 +60,15 @@ def extend_hits(
                 diagonal = _Diagonal(
                     target, query, table.first + int64(table.positions[at]) + seed.span, start + seed.span
                 )
-                if _may_pass(diagonal, rules) and _is_hit(diagonal, 0, seed, rules):
+                if _may_pass(diagonal, rules) and _is_hit(diagonal, int64(0), seed, rules):
                     count += _extend(diagonal, seed, rules, segments[min(count, len(segments) - 1)])
     return count
 
 
 @inlined
 def _both(diagonal: _Diagonal, plane: int, offset: int) -> tuple[int, int]:
-    target = bases_at(diagonal.target, plane, diagonal.target_end + offset)
-    return target, bases_at(diagonal.query, plane, diagonal.query_end + offset)
+    target = bases_at(diagonal.target, int64(plane), diagonal.target_end + offset)
+    return target, bases_at(diagonal.query, int64(plane), diagonal.query_end + offset)
 
 
 @inlined
@@ -97,8 +97,8 @@ def _bound(diagonal: _Diagonal, step: int, words: int, xdrop: int) -> tuple[int,
 
 @inlined
 def _may_pass(diagonal: _Diagonal, rules: HitRules) -> bool:
-    left, left_ends = _bound(diagonal, -1, LEFT_WORDS, rules.xdrop)
-    right, right_ends = _bound(diagonal, 1, RIGHT_WORDS, rules.xdrop)
+    left, left_ends = _bound(diagonal, int64(-1), int64(LEFT_WORDS), rules.xdrop)
+    right, right_ends = _bound(diagonal, int64(1), int64(RIGHT_WORDS), rules.xdrop)
     return not (left_ends & right_ends & (left + right < rules.min_score))
 
 

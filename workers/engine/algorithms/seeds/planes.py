@@ -29,7 +29,7 @@ def two_rows(planes: Words32, plane: int, row: int) -> int:
 
 @inlined
 def bases_at(planes: Words32, plane: int, position: int) -> int:
-    return two_rows(planes, plane, position >> _ROW_BITS) >> (position & WORD_BASES - 1) & WHOLE_WORD
+    return two_rows(planes, int64(plane), position >> _ROW_BITS) >> (position & WORD_BASES - 1) & WHOLE_WORD
 
 
 @inlined

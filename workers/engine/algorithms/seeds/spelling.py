@@ -60,7 +60,7 @@ def _put(cigars: Bytes, size: int, count: int, operation: int) -> int:
     if count < 10:
         cigars[uint64(size)], cigars[uint64(size + 1)] = _DIGIT_0 + count, operation
         return size + 2 * (count > 0)
-    return _put_long(cigars, int64(size), int64(count), int64(operation))
+    return _put_long(cigars, size, count, operation)
 
 
 @compiled
@@ -78,14 +78,14 @@ def _put_long(cigars: Bytes, size: int, count: int, operation: int) -> int:
 def _spell(
     target: Bytes, query: Bytes, runs: Ints, starts: Ints, ends: Ints, cigars: Bytes, cigar_ends: Ints, matches: Ints
 ) -> None:
-    size = 0
+    size = int64(0)  # a literal would have each helper compiled twice
     for row in range(len(starts)):
-        count, differs, equal = 0, 0, 0
+        count, differs, equal = int64(0), 0, 0
         for run in range(starts[row], ends[row]):
             if run > starts[row] and gap_before(runs, run, TARGET) + gap_before(runs, run, QUERY):
                 size, count = _put(cigars, size, count, _DIFFERENT if differs else _EQUAL), 0
-                size = _put(cigars, size, gap_before(runs, run, QUERY), _INSERTION)
-                size = _put(cigars, size, gap_before(runs, run, TARGET), _DELETION)
+                for side, operation in (QUERY, _INSERTION), (TARGET, _DELETION):
+                    size = _put(cigars, size, gap_before(runs, run, side), operation)
             for at in range(0, runs[run, LENGTH], WORD_PAIRS):
                 pairs, done = min(runs[run, LENGTH] - at, WORD_PAIRS), 0
                 word = differing(target, query, runs[run, TARGET] + at, runs[run, QUERY] + at) & first_bits(pairs)
@@ -101,7 +101,7 @@ def _spell(
 
 @compiled
 def _write_letters(codes: Bytes, side: int, runs: Ints, starts: Ints, ends: Ints, letters: Bytes) -> None:
-    size = 0
+    size = int64(0)
     for row in range(len(starts)):
         for run in range(starts[row], ends[row]):
             inserted = gap_before(runs, run, QUERY) if run > starts[row] else 0

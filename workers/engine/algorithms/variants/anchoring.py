@@ -16,11 +16,11 @@ import numpy as np
 from numba import int64, uint64
 
 from workers.engine.algorithms.seeds.alignments import Alignments
-from workers.engine.algorithms.seeds.columns import is_match, matches_from
+from workers.engine.algorithms.seeds.columns import is_match, matches_from, shares
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import UNKNOWN
-from workers.engine.algorithms.seeds.spans import positions_in, tasks
+from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
@@ -29,7 +29,6 @@ ANCHOR_MATCHES, LAST_MATCHES = 16, 4
 """Fewer than the second after a mismatch would as well follow an indel."""
 MISMATCH_COST, GAP_COST, MOST_LOSS = 2, 8, 16
 """A match gains 1, so that a stretch loses if it is under two thirds alike. Its first gap is free."""
-_LEAST_TASK_PAIRS = 1 << 19
 
 
 class Parts(NamedTuple):
@@ -43,8 +42,6 @@ class Parts(NamedTuple):
 def anchored(device: Device, target: Strands, query: Strands, found: Alignments, parts: Parts) -> Alignments:
     """What is sound of these parts. Their anchors may lie outside them."""
     parents, starts, ends = (each[parts.starts < parts.ends] for each in parts)
-    if not len(parents):
-        return found.take(parents)
     wanted, owners = np.unique(parents, return_inverse=True)
     run_counts, size = found.run_counts[wanted], len(query.codes)
     first_runs, pairs = found.first_runs[wanted], found.pairs[wanted]
@@ -54,8 +51,7 @@ def anchored(device: Device, target: Strands, query: Strands, found: Alignments,
         count = _scan(target.codes, query.codes, found.runs, first_runs[own], run_counts[own], own.start, spans)
         return spans[:count].copy()
 
-    weight = max(int(pairs.sum()) // (2 * device.threads), _LEAST_TASK_PAIRS)
-    sound = np.concatenate(list(device.map(scan, tasks(pairs, weight))))
+    sound = np.concatenate(list(device.map(scan, shares(device, pairs))))
     firsts = sound[:, 1].searchsorted(owners * size + starts, "right")
     counts = sound[:, 0].searchsorted(owners * size + ends) - firsts
     sound, parts_of = sound[positions_in(firsts, counts)] % size, np.arange(len(counts)).repeat(counts)

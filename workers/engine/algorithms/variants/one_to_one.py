@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
@@ -57,7 +57,7 @@ def one_to_one(
 @compiled
 def _select(order: Ints, facts: Ints, runs: Ints, on_target: Ints, on_query: Ints, cuts: Ints) -> int:
     """Stops when `cuts` is full."""
-    count, genome, genome_first = 0, -1, 0
+    count, genome, genome_first, taken, clear = 0, -1, 0, int64(1), int64(0)
     for parent in order:
         if facts[parent, _GENOME] != genome:
             for cut in range(genome_first, count):
@@ -67,7 +67,8 @@ def _select(order: Ints, facts: Ints, runs: Ints, on_target: Ints, on_query: Int
         while run < end_run:
             row, column, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
             skipped = max(
-                _stretch(on_target, row + at, row + length, 1), _stretch(on_query, column + at, column + length, 1)
+                _stretch(on_target, row + at, row + length, taken),
+                _stretch(on_query, column + at, column + length, taken),
             )
             if at == length or skipped:
                 run, at = (run + 1, 0) if at + skipped == length else (run, at + skipped)
@@ -76,8 +77,8 @@ def _select(order: Ints, facts: Ints, runs: Ints, on_target: Ints, on_query: Int
             end_row, end_column = first_row, first_column
             while run < end_run:
                 row, column, length = runs[run, TARGET], runs[run, QUERY], runs[run, LENGTH]
-                free_rows = _stretch(on_target, end_row, row + length, 0) + end_row - row
-                free = min(free_rows, _stretch(on_query, end_column, column + length, 0) + end_column - column)
+                free_rows = _stretch(on_target, end_row, row + length, clear) + end_row - row
+                free = min(free_rows, _stretch(on_query, end_column, column + length, clear) + end_column - column)
                 if free > at:
                     pairs, at, end_row, end_column = pairs + free - at, free, row + free, column + free
                 if free < length:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
@@ -163,7 +163,7 @@ def _settle(
 
     Returns that anchor, the number of alignments kept, and the words that it needs room for.
     """
-    kept, start = 0, 0
+    kept, start = 0, int64(0)
     for anchor in range(first, len(this.anchors)):
         if _must_wait(this, anchor, touched):
             continue

@@ -93,11 +93,12 @@ def _extend(
     target: Bytes, query: Bytes, origin: Ints, rules: TileRules, taken: PairWords, scratch: Scratch, runs: Cells
 ) -> tuple[int, int]:
     edge, lanes = scratch.edge, scratch.lanes
-    start, end = 0, 1 + min(max(rules.ydrop - rules.gap_open, 0) // rules.gap_extend, origin[COLUMNS_LEFT])
+    zero = int64(0)  # a literal would have each helper compiled twice
+    start, end = zero, 1 + min(max(rules.ydrop - rules.gap_open, 0) // rules.gap_extend, origin[COLUMNS_LEFT])
     for column in range(end):
         edge[column, 0] = ZERO - (rules.gap_open + column * rules.gap_extend if column else 0)
         edge[column, 1] = edge[column, 0] - rules.gap_open - rules.gap_extend
-    best, best_row, best_column, first = ZERO, 0, 0, 0
+    best, best_row, best_column, first = zero + ZERO, zero, zero, zero
     for strip in range(min(rules.strips, -(-origin[ROWS_LEFT] // STRIP_ROWS))):
         scratch.firsts[strip], columns = first, min(rules.width, origin[COLUMNS_LEFT] + 1 - first)
         _load_rows(target, origin, rules.scores, strip, lanes)

@@ -53,7 +53,8 @@ def test_a_samples_run_again_repairs_its_batch(server, page):
     add_files(page, "sample_files", {"again.fq": READS.decode() * 3})
     press(page, "Run 1 sample again")
     reaches(page, "Succeeded")
-    expect(rows(page).filter(visible=True)).to_have_count(3)
+    expect(rows(page).locator(".named").filter(visible=True)).to_have_count(3)
+    expect(page.locator(".rows tbody tr")).to_contain_text(["asucceeded", "bsucceeded", "csucceeded"])
     assert exported(server, batch, "sample", "ward", "records") == [
         [id_, f"ward {id_}", n] for id_, n in zip("abc", (2, 4, 6), strict=True)
     ]

@@ -156,7 +156,7 @@ def test_a_download_is_named_after_its_sample_or_job(server, metadata, header):
     assert response.headers["content-disposition"] == f"attachment; {header}"
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"search"}))
+@pytest.mark.parametrize("kind", KINDS)
 def test_each_mark_of_a_picture_stands_for_some_rows(server, kind):
     job = example(server, kind)
     marks = expect(200, server.get(f"/v1/jobs/{job['id']}/plot?format=json"))["marks"]

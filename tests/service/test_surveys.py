@@ -6,7 +6,7 @@ import io
 import pytest
 
 from benchmarks.service import PATIENCE
-from tests.support.browser import chromium, picture, watched_page
+from tests.support.browser import chromium, picture, press, watched_page
 from tests.support.harness import expect
 from workers.engine.kinds.synthetic import Synthetic, fasta
 
@@ -41,6 +41,14 @@ def screened(server, kind="screen"):
 
 def table(text):
     return list(csv.reader(io.StringIO(text)))
+
+
+def test_a_cell_of_an_alternative_stands_for_the_row_that_names_it(server):
+    path = f"/v1/batches/{screened(server)}"
+    _, *borrowed = server.get(f"{path}/plot?format=json").json()["marks"]
+    assert [mark["filter"] for mark in borrowed] == [["sample==unsure", "alternatives~one-2"]]
+    found = server.get(f"{path}/findings", params={"filter": borrowed[0]["filter"], "columns": "gene,call"})
+    assert table(found.text) == [["gene", "call"], ["one-1", "ambiguous"]]
 
 
 def test_findings_and_matrix(server):
@@ -78,6 +86,7 @@ def test_the_dashboard(server):
         page.request.post("/v1/session", data={"key": server.headers["Authorization"].split()[1]})
         page.goto(f"/#/batches/{batch}")
         assert f"/v1/batches/{batch}/plot" in picture(page).get_attribute("src")
+        press(page, "Matrix")
         with page.expect_download() as started:
-            page.locator("footer", has_text="Sample by gene").get_by_role("link", name="CSV").click()
+            page.locator("footer", has_text=f"Download {len(SAMPLES)} rows").get_by_role("link", name="CSV").click()
         assert table(started.value.path().read_text()) == MATRIX

@@ -8,12 +8,12 @@ import { session } from "../core/session.js";
 import { between, count, label, number, percent } from "../core/text.js";
 import { downloads } from "../result/downloads.js";
 import { passOnButton } from "../result/outputs.js";
-import { pictureCard } from "../result/picture.js";
+import { batchSections } from "../result/sections.js";
 import { badge, bar, empty, linkButton } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
 import { BATCH, heading, isActive, nameOf, spoken } from "../widgets/work.js";
 
-const FORMATS = ["csv", "tsv", "json", "ndjson", "parquet"];
+const FORMATS = ["csv", "tsv", "json", "ndjson", "parquet", "multiqc"];
 const [WAIT_SECONDS, PAUSE_SECONDS, IDLE_SECONDS] = [0.7, 0.05, 1.5];
 
 /** Unlike a job, a batch that has ended may change: a repair opens it again, and its jobs can be deleted. */
@@ -26,9 +26,8 @@ export async function batchPage(page) {
     batch = await get(`/v1/batches/${page.id}`, { wait: batch && isActive(batch) ? WAIT_SECONDS : 0 }, page.signal);
     page.entitle(nameOf(batch));
     patch(state, heading(BATCH, batch, ["Batches", "/batches"], course(batch)), standing(batch, isRepairing));
-    const { survey } = session.kinds.get(batch.kind);
-    const outcome = survey && batch.finished_at && batch.counts.succeeded > 0 && [batch.repairs, batch.counts.deleted];
-    if (`${outcome}` !== drawn) fill(findings, outcome ? surveyCard(page, batch, survey) : null);
+    const outcome = hasResults(batch) && [batch.repairs, batch.counts.deleted];
+    if (`${outcome}` !== drawn) fill(findings, outcome && batchSections(page, batch, session.kinds.get(batch.kind)));
     drawn = `${outcome}`;
     if (batch.repairs !== repairs) fill(history, await historyCard(page, batch));
     repairs = batch.repairs;
@@ -43,7 +42,7 @@ export async function batchPage(page) {
   ]);
   keepFresh(page, refresh, pause);
   if (repair) setTimeout(() => repair.scrollIntoView({ block: "nearest" }));
-  return [state, repair, findings, jobs, history];
+  return [state, repair, session.kinds.get(batch.kind).survey ? [findings, jobs] : [jobs, findings], history];
 }
 
 function course({ repairs, created_at: start, finished_at: end }) {
@@ -59,16 +58,12 @@ function repairButton(batch) {
   return linkButton(text, href, { symbol: "again", look: lacking > 0 && "primary" });
 }
 
-const tableUrl = (batch, table) => (format) => url(`/v1/batches/${batch.id}/${table}`, { format });
+const hasResults = (batch) => Boolean(batch.finished_at) && batch.counts.succeeded > 0;
 
-function surveyCard(page, batch, survey) {
-  const { element } = pictureCard(page, `/v1/batches/${batch.id}/plot`, survey);
-  element.append(
-    downloads(`Sample by ${survey.label}`, FORMATS, tableUrl(batch, "matrix")),
-    downloads("Every sample's rows", FORMATS, tableUrl(batch, "findings")),
-  );
-  return element;
-}
+/** Until the table of samples is there to offer them, or where it comes behind a survey's. */
+const exports = (batch) =>
+  (!hasResults(batch) || session.kinds.get(batch.kind).survey) &&
+  downloads("A row for each sample", FORMATS, (format) => url(`/v1/batches/${batch.id}/export`, { format }));
 
 const standing = (batch, isRepairing) =>
   h(
@@ -94,9 +89,9 @@ const standing = (batch, isRepairing) =>
       h(
         "div.actions",
         !isRepairing && repairButton(batch),
-        batch.finished_at && batch.counts.succeeded > 0 && session.kinds.get(batch.kind).outputs &&
+        hasResults(batch) && session.kinds.get(batch.kind).outputs &&
           passOnButton(BATCH, batch),
       ),
     ),
-    downloads("A row for each sample", [...FORMATS, "multiqc"], tableUrl(batch, "export")),
+    exports(batch),
   );

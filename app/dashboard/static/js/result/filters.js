@@ -126,7 +126,10 @@ async function chooseColumns(columns, chosen, change) {
     h("input", { type: "checkbox", value: name, checked: !chosen.length || chosen.includes(name) })
   );
   const list = h("div.column-choice", boxes.map((box) => h("label", box, box.value)));
-  if (!(await dialog("Columns to show and download", list, { accept: "Show these" }))) return;
+  const tick = (text, isTicked) =>
+    button(text, () => boxes.forEach((box) => (box.checked = isTicked)), { look: "small" });
+  const content = [h("div.actions", tick("All", true), tick("None", false)), list];
+  if (!(await dialog("Columns to show and download", content, { accept: "Show these" }))) return;
   const names = boxes.filter((box) => box.checked).map((box) => box.value);
   change({ columns: names.length < boxes.length ? names : [] });
 }

@@ -15,19 +15,19 @@ const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [320, 2400, 40];
 const RESIZE_MILLISECONDS = 250;
 
 /**
- * `pick` follows a click on a mark. `show(region)` draws a part of the result, and scrolls to it, and
- * `choose(table, filter)` outlines the marks of those rows.
+ * `pick(mark)` follows a click on a mark, and `went(marks)` a region that was typed.
+ * `show(region)` draws a part of the result, and scrolls to it, and `choose(table, filter)` outlines the marks of those rows.
  */
-export function pictureCard(page, path, plot, pick = () => {}, tools = null) {
+export function pictureCard(page, path, plot, { pick, went, tools }) {
   const figure = h("figure.picture", { "aria-busy": "true" });
   const [controls, links] = [toolbar("div.actions.zoom-controls", "Zoom"), h("div")];
   const [zoom, marks] = [new Zoom((part) => draw(part)), new Marks(figure, pick)];
   const hint = h("p.help.picture-hint");
-  const typed = regionInput(plot, (part) => draw(part));
+  const typed = regionInput(plot, (part) => draw(part, went));
   let { region } = page.query;
   let width;
 
-  async function load(signal, part = region) {
+  async function load(signal, part = region, then = null) {
     region = part || undefined;
     remember({ region });
     typed.value = region ?? "";
@@ -52,6 +52,7 @@ export function pictureCard(page, path, plot, pick = () => {}, tools = null) {
       drawn.length > 0 && (canZoom ? "Click a line to read it." : "Click a part of the picture to see its rows."),
     );
     settle(figure, image, canZoom && zoom.surface(), marks.elements);
+    if (region) then?.(drawn);
   }
 
   const draw = latest(page.signal, load, (error) => {

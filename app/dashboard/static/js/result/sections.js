@@ -23,6 +23,12 @@ export function resultSections(page, job, kind) {
     tables.narrow(main.name, [`${column}==${value}`]);
   }
 
+  /** Only the server knows what a part of a name stood for, and its marks tell. */
+  function went(marks) {
+    const named = marks[0]?.filter.find((each) => each.startsWith(`${column}==`));
+    if (named && marks.every(({ filter }) => filter.includes(named))) tables.narrow(main.name, [named]);
+  }
+
   function tools(row) {
     const locate = () => picture.show(template.replace(/{(\w+)}/g, (_, name) => row[name]));
     return [
@@ -32,7 +38,7 @@ export function resultSections(page, job, kind) {
   }
 
   const list = column && button(`Choose a ${column}`, () => chooseValue(page, main, column, go), { look: "small" });
-  const picture = pictureCard(page, `/v1/jobs/${job.id}/plot`, kind.plot, pick, list);
+  const picture = pictureCard(page, `/v1/jobs/${job.id}/plot`, kind.plot, { pick, went, tools: list });
   const hasTools = template || main.columns.some(({ name }) => name === "cigar");
   const tables = tablesCard(page, [hasTools ? { ...main, tools, numbered: true } : main, ...others], picture.choose);
   return [
@@ -61,7 +67,7 @@ export function batchSections(page, batch, kind) {
   if (!kind.survey) return [tablesCard(page, [samples], () => {}).element];
 
   const pick = ({ table, filter }) => tables.narrow(table, filter, () => reveal(tables));
-  const picture = pictureCard(page, `${path}/plot`, kind.survey, pick);
+  const picture = pictureCard(page, `${path}/plot`, kind.survey, { pick });
   const findings = table("findings", "findings", "Every sample's rows", { columns: kind.tables[0].columns });
   const matrix = table("matrix", "matrix", `Each sample's call for each ${kind.survey.label}`);
   const tables = tablesCard(page, [findings, matrix, samples], picture.choose);

@@ -12,6 +12,7 @@ import { columnsOf, grid } from "./grid.js";
 import { lastPage, PAGE_ROWS, rowPager } from "./pager.js";
 import { oneStop, refill, toolbar } from "./stops.js";
 
+const MOST_COLUMNS = 200;
 const UNASKED = { filter: [], find: "", sort: "", columns: [], offset: 0 };
 
 /**
@@ -57,9 +58,8 @@ export function tablesCard(page, tables, shown) {
     const hrefOf = (format) => table.href({ ...asked, columns, format });
     bar.set(table, all, state);
     show(
-      total > 0 && grid(chosen, rows, sort, resort, table.tools),
-      !total &&
-        (filter.length || find ? noneFound() : empty("job", "No rows", "The job found nothing for this table.")),
+      total > 0 && grid(chosen.slice(0, MOST_COLUMNS), rows, sort, resort, table.tools),
+      total > 0 ? chosen.length > MOST_COLUMNS && tooWide(chosen) : filter.length || find ? noneFound() : noRows(),
       downloads(`Download ${count(total, "row")}`, table.formats, hrefOf),
     );
     pager.set(offset, total);
@@ -120,3 +120,8 @@ export function tablesCard(page, tables, shown) {
     narrow,
   };
 }
+
+const noRows = () => empty("job", "No rows", "The job found nothing for this table.");
+
+const tooWide = (columns) =>
+  h("p.help", `These are the first ${MOST_COLUMNS} of ${count(columns.length, "column")}. “Columns” has the others.`);

@@ -178,3 +178,70 @@ def test_a_protein_alignment_has_positives_and_bits(page, server):
     shown = figures(page)
     assert [shown[name] for name in ("Score", "Bits", "Identity", "Positives")] == ["90", "39.3", "75%", "11 (91.7%)"]
     assert page.locator(".alignment").text_content().splitlines()[1].strip() == "|||+|| |+|||"
+
+
+def test_queries_are_listed_and_found_by_a_part_and_a_hit_shows_its_alignment(page, server):
+    draw = Synthetic(1)
+    queries = {name: draw.protein(90) for name in ("sp|P12345|ONE", "sp|B9LBJ3|TWO", "tr|Q00001|THREE")}
+    targets = {f"{name[3:9]}_{n}": letters[10 * n :] for name, letters in queries.items() for n in range(2)}
+    show_proteins(page, server, "search", queries, targets)
+    press(page, "Choose a query")
+    expect(page.locator(".values button")).to_have_text([f"{name}2 rows" for name in sorted(queries)])
+    page.get_by_label("Part of a name").fill("three")
+    expect(page.locator(".values button")).to_have_count(1)
+    page.locator(".values button").click()
+    expect(column(page, "target")).to_have_text(["Q00001_0", "Q00001_1"])
+    expect(page.get_by_label("Region")).to_have_value("tr|Q00001|THREE")
+
+    page.get_by_label("Region").fill("b9lbj3")
+    page.keyboard.press("Enter")
+    expect(column(page, "target")).to_have_text(["B9LBJ3_0", "B9LBJ3_1"])
+    page.mouse.click(*place_of(page, lambda mark: mark["label"] == "B9LBJ3_1"))
+    shown = figures(page)
+    assert shown["Positives"] == "80 (100%)"
+    assert float(shown["Bits"]) == pytest.approx(float(column(page, "bits").text_content()), abs=0.06)
+    expect(page.get_by_role("dialog")).to_contain_text(f"Query  11 {queries['sp|B9LBJ3|TWO'][10:]} 90")
+
+
+PEPTIDE = "MWHCYFDEKNQIPRSTVWAGLMCHYW"
+CODONS = "ATG TGG CAT TGT TAT TTT GAT GAA AAA AAT CAA ATT CCT CGT TCT ACT GTT TGG GCT GGT CTT ATG TGT CAT TAT TGG"
+GENE = CODONS.replace(" ", "")
+CONTIG = reverse_complement(f"TAATAA{GENE}TAATAATAAT")
+
+
+@pytest.mark.parametrize(
+    ("query", "target", "lines", "has_positives"),
+    [
+        (CONTIG, PEPTIDE, [f"Query  88 {PEPTIDE} 11", f"Target  1 {PEPTIDE} 26"], True),
+        (PEPTIDE, CONTIG, [f"Query   1 {PEPTIDE} 26", f"Target 88 {PEPTIDE} 11"], True),
+        (CONTIG, GENE, [f"Query  88 {GENE} 11", f"Target  1 {GENE} 78"], False),
+    ],
+    ids=["blastx", "tblastn", "blastn"],
+)
+def test_dna_on_the_minus_strand_counts_down_in_bases(page, server, query, target, lines, has_positives):
+    show_proteins(page, server, "search", {"q": query}, {"t": target})
+    press(rows(page).first, "View")
+    assert ("Positives" in figures(page)) == has_positives
+    assert page.locator(".alignment").text_content().splitlines()[::2] == lines
+
+
+def test_a_batchs_cell_shows_its_findings_and_its_samples_sort(page, server):
+    draw = Synthetic(4)
+    genes = {name: draw.dna(300) for name in ("mecA", "tetK")}
+    samples = {"one": genes["mecA"], "two": genes["mecA"] + draw.dna(100) + genes["tetK"]}
+    files = [
+        ("sample_sheet", ("s.csv", "sample,fastq_1\none,one.fa\ntwo,two.fa\n")),
+        *(
+            ("files", (f"{name}.fa", fasta({name: draw.dna(500) + bases + draw.dna(500)})))
+            for name, bases in samples.items()
+        ),
+        ("references", ("genes.fa", fasta(genes))),
+    ]
+    batch = server.post(f"/v1/batches?wait={PATIENCE}", data={"kind": "screen"}, files=files).json()
+    page.goto(f"/#/batches/{batch['id']}")
+    page.mouse.click(*place_of(page, bool, 0.75, 0.75))
+    expect(page.locator(".rows tbody tr")).to_have_text([re.compile("^twosucceededtetKexact")])
+    page.get_by_role("button", name="Samples", exact=True).click()
+    press(page, "genes")
+    press(page, "genes")
+    expect(column(page, "sample")).to_have_text(["two", "one"])

@@ -1,6 +1,9 @@
 """Made-up sequences, for examples."""
 
+from itertools import product
 from random import Random
+
+from workers.engine.algorithms.frames.genetic_codes import STANDARD
 
 Files = dict[str, dict[str, str]]
 """For each role, the text of its files by name."""
@@ -14,6 +17,10 @@ class Synthetic(Random):
 
     def protein(self, length: int) -> str:
         return "".join(self.choices("ACDEFGHIKLMNPQRSTVWY", k=length))
+
+    def gene(self, protein: str) -> str:
+        codons = [*zip(map("".join, product("ACGT", repeat=3)), STANDARD, strict=True)]
+        return "".join(self.choice([codon for codon, meaning in codons if meaning == each]) for each in f"{protein}*")
 
     def substitute(self, dna: str, at: int) -> str:
         return dna[:at] + self.choice("ACGT".replace(dna[at], "")) + dna[at + 1 :]

@@ -10,6 +10,7 @@ from workers.engine.algorithms.join.interface import END, WINDOW, Rules, Table
 from workers.engine.algorithms.join.windows import AHEAD, Window, signed
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
+from workers.engine.device.atomics import atomic_add
 from workers.engine.device.jit import compiled, popcount
 from workers.engine.device.prefetch import prefetch
 
@@ -29,11 +30,11 @@ def mark(device: Device, rules: Rules, queries: Queries, own: range, tiers: Byte
 
 
 def list_seeds(device: Device, marks: Bytes, first_place: int, table: Table) -> None:
-    def list_shape(number: int) -> None:
-        batch = np.empty((4, 2 * _BATCH), np.int64)
-        _list_seeds(marks, first_place, table, table.windows.view(np.int64).ravel(), number, batch)
+    def list_part(start: int) -> None:
+        batch, words = np.empty((4, (len(table.seeding.shapes) + 1) * _BATCH), np.int64), _words(table)
+        _list_seeds(marks, first_place, table, words, start, min(start + TASK_LETTERS, len(marks)), batch)
 
-    list(device.map(list_shape, range(len(table.seeding.shapes))))
+    list(device.map(list_part, range(0, len(marks), TASK_LETTERS)))
 
 
 def join(
@@ -49,8 +50,7 @@ def join(
     task = Task(queries.sequences, queries.floors, (query_places.start, query_places.stop), targets.codes, anchors)
     count, batch, hits = 0, np.empty((6, _BATCH), np.int64), np.empty((_QUEUED_HITS, HIT_COLUMNS), np.int64)
     for table in tables:
-        words = table.windows.view(np.int64).ravel()
-        count = _join(rules, table, words, task, target_places.start, target_places.stop, batch, hits, count)
+        count = _join(rules, table, _words(table), task, target_places.start, target_places.stop, batch, hits, count)
     return count
 
 
@@ -70,6 +70,12 @@ def extend(
     return boxes
 
 
+def _words(table: Table) -> Ints:
+    """Its windows, as `windows` holds them."""
+    words: Ints = table.windows.view(np.int64).ravel()
+    return words
+
+
 @compiled
 def _mark(classes: Bytes, codes: Bytes, masked: Bytes, offsets: Ints, tiers: Bytes, marks: Bytes) -> None:
     for i, tier in enumerate(tiers):
@@ -81,31 +87,32 @@ def _mark(classes: Bytes, codes: Bytes, masked: Bytes, offsets: Ints, tiers: Byt
 
 
 @compiled
-def _list_seeds(marks: Bytes, first_place: int, table: Table, words: Ints, number: int, batch: Ints) -> None:
-    """Of one shape. `words` are the table's windows."""
+def _list_seeds(marks: Bytes, first_place: int, table: Table, words: Ints, start: int, stop: int, batch: Ints) -> None:
     seeding, window, masked = table.seeding, Window(-1, -1), 0
-    shape, bounds = signed(seeding.shapes[number]), table.bounds[number << seeding.bucket_bits :]
     lows, highs, places, slots = batch[0], batch[1], batch[2], batch[3]
-    for first in range(-AHEAD, len(marks), _BATCH):
+    for first in range(start - WINDOW, stop, _BATCH):
         count = 0
-        for at in range(first, min(first + _BATCH, len(marks))):
-            entering = signed(marks[at + AHEAD]) if at + AHEAD < len(marks) else END
+        for at in range(first, min(first + _BATCH, stop)):
+            entering = signed(marks[at + AHEAD]) if 0 <= at + AHEAD < len(marks) else END
             window = windows.advance(window, entering)
             masked = masked >> 1 | (entering >> layout.MASKED_BIT & 1) << WINDOW - 1
-            if at < 0 or marks[at] >> layout.TIER_SHIFT != seeding.tier:
+            if at < start or marks[at] >> layout.TIER_SHIFT != seeding.tier:
                 continue
             blank = windows.blanks(window)
-            has_copy_seed = number == 0 and masked & ~blank != 0 and marks[at] >> layout.SAMPLED_BIT & 1 != 0
-            for is_copy in range(1 + has_copy_seed):
-                if not (hidden := blank if is_copy else blank | masked) & shape:
-                    lows[count], highs[count] = windows.as_query(window, hidden)
-                    places[count] = first_place + at | is_copy << layout.COPY_BIT
-                    slots[count] = windows.bucket(window, shape, seeding.bucket_bits)
-                    prefetch(bounds, slots[count])
-                    count += 1
+            has_copy_seed = masked & ~blank != 0 and marks[at] >> layout.SAMPLED_BIT & 1 != 0
+            for kind in range(-signed(has_copy_seed), len(seeding.shapes)):  # -1 is the copy seed
+                number, hidden = max(kind, 0), blank if kind < 0 else blank | masked
+                shape = signed(seeding.shapes[number])
+                lows[count], highs[count] = windows.as_query(window, hidden)
+                places[count] = first_place + at | (kind < 0) << layout.COPY_BIT
+                slots[count] = number << seeding.bucket_bits | windows.bucket(window, shape, seeding.bucket_bits)
+                prefetch(table.bounds, slots[count])
+                count += hidden & shape == 0
         for i in range(count):
-            bounds[slots[i]] += -1 if len(words) else 1
-            slots[i] = bounds[slots[i]]
+            slots[i] = atomic_add(table.bounds, slots[i], -1 if len(words) else 1) - 1
+            if len(words):
+                prefetch(words, 2 * slots[i])
+                prefetch(table.places, slots[i])
         for i in range(count if len(words) else 0):
             words[2 * slots[i]], words[2 * slots[i] + 1], table.places[slots[i]] = lows[i], highs[i], places[i]
 

@@ -16,16 +16,22 @@ def items(server, path, **options):
     return server.get(f"/v1/{path}", **options).json()["items"]
 
 
-def test_a_sample_of_a_batch_gives_a_new_job_none_of_its_labels(page, server):
+def test_a_batch_hands_on_no_sample_s_labels_and_no_file_that_it_has_replaced(page, server):
     sheet = server.upload(b"sample,fastq_1,patient\nA1,reads.fq,Ann\n", "sheet.csv")["id"]
     body = {"kind": "kmers", "sample_sheet": sheet, "files": [server.upload()["id"]], "metadata": {"name": "Plate"}}
-    server.post(f"/v1/batches?wait={PATIENCE}", json=body)
+    batch = server.post(f"/v1/batches?wait={PATIENCE}", json=body).json()["id"]
     [sample] = items(server, "jobs")
     page.goto(f"/#/new/kmers?from={sample['id']}")
     press(page, "Remove reads.fq")
     add_files(page, "reads", {"bob.fq": READS.decode()})
     press(page, "Run job")
     assert server.job({"id": reaches(page, "Succeeded")})["metadata"] == {}
+
+    server.post(f"/v1/batches/{batch}/repairs", files={"replace": ("reads.fq", READS * 2)}).raise_for_status()
+    page.goto(f"/#/new-batch/kmers?from={batch}")
+    expect(page.get_by_text("This batch was repaired")).to_be_visible()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Plate")
+    expect(page.locator(".files li")).to_have_count(0)
 
 
 def test_a_form_shows_all_that_it_takes_over(page, server):

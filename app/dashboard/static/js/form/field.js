@@ -22,7 +22,9 @@ export function field(title, about, control, content = control) {
       messages.map((message) => h("p", capital(message))),
     );
     control.ariaInvalid = messages.length > 0;
-    if (messages.length) element.closest("details")?.setAttribute("open", "");
+    if (!messages.length) return;
+    element.closest("details")?.setAttribute("open", "");
+    if (control === document.activeElement) errors.scrollIntoView({ block: "nearest" }); // Run may cover it
   }
 
   element.addEventListener("input", () => complain([]));

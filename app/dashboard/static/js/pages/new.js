@@ -42,12 +42,24 @@ async function newPage(page, sort, form) {
   return [
     head,
     earlier?.batch && loneNotice(earlier),
+    earlier?.repairs > 0 && repairedNotice(),
     busyForm(hash) ?? (await form(own, kind, initial)),
   ];
 }
 
-/** A sample's id and its sheet's columns are the batch's to give: the new job may be of other reads. */
-const again = (earlier) => (earlier.batch ? { ...earlier, metadata: {} } : earlier);
+function again(earlier) {
+  // A sample's id and its sheet's columns are the batch's to give: the new job may be of other reads.
+  if (earlier.batch) return { ...earlier, metadata: {} };
+  // A batch's sources are as they first were, with whatever mix-up a repair has put right.
+  return earlier.repairs ? { ...earlier, sample_sheet: null, files: [], run_folder: null, from_batch: null } : earlier;
+}
+
+const repairedNotice = () =>
+  notice(
+    "warning",
+    "This batch was repaired",
+    h("p", "Its first sheet and files may be wrong, so add the right ones."),
+  );
 
 function loneNotice({ batch, metadata: { sample } }) {
   const repair = h("a", { href: link(`${BATCH.path}/${batch}`, { repair: sample }) }, "repair the batch");

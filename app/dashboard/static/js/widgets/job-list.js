@@ -1,12 +1,11 @@
 // Jobs as a live table with filters, for the Jobs page and for a batch's.
 
-import { remember } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { afterTyping } from "../core/live.js";
 import { session } from "../core/session.js";
 import { ago, between, capital, count, figure, label, NOTHING, plain } from "../core/text.js";
 import { badge, empty, select, toolsColumn } from "./basics.js";
+import { filterBar } from "./filters.js";
 import { liveList } from "./list.js";
 import { actions, isActive, JOB, nameCell, placeInQueue, progressCell, statusColumn, STATUSES } from "./work.js";
 
@@ -33,21 +32,14 @@ export async function jobList(page, { within = {}, whenEmpty }) {
     ],
   });
 
-  const restartSoon = afterTyping(() => page.signal.aborted || list.restart());
-
-  function oninput({ target }) {
-    filters[target.name] = target.value.trim();
-    remember(filters);
-    restartSoon();
-  }
-
   const choice = (name, any, options) =>
     select([["", any], ...options], filters[name], { name, "aria-label": capital(name) });
   const placeholder = within.batch ? "Sample, or column=value" : "Sample, name, file, id, or label=value";
-  const tools = h(
-    "header.filters",
-    { oninput },
-    h("input", { type: "search", name: "search", value: filters.search, placeholder, "aria-label": placeholder }),
+  const tools = filterBar(
+    page,
+    list,
+    filters,
+    placeholder,
     choice(
       "status",
       "Any status",

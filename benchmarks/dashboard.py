@@ -6,11 +6,10 @@ from statistics import median
 
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.queries import QUERIES, REPEATS, TARGETS, run_large_job
 from benchmarks.service import private_service
 from seqwarp import Client
-from workers.engine.kinds.synthetic import Synthetic, fasta
 
-QUERIES, TARGETS, REPEATS = 10_000, 1000, 5
 _FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _ROWS, _PICTURE = ".rows[aria-busy=false] td", "figure img"
 
@@ -26,16 +25,6 @@ _CLICK_AND_TIME = """(element, selectors) => {
 _FIRST_PAINT = """() => new Promise((resolve) => new PerformanceObserver((list) => {
     for (const paint of list.getEntriesByName("first-contentful-paint")) resolve(paint.startTime);
 }).observe({ type: "paint", buffered: true }))"""
-
-
-def run_large_job(client: Client) -> None:
-    draw = Synthetic(1)
-    allele = draw.dna(30)
-    files = {
-        role: (f"{role}.fa", fasta({f"{role}{number}": draw.mutate(allele, 0.1) for number in range(count)}))
-        for role, count in (("queries", QUERIES), ("targets", TARGETS))
-    }
-    client.request("POST", "/v1/jobs/align?wait=3600", files=files, data={"pairing": "all"})
 
 
 def visit(page: Page) -> dict[str, float]:

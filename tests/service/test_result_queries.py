@@ -102,6 +102,7 @@ def test_vcf_and_phylip_have_what_the_chosen_rows_are_in(server):
     assert lines(server.result(job, format="vcf", filter="file=b"), "#") == whole[:2]
     assert whole[0].endswith("GT\t1\t1\t0\t0")
     assert lines(server.result(job, format="vcf", filter="type!=snp"), "#") == whole[-1:]
+    assert lines(server.result(job, format="vcf", filter=["file=a", "position<900"]), "#") == whole[:1]
     assert lines(server.result(job, format="vcf", filter="file=nobody"), "#") == []
     matrix = [line.split() for line in lines(server.result(job, format="phylip", filter="snps<=1"))]
     assert matrix == [["3"], ["a", "0", "1", "1"], ["b", "1", "0", "2"], ["d", "1", "2", "0"]]

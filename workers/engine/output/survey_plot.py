@@ -54,9 +54,10 @@ def heat_map(matrix: Matrix, survey: Survey, canvas: Canvas) -> None:
     axes.set_yticks(np.arange(len(samples)) + 0.5, samples)
     axes.tick_params(labelcolor=canvas.palette.ink, labelsize=8.5, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
+    gap = "\n" if canvas.narrow else " "
     notes = [
         f"The first {len(samples)} of {len(matrix.samples):,} samples" * (len(samples) < len(matrix.samples)),
-        f"{len(labels)} of {len(matrix.labels):,} {label}s, the commonest that some sample lacks first"
+        f"{len(labels)} of {len(matrix.labels):,} {label}s, the commonest{gap}that some sample lacks first"
         * (len(labels) < len(matrix.labels)),
     ]
     axes.set(xlabel="\n".join(filter(None, notes)), xlim=(0, max(len(labels), room // 3)), ylim=(len(samples), 0))

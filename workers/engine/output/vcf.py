@@ -48,9 +48,22 @@ def vcf(result: Result) -> Iterator[bytes]:
     titles = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
     yield "\t".join([*titles, *as_words(axis.files.to_pylist(), r"[\t\r\n]")]).encode() + b"\n"
     if page := list(filter(len, result.page("variants"))):
-        wanted = _record_keys(axis, pa.Table.from_batches(page)).unique()
+        calls = _calls(axis, _sharing_a_record(axis, result.whole("variants"), pa.Table.from_batches(page)))
         del page
-        yield from _records(axis, contigs, _calls(axis, result.whole("variants"), wanted), _regions(axis, result))
+        yield from _records(axis, contigs, calls, _regions(axis, result))
+
+
+def _sharing_a_record(axis: _Axis, batches: Iterable[pa.RecordBatch], page: pa.Table) -> pa.Table:
+    wanted = np.unique(axis.places(page, "position"))
+
+    def at_its_places(rows: pa.RecordBatch) -> pa.RecordBatch:
+        places = axis.places(rows, "position")
+        return rows.filter(wanted.take(wanted.searchsorted(places), mode="clip") == places)
+
+    rows = pa.Table.from_batches(map(at_its_places, batches))
+    if len(rows) == len(page):
+        return page
+    return rows.filter(pc.is_in(_record_keys(axis, rows), _record_keys(axis, page).unique()))
 
 
 def _record_keys(axis: _Axis, rows: pa.Table) -> pa.ChunkedArray:
@@ -59,9 +72,7 @@ def _record_keys(axis: _Axis, rows: pa.Table) -> pa.ChunkedArray:
     return join([pa.array(axis.places(rows, "position")), indels], " ")
 
 
-def _calls(axis: _Axis, batches: Iterable[pa.RecordBatch], wanted: pa.Array) -> pa.Table:
-    rows = pa.Table.from_batches(batches)
-    rows = rows.filter(pc.is_in(_record_keys(axis, rows), wanted))
+def _calls(axis: _Axis, rows: pa.Table) -> pa.Table:
     columns = [axis.places(rows, "position"), pc.not_equal(rows["type"], "snp"), rows["ref"], rows["alt"]]
     calls = pa.table([*columns, axis.files_of(rows)], [*_ALLELE, "file"])
     return calls.sort_by([(name, "ascending") for name in _ALLELE]).combine_chunks()

@@ -12,7 +12,9 @@ export function summaryCard(summary, kind) {
     { "aria-label": "Summary" },
     h(
       "dl.headline",
-      kind.headline.map((name) => h("div", pair(name), h("dd.help", prose(schemas[name].description)))),
+      kind.headline.filter((name) => name in summary).map((name) =>
+        h("div", pair(name), h("dd.help", prose(schemas[name].description)))
+      ),
     ),
     others.length > 0 &&
       h(

@@ -94,8 +94,8 @@ def test_vcf_and_phylip_have_what_the_chosen_rows_are_in(server):
     def with_snps(*places):
         return "".join("CA"[base == "C"] if n in places else base for n, base in enumerate(genome))
 
-    isolates = {"a": with_snps(500), "b": with_snps(500, 900), "c": with_snps(1200, 1400, 1600)}
-    isolates["d"] = genome[:2000] + genome[2003:]
+    isolates = {"a": with_snps(500), "b": with_snps(500, 900), "c": with_snps(1200, 1400, 1999)}
+    isolates["d"] = genome[:2000] + genome[2003:]  # its record is at the place of the last SNP
     queries = {name: fasta({name: bases}) for name, bases in isolates.items()}
     job = run(server, "compare", {"queries": queries, "targets": {"t": fasta({"t": genome})}}, keep_variants=True)
     whole = lines(server.result(job, format="vcf"), "#")

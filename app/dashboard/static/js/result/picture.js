@@ -95,7 +95,7 @@ function watchWidth(element, signal, resized) {
   let width, timer;
   const observer = new ResizeObserver(() => {
     const fitting = Math.min(MAX_WIDTH, Math.max(MIN_WIDTH, Math.round(element.clientWidth / WIDTH_STEP) * WIDTH_STEP));
-    if (fitting === width) return;
+    if (fitting === width || !element.clientWidth) return;
     clearTimeout(timer);
     timer = setTimeout(() => signal.aborted || resized(fitting), width ? RESIZE_MILLISECONDS : 0);
     width = fitting;

@@ -56,3 +56,6 @@ genes = {
     "geneD-1": draw.dna(800),
 }
 (HERE / "genes.fa").write_text(fasta(genes))
+
+contig = draw.dna(400) + draw.gene(enzyme) + draw.dna(500) + reverse_complement(draw.gene(binder)) + draw.dna(300)
+(HERE / "contig.fa").write_text(fasta({"contig with the genes of the enzyme and the binder": contig}))

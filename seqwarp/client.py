@@ -94,7 +94,7 @@ class Client:
         if isinstance(from_batch, str):
             from_batch = self.batch(from_batch)
         if from_batch:
-            from_batch.wait(check=False)
+            from_batch._follow()
         with Uploader(self._connection, remember_all=bool(idempotency_key)) as uploader:
             ids = uploader.send(sources)
             body = {
@@ -181,24 +181,26 @@ class Client:
         """Call any other route, with httpx's options. A refusal raises, as everywhere."""
         return self._connection.request(method, path, **options)
 
-    def _post(self, path: str, body: object, idempotency_key: str | None = None) -> object:
+    def _post(self, path: str, body: object, idempotency_key: str | None = None) -> Any:
         return self.request("POST", path, **submission(body, idempotency_key)).json()
 
     def _split(
         self, name: str, arguments: Mapping[str, Argument], for_batch: bool = False
     ) -> tuple[dict[str, Sources], dict[str, object]]:
-        """Into roles and parameters. A wrong name, or a wrong key, shows now and not after a long upload."""
+        """Into roles and parameters. A wrong name, value or key shows now, and not after a long upload."""
         kind = self._connection.kind(name)
         roles = {role["name"]: role for role in kind["roles"][for_batch:]}
         known = [*roles, *kind["params"]["properties"]]
         if unknown := [each for each in arguments if each not in known]:
-            raise InputError(
-                f"{'a batch of ' * for_batch}{name} takes no {unknown[0]!r}; choose from {', '.join(known)}"
-            )
+            taker = f"a batch of {name}" if for_batch else name
+            raise InputError(f"{taker} takes no {unknown[0]!r}; choose from {', '.join(known)}")
         files = {role: given for role in roles if (given := as_list(cast(Sources | None, arguments.get(role))))}
         if missing := [role for role in roles if role not in files and not roles[role]["optional"]]:
             raise InputError(f"{name} needs a file for {missing[0]}")
-        return {**files}, {each: value for each, value in arguments.items() if each not in roles}
+        params: dict[str, object] = {each: value for each, value in arguments.items() if each not in roles}
+        if faults := params and self._post(f"{route('kinds', name)}/check", params)["errors"]:
+            raise InputError("; ".join(f"{each['field'].removeprefix('params.')}: {each['detail']}" for each in faults))
+        return {**files}, params
 
 
 def _with_folders(source: Source) -> Source:

@@ -4,6 +4,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, Unpack
 
+from pydantic import Field
+
 from seqwarp.errors import InputError, JobError
 from seqwarp.files import File, save_together
 from seqwarp.paths import StrPath
@@ -31,8 +33,7 @@ class Job(Work):
     inputs: dict[str, list[File]]
     outputs: list[File]
     """The files that it gave back, if its kind does: one for each of the first role's."""
-    summary: dict[str, Any] | None
-    """Its headline figures, once it has succeeded."""
+    summary_if_any: dict[str, Any] | None = Field(alias="summary")
     tables: dict[str, TableSize]
     error: Failure | None
     batch: str | None
@@ -44,6 +45,11 @@ class Job(Work):
     device: str | None
     worker: str | None
     version: str | None
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Its headline figures. Unless it has succeeded, this raises the cause."""
+        return self.raise_for_status().summary_if_any or {}
 
     def raise_for_status(self) -> Self:
         if self.error and self.error.bad_input:

@@ -21,8 +21,8 @@ _STORED = re.compile(r"[0-9a-f]{24}|[^/@]+@[^/@]+")
 
 
 def names_stored(word: str) -> bool:
-    """Whether it is a file's id or a reference's `name@version`. A file here of that name comes first."""
-    return bool(_STORED.fullmatch(word)) and not os.path.isfile(word)  # noqa: PTH113, as a long name must not raise
+    """Whether it is a file's id or a reference's `name@version`. A file or folder here comes first."""
+    return bool(_STORED.fullmatch(word)) and not os.path.lexists(word)
 
 
 def display_names(paths: Iterable[Path]) -> dict[Path, str]:

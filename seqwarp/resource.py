@@ -11,7 +11,7 @@ from seqwarp.connection import Connection, route
 class Record(BaseModel):
     """Part of an answer. Fields that a newer server adds are kept."""
 
-    model_config = ConfigDict(extra="allow", defer_build=True)
+    model_config = ConfigDict(extra="allow", defer_build=True, serialize_by_alias=True)
 
 
 class Resource(Record):
@@ -38,6 +38,9 @@ class Resource(Record):
 
     def __repr_args__(self) -> list[tuple[str, object]]:
         return [(name, getattr(self, name)) for name in self._shown]
+
+    def __str__(self) -> str:
+        return repr(self)
 
     @property
     def _route(self) -> str:

@@ -59,6 +59,9 @@ class Table:
     _formats: Sequence[str]
     _inputs: Sequence[File] = ()
 
+    def __repr__(self) -> str:
+        return f"<Table at {self._route}: use to_pandas(), to_arrow(), save() or a for loop>"
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row by its columns' names, as it arrives."""
         rest = b""

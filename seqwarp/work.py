@@ -56,7 +56,7 @@ class Work(Resource):
         With `cancel`, a timeout or Ctrl-C also cancels the work.
         """
         try:
-            self._follow(time.monotonic() + (math.inf if timeout is None else timeout))
+            self._follow(math.inf if timeout is None else timeout)
         except (KeyboardInterrupt, TimeoutError):
             if cancel:
                 with suppress(Error):  # it may have ended just now
@@ -84,7 +84,8 @@ class Work(Resource):
     def _name(self) -> str:
         return f"{type(self).__name__.lower()} {self.id}"
 
-    def _follow(self, deadline: float) -> None:
+    def _follow(self, timeout: float = math.inf) -> None:
+        deadline = time.monotonic() + timeout
         patience = Patience(self._name, "it may still be running: ask for it by its id later")
         progress, label = self._connection.progress, self._name.capitalize()
         progress(label, 0)

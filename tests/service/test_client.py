@@ -105,7 +105,7 @@ def test_a_role_takes_paths_ids_bytes_and_streams(client, server, tmp_path):
     [
         ("kmer", {}, "no kind of job called 'kmer'; choose from kmers, match"),
         ("kmers", {"reads": GENOME, "kk": 3}, "kmers takes no 'kk'; choose from reads, assembly, "),
-        ("kmers", {"reads": GENOME, "k": 65}, "params.k: Input should be less than or equal to 64"),
+        ("kmers", {"reads": GENOME, "k": 65}, "^k: .* 64"),
         ("kmers", {"reads": iter([])}, "kmers needs a file for reads"),
         ("kmers", {"reads": [GENOME, "absent.fa"]}, "absent.fa: no such file"),
         ("kmers", {"reads": [GENOME, "a" * 24]}, "no such file here, and there is no file"),
@@ -124,13 +124,15 @@ def test_a_bad_file_is_named_with_its_line(client):
     job = client.submit("kmers", reads=("cut.fq", READS + b"@r\nACGT\n+\nII\n"))
     assert job.wait(check=False).status == "failed"
     with pytest.raises(InputError, match=r"^cut\.fq, line \d+: ") as raised:
-        job.wait()
+        job.summary["bases"]
     copy = pickle.loads(pickle.dumps(raised.value))
     assert (copy.file, copy.line, str(copy)) == ("cut.fq", job.error.line, str(raised.value))
 
 
 def test_progress_goes_from_0_to_1_for_each_step(client, told, tmp_path):
     (tmp_path / "large.txt").write_bytes(b"ACGT\n" * 2**19)
+    with pytest.raises(InputError):
+        client.run("kmers", reads="large.txt", k=0)  # before any of it goes
     job = client.run("kmers", reads=["large.txt", GENOME], k=3)
     steps = [(label, [share for _, share in own]) for label, own in groupby(told, lambda step: step[0])]
     assert [label for label, _ in steps] == ["Uploading large.txt and 1 more", f"Job {job.id}"]

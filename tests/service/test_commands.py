@@ -67,9 +67,9 @@ def test_result_fetches_reads_but_not_over_their_input(command, seqwarp, tmp_pat
 
 
 def test_a_batch_is_fetched_later_and_repaired(command, tmp_path):
-    good = (broken := write_run(tmp_path / "run", 2) / "Fastq/s1_S1_L001_R1_001.fastq.gz").read_bytes()
+    good = (broken := write_run(tmp_path / "run@7", 2) / "Fastq/s1_S1_L001_R1_001.fastq.gz").read_bytes()
     broken.write_bytes(good[:-12])
-    batch = command("batch kmers --sheet run/SampleSheet.csv --k 3 --no-wait").strip()
+    batch = command("batch kmers --sheet run@7/SampleSheet.csv --files run@7 --k 3 --no-wait").strip()
     assert command(f"result {batch} --filter status=failed --columns sample", status=1) == "sample\ns1\n"
     broken.write_bytes(good)
     repaired = command(f"repair {batch} --replace {broken} --reason recopied")

@@ -14,7 +14,7 @@ from seqwarp.errors import InputError
 from seqwarp.files import File, Reference
 from seqwarp.jobs import Job
 from seqwarp.paths import StrPath, as_text, names_stored
-from seqwarp.sources import Source, Sources, as_list, sort_out
+from seqwarp.sources import Local, Source, Sources, as_list, sort_out
 from seqwarp.uploading import Uploader
 from seqwarp.work import Status
 
@@ -91,6 +91,8 @@ class Client:
         roles, params = self._split(kind, arguments, for_batch=True)
         sources = sort_out({"sample_sheet": as_list(sample_sheet), **roles})
         sources |= sort_out({"files": map(_with_folders, as_list(files))})
+        if any(isinstance(each, Local) for each in sources["sample_sheet"]) and not (sources["files"] or run_folder):
+            raise InputError("give the samples' reads too: as files=[...], or as a run_folder on the server")
         if isinstance(from_batch, str):
             from_batch = self.batch(from_batch)
         if from_batch:

@@ -49,9 +49,8 @@ class Resource(Record):
     def _update(self, method: str, action: str = "", **options: Any) -> Self:
         """From the answer to a request."""
         answer = self._of(self._connection, self._connection.request(method, self._route + action, **options).json())
-        for name, value in answer:
-            if name in answer.model_fields_set:
-                setattr(self, name, value)
+        vars(self).update(vars(answer))
+        self.__pydantic_extra__ = (self.model_extra or {}) | (answer.model_extra or {})
         return self
 
     def delete(self) -> None:

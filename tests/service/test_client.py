@@ -200,6 +200,8 @@ def test_a_batch_is_repaired(client, tmp_path):
     run = write_run(tmp_path / "run", 2)
     good = (broken := run / "Fastq/s1_S1_L001_R1_001.fastq.gz").read_bytes()
     broken.write_bytes(good[:-12])
+    with pytest.raises(InputError, match="give the samples' reads too"):
+        client.submit_batch("kmers", sample_sheet=run / "SampleSheet.csv")
     batch = client.submit_batch("kmers", sample_sheet=run / "SampleSheet.csv", files=run.glob("Fastq/*"), k=3)
     with pytest.raises(JobError, match=f"1 of 2 samples of batch {batch.id} did not succeed"):
         batch.wait()
@@ -225,6 +227,15 @@ def test_any_role_takes_a_reference(client):
     listed.delete()
     with pytest.raises(InputError, match=r"^panel@1: no such file here, and "):
         client.run("match", samples=GENOME, signatures=panel)
+
+
+def test_a_reference_is_shared(client, server):
+    with Client(str(server.base_url), server.settings.api_key_path.read_text()) as operator:
+        reference = operator.publish("shared-by-client@1", SIGNATURES)
+        assert [*client.references(reference.name)] == []
+        assert reference.share().shared
+        assert [file.name for file in client.reference(reference.label).files] == ["signatures.fa"]
+        reference.delete()
 
 
 def test_a_name_stays_one_part_of_the_address(client):

@@ -36,8 +36,8 @@ def serve(row: JobRow | None = None, inputs: Inputs | None = None) -> float:
     with private_service(None) as address, Client(*address) as client:
         Service(client, device, address).await_worker(PATIENCE)
         if row and inputs:
-            files: dict[str, Any] = {role: inputs.paths(file) for role, file in row.files.items()}
-            client.run(row.kind, **files | row.params)
+            arguments: dict[str, Any] = row.params | {role: inputs.paths(file) for role, file in row.files.items()}
+            client.run(row.kind, **arguments)
         return time.perf_counter() - start
 
 

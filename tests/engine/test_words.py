@@ -127,6 +127,18 @@ def test_a_masked_query_finds_its_copies_and_no_other_repeat(device):
     assert [row[:3] for row in rows] == [(0, 1, 600), (0, 2, 595), (1, 3, 800)]
 
 
+def test_a_weaker_word_will_do_in_a_short_target(device):
+    rng = Random(7)
+    left, word, right = (dna(rng, length).replace("T", "A") for length in (60, 13, 60))
+    spoilt = [
+        "".join("T" if at < 4 or at in (6, 8, 12, 14) or at % 10 == 0 else base for at, base in enumerate(each))
+        for each in (left[::-1], right)
+    ]
+    relative = spoilt[0][::-1] + word + spoilt[1]
+    targets = [relative.ljust(length, "N") for length in (2000, 1999, 2001, 140)]
+    assert [row[1] for row in search(device, [left + word + right], targets)] == [1, 3]
+
+
 def test_a_low_floor_brings_single_words(device):
     word = dna(Random(4), 11)
     assert [row[2:7] for row in search(device, [word, ""], [f"NN{word}N", word[:10]], floor=22)] == [(22, 0, 11, 2, 13)]

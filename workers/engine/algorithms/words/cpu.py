@@ -61,10 +61,10 @@ def find_hits(
     query: Side,
     table: SeedTable,
     gains: Bytes,
-    least_gain: int,
+    rules: Rules,
     segments: Ints,
 ) -> int:
-    return _find_hits(target, windows, query, table, gains, least_gain, np.empty((WINDOW, 2), np.int64), segments)
+    return _find_hits(target, windows, query, table, gains, rules, np.empty((WINDOW, 2), np.int64), segments)
 
 
 def extend_hits(
@@ -88,6 +88,12 @@ def _mismatches(target: Side, query: Side, target_at: int, query_at: int) -> int
     return low | high | bases_at(target.planes, BARRED, target_at) | bases_at(query.planes, BARRED, query_at)
 
 
+@inlined
+def _word_score(target: Side, start: int, rules: Rules) -> int:
+    """Towards a promise."""
+    return (WORD + (bases_at(target.planes, SEEDS, start) & 1)) * rules.match
+
+
 @compiled
 def _find_hits(
     target: Side,
@@ -95,7 +101,7 @@ def _find_hits(
     query: Side,
     table: SeedTable,
     gains: Bytes,
-    least_gain: int,
+    rules: Rules,
     buckets: Ints,
     segments: Ints,
 ) -> int:
@@ -114,7 +120,9 @@ def _find_hits(
                 ahead = _mismatches(target, query, start + WORD, other + WORD)
                 follows_a_hit = (bases_at(query.planes, SEEDS, other - _BEFORE) & ~behind) >> _BEFORE - 1 & 1
                 gain = int64(gains[_reversed_row(behind << WORD) & _FLANK_MASK]) + int64(gains[ahead & _FLANK_MASK])
-                if (behind >> _BEFORE | follows_a_hit == 0) & (gain >= least_gain):
+                if (behind >> _BEFORE | follows_a_hit == 0) & (
+                    gain >= rules.promise - _word_score(target, start, rules)
+                ):
                     if count < len(segments):
                         segments[count, TARGET], segments[count, QUERY], segments[count, SCORE] = start, other, 0
                     count += 1
@@ -194,7 +202,7 @@ def _extend_hits(
         left = _Flank(target, query, row - 1, column - 1, int64(-1))
         right = _Flank(target, query, row + WORD, column + WORD, int64(1))
         gain = int64(gains[_pairs(left, 0)[0] & _FLANK_MASK]) + int64(gains[_pairs(right, 0)[0] & _FLANK_MASK])
-        if word + gain < min(rules.promise, floors[hit]):
+        if _word_score(target, row, rules) + gain < min(rules.promise, floors[hit]):
             continue
         left_score, before = _scan(left, rules)
         if before < 0:

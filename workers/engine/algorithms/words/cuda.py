@@ -28,14 +28,14 @@ def find_hits(
     query: Side,
     table: SeedTable,
     gains: DeviceArray,
-    least_gain: int,
+    rules: Rules,
     segments: DeviceArray,
 ) -> int:
     count = device.xp.zeros(1, np.uint64)
     _WORDS.launch(
         "find_hits", len(windows) * WINDOW, target=target.planes, windows=windows, window_count=len(windows),
-        query=query.planes, **table._asdict(), bucket_mask=len(table.bounds) - 2, gains=gains, least_gain=least_gain,
-        segments=segments, room=len(segments), count=count,
+        query=query.planes, **table._asdict(), bucket_mask=len(table.bounds) - 2, gains=gains, match=rules.match,
+        promise=rules.promise, segments=segments, room=len(segments), count=count,
     )  # fmt: skip
     return int(device.download(count)[0])
 

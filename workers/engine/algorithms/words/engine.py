@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from workers.engine.algorithms import seeds
 from workers.engine.algorithms.dp.aligner import Aligner
@@ -15,6 +16,7 @@ from workers.engine.algorithms.hits.interface import Found, Queries, Sequences
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, MARGIN, QUERY, SCORE, SEEDS, TARGET, WORD_BASES
 from workers.engine.algorithms.seeds.interface import Kernels as SeedKernels
+from workers.engine.algorithms.seeds.planes import WHOLE_WORD
 from workers.engine.algorithms.seeds.scoring import CLASS_BITS, CODE_LETTERS, CODES, UNKNOWN
 from workers.engine.algorithms.words.alignments import PairAligner
 from workers.engine.algorithms.words.interface import SURE_BASES, WINDOW, Kernels, Rules
@@ -30,6 +32,7 @@ from workers.engine.device.ordering import device_order
 XDROP, BAND_DROP, YDROP = 11, 14, 55
 REACH = 19
 """In matches. Chance gives it about once in 10^11 pairs of positions."""
+SHORT_TARGET = 2000
 
 _RECODED = np.where(np.arange(len(IUPAC_LETTERS)) == PAD, 0, CODES[IUPAC_LETTERS])
 """For each of `dp`'s codes, that of `seeds`."""
@@ -53,7 +56,11 @@ class WordSearch:
     bytes_per_letter = 2
 
     def index(self, targets: Sequences, /) -> Genome:
-        return _genome(self.aligner.device, targets)
+        genome = _genome(self.aligner.device, targets)
+        if len(short := np.flatnonzero(genome.lengths < SHORT_TARGET)):
+            edges = np.column_stack([genome.starts[short], genome.ends[short]]).ravel()
+            genome.planes[:, SEEDS] = self.aligner.device.upload(_bits_between(edges, len(genome.planes)))
+        return genome
 
     def search(self, queries: Queries, targets: Sequences, index: Genome, progress: Progress, /) -> Iterator[Found]:
         """Takes as many queries at a time as one table holds, and fewer once their segments prove too many."""
@@ -193,6 +200,15 @@ class _Search:
         aligner = GappedAligner(self.device, params, self.target, self.query, None, scores, _TILE_BREADTH)
         by_letter = scoring.scores[np.ix_(*[scoring.codes[CODE_LETTERS]] * 2)]
         return PairAligner(aligner, by_letter - scores[0, UNKNOWN], self.device.download(self.queries.floors))
+
+
+def _bits_between(edges: Ints, rows: int) -> NDArray[np.uint32]:
+    """A plane that is set from the first edge to the second, from the third to the fourth, and so on."""
+    own_rows, places = np.divmod(edges, WORD_BASES)
+    fills = (np.arange(len(edges) + 1) % 2 * WHOLE_WORD).astype(np.uint32)
+    bits = fills.repeat(np.diff(own_rows + 1, prepend=0, append=rows))
+    np.bitwise_xor.at(bits, own_rows, (WHOLE_WORD << places).astype(np.uint32))
+    return bits
 
 
 def _recoded(device: Device, source: DeviceArray, size: int) -> DeviceArray:

@@ -2,7 +2,8 @@
 
 **A hit** is a word of the target that equals one of the query's seeds. Of overlapping hits, only the first counts.
 
-**Its promise** is the word's score and the `flank_gains` of the bases on both sides.
+**Its promise** is the word's score and the `flank_gains` of the bases on both sides. It needs one match less where
+the target's `SEEDS` plane is set, which marks the short sequences: as in blastn, since chance gives those fewer hits.
 
 **Its segment** goes each way without gaps, until the score falls `xdrop` below its best. The hit is passed over if
 its leftward scan comes to a seed among `SURE_BASES` matches in a row, whose own segment stands for it. So a segment
@@ -78,12 +79,12 @@ class Kernels(Protocol):
         query: Side,
         table: SeedTable,
         gains: DeviceArray,
-        least_gain: int,
+        rules: Rules,
         segments: DeviceArray,
     ) -> int:
         """Write the `TARGET` and `QUERY` of hits in the windows that start at these positions, in no order.
 
-        Those whose flanks gain less may be left out. The count goes on beyond the room in `segments`.
+        Those short of `rules.promise` may be left out. The count goes on beyond the room in `segments`.
         """
 
     def extend_hits(

@@ -45,7 +45,7 @@ class SegmentFinder:
         room = min(self._room, int(len(windows) * hits_each))
         parts = [windows[at : at + size] for at in range(0, len(windows) if len(table.positions) else 0, size)]
         floor = int(self.floors[sequences.start : sequences.stop].min())
-        extend = partial(self._extend, table, self._gains, min(self.rules.promise, floor) - WORD * self.rules.match)
+        extend = partial(self._extend, table, self._gains, self.rules._replace(promise=min(self.rules.promise, floor)))
         for number, found in enumerate(self.device.map(lambda part: list(extend(part, room)), parts), 1):
             for segments in found:
                 # The table's first and last rows have seeds of other queries.
@@ -67,13 +67,13 @@ class SegmentFinder:
         return min(self._kernels.TASK_HITS // _HITS_PER_SEGMENT, affordable)
 
     def _extend(
-        self, table: SeedTable, gains: DeviceArray, least_gain: int, windows: DeviceArray, room: int
+        self, table: SeedTable, gains: DeviceArray, loosest: Rules, windows: DeviceArray, room: int
     ) -> Iterator[DeviceArray]:
         device, kernels = self.device, self._kernels
         target, query = (Side(genome.device_codes, genome.planes) for genome in (self.target, self.query))
         with device.workspace(8 * COLUMNS * room) as memory:
             hits = memory.view(np.int64).reshape(room, COLUMNS)
-            count = kernels.find_hits(device, target, windows, query, table, gains, least_gain, hits)
+            count = kernels.find_hits(device, target, windows, query, table, gains, loosest, hits)
             if count <= room:
                 hits = hits[:count]
                 floors = self.floors.take(self.starts.searchsorted(hits[:, QUERY].copy(), "right") - 1)
@@ -81,4 +81,4 @@ class SegmentFinder:
                 yield hits[hits[:, SCORE] > 0]
                 return
         for part in device.xp.array_split(windows, min(count // room + 2, len(windows))):
-            yield from self._extend(table, gains, least_gain, part, count if len(windows) == 1 else room)
+            yield from self._extend(table, gains, loosest, part, count if len(windows) == 1 else room)

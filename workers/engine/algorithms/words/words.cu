@@ -32,12 +32,13 @@ __device__ inline u32 mismatches(const Bases& a, const Bases& b) {
 // A thread takes one word of the target past its bucket. Its flanks may run into other sequences, and gain too much.
 KERNEL find_hits(const u32* __restrict__ target, const i64* __restrict__ windows, i64 window_count,
                  const u32* __restrict__ query, i64 first, const u32* __restrict__ bounds, u32 bucket_mask,
-                 const u32* __restrict__ positions, const u8* __restrict__ gains, i32 least_gain,
+                 const u32* __restrict__ positions, const u8* __restrict__ gains, i32 match, i32 promise,
                  i64* __restrict__ segments, i64 room, u64* count) {
     if (thread_index() >= window_count * WINDOW) return;
     const i64 start = windows[thread_index() / WINDOW] + thread_index() % WINDOW;
     const Bases left = bases_at(target, start - BEFORE), right = bases_at(target, start + WORD);
     if (left.barred >> BEFORE) return;
+    const int least_gain = promise - (WORD + (left.seeds >> BEFORE & 1)) * match;
     const u32 bucket = (left.high >> BEFORE | left.low >> BEFORE << WORD) & bucket_mask;
     for (u32 at = bounds[bucket], end = bounds[bucket + 1]; at < end; at++) {
         const i64 other = first + positions[at];
@@ -153,9 +154,9 @@ KERNEL extend_hits(const u32* __restrict__ target, const u8* __restrict__ target
     const Flank<-1> left{target, query, hit.target - 1, hit.query - 1};
     const Flank<1> right{target, query, hit.target + WORD, hit.query + WORD};
     const int floor = floors[thread_index()], word = WORD * match;
-    if (word + gains[left.pairs(0).misses & FLANK_MASK] + gains[right.pairs(0).misses & FLANK_MASK] <
-        min(promise, floor))
-        return;
+    const int credit = (bases_at(target, hit.target).seeds & 1) * match;
+    const int gain = gains[left.pairs(0).misses & FLANK_MASK] + gains[right.pairs(0).misses & FLANK_MASK];
+    if (word + gain + credit < min(promise, floor)) return;
     i64 left_score, before, right_score, after;
     if (!left.scan(rules, left_score, before)) return;
     right.scan(rules, right_score, after);

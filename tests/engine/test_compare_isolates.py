@@ -211,6 +211,14 @@ def test_an_unrelated_or_empty_file_has_no_figures(device, tmp_path, report):
     assert any(warning.startswith("i1 and 1 more: too little") for warning in result.warnings)
 
 
+def test_a_failed_assembly_is_named_since_it_seems_close_to_all(device, tmp_path):
+    rng = random.Random(18)
+    genome = dna(rng, 10_000)
+    isolates = [[plant(rng, genome, 20, 0)[0][:size]] for size in (10_000, 8000, 2000)]
+    [warning] = isolates_of(device, tmp_path, isolates, [genome], report="best").warnings
+    assert warning.startswith("i2: the regions cover under 75%")
+
+
 def test_distant_relatives_of_lost_genes_are_no_part_of_ani(device, tmp_path):
     rng = random.Random(8)
     core, phage = dna(rng, 9000), dna(rng, 1500)

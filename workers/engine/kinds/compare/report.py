@@ -32,6 +32,7 @@ from workers.engine.kinds.compare.rows import Side, alignment_rows, region_rows,
 from workers.engine.kinds.compare.spec import DISTANCES, GENOMES, CompareParams, CompareSummary
 from workers.engine.output.rows import picked, table_rows
 
+_PARTIAL_SHARE = 0.75
 _LEAST_SHARED_CODES = 1 << 20
 """With fewer, two threads would only take turns."""
 
@@ -142,13 +143,23 @@ class Report:
 
     def _distances(self, genomes: list[dict[str, Any]]) -> Iterable[Rows]:
         if unrelated := [genome["file"] for genome in genomes if not genome["ani"]]:
-            which = unrelated[0] + f" and {len(unrelated) - 1:,} more" * (len(unrelated) > 1)
-            self.warnings.append(f"{which}: too little is like the targets to count SNPs or give distances")
+            self._warn(unrelated, "too little is like the targets to count SNPs or give distances")
+        known = [int(np.diff(own.covered)[::2].sum()) for own in self._genotypes]
+        least = _PARTIAL_SHARE * max(known)
+        if few := [own["file"] for own, bases in zip(genomes, known, strict=True) if own["ani"] and bases < least]:
+            self._warn(
+                few,
+                f"the regions cover under {_PARTIAL_SHARE:.0%} of what another file's do, so the distances are too low. "
+                "Check the assembly",
+            )
         snps, compared = distances(self._device, self._genotypes)
         (a, b), are_related = np.triu_indices(len(genomes), 1), np.array([bool(own["ani"]) for own in genomes])
         snps = pa.array(snps, mask=~(are_related[a] & are_related[b] & (compared > 0)))
         names = {"file_a": picked(self._files, a), "file_b": picked(self._files, b)}
         return table_rows(DISTANCES, {**names, "snps": snps, "compared": compared})
+
+    def _warn(self, files: list[str], warning: str) -> None:
+        self.warnings.append(files[0] + f" and {len(files) - 1:,} more" * (len(files) > 1) + f": {warning}")
 
 
 def _file_names(files: Sequence[Input]) -> pa.StringArray:

@@ -23,6 +23,7 @@ from seqwarp.paths import writing
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Input, Job, Outcome
 from workers.engine.contract.spec import Kind
+from workers.engine.host.cuda_context import open_early
 from workers.engine.output.views import View
 from workers.startup import importing
 
@@ -35,8 +36,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    request, settings = read_request(args), load_settings()
-    kind, outputs = request.kind, request.outputs
+    request = read_request(args)
+    if args.device != "cpu":
+        open_early(int((args.device or "cuda:0").removeprefix("cuda:")))
+    kind, outputs, settings = request.kind, request.outputs, load_settings()
     if kind.outputs and not outputs.out_dir:
         warn(["without --out-dir, the reads are only counted"])
 

@@ -19,6 +19,8 @@ from workers.engine.device.ordering import sort_order
 T = TypeVar("T")
 
 LEAST_TASK_ROWS, MOST_TASK_ROWS = 1 << 12, 1 << 17
+GPU_SHARES = 6
+"""Tasks for each part of the alignments. Beside a GPU they are mostly calls, so more would only queue for the GIL."""
 
 Judge = Callable[[Block, Found], Found]
 """The hits among some alignments."""
@@ -43,6 +45,7 @@ class Collection:
     def __init__(self, thresholds: Thresholds, describe: Describe) -> None:
         self._thresholds, self._describe, self._queries = thresholds, describe, thresholds.queries
         self._device, self._parts = thresholds.scorer.device, list[Hits]()
+        self._shares = self._device.threads if self._device.backend == "cpu" else GPU_SHARES
         self.is_cut_off = np.zeros(len(self._queries), np.bool_)
         self.has_hits = np.zeros(len(self._queries), np.bool_)
 
@@ -55,11 +58,16 @@ class Collection:
 
     def rows(self, finish: Callable[[pa.RecordBatch], T]) -> Iterator[T]:
         """What `finish` makes of the final rows, some queries at a time."""
+        parts = sorted(self._parts, key=lambda part: int(part.records[0]))
+        if not self._queries.is_long.any() and all(
+            one.records[-1] < other.records[0] for one, other in pairwise(parts)
+        ):
+            return self._device.map(lambda part: finish(part.rows), parts)  # each has all of its queries' hits
         return self._device.map(lambda queries: finish(self._merged(True, queries).rows), self._ranges())
 
     def _tasks(self, found: Found) -> Iterator[Ints]:
         """The rows of whole queries."""
-        size = min(max(len(found.queries) // self._device.threads, LEAST_TASK_ROWS), MOST_TASK_ROWS)
+        size = min(max(len(found.queries) // self._shares, LEAST_TASK_ROWS), MOST_TASK_ROWS)
         if len(found.queries) <= size:
             return iter([np.arange(len(found.queries))] if len(found.queries) else [])
         order, frames = sort_order(self._device, found.queries), self._queries.side.frames
@@ -67,7 +75,7 @@ class Collection:
         return iter(np.split(order, np.unique(found.queries.searchsorted(firsts, sorter=order))[1:]))
 
     def _ranked(self, found: Found, are_all: bool) -> Ints:
-        kept, cut_off = rank(self._device, self._queries, found, self._thresholds.rules.max_hits, are_all)
+        kept, cut_off = rank(self._queries, found, self._thresholds.rules.max_hits, are_all)
         self.is_cut_off[cut_off] = True
         return kept
 
@@ -75,8 +83,12 @@ class Collection:
         if not len(found.queries):
             return None
         found = found.take(self._ranked(found, are_all=False))
-        rows = self._describe(block, self._traced(block, found) if found.cigars is None else found)
+        traced = self._traced(block, found) if found.cigars is None else found
         records = found.queries // self._queries.side.frames
+        if (traced.scores != found.scores).any():
+            order = _best_first(records, traced.scores)
+            found, traced = found.take(order), traced.take(order)
+        rows = self._describe(block, traced)
         self.has_hits[records] = True
         targets = found.targets + block.first_record * block.side.frames
         return Hits(records, found._replace(targets=targets, cigars=None), rows)
@@ -96,7 +108,7 @@ class Collection:
         """Of queries, each with some hits."""
         step = LEAST_TASK_ROWS
         marks = np.sort(np.concatenate([np.empty(0, np.int64), *(part.records[::step] for part in self._parts)]))
-        stride = min(max(len(marks) // self._device.threads, 1), MOST_TASK_ROWS // step)
+        stride = min(max(len(marks) // self._shares, 1), MOST_TASK_ROWS // step)
         return pairwise([*np.unique(marks[::stride]).tolist(), len(self._queries)])
 
     def _merged(self, are_all: bool, queries: tuple[int, int]) -> Hits:
@@ -106,6 +118,11 @@ class Collection:
         ]
         found, rows = Found.join([part.found for part in parts]), pa.concat_batches([part.rows for part in parts])
         kept = self._ranked(found, are_all)
-        records, scores = found.queries[kept] // self._queries.side.frames, rows["score"].to_numpy()[kept]
-        kept = kept[((records << 32) - scores).argsort(kind="stable")]  # tracing may have raised some
+        records = found.queries[kept] // self._queries.side.frames
+        kept = kept[_best_first(records, rows["score"].to_numpy()[kept])]
         return Hits(records, found.take(kept), rows.take(kept))
+
+
+def _best_first(records: Ints, scores: Ints) -> Ints:
+    """The order by the traced scores, which may be above those that decided the ranks."""
+    return ((records << 32) - scores).argsort(kind="stable")

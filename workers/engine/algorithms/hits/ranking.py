@@ -15,14 +15,14 @@ then it is among the best nowhere, and its loss changes no other's count. So res
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.hits.interface import Found
 from workers.engine.algorithms.hits.queries import QueryGroup
-from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled, inlined
-from workers.engine.device.ordering import sort_order
 
 CELL_BITS = 4
 """Cover is counted in cells of 16 bases."""
@@ -37,13 +37,14 @@ class Ranking(NamedTuple):
     """The query of each hit that went."""
 
 
-def rank(device: Device, queries: QueryGroup, found: Found, max_hits: int, are_all: bool) -> Ranking:
+def rank(queries: QueryGroup, found: Found, max_hits: int, are_all: bool) -> Ranking:
     """Of alignments that share a first or a last pair of letters, only the best counts."""
     side = queries.side
     starts, ends = found.target_starts << 32 | found.query_starts, found.target_ends << 32 | found.query_ends
     records = found.queries // side.frames
     pairs = found.targets * side.frames + found.queries - records * side.frames
-    order = sort_order(device, (records << 32) - found.scores, pairs, starts, ends)
+    keys = pa.record_batch({"score": (records << 32) - found.scores, "pair": pairs, "start": starts, "end": ends})
+    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.schema.names]).to_numpy().view(np.int64)
 
     cells = np.zeros((2, len(order)), np.int64)
     if len(long := np.flatnonzero(queries.is_long[records])):

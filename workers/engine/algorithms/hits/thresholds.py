@@ -37,8 +37,6 @@ FLANK_LETTERS = 20
 """On each side of an alignment, that count towards a frame's composition."""
 _COPY_SCORE_SHARE = 1 / 8
 """Of a protein's own score: well below a copy's, and above most failed hits', which are then not traced."""
-_LETTER_SCORE = 4
-"""About what an amino acid scores against itself."""
 
 
 def could_be_copies(query_lengths: DeviceArray, target_lengths: DeviceArray) -> DeviceArray:
@@ -127,7 +125,7 @@ class Thresholds:
         def survive(own: Ints, scores: Ints) -> Flags:
             return self._are_significant(found.queries[own], _scaled(scores[own], ratios[own]), lengths[own])
 
-        survives = survive(np.arange(len(scores)), scores)
+        survives = self._are_significant(found.queries, _scaled(scores, ratios), lengths)
         if len(own := np.flatnonzero(~survives)):
             ratios[own] = self._lambda_ratios(targets, found.take(own), masked)
             survives[own] = survive(own, scores)
@@ -143,8 +141,12 @@ class Thresholds:
         queries, self_scores = self.queries.side, self.queries.self_scores[found.queries]
         lengths = np.stack([queries.spans.lengths[found.queries], targets.spans.lengths[found.targets]])
         is_alike = is_significant & could_be_copies(*lengths)
-        copy_scores = _COPY_SCORE_SHARE * (_LETTER_SCORE * lengths[1] if queries.is_translated else self_scores)
-        could_be_copy = (is_significant if self.rules.several else is_alike) & (found.scores >= copy_scores)
+        if self.rules.several:  # the boxes are the alignments' own
+            spans_most = 2 * np.stack([boxes.lengths for boxes in self.boxes(targets, found)]) > lengths
+            could_be_copy = is_significant & spans_most[int(queries.is_translated)]
+            is_alike &= spans_most.all(axis=0)
+        else:
+            could_be_copy = is_alike & (found.scores >= _COPY_SCORE_SHARE * self_scores)
         survives_unmasked = is_alike & (self.queries.masked_letters[found.queries] >= HEAVILY_MASKED * lengths[0])
         if len(own := np.flatnonzero(survives_unmasked)):
             scores = _scaled(found.scores[own], self._lambda_ratios(targets, found.take(own), queries.spans.codes))
@@ -155,11 +157,10 @@ class Thresholds:
             traced = self.traced(targets, found.take(own)).results
             matches, columns = traced[layout.MATCHES], traced[layout.COLUMNS]
             spans = traced[[layout.QUERY_END, layout.TARGET_END]] - traced[[layout.QUERY_START, layout.TARGET_START]]
-            spans_most = 2 * spans > lengths[:, own]
-            spans_proteins = (spans_most[0] | queries.is_translated) & (spans_most[1] | targets.is_translated)
-            is_copy = could_be_copy[own] & spans_proteins & (matches >= COPY_IDENTITY * columns)
+            spans_enough = self.rules.several | (2 * spans > lengths[:, own]).all(axis=0)
+            is_copy = could_be_copy[own] & (matches >= COPY_IDENTITY * columns)
             is_exact = (matches == columns) & (matches == lengths[0, own])
-            passes[own] = is_exact | is_copy | (survives_unmasked[own] & spans_most.all(axis=0))
+            passes[own] = is_exact | (spans_enough & (is_copy | survives_unmasked[own]))
         return passes
 
     def _lambda_ratios(self, targets: Side, found: Found, query_codes: DeviceArray) -> Ints:

@@ -162,12 +162,13 @@ class Plainly:
 
     def boxes(self):
         anchors, kept, promising = sorted(self.anchors()), [], self.floor * 3 // 4
+        width = 256 if min(len(self.query), len(self.target)) > 64 else 64
         while anchors:
             box = self.box(*anchors[0][1:], 32, engine.NARROW_GAP, promising)
             if box[0] >= promising and not self.several:
                 return [box]
             if box[0] >= promising:
-                box = self.box(*anchors[0][1:], 256, engine.WIDE_GAP, inf)
+                box = self.box(*anchors[0][1:], width, engine.WIDE_GAP, inf)
             if box[0] >= self.floor:
                 joined = [x for x in kept if x[1::2] == box[1::2] or x[2::2] == box[2::2]]
                 inside = [x for x in kept if box[1] <= x[1] <= x[2] <= box[2] and box[3] <= x[3] <= x[4] <= box[4]]
@@ -216,19 +217,20 @@ def test_alignments_are_nearly_always_the_best(device):
     )
 
 
-@pytest.mark.parametrize("several", [False, True])
-def test_results_do_not_depend_on_the_cuts(device, monkeypatch, several):
+@pytest.mark.parametrize(("several", "own_targets"), [(False, slice(None)), (True, slice(None)), (True, slice(9, 10))])
+def test_results_do_not_depend_on_the_cuts(device, monkeypatch, several, own_targets):
     queries, targets = families(6)
-    queries.append("")
+    queries, targets = [*queries, ""], targets[own_targets]
     whole = rows(search(device, queries, targets, several))
     backwards = rows(search(device, queries[::-1], targets[::-1], several))
     assert sorted((len(queries) - 1 - q, len(targets) - 1 - t, *box) for q, t, *box in backwards) == whole
 
-    monkeypatch.setattr(engine, "SLICE_LETTERS", 400)
+    monkeypatch.setattr(engine, "SLICE_LETTERS", 100)
     monkeypatch.setattr(engine, "_BYTES_PER_ANCHOR", device.workspace_bytes // 40)
     monkeypatch.setattr(join_kernels(device), "TASK_LETTERS", 1000)
+    monkeypatch.setattr(engine, "_LEAST_LETTERS", 100)
     parts = search(device, queries, targets, several, frames=3)
-    assert rows(parts) == whole
+    assert whole and rows(parts) == whole
     owners = [query for part in parts for query in np.unique(part.queries // 3)]
     assert len(parts) > 1 and owners == sorted(set(owners))
 

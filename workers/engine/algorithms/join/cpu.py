@@ -15,6 +15,7 @@ from workers.engine.device.jit import compiled, popcount
 from workers.engine.device.prefetch import prefetch
 
 TASK_LETTERS = 1 << 19
+RUNS_ON_ITS_THREAD = True
 _BATCH = 64
 """Places whose buckets are fetched from memory together."""
 _QUEUED_HITS = 128

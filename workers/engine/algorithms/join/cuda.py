@@ -14,6 +14,7 @@ from workers.engine.device.arrays import DeviceArray
 from workers.engine.device.launch import BLOCK_THREADS, WARP_LANES, CudaModule, card_limits, constants
 
 TASK_LETTERS = 1 << 28
+RUNS_ON_ITS_THREAD = False
 _JOIN_BLOCKS = 4
 _JOIN_WAVES = 8
 """Few enough blocks that their queues fill, and enough to even out their work."""

@@ -15,7 +15,7 @@ from workers.engine.algorithms.join import interface as layout
 from workers.engine.algorithms.join import seeds
 from workers.engine.algorithms.join.interface import Rules, Table, join_kernels
 from workers.engine.algorithms.join.tables import build_tables, table_bytes
-from workers.engine.contract.progress import Progress
+from workers.engine.contract.progress import Progress, part_of
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.ordering import device_order
@@ -25,7 +25,8 @@ NARROW_GAP, WIDE_GAP = 20, 64
 SLICE_LETTERS = 1 << 26
 """Of queries, for one pass over the targets."""
 _BYTES_PER_ANCHOR = 96
-_LEAST_ANCHORS = 1 << 16
+_LEAST_ANCHORS, _MOST_EXPECTED_ANCHORS, _ANCHORS_PER_LETTER = 1 << 16, 1 << 27, 16
+_TASKS_PER_THREAD, _LEAST_LETTERS = 4, 1 << 12
 
 
 class NoIndex(NamedTuple):
@@ -62,21 +63,28 @@ class JoinEngine:
         return NoIndex()
 
     def search(self, queries: Queries, targets: Sequences, index: NoIndex, progress: Progress) -> Iterator[Found]:
-        device = self.device
+        device, kernels = self.device, join_kernels(self.device)
         query_offsets, target_offsets = device.download(queries.sequences.offsets), device.download(targets.offsets)
+        threads = device.threads if kernels.RUNS_ON_ITS_THREAD else 1
+        shares = _TASKS_PER_THREAD * threads if threads > 1 else 1
+        tasks = _cut(target_offsets, min(kernels.TASK_LETTERS, max(target_offsets[-1] // shares, _LEAST_LETTERS)))
         letters = min(SLICE_LETTERS, device.workspace_bytes // 2 // table_bytes(self.rules))
-        tasks = _cut(target_offsets, join_kernels(device).TASK_LETTERS)
-        for own in _cut(query_offsets, letters, queries.frames):
-            tables = build_tables(device, self.rules, queries, own, query_offsets)
-            room = max(device.workspace_bytes // 2 // _BYTES_PER_ANCHOR // min(device.threads, len(tasks)), 1)
-            joiner = _Joiner(device, self.rules, tables, queries, targets, query_offsets, target_offsets, room)
-            parts = []
-            for task, boxes in zip(tasks, device.map(partial(joiner.boxes, own), tasks), strict=True):
-                parts.append(boxes)
-                before, after = query_offsets[[own.start, own.stop]] / query_offsets[-1]
-                progress(before + (after - before) * target_offsets[task.stop] / target_offsets[-1])
-            del tables, joiner
-            yield Found.join(parts)
+        # Threads share a table and take a range of targets each. If the targets are too few, each has its own table.
+        side_by_side = len(tasks) < threads and query_offsets[-1] > _LEAST_LETTERS * threads
+        letters = min(letters, query_offsets[-1]) // threads if side_by_side else letters
+        room = max(device.workspace_bytes // 2 // _BYTES_PER_ANCHOR // threads, 1)
+        joiner = _Joiner(device, self.rules, queries, targets, query_offsets, target_offsets, tasks, room)
+
+        def find(own: range) -> Found:
+            # Only one long query can be far too large for a table, and then its frames take turns.
+            frames = _cut(query_offsets[own.start : own.stop + 1] - query_offsets[own.start], 2 * letters)
+            told = (lambda _: None) if side_by_side else progress
+            return Found.join([joiner.find(own[each.start : each.stop], told) for each in frames])
+
+        slices = _cut(query_offsets, letters, queries.frames)
+        for own, found in zip(slices, (device.map if side_by_side else map)(find, slices), strict=True):
+            progress(query_offsets[own.stop] / query_offsets[-1])
+            yield found
 
 
 def _cut(offsets: Ints, letters: int, step: int = 1) -> list[range]:
@@ -88,35 +96,45 @@ def _cut(offsets: Ints, letters: int, step: int = 1) -> list[range]:
 
 @dataclass(frozen=True)
 class _Joiner:
-    """Some queries' tables, against any range of the targets."""
+    """Takes the targets past the tables of some queries."""
 
     device: Device
     rules: Rules
-    tables: list[Table]
     queries: Queries
     targets: Sequences
     query_offsets: Ints
     target_offsets: Ints
+    tasks: list[range]
+    """Of targets."""
     room: int
     """For one task's anchors."""
 
-    def boxes(self, queries: range, targets: range, expected: int = 0) -> Found:
+    def find(self, queries: range, progress: Progress) -> Found:
+        tables, parts = build_tables(self.device, self.rules, self.queries, queries, self.query_offsets), []
+        for part in self.device.map(partial(self._boxes, tables, queries), self.tasks):
+            parts.append(part)
+            before, after = self.query_offsets[[queries.start, queries.stop]] / self.query_offsets[-1]
+            part_of(progress, before, after)(len(parts) / len(self.tasks))
+        return Found.join(parts)
+
+    def _boxes(self, tables: list[Table], queries: range, targets: range, expected: int = 0) -> Found:
         """Halves the targets, or else the queries, until their anchors fit."""
         device, sides = self.device, ((self.query_offsets, queries), (self.target_offsets, targets))
         query_places, target_places = (range(offsets[own.start], offsets[own.stop]) for offsets, own in sides)
-        expected = expected or min(max(4 * min(len(query_places), len(target_places)), _LEAST_ANCHORS), self.room)
+        guess = max(_ANCHORS_PER_LETTER * min(len(query_places), len(target_places)), _LEAST_ANCHORS)
+        expected = expected or min(guess, _MOST_EXPECTED_ANCHORS, self.room)
         anchors = device.xp.empty((expected, layout.ANCHOR_COLUMNS), np.int32)
         count = join_kernels(device).join(
-            device, self.rules, self.tables, self.queries, self.targets, query_places, target_places, anchors
+            device, self.rules, tables, self.queries, self.targets, query_places, target_places, anchors
         )
         if count <= expected:
             return self._extended(anchors[:count])
         del anchors
         if count <= self.room or len(queries) == len(targets) == 1:
-            return self.boxes(queries, targets, count)
+            return self._boxes(tables, queries, targets, count)
         if len(targets) > 1:
-            return Found.join([self.boxes(queries, half, self.room) for half in _halves(targets)])
-        return Found.join([self.boxes(half, targets, self.room) for half in _halves(queries)])
+            return Found.join([self._boxes(tables, queries, half, self.room) for half in _halves(targets)])
+        return Found.join([self._boxes(tables, half, targets, self.room) for half in _halves(queries)])
 
     def _extended(self, anchors: DeviceArray) -> Found:
         device, xp = self.device, self.device.xp

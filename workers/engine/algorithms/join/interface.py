@@ -56,6 +56,8 @@ QUERY, QUERY_AT, TARGET_AT, ANCHOR_SCORE, ANCHOR_COLUMNS = range(5)
 """An anchor's columns, of 32 bits. Its places are among all codes."""
 
 NARROW_BAND, WIDE_BAND = 32, 256
+SHORT_BAND = 64
+"""In place of the wide one, where a sequence is no longer than this."""
 DROPPED = -(1 << 30)
 PROMISING_PERCENT = 75
 """Of the query's floor."""
@@ -104,6 +106,8 @@ class Table(NamedTuple):
 class Kernels(Protocol):
     TASK_LETTERS: int
     """Of targets, for one call."""
+    RUNS_ON_ITS_THREAD: bool
+    """Whether it takes a call on each thread to keep the device busy."""
 
     def mark(self, device: Device, rules: Rules, queries: Queries, own: range, tiers: DeviceArray, /) -> DeviceArray:
         """A mark for each code of those sequences, which have these `tiers`."""

@@ -11,7 +11,7 @@
 
 #include "generated/xdrop.cuh"
 
-static_assert(NARROW_BAND % WARP_LANES == 0 && WIDE_BAND % WARP_LANES == 0, "the band moves by one lane");
+static_assert((NARROW_BAND | SHORT_BAND | WIDE_BAND) % WARP_LANES == 0, "the band moves by one lane");
 static_assert(SCORE == 0 && QUERY_START == 1 && QUERY_END == 2 && TARGET_START == 3 && TARGET_END == 4, "as Box");
 static_assert(QUERY == 0 && QUERY_AT == 1 && TARGET_AT == 2 && ANCHOR_SCORE == 3, "as Anchor");
 
@@ -181,7 +181,10 @@ extend_loci(const i8* __restrict__ scores, i32 gap_open, i32 gap_extend, i32 nar
         for (Anchor best; (best = best_outside(own, count, box, query[0], target[0])).score;) {
             box = pair.extend<NARROW_BAND>(best.query_at, best.target_at, narrow_drop, promising);
             if (box.score < promising) continue;
-            if (several) box = pair.extend<WIDE_BAND>(best.query_at, best.target_at, wide_drop, -DROPPED);
+            if (several)
+                box = min(pair.query_length, pair.target_length) > SHORT_BAND
+                          ? pair.extend<WIDE_BAND>(best.query_at, best.target_at, wide_drop, -DROPPED)
+                          : pair.extend<SHORT_BAND>(best.query_at, best.target_at, wide_drop, -DROPPED);
             if (!several || box.score >= floor) keep((Box*)boxes + first, kept++, box);
             if (!several) break;
         }

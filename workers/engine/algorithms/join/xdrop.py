@@ -91,6 +91,7 @@ def extend_loci(
             anchor[TARGET_AT] -= targets.offsets[target_number]
         floor: int = max(signed(floors[query_number]), 1)
         promising = max(floor * layout.PROMISING_PERCENT // 100, 1)
+        width = layout.WIDE_BAND if min(len(query), len(target)) > layout.SHORT_BAND else layout.SHORT_BAND
         box = (0, -1, -1, -1, -1)
         while True:
             best = _best_outside(own, box)
@@ -103,7 +104,7 @@ def extend_loci(
             if not rules.several:
                 _keep(boxes[first : first + 1], box)
                 break
-            box = _extend(rules, query, target, at, _Limits(layout.WIDE_BAND, rules.wide_drop, -DROPPED), band)
+            box = _extend(rules, query, target, at, _Limits(width, rules.wide_drop, -DROPPED), band)
             if box[SCORE] >= floor:
                 kept += 1
                 _keep(boxes[first:kept], box)

@@ -18,6 +18,7 @@ from workers.engine.algorithms.kmers.windows import roll
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints, Words
 from workers.engine.device.jit import compiled, inlined, instruction
+from workers.engine.device.prefetch import prefetch
 
 _BLOCK_ROWS = 8
 _BLIND_STEPS = 3
@@ -54,18 +55,6 @@ def _block(rows: int) -> Ints:
 def _byte_address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), ir.IntType(8).as_pointer())
-
-
-@instruction
-def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        address, flag = _byte_address(context, builder, array, *args), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        for_reading, into_every_cache, as_data = flag(0), flag(3), flag(1)
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(prefetch, [address, for_reading, into_every_cache, as_data])
-
-    return numba.void(array, numba.uint64), emit
 
 
 @instruction
@@ -114,12 +103,12 @@ def _find(rows: Words, kmers: _Set, block: Ints, places: Ints) -> None:
         windows = min(_BLOCK_ROWS * WORD_BASES, len(places) - first_row * WORD_BASES)
         count = _list_windows(rows, first_row, windows, kmers, block)
         for i in range(count):
-            _prefetch(starts, (uint64(block[0, i]) >> shift) - (lowest >> shift))
+            prefetch(starts, (uint64(block[0, i]) >> shift) - (lowest >> shift))
         for i in range(count):
             bucket = (uint64(block[0, i]) >> shift) - (lowest >> shift)
             block[2, i], block[3, i] = starts[bucket], starts[bucket + uint64(1)]
-            _prefetch(entries, uint64(block[2, i]) * entry_bytes)
-            _prefetch(entries, uint64(block[3, i]) * entry_bytes)
+            prefetch(entries, uint64(block[2, i]) * entry_bytes)
+            prefetch(entries, uint64(block[3, i]) * entry_bytes)
         for i in range(count):
             suffix, low, end = uint64(block[0, i]) & mask, uint64(block[2, i]), uint64(block[3, i])
             size = end - low

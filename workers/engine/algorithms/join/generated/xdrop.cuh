@@ -10,6 +10,7 @@
 [[maybe_unused]] constexpr int ANCHOR_SCORE = 3;
 [[maybe_unused]] constexpr int NARROW_BAND = 32;
 [[maybe_unused]] constexpr int WIDE_BAND = 256;
+[[maybe_unused]] constexpr int SHORT_BAND = 64;
 [[maybe_unused]] constexpr int DROPPED = -1073741824;
 [[maybe_unused]] constexpr int PROMISING_PERCENT = 75;
 [[maybe_unused]] constexpr int SCORE = 0;

@@ -1,7 +1,6 @@
 """The way in: submitting work, and finding what the server has."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, cast
@@ -13,8 +12,8 @@ from seqwarp.connection import Connection, Progress, route, submission
 from seqwarp.errors import InputError
 from seqwarp.files import File, Reference
 from seqwarp.jobs import Job
-from seqwarp.paths import StrPath, as_text, names_stored
-from seqwarp.sources import Local, Source, Sources, as_list, sort_out
+from seqwarp.paths import StrPath
+from seqwarp.sources import Local, Source, Sources, as_list, sort_out, with_folders
 from seqwarp.uploading import Uploader
 from seqwarp.work import Status
 
@@ -90,7 +89,7 @@ class Client:
         """
         roles, params = self._split(kind, arguments, for_batch=True)
         sources = sort_out({"sample_sheet": as_list(sample_sheet), **roles})
-        sources |= sort_out({"files": map(_with_folders, as_list(files))})
+        sources |= sort_out({"files": map(with_folders, as_list(files))})
         if any(isinstance(each, Local) for each in sources["sample_sheet"]) and not (sources["files"] or run_folder):
             raise InputError("give the samples' reads too: as files=[...], or as a run_folder on the server")
         if isinstance(from_batch, str):
@@ -203,13 +202,6 @@ class Client:
         if faults := params and self._post(f"{route('kinds', name)}/check", params)["errors"]:
             raise InputError("; ".join(f"{each['field'].removeprefix('params.')}: {each['detail']}" for each in faults))
         return {**files}, params
-
-
-def _with_folders(source: Source) -> Source:
-    """A sample's file is known by its folders too, as in `barcode01/0.fastq`."""
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and not names_stored(source)):
-        return as_text(source), Path(source)
-    return source
 
 
 def _as_filter(value: object) -> str:

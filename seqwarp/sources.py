@@ -8,11 +8,7 @@ from typing import BinaryIO, NamedTuple, cast
 
 from seqwarp.errors import InputError
 from seqwarp.files import File, Reference
-from seqwarp.paths import StrPath, check_access, display_names, names_stored
-
-Source = StrPath | File | Reference | tuple[str, os.PathLike[str] | bytes | BinaryIO]
-"""A path, a stored file or its id, a reference or its `name@version`, or a name with bytes, a stream or a `Path`."""
-Sources = Source | Iterable[Source]
+from seqwarp.paths import StrPath, as_text, check_access, display_names, names_stored
 
 
 class Local(NamedTuple):
@@ -20,6 +16,11 @@ class Local(NamedTuple):
 
     name: str
     content: Path | BinaryIO
+
+
+Source = StrPath | File | Reference | tuple[str, bytes | BinaryIO] | Local
+"""A path, a stored file or its id, a reference or its `name@version`, or a name with bytes or a binary stream."""
+Sources = Source | Iterable[Source]
 
 
 def sort_out(roles: Mapping[str, Sources]) -> dict[str, list[str | Local]]:
@@ -36,13 +37,18 @@ def as_list(sources: Sources | None) -> list[Source]:
     match sources:
         case None:
             return []
-        case str() | os.PathLike() | File() | Reference():
+        case str() | os.PathLike() | File() | Reference() | Local():
             return [sources]
-        case tuple((str(), content)) if isinstance(content, bytes | os.PathLike) or hasattr(content, "read"):
+        case tuple((str(), content)) if isinstance(content, bytes) or hasattr(content, "read"):
             return [cast(Source, sources)]
         case Iterable() if not isinstance(sources, bytes) and not hasattr(sources, "read"):
             return [*cast(Iterable[Source], sources)]
     return [cast(Source, sources)]
+
+
+def with_folders(source: Source) -> Source:
+    """A sample's file is known by its folders too, as in `barcode01/0.fastq`."""
+    return Local(as_text(found), found) if isinstance(found := _understand(source), Path) else found
 
 
 def _understand(source: Source) -> str | Path | Local:
@@ -55,8 +61,8 @@ def _understand(source: Source) -> str | Path | Local:
             return source
         case str() | os.PathLike():
             return _readable(source)
-        case (str(name), os.PathLike() as path):
-            return Local(name, _readable(path))
+        case Local():
+            return source
         case (str(name), bytes(content)):
             return Local(name, BytesIO(content))
         case (str(name), stream) if hasattr(stream, "read") and stream.read(0) == b"":
@@ -65,5 +71,5 @@ def _understand(source: Source) -> str | Path | Local:
 
 
 def _readable(path: StrPath) -> Path:
-    check_access(path := Path(path).expanduser(), os.R_OK)
+    check_access(path := Path(os.path.expanduser(path)), os.R_OK)  # noqa: PTH111, which raises for `~lock.fa`
     return path

@@ -25,8 +25,11 @@ DEVICE_FLAG: dict[str, Any] = {
 
 
 def sources(files: Iterable[Given], names: Mapping[Path, str]) -> list["Source"]:
+    from seqwarp.sources import Local  # too slow to import for `--help`
+
     return [
-        file if isinstance(file, str) else (names[file], sys.stdin.buffer if file == STDIN else file) for file in files
+        file if isinstance(file, str) else Local(names[file], sys.stdin.buffer if file == STDIN else file)
+        for file in files
     ]
 
 

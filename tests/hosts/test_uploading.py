@@ -30,7 +30,7 @@ def client(server, monkeypatch, tmp_path):
 def files_of(folder, *sizes):
     for number, size in enumerate(sizes):
         (folder / str(number)).write_bytes(os.urandom(size))
-    return [(f"{number}.fq", folder / str(number)) for number in range(len(sizes))]
+    return [folder / str(number) for number in range(len(sizes))]
 
 
 def before_each_piece(client, act):
@@ -46,7 +46,7 @@ def test_files_go_side_by_side_and_keep_their_order(client, tmp_path):
     files, both = files_of(tmp_path, 10, MIB, 0, MIB, 20, 30), Barrier(2, timeout=PATIENCE)
     before_each_piece(client, both.wait)
     stored = client.upload_all(files)
-    expected = [(name, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in files]
+    expected = [(path.name, hashlib.sha256(path.read_bytes()).hexdigest()) for path in files]
     assert [(file.name, file.sha256) for file in stored] == expected
 
 
@@ -58,7 +58,7 @@ def test_one_refused_file_is_the_error_and_takes_the_small_ones_with_it(client, 
 
 
 def test_a_file_that_shrinks_on_its_way_is_refused(client, tmp_path):
-    [(_, path)] = files_of(tmp_path, 3 * MIB)
+    [path] = files_of(tmp_path, 3 * MIB)
     before_each_piece(client, lambda: os.truncate(path, 2 * MIB))
     with pytest.raises(InputError, match="changed while it was being uploaded"):
         client.upload(path)

@@ -97,6 +97,8 @@ def test_a_role_takes_paths_ids_bytes_and_streams(client, server, tmp_path):
     job = client.run("kmers", reads=(each for each in [*reads, client.register("in place.fa")]), k=3, assembly=None)
     assert [file.name for file in job.inputs["reads"]] == [odd.name, "a", "b", "c", "d", "in place.fa"]
     assert job.summary["bases"] == 20_000 + 2 * sum(range(3, 8))
+    shutil.copy(SIGNATURES, "~lock.fa")
+    assert [file.name for file in client.upload_all(("~lock.fa", GENOME))] == ["~lock.fa", "genome.fa"]
     assert stored[1].save("back").read_bytes() == texts[1]
 
 

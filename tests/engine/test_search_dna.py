@@ -1,6 +1,7 @@
 """`search` with DNA on either side: frames, programs, coordinates, several hits to a pair, and BLAST itself."""
 
 import gzip
+import operator
 import random
 import shutil
 import subprocess
@@ -290,3 +291,19 @@ def test_the_alphabets_choose_the_program(cpu, tmp_path, queries, targets, param
 def test_refusals(cpu, tmp_path, queries, targets, params, message):
     with pytest.raises(InputError, match=message):
         search(cpu, tmp_path, queries, targets, **params)
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_stricter_limits_only_leave_hits_out(device, tmp_path, program):
+    """Though no gap-free part of these alignments comes near such a limit."""
+    rng, (queries, targets) = random.Random(8), planted(program)
+    genes = targets if program == "blastx" else queries
+    step = 40 if program == "blastn" else 20
+    genes[:6] = [
+        "".join(gene[at : at + step - rng.randint(1, 2)] for at in range(0, len(gene), step)) for gene in genes[:6]
+    ]
+    hits = rows(search(device, tmp_path, queries, targets))
+    for limit, column, passes in ("min_score", "score", operator.ge), ("max_evalue", "evalue", operator.le):
+        middle = sorted(getattr(hit, column) for hit in hits)[len(hits) // 2]
+        expected = [hit for hit in hits if passes(getattr(hit, column), middle)]
+        assert rows(search(device, tmp_path, queries, targets, **{limit: middle})) == expected

@@ -11,16 +11,20 @@ from workers.engine.algorithms.exact.interface import first_copies
 from workers.engine.algorithms.hits.collecting import Collection
 from workers.engine.algorithms.hits.database import Block, Database, Source
 from workers.engine.algorithms.hits.interface import SEEDED_LETTERS, Engine, Found, Queries
+from workers.engine.algorithms.hits.queries import QueryGroup
 from workers.engine.algorithms.hits.rules import Rules
 from workers.engine.algorithms.hits.sides import Side
 from workers.engine.algorithms.hits.thresholds import Thresholds, exact_scores
 from workers.engine.algorithms.join.engine import JoinEngine
 from workers.engine.algorithms.words.engine import WordSearch
 from workers.engine.contract.progress import Progress, part_of
+from workers.engine.device.arrays import Ints
 from workers.engine.device.resident import Reference
 
 GROUP_LETTERS = 5 << 25
 """Each group costs a pass over the database."""
+SEEDING_EVALUE = 0.001
+"""An engine asks more of a seed where the floor is higher, so stricter limits are applied only to what it finds."""
 _GROUP_BYTES_PER_LETTER, _BLOCK_BYTES_PER_LETTER, _BYTES_PER_HIT = 64, 8, 512
 _MOST_HITS = 1 << 25
 _ALIGNMENTS_PER_HIT, _SPARE_ALIGNMENTS = 4, 100
@@ -62,28 +66,29 @@ class SeededSearch:
                 found = found._replace(scores=exact_scores(self._scorer, *thresholds.boxes(block.side, found)))
             return found.take(thresholds.are_hits(block.side, found))
 
-        queries, done = self._queries(thresholds), 0.0
+        floors = thresholds.floors_at(max(self._rules.max_evalue, SEEDING_EVALUE))
+        queries, done = self._queries(thresholds.queries, floors), 0.0
         for block in database.blocks(source):
             before, done = done, done + block.letters / database.letters
             found = self._engine.search(queries, block.side.sequences, block.index, part_of(progress, before, done))
-            hits.add(block, chain(found, self._exact_matches(thresholds, block.side)), judge)
+            hits.add(block, chain(found, self._exact_matches(thresholds, floors, block.side)), judge)
             progress(done)
 
-    def _queries(self, thresholds: Thresholds) -> Queries:
-        rules, group, upload = self._rules, thresholds.queries, self._device.upload
+    def _queries(self, group: QueryGroup, floors: Ints) -> Queries:
+        rules, upload = self._rules, self._device.upload
         most = _ALIGNMENTS_PER_HIT * rules.max_hits + _SPARE_ALIGNMENTS if rules.matrix else rules.max_hits + 1
         return Queries(
             group.side.sequences,
             group.masked,
             group.side.frames,
-            upload(thresholds.floors.astype(np.int32)).repeat(group.side.frames),
+            upload(floors.astype(np.int32)).repeat(group.side.frames),
             upload(np.where(group.is_long, _UNLIMITED, min(most, _UNLIMITED)).astype(np.int32)),
         )
 
-    def _exact_matches(self, thresholds: Thresholds, targets: Side) -> Iterator[Found]:
-        """Of the queries that are too short for seeds, or for `max_evalue`."""
+    def _exact_matches(self, thresholds: Thresholds, floors: Ints, targets: Side) -> Iterator[Found]:
+        """Of the queries that are too short for seeds, or to reach their floor."""
         side, (least_scores, _) = thresholds.queries.side, thresholds.queries.self_score_range
-        short = np.flatnonzero((side.lengths < (SEEDED_LETTERS + 1) * side.unit) | (least_scores < thresholds.floors))
+        short = np.flatnonzero((side.lengths < (SEEDED_LETTERS + 1) * side.unit) | (least_scores < floors))
         short = (short[:, None] * side.frames + np.arange(side.frames)).ravel()
         if not len(short := short[side.spans.lengths[short] > 0]):
             return

@@ -61,9 +61,11 @@ class Thresholds:
     @cached_property
     def floors(self) -> Ints:
         """For each query, a score that any hit reaches, unless it is an exact match."""
+        return self.floors_at(self.rules.max_evalue).clip(self.least_score)
+
+    def floors_at(self, evalue: float) -> Ints:
         lengths, places = self._lengths
-        floors = self.statistics.floors(lengths, self.rules.max_evalue, self.scorer.scheme.highest)
-        return floors.clip(self.least_score)[places]
+        return self.statistics.floors(lengths, evalue, self.scorer.scheme.highest).clip(1)[places]
 
     @property
     def least_score(self) -> int:

@@ -27,7 +27,7 @@ from workers.engine.kinds.search.spec import SearchParams
 
 _SURE_LETTERS, _SURE_SHARE, _LEAST_BASE_SHARE = 16, 0.9, 0.05
 _LOOKS_LIKE_DNA = (
-    "looks like DNA, but the first records are protein: search each in a job of its own. "
+    "looks like DNA, and other records like protein: give each a job of its own. "
     "If all is protein, set alphabet=protein"
 )
 

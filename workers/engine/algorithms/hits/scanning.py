@@ -1,8 +1,8 @@
 """Some proteins against every cell of the database: scan, pick, rescore, and hold against the thresholds."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,12 +25,16 @@ from workers.engine.algorithms.scan.interface import (
     scan_kernels,
 )
 from workers.engine.contract.progress import Progress, part_of
+from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
+
+T = TypeVar("T")
+Purpose = Literal["first", "deeper", "copies"]
 
 GROUP_CANDIDATES = 1 << 22
 GROUP_LETTERS = 1 << 20
 """The queries of one pass through the database have about this many of either at most."""
-_PASSES_AT_ONCE, _GROUP_PASSES = 4, 16
+_GROUP_PASSES, _PASSES_AHEAD = 16, 2
 """Through a database that a GPU holds, so that it scans for some while the host picks for others."""
 STRICT_EVALUE = 0.1
 """Up to here, few enough pairs come near a hit's score by chance that a bound on it can rule out the rest."""
@@ -45,6 +49,7 @@ _LENGTH_CREDIT, _LONGEST = 3, 1 << 31
 MAX_SCORES = 1 << 26
 """Pairs in one scan."""
 _BYTES_PER_SCORE = 128
+_MANY_PAIRS = 1 << 12
 _SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
 """As multiples of the aligner's."""
 _PROTEIN_LETTERS = 400
@@ -100,7 +105,7 @@ class ScanningSearch:
 
     def group_size(self, database: Database) -> tuple[int, int]:
         """Letters and queries."""
-        overlaps = self._overlaps(database)
+        overlaps = _overlaps(self._device, database)
         kept = min(self._rules.max_hits if overlaps else candidates_per_query(self._rules), database.records)
         return GROUP_LETTERS * (_GROUP_PASSES if overlaps else 1), max(GROUP_CANDIDATES // kept, 1)
 
@@ -108,20 +113,21 @@ class ScanningSearch:
         self, thresholds: Thresholds, database: Database, source: Source, hits: Collection, progress: Progress
     ) -> None:
         scanner = Scanner(thresholds, database, source)
-        queries = np.arange(len(thresholds.queries))
-        if len(queries) > 1 << QUERY_BITS and self._overlaps(database):
-            passes, parts = np.array_split(queries, -(-len(queries) >> QUERY_BITS)), []
-            for part in self._device.map(scanner.hits, passes, ahead=_PASSES_AT_ONCE):
-                parts.append(part)
-                progress(len(parts) / len(passes))
-            found = Candidates.join(parts)
-        else:
-            found = scanner.hits(queries, progress)
-        for block, own in scanner.by_block(found):
+        for block, own in scanner.by_block(scanner.hits(progress)):
             hits.add(block, [scanner.as_found(block, own)])
 
-    def _overlaps(self, database: Database) -> bool:
-        return self._device.backend != "cpu" and database.held is not None
+
+def _overlaps(device: Device, database: Database) -> bool:
+    return device.backend != "cpu" and database.held is not None
+
+
+class _Shortlist(NamedTuple):
+    pairs: Candidates
+    """Those of the filter's list that may be hits, with exact scores."""
+    far_down: Candidates
+    """The same, from the second half of a list that was cut short."""
+    crowded: Ints
+    """The queries whose list was cut short among scores that the filter cannot tell apart."""
 
 
 class Scanner:
@@ -139,47 +145,72 @@ class Scanner:
     def _masked_codes(self) -> Bytes:
         return self.scorer.device.download(self.queries.masked)
 
-    def hits(self, queries: Ints, progress: Progress = lambda _: None) -> Candidates:
+    def hits(self, progress: Progress) -> Candidates:
         """Each query's best, with one more than `max_hits` where there are more."""
-        enough = max(self.database.records // _TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES)
-        most = min(candidates_per_query(self.rules), max(enough, CANDIDATES_PER_HIT * self.rules.max_hits))
-        found = self._candidates(queries, most, progress)
-        hits = self._hits_among(found)
+        queries, usual = np.arange(len(self.queries)), candidates_per_query(self.rules)
         if self.rules.mode != "fast":
-            return hits
-        return self._with_copies(queries, self._deepened(hits, found, most), most)
+            parts = self._in_passes(partial(self._candidates, usual, "first"), queries, progress)
+            return self._best(Candidates.join(parts))
+        enough = max(self.database.records // _TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES)
+        most = min(usual, max(enough, CANDIDATES_PER_HIT * self.rules.max_hits))
+        hits, again = self._filtered(most, "first", queries, progress)
+        if len(again):
+            deeper, _ = self._filtered(DEEPER_SEARCH * usual, "deeper", again)
+            hits = self._best(Candidates.join([hits.take(~np.isin(hits.queries, again)), deeper]))
 
-    def _deepened(self, hits: Candidates, found: Candidates, most: int) -> Candidates:
-        """Where hits still come from far down the filter's list, as in a diverse family, more lie beyond its end."""
-        is_full = found.nth_scores(most, len(self.queries)) > 0
-        among = np.flatnonzero(found.are_among(hits))
-        ranks = among - found.queries.searchsorted(found.queries[among])
-        far_down = found.queries[among[ranks >= most // 2]]
-        if not len(again := np.unique(far_down[is_full[far_down]])):
-            return hits
-        deeper = self._hits_among(self._candidates(again, DEEPER_SEARCH * candidates_per_query(self.rules)))
-        joined = Candidates.join([hits.take(~np.isin(hits.queries, again)), deeper])
-        return joined.take(np.argsort(joined.queries, kind="stable"))
+        # The filter sees masked queries, and too little of some to find even their copies.
+        masked, lengths = self.queries.masked_letters, self.spans.lengths
+        if len(again := np.flatnonzero((masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths)))):
+            copies, _ = self._filtered(most, "copies", again)
+            hits = self._best(Candidates.join([hits, copies.take(~copies.are_among(hits))]))
+        return hits
 
-    def _with_copies(self, queries: Ints, hits: Candidates, most: int) -> Candidates:
-        """The filter sees masked queries, and too little of some to find even their copies. Those go again."""
-        masked, lengths = self.queries.masked_letters[queries], self.spans.lengths[queries]
-        if not len(again := queries[(masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths))]):
-            return hits
-        copies = self._hits_among(self._candidates(again, most, for_copies=True))
-        joined = Candidates.join([hits, copies.take(~copies.are_among(hits))])
-        return joined.best(self.scorer.device, self.rules.max_hits + 1)
+    def _best(self, pairs: Candidates) -> Candidates:
+        return pairs.best(self.scorer.device, self.rules.max_hits + 1)
 
-    def _candidates(
-        self, queries: Ints, most: int, progress: Progress = lambda _: None, *, for_copies: bool = False
-    ) -> Candidates:
+    def _in_passes(self, task: Callable[[Ints, Progress], T], queries: Ints, progress: Progress) -> list[T]:
+        count, parts = min(len(queries) >> QUERY_BITS, _GROUP_PASSES), []
+        if count < 2 or not _overlaps(self.scorer.device, self.database):
+            return [task(queries, progress)]
+        passes = np.array_split(queries, count)
+        for part in self.scorer.device.map(lambda own: task(own, lambda _: None), passes, _PASSES_AHEAD):
+            parts.append(part)
+            progress(len(parts) / count)
+        return parts
+
+    def _filtered(
+        self, most: int, purpose: Purpose, queries: Ints, progress: Progress = lambda _: None
+    ) -> tuple[Candidates, Ints]:
+        """The hits on the filter's lists, and the queries that may have better ones beyond, as in a diverse family."""
+        pairs, far_down, crowded = zip(
+            *self._in_passes(partial(self._shortlist, most, purpose), queries, progress), strict=True
+        )
+        hits = Candidates.join(pairs)
+        if self.database.held is not None:  # together, since a few long pairs take as long as many
+            hits = Candidates.join([_in_database(self._passing(*own), own[0]) for own in self.by_block(hits)])
+        hits, deep = self._best(hits), Candidates.join(far_down)
+        return hits, np.unique(np.concatenate([deep.queries[deep.are_among(hits)], *crowded]))
+
+    def _shortlist(self, most: int, purpose: Purpose, queries: Ints, progress: Progress) -> _Shortlist:
+        found = self._candidates(most, purpose, queries, progress)
+        # A block that is not held must be read again for any later step.
+        keep = self._passing if self.database.held is None else lambda _, pairs: self._reaching_floors(pairs)
+        pairs = Candidates.join(
+            [_in_database(keep(block, self._rescored(block, own)), block) for block, own in self.by_block(found)]
+        )
+        lasts = np.flatnonzero(found.ranks() == most - 1)
+        second_halves = found.take((lasts[:, None] - np.arange(most - most // 2)).ravel())
+        far_down = second_halves.take(second_halves.are_among(pairs))
+        return _Shortlist(pairs, far_down, found.queries[lasts[found.scores[lasts] >= CEILINGS[FILTER]]])
+
+    def _candidates(self, most: int, purpose: Purpose, queries: Ints, progress: Progress) -> Candidates:
         found, done = Candidates.join([]), 0.0
         cells = max(int(self.spans.lengths[queries].sum()) * self.database.letters, 1)
         for block in self.database.blocks(self.source):
             parts = [found]
             for own in self._scan_batches(block, queries):
                 before, done = done, done + int(self.spans.lengths[own].sum()) * block.letters / cells
-                scores = self._scan(block, own, for_copies, part_of(progress, before, done))
+                scores = self._scan(block, own, purpose, part_of(progress, before, done))
                 parts.append(_in_database(self._pick(block, own, scores, most), block))
                 del scores  # before the next are made
                 progress(done)
@@ -187,16 +218,6 @@ class Scanner:
             if block.first_record:  # a block's own are the best of it already
                 found = found.best(self.scorer.device, most)
         return found
-
-    def _hits_among(self, found: Candidates) -> Candidates:
-        if self.rules.mode == "fast":
-            found = Candidates.join(
-                [
-                    _in_database(self._passing(block, self._rescored(block, own)), block)
-                    for block, own in self.by_block(found)
-                ]
-            )
-        return found.best(self.scorer.device, self.rules.max_hits + 1)
 
     def by_block(self, found: Candidates) -> Iterator[tuple[Block, Candidates]]:
         """The blocks that have candidates, and those, with targets numbered in the block."""
@@ -208,18 +229,32 @@ class Scanner:
     def as_found(self, block: Block, pairs: Candidates) -> Found:
         return Found.whole(pairs.queries, pairs.targets, self.spans, block.side.spans)._replace(scores=pairs.scores)
 
+    def _reaching_floors(self, pairs: Candidates) -> Candidates:
+        return pairs.take(np.flatnonzero(pairs.scores >= self.floors[pairs.queries]))
+
     def _passing(self, block: Block, pairs: Candidates) -> Candidates:
-        """The hits among pairs with exact scores."""
-        pairs = pairs.take(np.flatnonzero(pairs.scores >= self.floors[pairs.queries]))
-        return pairs.take(self.thresholds.are_hits(block.side, self.as_found(block, pairs)))
+        """Of pairs with exact scores, hits that include each query's best. The rest are judged only if those fail."""
+
+        def judged(pairs: Candidates) -> Candidates:
+            return pairs.take(self.thresholds.are_hits(block.side, self.as_found(block, pairs)))
+
+        pairs, most = self._reaching_floors(pairs), self.rules.max_hits + 1
+        if len(pairs.queries) < _MANY_PAIRS:
+            return judged(pairs)
+        pairs = pairs.best(self.scorer.device, len(block))
+        are_first = pairs.ranks() < most
+        hits, rest = judged(pairs.take(are_first)), pairs.take(~are_first)
+        are_wanted = np.bincount(hits.queries, minlength=len(self.queries))[rest.queries] < most
+        return Candidates.join([hits, judged(rest.take(are_wanted))])
 
     def _scan_batches(self, block: Block, queries: Ints) -> Iterator[Ints]:
         scores = min(MAX_SCORES, self.scorer.device.working_memory // _BYTES_PER_SCORE)
         size = min(max(scores // len(block), 1), 1 << QUERY_BITS)
         return iter(np.array_split(queries, -(-len(queries) // size)))
 
-    def _scan(self, block: Block, queries: Ints, for_copies: bool, progress: Progress) -> DeviceArray:
+    def _scan(self, block: Block, queries: Ints, purpose: Purpose, progress: Progress) -> DeviceArray:
         device, scan, is_fast = self.scorer.device, scan_for(self.rules), self.rules.mode == "fast"
+        for_copies = purpose == "copies"
         # What only a repeat finds is no hit, so it must not crowd the filter's list.
         codes = self._masked_codes if is_fast and not for_copies else self._codes
         own = Queries(codes, self.spans.offsets[queries], self.spans.lengths[queries])
@@ -230,33 +265,35 @@ class Scanner:
             scores *= alike | (scores >= exact)
         if scan == FILTER and not is_fast:
             scores += filter_shortfall(self.scoring, block.index.rare_letters)
-        self._resolve(block, queries, scores, CEILINGS[scan], progress)
+        if scan != FILTER or purpose != "first":
+            self._resolve(block, queries, scores, CEILINGS[scan], progress)
         if is_fast:
             scores += block.index.credits * (scores > 0) if for_copies else block.index.credits
         return scores
 
     def _pick(self, block: Block, queries: Ints, scores: DeviceArray, most: int) -> Candidates:
         """The filter's best candidates; or in the other modes, whose scans never score too low, the best hits."""
-        device, thresholds = self.scorer.device, self.thresholds
+        device, thresholds, scan = self.scorer.device, self.thresholds, scan_for(self.rules)
 
         def picked(floors: DeviceArray, most: int) -> Candidates:
             found = select(device, scores, floors, most, block.side.spans.lengths)
             return found._replace(queries=queries[found.queries])
 
         def best_hits(found: Candidates) -> Candidates:
-            if scan_for(self.rules) != GAPLESS:
-                found = self._rescored(
-                    block, found.take(thresholds.could_pass(found.queries, found.scores, found.target_lengths))
-                )
-            return self._passing(block, found).best(self.scorer.device, self.rules.max_hits + 1)
+            if scan != GAPLESS:
+                could_pass = thresholds.could_pass(found.queries, found.scores, found.target_lengths)
+                found = self._rescored(block, found.take(could_pass | (found.scores >= unknown)))
+            return self._best(self._passing(block, found))
 
         if self.rules.mode == "fast":
             return picked(sample_floors(device, scores, most), most)
-        found = picked(device.upload(self.floors[queries]), most)
+        unknown = CEILINGS[FILTER] if scan == FILTER else np.iinfo(np.int64).max
+        found = picked(device.upload(self.floors[queries].clip(max=unknown)), most)
         hits = best_hits(found)
         # A pair that was not picked scores no more than the last that was. Could it still be among the best?
         last_picked = found.nth_scores(most, len(self.queries))[queries]
         floors = np.maximum(hits.nth_scores(self.rules.max_hits + 1, len(self.queries)), self.floors)[queries]
+        floors = floors.clip(max=unknown)
         return best_hits(picked(device.upload(floors), len(block))) if (last_picked >= floors).any() else hits
 
     def _resolve(self, block: Block, queries: Ints, scores: DeviceArray, ceiling: int, progress: Progress) -> None:
@@ -268,9 +305,9 @@ class Scanner:
         scores.ravel()[places] = device.upload(exact.astype(np.int32))
 
     def _rescored(self, block: Block, filtered: Candidates) -> Candidates:
-        """With exact scores, which those that reached the scan's ceiling have already."""
-        scores = filtered.scores - (length_credits(filtered.target_lengths) if self.rules.mode == "fast" else 0)
-        rough = scores < CEILINGS[scan_for(self.rules)]
+        """With exact scores, which a gapped scan's have already if they reached its ceiling."""
+        scores = filtered.scores.copy()
+        rough = scores < CEILINGS[GAPPED] if scan_for(self.rules) == GAPPED else slice(None)
         sides = self.spans.take(filtered.queries[rough]), block.side.spans.take(filtered.targets[rough])
         scores[rough] = exact_scores(self.scorer, *sides)
         return filtered._replace(scores=scores)

@@ -52,6 +52,7 @@ _BORDER_VECTORS = {GAPLESS: 2, FILTER: 1, GAPPED: 4}
 _PART_ROWS = {GAPLESS: 8, FILTER: 8, GAPPED: SEGMENT_ROWS}
 _BLOCK_THREADS = 512
 """One block to a multiprocessor."""
+_SHARES = 1
 
 _MODULES = {
     (scan, has_pair_table): CudaModule(
@@ -137,9 +138,16 @@ def scan(
 
 
 def _count_chains(queries: Queries, targets: Spans, tracks: int, affordable: int) -> int:
-    """Enough that the longest target is no more than a lane group's share, if the queries can fill them."""
+    """Enough that a lane group's share is `_SHARES` times the longest target, if the queries can fill them."""
     blocks = card_limits().multiprocessors
-    wanted = blocks * _BLOCK_THREADS // TILE_LANES * int(targets.lengths.max()) // max(int(targets.lengths.sum()), 1)
+    wanted = (
+        _SHARES
+        * blocks
+        * _BLOCK_THREADS
+        // TILE_LANES
+        * int(targets.lengths.max())
+        // max(int(targets.lengths.sum()), 1)
+    )
     filled = int(queries.lengths.sum()) // (tracks * max(int(queries.lengths.max()), _TILE_ROWS))
     most = max(min(wanted, filled, affordable), 1)
     return blocks // -(-blocks // most)

@@ -64,7 +64,7 @@ def changed(genome: str, changes: list[Change], start: int, end: int) -> str:
     bases = list(genome[start:end])
     for at, ref, alt in changes[bisect_left(changes, (start,)) : bisect_left(changes, (end,))]:
         own = at - start
-        bases[own] = alt if alt[0] != ref[0] else bases[own] + alt[1:]
+        bases[own] = alt + bases[own][1:] if alt[0] != ref[0] else bases[own] + alt[1:]
         bases[own + 1 : own + len(ref)] = [""] * (len(ref) - 1)
     return "".join(bases)
 

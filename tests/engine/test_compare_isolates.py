@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations
 from unittest.mock import patch
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -16,6 +17,7 @@ from tests.engine.test_shards import collected, in_shards
 from tests.support.helpers import dna, fasta, reverse_complement, run, saved
 from tests.support.isolates import changed, draft, left_aligned, plant, shuffled
 from workers.engine.algorithms.chains import aligner
+from workers.engine.algorithms.variants.distances import BASE_BITS, Genotype, distances
 from workers.engine.contract.job import Job
 from workers.engine.contract.pipeline import Rows, execute, execute_shard, merge_shards
 from workers.engine.contract.shards import EVERYTHING
@@ -217,6 +219,23 @@ def test_a_failed_assembly_is_named_since_it_seems_close_to_all(device, tmp_path
     isolates = [[plant(rng, genome, 20, 0)[0][:size]] for size in (10_000, 8000, 2000)]
     [warning] = isolates_of(device, tmp_path, isolates, [genome], report="best").warnings
     assert warning.startswith("i2: the regions cover under 75%")
+
+
+def test_distances_against_a_plain_count(cpu):
+    """With several bases at a position, and holes everywhere."""
+    rng = random.Random(19)
+    genomes = [
+        {at: rng.choice([0, 0, 0, 1, 2, 3]) for at in range(200) if rng.random() < share} for share in (0, *[0.8] * 40)
+    ]
+    genotypes = [
+        Genotype(
+            np.array([at << BASE_BITS | base for at, base in own.items() if base], np.int64),
+            np.flatnonzero(np.diff([at in own for at in range(-1, 201)])),
+        )
+        for own in genomes
+    ]
+    pairs = [(sum(a[at] != b[at] for at in a.keys() & b), len(a.keys() & b)) for a, b in combinations(genomes, 2)]
+    assert list(zip(*distances(cpu, genotypes), strict=True)) == pairs
 
 
 def test_distant_relatives_of_lost_genes_are_no_part_of_ani(device, tmp_path):

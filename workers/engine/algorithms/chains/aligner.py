@@ -34,7 +34,7 @@ LEFTOVER_DEPTH = 4
 MOST_HITS = 1 << 33
 """A genome that would have more is searched without transitions, which are 12 of each 13 chance hits."""
 _MOST_PROBED_SCORE = 3000
-_LEAST_PART_SEGMENTS = 1 << 14
+_LEAST_PART_SEGMENTS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class ChainAligner:
             if records.any() and (leftovers := Leftovers.of(device, query, covered, records))
         ]
         if extensions:
-            found = splice(device, found, Alignments.join(extensions))
+            found = splice(found, Alignments.join(extensions))
         found = rescored(found, tally(device, target, query, found.runs), params.gap_open, params.gap_extend)
         return found.take(found.scores >= params.min_score)
 

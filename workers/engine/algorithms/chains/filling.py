@@ -4,9 +4,10 @@
            ┅┅┅┅┅━━━━━━━━━━━━━      So both are cut back, by their overlap and a margin, and the DP decides.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import uint64
 from numpy.typing import NDArray
 
@@ -14,30 +15,46 @@ from workers.engine.algorithms.chains.chaining import MAX_INDEL, MAX_OVERLAP, ov
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
-from workers.engine.algorithms.seeds.scoring import CLASS_BITS, SCORES, WEAK_MATCH
+from workers.engine.algorithms.seeds.scoring import CLASS_BITS, UNKNOWN, WEAK_MATCH, pair_score
 from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.algorithms.ydrop.interface import BY_GAP, E_EXTENDS, F_EXTENDS, FROM_ABOVE
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.jit import compiled, inlined, instruction
+from workers.engine.device.simd import (
+    LANES,
+    lane,
+    load,
+    maximum,
+    resize,
+    shift_in,
+    splat,
+    store,
+    where_above,
+)
 
-MARGIN, BAND = 12, 16
-"""Pairs cut from each run, and diagonals on each side of the two runs' own."""
-_MAX_ROWS, _MAX_WIDTH = MAX_OVERLAP + 2 * MARGIN + MAX_INDEL + 1, MAX_INDEL + 2 * BAND + 1
+MARGIN, BAND = 12, 12
+"""Pairs cut from each run, and the fewest diagonals on each side of the two runs' own. The band fills whole vectors."""
+_MAX_ROWS, _MAX_WIDTH = MAX_OVERLAP + 2 * MARGIN + MAX_INDEL + 1, MAX_INDEL + 2 * BAND + LANES
+_NO_BASE = UNKNOWN + 1
 _LEAST_PAIR_SCORE, _SLACK = 50, 1200
 """A path that scores less, apart from the one indel that it must have, may be missing a better one outside the band."""
-_OUTSIDE = -(1 << 40)
+_OUTSIDE = -(1 << 29)
 _LEAST_TASK_LINKS = 256
 
 
 class _Band(NamedTuple):
     """Cell (r, c) is at place c - r - lowest of its row, where `lowest` is the band's first diagonal."""
 
-    h: Ints
-    f: Ints
+    h: NDArray[np.int32]
+    f: NDArray[np.int32]
     """Of the last row: H, and the F that leaves it."""
-    directions: Bytes
+    scores: NDArray[np.int32]
+    """For each class of the target's base, and 0 for row 0: with the query's base at row + place."""
+    slopes: NDArray[np.int32]
+    """The cost of extending a gap to each place."""
+    directions: NDArray[np.int8]
 
 
 def fill(device: Device, target: Strands, query: Strands, chains: Alignments, params: GappedParams) -> Alignments:
@@ -49,8 +66,10 @@ def fill(device: Device, target: Strands, query: Strands, chains: Alignments, pa
     between = np.append(runs[1:, QUERY] - runs[:-1, QUERY] - runs[:-1, LENGTH], 0) * ~opens[1:]
 
     def task(own: slice) -> tuple[Ints, NDArray[np.bool_]]:
-        h, f = np.empty((2, _MAX_WIDTH + 1), np.int64)
-        band = _Band(h, f, np.empty((_MAX_ROWS, _MAX_WIDTH), np.uint8))
+        h, f = np.empty((2, _MAX_WIDTH + 1), np.int32)
+        scores = np.zeros((_NO_BASE + 1, _MAX_ROWS + _MAX_WIDTH), np.int32)
+        slopes = np.arange(_MAX_WIDTH, dtype=np.int32) * params.gap_extend
+        band = _Band(h, f, scores, slopes, np.empty((_MAX_ROWS, _MAX_WIDTH), np.int8))
         room, ahead = int((between[own] + 1).sum()), slice(own.start, own.stop + 1)
         filled, ends = np.empty((room, RUN_COLUMNS), np.int64), np.zeros(room, np.bool_)
         count = _fill(target.codes, query.codes, runs[ahead], opens[ahead], given_up[own], params, band, filled, ends)
@@ -110,35 +129,60 @@ def _fill(
     return count
 
 
+@instruction
+def _running_maximum(_typing: Any, vector: Any) -> Any:
+    """Of each lane and those before it."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        [own], picks = args, ir.VectorType(ir.IntType(32), LANES)
+        for distance in (1 << power for power in range(LANES.bit_length() - 1)):
+            earlier = builder.shuffle_vector(own, own, picks([max(at - distance, 0) for at in range(LANES)]))
+            own = builder.select(builder.icmp_signed(">", earlier, own), earlier, own)
+        return own
+
+    return vector(vector), emit
+
+
+@inlined
+def _diagonals(rows: int, columns: int) -> tuple[int, int]:
+    """The band's lowest, and how many it has."""
+    width = (abs(columns - rows) + 2 * BAND) // LANES * LANES + LANES
+    return (columns - rows - width + 1) // 2, width
+
+
 @inlined
 def _sweep(target: Bytes, query: Bytes, params: GappedParams, band: _Band) -> int:
-    h, f, first_gap = band.h, band.f, params.gap_open + params.gap_extend
-    lowest, width = min(len(query) - len(target), 0) - BAND, abs(len(query) - len(target)) + 2 * BAND + 1
+    """A vector is part of a row. Cells beyond the query's ends hold nonsense, which no true cell reads."""
+    h, f, (lowest, width) = band.h, band.f, _diagonals(len(target), len(query))
+    for at in range(max(1 - lowest, 0), min(len(query) + 1 - lowest, len(target) + width)):
+        for base in range(_NO_BASE):
+            band.scores[base, uint64(at)] = pair_score(base, query[uint64(at + lowest - 1)])
     for place in range(width + 1):
         h[place] = f[place] = _OUTSIDE
     h[-lowest] = 0
+    zero, gap_open, extend = splat(h, 0), splat(h, params.gap_open), splat(h, params.gap_extend)
     for row in range(len(target) + 1):
-        # Row 0 and column 0 pair nothing: what lies diagonally before them is outside, or is the origin's own 0.
-        scores, directions, e = SCORES[target[max(row - 1, 0)] & CLASS_BITS], band.directions[row], _OUTSIDE
-        for place in range(max(-lowest - row, 0), min(width, len(query) + 1 - lowest - row)):
-            own, column = uint64(place), row + lowest + place
-            paired = h[own] + (row > 0) * scores[query[uint64(max(column - 1, 0))] & uint64(CLASS_BITS)]
-            above = f[own + uint64(1)]
-            cell = max(max(paired, above), e)
-            bits, opened = BY_GAP * (cell > paired) + FROM_ABOVE * (above > e), cell - first_gap
-            e, above = max(e - params.gap_extend, opened), max(above - params.gap_extend, opened)
-            h[own], f[own], directions[own] = (
-                cell,
-                above,
-                bits + E_EXTENDS * (e > opened) + F_EXTENDS * (above > opened),
-            )
+        scores, best = band.scores[target[row - 1] & CLASS_BITS if row else _NO_BASE], _OUTSIDE
+        for place in range(0, width, LANES):
+            paired, above = load(h, place) + load(scores, row + place), load(f, place + 1)
+            # With the cost of extending a gap this far added back, E is a running maximum.
+            slope = load(band.slopes, place)
+            so_far = maximum(_running_maximum(maximum(paired, above) + slope), splat(h, best))
+            e, best = shift_in(best, so_far) - slope - gap_open, lane(so_far, LANES - 1)
+            cell = maximum(maximum(paired, above), e)
+            bits = where_above(cell, paired, splat(h, BY_GAP), zero) + where_above(above, e, splat(h, FROM_ABOVE), zero)
+            bits = bits + where_above(e, cell - gap_open, splat(h, E_EXTENDS), zero)
+            bits = bits + where_above(above, cell - gap_open, splat(h, F_EXTENDS), zero)
+            store(h, place, cell)
+            store(f, place, maximum(above, cell - gap_open) - extend)
+            store(band.directions[row], place, resize(band.directions, bits))
     score: int = h[len(query) - len(target) - lowest]
     return score
 
 
 @inlined
-def _trace(directions: Bytes, first_row: int, first_column: int, row: int, column: int, runs: Ints) -> int:
-    lowest, count, length, gap = min(column - row, 0) - BAND, 0, 0, 0
+def _trace(directions: NDArray[np.int8], first_row: int, first_column: int, row: int, column: int, runs: Ints) -> int:
+    lowest, count, length, gap = _diagonals(row, column)[0], 0, 0, 0
     while row or column or length:
         bits = directions[row, column - row - lowest]
         if not bits & gap:

@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Genome, Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
-from workers.engine.algorithms.seeds.spans import holds, unite
+from workers.engine.algorithms.seeds.spans import holds, positions_in, unite
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
-from workers.engine.device.ordering import sort_order
 
 FLANK, ANCHOR_DEPTH = 160, 32
 """From a chain's end: enough bases to pay for the longest gap, and enough to be sure of the pair."""
@@ -67,10 +66,10 @@ class Leftovers:
         return np.column_stack([pairs, np.ones_like(pairs)])
 
 
-def splice(device: Device, chains: Alignments, extensions: Alignments) -> Alignments:
+def splice(chains: Alignments, extensions: Alignments) -> Alignments:
     """All of both, joined wherever an extension has a chain's anchor. They are not yet scored."""
     lefts, rights = _anchors(chains)
-    before, after = np.split(_holders(device, extensions, np.concatenate([lefts, rights])), 2)
+    before, after = np.split(_holders(extensions, np.concatenate([lefts, rights])), 2)
     lefts, rights, count = lefts[:, QUERY], rights[:, QUERY], len(before)
     order = np.lexsort((lefts, before))
     keys = before[order] * (span := int(rights.max(initial=0)) + 1) + lefts[order]
@@ -110,17 +109,13 @@ def _anchors(chains: Alignments) -> tuple[Ints, Ints]:
     return chains.starts + first, chains.ends - 1 - last
 
 
-def _holders(device: Device, alignments: Alignments, pairs: Ints) -> Ints:
+def _holders(alignments: Alignments, pairs: Ints) -> Ints:
     """The alignment that has each pair, or -1. No two share a pair."""
-    runs, holders = alignments.runs, np.full(len(pairs), -1)
-    if not len(runs):
-        return holders
-    points = np.concatenate([runs[:, :LENGTH], pairs])
-    order = sort_order(device, points[:, TARGET] - points[:, QUERY], points[:, QUERY])
-    is_pair = order >= len(runs)
-    latest = np.maximum.accumulate(np.where(is_pair, -1, np.arange(len(order))))[is_pair]
-    own, wanted = np.where(latest < 0, 0, order[latest]), order[is_pair] - len(runs)
-    into = pairs[wanted] - runs[own, :LENGTH]
-    is_held = (into[:, TARGET] == into[:, QUERY]) & (into[:, QUERY] >= 0) & (into[:, QUERY] < runs[own, LENGTH])
+    runs, order, holders = alignments.runs, np.argsort(pairs[:, QUERY]), np.full(len(pairs), -1)
+    firsts, ends = (pairs[order, QUERY].searchsorted(at) for at in (runs[:, QUERY], runs[:, QUERY] + runs[:, LENGTH]))
+    some = np.flatnonzero(firsts < ends)
+    counts = ends[some] - firsts[some]
+    own, wanted = some.repeat(counts), order[positions_in(firsts[some], counts)]
+    is_held = runs[own, TARGET] - runs[own, QUERY] == pairs[wanted, TARGET] - pairs[wanted, QUERY]
     holders[wanted[is_held]] = alignments.run_counts.cumsum().searchsorted(own[is_held], "right")
     return holders

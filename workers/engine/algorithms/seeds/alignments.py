@@ -46,7 +46,7 @@ class Alignments(NamedTuple):
 
     @property
     def pairs(self) -> Ints:
-        return sums_of(self.runs[:, LENGTH], self.run_counts)
+        return sums_of(self.runs, self.run_counts)[:, LENGTH]
 
     @property
     def columns(self) -> Ints:

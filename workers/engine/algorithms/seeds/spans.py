@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.device.arrays import Ints
+from workers.engine.device.jit import compiled
 
 
 def unite(starts: Ints, ends: Ints) -> Ints:
@@ -29,9 +31,22 @@ def positions_in(starts: Ints, lengths: Ints) -> Ints:
 
 def sums_of(values: Ints, counts: Ints) -> Ints:
     """Of the first `counts[0]` rows, of the next `counts[1]`, and so on."""
-    sums = np.zeros((len(counts), *values.shape[1:]), np.int64)
-    sums[counts > 0] = np.add.reduceat(values, (counts.cumsum() - counts)[counts > 0])
-    return sums
+    columns = np.ascontiguousarray(values if values.ndim > 1 else values[:, None], np.int64)
+    sums = np.empty((len(counts), columns.shape[1]), np.int64)
+    _add_up(columns, counts, sums)
+    return sums if values.ndim > 1 else sums[:, 0]
+
+
+@compiled
+def _add_up(values: Ints, counts: Ints, sums: Ints) -> None:
+    first = 0
+    for own in range(len(counts)):
+        for column in range(values.shape[1]):
+            total = 0
+            for row in range(first, first + counts[own]):
+                total += values[uint64(row), uint64(column)]
+            sums[own, column] = total
+        first += counts[own]
 
 
 def tasks(weights: Ints, weight: int) -> Iterator[slice]:

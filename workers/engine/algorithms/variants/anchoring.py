@@ -95,11 +95,14 @@ def _scan(target: Bytes, query: Bytes, runs: Ints, first_runs: Ints, run_counts:
 
 @compiled
 def _lone_snp(target: Bytes, query: Bytes, row: int, column: int, step: int, room: int) -> int:
-    """The pairs from this one on, if they are a SNP and then matches until the known bases end. Otherwise 0."""
-    for count in range(min(room, ANCHOR_MATCHES) + 1):
+    """The pairs from this one on, if they are a SNP and then matches as far as the known bases or an anchor go.
+
+    Near N, gaps are put anywhere. So this looks along the diagonal, though only `room` pairs are the alignment's.
+    """
+    for count in range(ANCHOR_MATCHES + 1):
         own, other = target[row + step * count], query[column + step * count]
         if not own or not other or (own | other) & UNKNOWN:
-            return count if count > LAST_MATCHES else 0
+            return min(count, room) if count > LAST_MATCHES else 0
         if count and not is_match(own, other):
-            break
-    return 0
+            return 0
+    return min(ANCHOR_MATCHES + 1, room)

@@ -1,60 +1,77 @@
-"""SNP distances: of the reference's positions that two genomes both cover, those at which their bases differ."""
+"""SNP distances: of the reference's positions that two genomes both cover, those at which their bases differ.
+
+Two genomes differ where one has a SNP, and the other covers the position without having that SNP too. So all
+genomes' SNPs go in one list, by position. For each genome, only those at its own SNPs and in its holes are visited:
+
+    differences of a from b  =  a's SNPs  -  those in b's holes  -  those that b has too
+    distance                 =  differences of a from b  +  those of b from a  -  positions that are in both
+"""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
+from workers.engine.device.ordering import sort_order
 
 BASE_BITS = 2
-_FAR = 1 << 62
-_TASK_PAIRS = 256
+_FAR = 1 << 60
+_TASK_PAIRS = 1 << 10
 
 
 class Genotype(NamedTuple):
     snps: Ints
-    """In order. Each is a position and, in the `BASE_BITS` below it, the genome's base."""
+    """In order. Each is a position that is covered and, in the `BASE_BITS` below it, the genome's base."""
     covered: Ints
     """The start and the end of each span, in order."""
 
 
-def distances(device: Device, genotypes: Sequence[Genotype]) -> Ints:
-    """Two rows, the SNPs and the positions compared, with a column for each genome and each later one."""
-    snps, snp_firsts = _end_to_end([each.snps for each in genotypes])
-    covered, covered_firsts = _end_to_end([each.covered for each in genotypes])
+def distances(device: Device, genotypes: Sequence[Genotype]) -> tuple[Ints, Ints]:
+    """The SNPs and the positions compared, for each genome and each later one."""
+    count, totals = len(genotypes), np.array([len(each.snps) for each in genotypes])
+    snps = np.concatenate([each.snps for each in genotypes])
+    order = sort_order(device, snps)
+    snps, owners = snps[order], np.arange(count).repeat(totals)[order]
+    covered = np.concatenate([part for each in genotypes for part in (each.covered, [_FAR, _FAR])])
+    firsts = np.cumsum([0, *(len(each.covered) + 2 for each in genotypes)])
+    twice, compared = np.empty((2, count, count), np.int64)
 
-    def with_later(first: int) -> Ints:
-        found = np.empty((2, len(genotypes) - first - 1), np.int64)
-        _compare(snps, snp_firsts[first:], covered, covered_firsts[first:], found)
-        return found
+    def compare(part: slice) -> None:
+        for genome, (own, spans) in enumerate(genotypes[part], part.start):
+            holes = snps.searchsorted(np.concatenate([[0], spans, [_FAR]]) << BASE_BITS)
+            sites = own >> BASE_BITS << BASE_BITS
+            same = snps.searchsorted(np.stack([own, own + 1], axis=1).reshape(-1))
+            at_sites = snps.searchsorted(np.stack([sites, sites + (1 << BASE_BITS)], axis=1).reshape(-1))
+            twice[genome] = 2 * totals  # so that another base at one of its sites can count a half each way
+            for bounds, weight in (holes, 2), (same, 1), (at_sites, 1):
+                _take_off(owners, bounds, weight, twice[genome])
+            _overlaps(covered, firsts[genome:], compared[genome, genome:])
 
-    parts = tasks(np.arange(len(genotypes))[::-1], _TASK_PAIRS)
-    found = device.map(lambda own: list(map(with_later, range(own.start, own.stop))), parts)
-    return np.concatenate(list(chain.from_iterable(found)), axis=1)
-
-
-def _end_to_end(lists: Sequence[Ints]) -> tuple[Ints, Ints]:
-    """Each ends with two marks beyond all positions, so that no loop needs to look for its end."""
-    joined = np.concatenate([part for each in lists for part in (each, [_FAR, _FAR])])
-    return joined, np.cumsum([0, *(len(each) + 2 for each in lists)])
+    list(device.map(compare, tasks(np.full(count, count), _TASK_PAIRS)))
+    a, b = np.triu_indices(count, 1)
+    return (twice[a, b] + twice[b, a]) // 2, compared[a, b]
 
 
 @compiled
-def _compare(snps: Ints, snp_firsts: Ints, covered: Ints, covered_firsts: Ints, found: Ints) -> None:
-    for other in range(1, found.shape[1] + 1):
-        a, b, span_a, span_b = snp_firsts[0], snp_firsts[other], covered_firsts[0], covered_firsts[other]
-        different, compared = 0, 0
-        while max(covered[span_a], covered[span_b]) < _FAR:
-            start, end = max(covered[span_a], covered[span_b]), min(covered[span_a + 1], covered[span_b + 1])
-            compared += max(end - start, 0)
-            while min(snps[a], snps[b]) >> BASE_BITS < end:
-                position = min(snps[a], snps[b]) >> BASE_BITS
-                different += (position >= start) & (snps[a] != snps[b])
-                a, b = a + (snps[a] >> BASE_BITS == position), b + (snps[b] >> BASE_BITS == position)
-            span_a, span_b = span_a + 2 * (covered[span_a + 1] == end), span_b + 2 * (covered[span_b + 1] == end)
-        found[0, other - 1], found[1, other - 1] = different, compared
+def _take_off(owners: Ints, bounds: Ints, weight: int, counts: Ints) -> None:
+    """For the SNPs from each even bound to the next."""
+    for span in range(0, len(bounds), 2):
+        for snp in range(bounds[span], bounds[span + 1]):
+            counts[uint64(owners[uint64(snp)])] -= weight
+
+
+@compiled
+def _overlaps(covered: Ints, firsts: Ints, overlaps: Ints) -> None:
+    """Of the first genome with each later one. Each one's spans end with one beyond all positions."""
+    for other in range(1, len(overlaps)):
+        a, b, overlap = firsts[0], firsts[other], 0
+        while max(covered[a], covered[b]) < _FAR:
+            start, end = max(covered[a], covered[b]), min(covered[a + 1], covered[b + 1])
+            overlap += max(end - start, 0)
+            a, b = a + 2 * (covered[a + 1] == end), b + 2 * (covered[b + 1] == end)
+        overlaps[other] = overlap

@@ -50,8 +50,9 @@ class Targets:
 
 
 class Queries(NamedTuple):
-    pieces: list[Piece]
+    genome: Genome
     files: Ints
+    masked: int
     units: range
     """Of the job's records or, if it is read by whole files, of those."""
     before: float
@@ -117,7 +118,7 @@ class GenomeReader:
                 pieces, units = list(map(self._piece, group.batches)), range(group.first, group.first + group.records)
                 group.batches.clear()  # a chromosome's letters are not needed twice
                 files = np.take(numbers, np.searchsorted(file_starts, np.arange(units.start, units.stop), "right") - 1)
-                yield Queries(pieces, files, units, group.before, group.after)
+                yield self._join(pieces, files, units, group.before, group.after)
 
     def by_files(self, shard: range) -> Iterator[Queries]:
         files, named = self.pipeline.job.inputs["queries"][: shard.stop], StreamedNames()
@@ -135,7 +136,7 @@ class GenomeReader:
             del own, encoded
             if pieces and (number == len(files) - 1 or sum(len(each.codes) for each in pieces) >= most):
                 before, done = done, self.pipeline.share_read("queries")
-                yield Queries(pieces, _of_records(numbers, pieces), range(first, number + 1), before, done)
+                yield self._join(pieces, _of_records(numbers, pieces), range(first, number + 1), before, done)
                 pieces, numbers, first = [], [], number + 1
 
     def batches(self, role: str) -> Iterator[tuple[int, Batch]]:
@@ -163,6 +164,12 @@ class GenomeReader:
         for reader, encoded in pipeline.device.map(read, readers):
             deque(pipeline.watched(reader, (batch for batch, _ in encoded)), maxlen=0)
             yield encoded
+
+    def _join(self, pieces: list[Piece], files: Ints, units: range, before: float, after: float) -> Queries:
+        masked, device = sum(piece.masked for piece in pieces), self.pipeline.device
+        genome = Genome.join(device, pieces, strands=2)
+        device.synchronize()  # another thread may take it
+        return Queries(genome, files, masked, units, before, after)
 
     @property
     def _small_group_bases(self) -> int:

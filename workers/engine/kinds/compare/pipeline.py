@@ -9,7 +9,6 @@ import numpy as np
 from workers.engine.algorithms.chains.aligner import ChainAligner
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.depth import Windows
-from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.index import Index
 from workers.engine.algorithms.seeds.segments import SegmentFinder
 from workers.engine.algorithms.ydrop.gapped import GappedAligner
@@ -106,8 +105,7 @@ class ComparePipeline(Pipeline[CompareParams]):
         yield from self._groups(self.run(range(done, EVERYTHING.stop))) if is_old else ()
 
     def _align(self, index: Index, queries: Queries, progress: Progress) -> Rows:
-        device, params, masked = self.device, self.params, sum(piece.masked for piece in queries.pieces)
-        query = Genome.join(device, queries.pieces, strands=2)
+        device, params, query = self.device, self.params, queries.genome
         windows = Windows(query, params.max_depth)
         if self._chains:
             rules = params.hit_rules, params.extension, params.max_depth
@@ -120,7 +118,9 @@ class ComparePipeline(Pipeline[CompareParams]):
             if params.gapped:
                 aligner = GappedAligner(device, params.extension, index.genome, query, windows)
                 found = aligner.align(segments, part_of(progress, seeded, 1))
-        return Rows(FOUND, Found(queries.units, query, queries.files, masked, found, windows.crowded()).to_row())
+        return Rows(
+            FOUND, Found(queries.units, query, queries.files, queries.masked, found, windows.crowded()).to_row()
+        )
 
     def _costs(self, target_bases: int) -> tuple[float, float]:
         """A rough guess at what each stage spends on a query base."""

@@ -149,8 +149,8 @@ class Report:
         if few := [own["file"] for own, bases in zip(genomes, known, strict=True) if own["ani"] and bases < least]:
             self._warn(
                 few,
-                f"the regions cover under {_PARTIAL_SHARE:.0%} of what another file's do, so the distances are too low. "
-                "Check the assembly",
+                f"the regions cover under {_PARTIAL_SHARE:.0%} of what another file's do, so the distances are "
+                "too low. Check the assembly",
             )
         snps, compared = distances(self._device, self._genotypes)
         (a, b), are_related = np.triu_indices(len(genomes), 1), np.array([bool(own["ani"]) for own in genomes])

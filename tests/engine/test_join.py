@@ -109,7 +109,7 @@ class Plainly:
                             for n, other in enumerate(shapes[: number + 1])
                             for start in range(32 if n < number else 10)
                         )
-                        is_near_copy = 8 * len(like) >= 7 * sum(map(bool, own))
+                        is_near_copy = 4 * len(like) >= 3 * sum(map(bool, own))
                         counts = is_near_copy if own is whole else not (len(like) >= 20 and follows)
                         if counts and len(like) >= self.tier.least_matches:
                             yield i + 4, j + 4
@@ -239,8 +239,8 @@ def test_results_do_not_depend_on_the_cuts(device, monkeypatch, several, own_tar
 def test_a_masked_query_finds_its_copies_and_not_all_that_is_like_it(device, several):
     rng = np.random.default_rng(7)
     protamine = "MARYRCCRSQSRSRYYRQRQRSRRRRRRSCQTRRRAMRCCRPRYRPRCRRH"
-    queries = [protamine, "Q" * 3000, "GPP" * 100, "".join(rng.choice(list("KE"), 200))]
-    targets = [*queries, relative(rng, queries[3], 0.08, 0), protein(rng, 50) + "Q" * 14 + protein(rng, 50)]
+    queries = [protamine, "Q" * 1600, "GPP" * 100, "".join(rng.choice(list("KE"), 200))]
+    targets = [*queries, relative(rng, queries[3], 0.2, 0), protein(rng, 50) + "Q" * 12 + protein(rng, 50)]
     found = rows(search(device, [query.lower() for query in queries], targets, several))
     assert {row[:2] for row in found} == {(0, 0), (1, 1), (2, 2), (3, 3), (3, 4)}
     if several:

@@ -41,7 +41,7 @@ def add_anchors(rules: Rules, table: Table, task: Task, hits: Ints, count: int) 
         is_copy, place = divmod(signed(table.places[entry]), 1 << layout.COPY_BIT)
         if is_copy:
             blanks = table.windows[entry, 1] & table.windows[entry, 2] & table.windows[entry, 3]
-            counts = 8 * popcount(np.uint64(matches)) >= layout.COPY_EIGHTHS * (WINDOW - popcount(np.uint64(blanks)))
+            counts = 100 * popcount(np.uint64(matches)) >= layout.COPY_PERCENT * (WINDOW - popcount(np.uint64(blanks)))
         else:
             is_strong = popcount(np.uint64(matches)) >= layout.STRONG_MATCHES
             counts = not (is_strong and _follows_another(table.seeding.shapes, number, matches))

@@ -4,10 +4,10 @@
 shape's first 1 lies. What is no amino acid, is masked, or lies beyond the sequence's ends is blank: `OTHER` in a query
 and `END` in a target, so that it matches nothing. Two windows are compared in a few instructions:
 
-    query     . . . M K V L A G D I T K L E V D A I V N A A N S S L L G G G
-    target    S K I S L I K G D I T Q M D V D V I V N P A N E R L R H G G G
-    matches   0 0 0 0 0 1 0 ...
-    shape                         1 1 1 0 1 1 1
+    query     . . . M K V L A G D I T K L E V D A I V N A A N S S L L G G G G
+    target    S K I S L I K G G D I T Q M E V D A I V N P A N E R L R H G G G
+    matches   0 0 0 0 0 1 0 0 1 1 1 1 0 1 1 1 1 1 1 1 1 0 1 1 0 0 1 0 0 1 1 1
+    shape                         1 0 0 1 0 1 1 1 1
 
 **A table** lists the queries' windows by a hash of their seed, so most hits by chance cost 16 bytes read in order.
 
@@ -18,7 +18,7 @@ is the middle of what they span. With `STRONG_MATCHES`, a hit is passed over if 
 earlier shape, or further left.
 
 **A copy seed** is for a query whose masks leave too little to seed with. It is one of a few, evenly spaced, of the
-first shape and with nothing masked, and it counts only if nearly all of its window matches.
+first shape and with nothing masked, and it counts only if `COPY_PERCENT` of its window's letters match.
 
 **A locus** is the anchors of a query and a target, or of a band of their diagonals. Its best anchor is extended both
 ways, the anchors in the resulting box are dropped, and so on. Ties go to the lowest query place, then target place.
@@ -41,7 +41,7 @@ OTHER, END = 14, 15
 """The classes of X, stops and the like, and of `PAD`."""
 MASKED_BIT, SAMPLED_BIT, TIER_SHIFT = 4, 5, 6
 """A query letter's mark has its class, two flags, and the number of its sequence's tier."""
-COPY_SEEDS, LEAST_COPY_STEP, COPY_EIGHTHS = 16, 8, 7
+COPY_SEEDS, LEAST_COPY_STEP, COPY_PERCENT = 16, 8, 75
 COPY_BIT = 31
 """Set in a copy seed's place."""
 HASH_HIGH, HASH_LOW = 0x4F1BBCDC, 0x3FA53E0B

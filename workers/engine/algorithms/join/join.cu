@@ -100,7 +100,7 @@ join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* _
         const u32 is_copy = places[hit.entry] >> COPY_BIT, place = places[hit.entry] & ~(1u << COPY_BIT);
         if (place < query_start || place >= query_stop) return {};
         const int matches = __popc(hit.matches);
-        if (is_copy ? 8 * matches < COPY_EIGHTHS * __popc(~others(((const uint4*)windows)[hit.entry]))
+        if (is_copy ? 100 * matches < COPY_PERCENT * __popc(~others(((const uint4*)windows)[hit.entry]))
                     : matches >= STRONG_MATCHES && follows_another(shapes, hit))
             return {};
         const int query_at = place + CENTRE, target_at = hit.target_at + CENTRE;

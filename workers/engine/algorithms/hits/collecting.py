@@ -49,6 +49,9 @@ class Collection:
         self.is_cut_off = np.zeros(len(self._queries), np.bool_)
         self.has_hits = np.zeros(len(self._queries), np.bool_)
 
+    def __len__(self) -> int:
+        return sum(len(part.records) for part in self._parts)
+
     def add(self, block: Block, parts: Iterable[Found], judge: Judge = lambda _, found: found) -> None:
         if self._parts and block.first_record:  # so that what is held does not grow with the blocks
             self._parts = list(self._device.map(partial(self._merged, False), self._ranges()))

@@ -10,7 +10,7 @@ from workers.engine.algorithms.dp.aligner import Aligner
 from workers.engine.algorithms.exact.interface import first_copies
 from workers.engine.algorithms.hits.collecting import Collection
 from workers.engine.algorithms.hits.database import Block, Database, Source
-from workers.engine.algorithms.hits.interface import SEEDED_LETTERS, Engine, Found, Queries
+from workers.engine.algorithms.hits.interface import SEEDED_LETTERS, STRETCH_BASES, Engine, Found, Queries
 from workers.engine.algorithms.hits.queries import QueryGroup
 from workers.engine.algorithms.hits.rules import Rules
 from workers.engine.algorithms.hits.sides import Side
@@ -20,13 +20,14 @@ from workers.engine.algorithms.words.engine import WordSearch
 from workers.engine.contract.progress import Progress, part_of
 from workers.engine.device.arrays import Ints
 from workers.engine.device.resident import Reference
+from workers.engine.host import resources as host
 
 GROUP_LETTERS = 5 << 25
 """Each group costs a pass over the database."""
 SEEDING_EVALUE = 0.001
 """An engine asks more of a seed where the floor is higher, so stricter limits are applied only to what it finds."""
 _GROUP_BYTES_PER_LETTER, _BLOCK_BYTES_PER_LETTER, _BYTES_PER_HIT = 64, 8, 512
-_MOST_HITS = 1 << 25
+_MOST_ROW_BYTES, _LIKELY_HITS, _HIT_MARGIN = 1 << 34, 1000, 4
 _ALIGNMENTS_PER_HIT, _SPARE_ALIGNMENTS = 4, 100
 """Where the test of composition may remove some."""
 _SPEEDS = {"blastp": 200, "blastx": 2000, "tblastn": 2000, "blastn": 300}
@@ -38,6 +39,8 @@ class SeededSearch:
     def __init__(self, rules: Rules, scorer: Aligner) -> None:
         self._rules, self._scorer, self._device = rules, scorer, scorer.device
         self._engine: Engine[Any] = (JoinEngine if rules.matrix else WordSearch)(scorer, rules.scoring, rules.several)
+        self._hits = self._stretches = 0
+        """Of the last group."""
         self.variant = type(self._engine).__name__
         self.bytes_per_letter = _BLOCK_BYTES_PER_LETTER + self._engine.bytes_per_letter
 
@@ -51,11 +54,16 @@ class SeededSearch:
         return index
 
     def group_size(self, database: Database) -> tuple[int, int]:
-        """Letters and queries."""
-        memory, most = self._device.working_memory, self._rules.max_hits
+        """Letters and queries for the next group, whose rows the host must hold.
+
+        At first each query or stretch is given room for `max_hits`. Reads have far fewer, so their groups then grow.
+        """
+        memory, most = self._device.working_memory, min(self._rules.max_hits, _LIKELY_HITS)
         most = most if self._rules.several else min(most, database.records)
-        hits = min(memory // _BYTES_PER_HIT, _MOST_HITS)
-        return min(memory // _GROUP_BYTES_PER_LETTER, GROUP_LETTERS), max(hits // min(most, 1000), 1)
+        if self._stretches:
+            most = min(most, _HIT_MARGIN * (self._hits // self._stretches + 2))
+        stretches = max(min(memory, host.memory_budget(), _MOST_ROW_BYTES) // _BYTES_PER_HIT // most, 1)
+        return min(memory // _GROUP_BYTES_PER_LETTER, stretches * STRETCH_BASES, GROUP_LETTERS), stretches
 
     def search(
         self, thresholds: Thresholds, database: Database, source: Source, hits: Collection, progress: Progress
@@ -73,6 +81,7 @@ class SeededSearch:
             found = self._engine.search(queries, block.side.sequences, block.index, part_of(progress, before, done))
             hits.add(block, chain(found, self._exact_matches(thresholds, floors, block.side)), judge)
             progress(done)
+        self._hits, self._stretches = len(hits), int((thresholds.queries.side.lengths // STRETCH_BASES + 1).sum())
 
     def _queries(self, group: QueryGroup, floors: Ints) -> Queries:
         rules, upload = self._rules, self._device.upload

@@ -18,7 +18,7 @@ from workers.engine.contract.progress import part_of
 from workers.engine.contract.shards import even_shards
 from workers.engine.input.stream import RecordStream
 from workers.engine.kinds.search.choices import choose_rules
-from workers.engine.kinds.search.reading import Targets, fitting, queries
+from workers.engine.kinds.search.reading import Targets, next_group, queries
 from workers.engine.kinds.search.rows import describe, tables
 from workers.engine.kinds.search.spec import SearchParams, SearchSummary
 
@@ -59,10 +59,9 @@ class SearchPipeline(Pipeline[SearchParams]):
         if shard.start == 0:
             yield totals(targets=database.records, target_letters=database.letters)
 
-        letters, records = method.group_size(database)
         with closing(queries(self, rules)) as batches:
             stream = RecordStream(batches, partial(self.share_read, "queries"))
-            for group in stream.groups(letters, shard, partial(fitting, letters, records)):
+            while group := next_group(stream, shard, *method.group_size(database)):
                 own = QueryGroup(group.batches, rules, scorer)
                 thresholds = Thresholds(rules, scorer, statistics, own)
                 hits = Collection(thresholds, partial(describe, thresholds, self.params.keep_letters))
@@ -75,7 +74,7 @@ class SearchPipeline(Pipeline[SearchParams]):
                 for table, noted in (_CUT_OFF, np.flatnonzero(hits.is_cut_off)), (_TOO_SHORT, too_short):
                     if len(noted):
                         yield Rows(table, pa.record_batch({"count": [len(noted)], "first": own.names(noted[:1])}))
-                del own, thresholds, hits  # before the next group is read
+                del group, own, thresholds, hits  # before the next group is read
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
         params, cut_off, too_short = self.params, list[pa.RecordBatch](), list[pa.RecordBatch]()

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from workers.engine.algorithms.hits.seeded import SeededSearch
 from workers.engine.algorithms.hits.sides import Side
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Pipeline
+from workers.engine.contract.shards import EVERYTHING
 from workers.engine.device.arrays import Ints
 from workers.engine.device.resident import Reference
 from workers.engine.input.alphabets import Alphabet
@@ -22,7 +22,7 @@ from workers.engine.input.composition import Composition
 from workers.engine.input.names import StreamedNames
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.reader import AnyBatch, Reader
-from workers.engine.input.stream import RecordStream
+from workers.engine.input.stream import B, Group, RecordStream
 from workers.engine.kinds.search.spec import SearchParams
 
 _SURE_LETTERS, _SURE_SHARE, _LEAST_BASE_SHARE = 16, 0.9, 0.05
@@ -40,9 +40,13 @@ def queries(pipeline: Pipeline[SearchParams], rules: Rules) -> Generator[AnyBatc
             yield named(batch) if isinstance(batch, Batch) and not (is_dna and reader.format == Format.FASTQ) else batch
 
 
-def fitting(letters: int, records: int, lengths: Ints) -> int:
-    """How many of the records at hand go together. They may be a batch more than was asked for."""
-    return min(int((lengths + 1).cumsum().searchsorted(2 * letters)), records)
+def next_group(stream: RecordStream[B], shard: range, letters: int, records: int) -> Group[B] | None:
+    """Whole batches may go beyond `letters`, but not beyond twice that."""
+
+    def fitting(lengths: Ints) -> int:
+        return min(int((lengths + 1).cumsum().searchsorted(2 * letters)), records)
+
+    return next(stream.groups(letters, shard, fitting), None)
 
 
 def _readers(pipeline: Pipeline[SearchParams], role: str, is_dna: bool) -> Iterator[Reader]:
@@ -107,8 +111,8 @@ class Targets:
         reading, budget = self.rules.target_reading, self.encoder.device.memory_budget
         letters = min(BLOCK_LETTERS, budget // self.method.bytes_per_letter) // (2 if reading else 1)
         stream = RecordStream(each for reader in self._readers() for each in _checked(self.pipeline, "targets", reader))
-        for batches, first, *_ in stream.groups(letters, fitting=partial(fitting, letters, letters)):
-            yield Block(first, Side.of(self.encoder, reading, batches), Headers.join(batches))
+        while group := next_group(stream, EVERYTHING, letters, letters):
+            yield Block(group.first, Side.of(self.encoder, reading, group.batches), Headers.join(group.batches))
 
     def headers(self) -> Iterable[tuple[str, Headers]]:
         return ((reader.file.name, batch.header_lines) for reader in self._readers() for batch in reader)

@@ -89,6 +89,11 @@ def _mismatches(target: Side, query: Side, target_at: int, query_at: int) -> int
 
 
 @inlined
+def _two_words(side: Side, plane: int, position: int) -> int:
+    return bases_at(side.planes, plane, position) | bases_at(side.planes, plane, position + WORD_BASES) << WORD_BASES
+
+
+@inlined
 def _word_score(target: Side, start: int, rules: Rules) -> int:
     """Towards a promise."""
     return (WORD + (bases_at(target.planes, SEEDS, start) & 1)) * rules.match
@@ -107,15 +112,20 @@ def _find_hits(
 ) -> int:
     count = 0
     for window in windows:
-        # All of a window's buckets are asked for before any is waited for in memory.
-        for at in range(WINDOW):
-            low, high = bases_at(target.planes, LOW, window + at), bases_at(target.planes, HIGH, window + at)
-            bucket = uint64((high & _WORD_MASK | low << WORD) & len(table.bounds) - 2)
-            is_word = bases_at(target.planes, BARRED, window + at) & _WORD_MASK == 0
-            buckets[at, 0], buckets[at, 1] = table.bounds[bucket], table.bounds[bucket + uint64(is_word)]
-        for at in range(WINDOW):
-            for entry in range(buckets[at, 0], buckets[at, 1]):
-                start, other = window + at, table.first + int64(table.positions[uint64(entry)])
+        # All of a window's buckets are asked for before any is waited for in memory, and the empty ones left out.
+        filled = 0
+        for first in range(window, window + WINDOW, WORD_BASES):
+            low, high = _two_words(target, LOW, first), _two_words(target, HIGH, first)
+            for bit in range(WORD_BASES):
+                bucket = uint64((high >> bit & _WORD_MASK | low >> bit << WORD) & len(table.bounds) - 2)
+                buckets[uint64(filled), 0], buckets[uint64(filled), 1] = first + bit, bucket
+                filled += table.bounds[bucket] != table.bounds[bucket + uint64(1)]
+        for at in range(filled):
+            start, bucket = buckets[at, 0], uint64(buckets[at, 1])
+            if bases_at(target.planes, BARRED, start) & _WORD_MASK:
+                continue
+            for entry in range(table.bounds[bucket], table.bounds[bucket + uint64(1)]):
+                other = table.first + int64(table.positions[entry])
                 behind = _mismatches(target, query, start - _BEFORE, other - _BEFORE)
                 ahead = _mismatches(target, query, start + WORD, other + WORD)
                 follows_a_hit = (bases_at(query.planes, SEEDS, other - _BEFORE) & ~behind) >> _BEFORE - 1 & 1

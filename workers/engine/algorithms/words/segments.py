@@ -16,7 +16,7 @@ from workers.engine.device.arrays import DeviceArray
 SEED = Seed((1 << WORD) - 1, WORD, WORD, 2 * WORD)
 COLUMNS = SCORE + 1
 
-_BUCKETS_PER_SEED = 32
+_BUCKETS_PER_SEED = 64
 """In a small table, so that a word seldom meets another's seeds."""
 _HITS_PER_SEGMENT = 8
 """A call has room for this share of its hits, unless they are repeats."""

@@ -35,6 +35,7 @@ WORKLOADS: dict[str, Callable[[Path, int, float], Answers | None]] = {
     "amplicons": pairs.amplicons,
     "protein-sets": pairs.protein_sets,
     "long-pair": pairs.long_pair,
+    "reads-in-genome": pairs.reads_in_genome,
     "genomes": workloads.genomes,
     "genomes-5": partial(genomes.times, 5),
     "genomes-25": partial(genomes.times, 25),

@@ -56,6 +56,15 @@ def long_pair(out: Path, seed: int, scale: float) -> None:
     zipped(partial(_related, length=max(int(100_000 * scale**0.5), 1)), 1, out, seed, 1)
 
 
+def reads_in_genome(out: Path, seed: int, scale: float) -> None:
+    """1,000 exact reads of 150 bases, from both strands of a genome of E. coli's size."""
+    rng, count = default_rng([seed, 18]), max(int(1000 * scale**0.5), 1)
+    genome = draw(rng, DNA, max(int(4_640_000 * scale**0.5), 1000))
+    reads = (genome[at : at + 150] for at in rng.integers(0, len(genome) - 150, count))
+    (out / "queries.fa").write_bytes(fasta("q", (COMPLEMENT[r[::-1]] if i % 2 else r for i, r in enumerate(reads))))
+    (out / "targets.fa").write_bytes(fasta("t", [genome]))
+
+
 def _related(rng: Generator, length: int) -> tuple[Letters, Letters]:
     target = draw(rng, DNA, length)
     return mutate(rng, target, DNA, 0.06, 0.02), target

@@ -77,7 +77,7 @@ class Aligner:
         self._parasail, self._params = import_module("parasail"), params
         forward, self._targets = Records.read(queries), Records.read(targets)
         self._strands = [forward, forward.reverse_complement()] if params.strand == "both" else [forward]
-        self._across = len(self._targets.starts) if params.pairing == "all" else 0
+        self._across = len(self._targets.starts) if params.pairing == "all" else int(len(self._targets.starts) == 1)
         self.rows = np.arange(len(forward.starts) * (self._across or 1))
         # seqwarp's default scores. parasail's opening penalty includes the gap's first letter.
         if params.matrix:

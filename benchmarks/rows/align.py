@@ -54,5 +54,7 @@ ALIGN_MORE: list[Row] = [
     _align("both-strands", "1 kb pairs, both strands, local, no CIGAR", "either-strand", strand="both",
            cigar=False),
     _align("long-pair", "one pair of 100 kb, global, CIGAR", "long-pair", mode="global", has_peer=False),
+    _align("reads-in-genome", "1,000 reads in 4.6 Mb, both strands, local, CIGAR", "reads-in-genome",
+           strand="both", target=0.5, has_peer=False),
 ]
 # fmt: on

@@ -26,7 +26,7 @@ PAIRS = (
 
 def by_seqwarp(target: Path, query: Path, report: str) -> float:
     flags = [f"--targets={target}", f"--queries={query}", f"--report={report}", "--no-keep-letters", "--table=genomes"]
-    run = subprocess.run([*SEQWARP, "run", "compare", *flags], check=True, capture_output=True, text=True)
+    run = subprocess.run([*SEQWARP, "run", "compare", *flags], check=True, stdout=subprocess.PIPE, text=True)
     return 100 * float(run.stdout.splitlines()[1].split("\t")[1])
 
 

@@ -68,7 +68,6 @@ class GenomeReader:
         """Of each query file's text, roughly."""
         return [likely_text_bytes(file.path) for file in self.pipeline.job.inputs["queries"]]
 
-    @cached_property
     def groups_at_once(self) -> int:
         """Of whole files. A small genome has too little work to share out, so each thread takes a group of its own."""
         sizes, most, device = self.file_bytes, self._small_group_bases, self.pipeline.device
@@ -120,10 +119,10 @@ class GenomeReader:
                 files = np.take(numbers, np.searchsorted(file_starts, np.arange(units.start, units.stop), "right") - 1)
                 yield self._join(pieces, files, units, group.before, group.after)
 
-    def by_files(self, shard: range) -> Iterator[Queries]:
+    def by_files(self, shard: range, *, side_by_side: bool) -> Iterator[Queries]:
         files, named = self.pipeline.job.inputs["queries"][: shard.stop], StreamedNames()
         pieces, numbers, first, done = list[Piece](), list[int](), shard.start, 0.0
-        most = self._small_group_bases if self.groups_at_once > 1 else self._group_bases
+        most = self._small_group_bases if side_by_side else self._group_bases
         for number, encoded in enumerate(self._encoded(files)):
             own = [piece._replace(headers=named(batch).header_lines) for batch, piece in encoded]
             if number < shard.start:

@@ -47,13 +47,12 @@ class ComparePipeline(Pipeline[CompareParams]):
         return even_shards((batch.lengths for _, batch in self._reader.batches("queries")), count)
 
     def run(self, shard: range) -> Iterator[Rows]:
-        index, groups = self._targets.index, (self._reader.by_files if self._chains else self._reader.by_records)(shard)
-        if self._at_once < 2:
+        index, reader, at_once = self._targets.index, self._reader, self._at_once
+        groups = reader.by_files(shard, side_by_side=at_once > 1) if self._chains else reader.by_records(shard)
+        if at_once < 2:
             yield from (self._align(index, own, part_of(self.progress, own.before, own.after)) for own in groups)
             return
-        aligned = self.device.map(
-            lambda own: (self._align(index, own, lambda _: None), own.after), groups, self._at_once
-        )
+        aligned = self.device.map(lambda own: (self._align(index, own, lambda _: None), own.after), groups, at_once)
         for rows, done in aligned:
             self.progress(done)
             yield rows
@@ -74,7 +73,8 @@ class ComparePipeline(Pipeline[CompareParams]):
 
     @property
     def _at_once(self) -> int:
-        return self._reader.groups_at_once if self._chains else 1
+        """Groups. Where the seed tables are too large to keep, each would build its own."""
+        return self._reader.groups_at_once() if self._chains and self._targets.index.held is not None else 1
 
     @property
     def _chains(self) -> bool:

@@ -112,11 +112,12 @@ def main(args: Namespace, folder: Path) -> None:
     search = Search(program, *files, MAX_EVALUE)
     print(f"{len(records):,} queries, {len(targets):,} targets; host: {host.describe()}.", flush=True)
 
-    device = [f"--device={args.device}"] if args.device else []
+    flags = [f"--device={args.device}"] if args.device else []
+    flags += [f"--max-hits={SearchParams().max_hits}"] * args.chance  # with more, `fast` aligns every target
     task = ["-task", "blastn"] if program == "blastn" else []
-    searchers = {"seqwarp": seqwarp(*device), "BLAST": blast(*task)}
+    searchers = {"seqwarp": seqwarp(*flags), "BLAST": blast(*task)}
     if program == "blastp":
-        searchers["seqwarp, `seeded`"] = seqwarp(*device, "--mode=seeded")
+        searchers["seqwarp, `seeded`"] = seqwarp(*flags, "--mode=seeded")
     if args.peers:
         if program not in WITH_DNA_TARGETS:
             searchers |= {"DIAMOND": diamond(), "DIAMOND `--sensitive`": diamond("--sensitive")}
@@ -130,7 +131,7 @@ def main(args: Namespace, folder: Path) -> None:
             "reversed": [record[::-1] for record in records],
         }
         searches = [search._replace(queries=write_records(folder / f"{name}.fa", own)) for name, own in decoys.items()]
-        print_chance_hits({"seqwarp, `mask=false`": seqwarp(*device, "--no-mask")} | searchers, searches, len(records))
+        print_chance_hits({"seqwarp, `mask=false`": seqwarp(*flags, "--no-mask")} | searchers, searches, len(records))
         return
     found = {name: run(search) for name, run in searchers.items()}
     print_recall(search, found["BLAST"], found.items())
@@ -139,6 +140,6 @@ def main(args: Namespace, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    flags = parse_flags()
+    given = parse_flags()
     with TemporaryDirectory() as scratch:
-        main(flags, Path(scratch))
+        main(given, Path(scratch))

@@ -51,7 +51,7 @@ SEARCH_MORE: list[Row] = [
     JobRow("search-first", "`search`, one query of 300 letters, new database", "search", _ONE_QUERY),
 ]
 
-# The least answers are DIAMOND's, and for `fast` 99% of what `exhaustive` gives.
+# The least answers are DIAMOND's, and for `fast` 99% of `exhaustive`'s, scaled up from every seventh query.
 SEARCH_MANY: list[Row] = [
     JobRow("search-seeded", "`search`, seeded, 20,000 real proteins in 570,000", "search",
            {"queries": _REAL, "targets": _PROTEINS}, _TOP_25 | {"mode": "seeded"}, target=3.5, resident=True,
@@ -64,6 +64,6 @@ SEARCH_MANY: list[Row] = [
            at_least={_PRESENT: 300 * 25}, tally=_present),
     JobRow("search-itself", "`search`, fast, 20,000 real proteins in themselves", "search",
            {"queries": _REAL, "targets": _REAL}, _TOP_25, target=6.0, resident=True,
-           at_least={"hits": 231_657}, tally=_sources, peer=_diamond("blastp", _REAL, _REAL, "--ultra-sensitive")),
+           at_least={"hits": 252_400}, tally=_sources, peer=_diamond("blastp", _REAL, _REAL, "--ultra-sensitive")),
 ]
 # fmt: on

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from workers.engine.host.locks import locked
@@ -63,9 +64,11 @@ numba.config.reload_config()
 class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba numbers a function's files with no lock, so two processes could give one number to different code."""
 
-    def load_overload(self, *args: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own would first import all that it can compile, and SciPy. Cached code needs only its runtime."""
+        rtsys.initialize(context)
         with self._turn():
-            return super().load_overload(*args)
+            return self._load_overload(signature, context)
 
     def save_overload(self, *args: Any) -> None:
         with self._turn():

@@ -158,7 +158,7 @@ def test_a_protein_of_low_complexity_finds_its_copies_and_no_others(device, tmp_
     assert pairs(found) == [(f"q{i}", f"t{first + i}") for i in range(3) for first in (38, 41)]
 
 
-@pytest.mark.parametrize("mode", MODES[:-1])
+@pytest.mark.parametrize("mode", MODES)
 def test_a_protein_of_repeats_keeps_its_relatives(device, tmp_path, mode):
     rng = random.Random(6)
     query = PLAIN[:12] * 12

@@ -83,8 +83,9 @@ class CudaDevice(Device):
         return cupy.ndarray(size, dtype, self._lend(size * np.dtype(dtype).itemsize))
 
     def synchronize(self) -> None:
-        self._thread.done.record()
-        self._thread.done.synchronize()
+        if not cupy.cuda.get_current_stream().done:  # often it is, and waiting would cost a turn at the GIL
+            self._thread.done.record()
+            self._thread.done.synchronize()
         self._thread.sources = []
 
     def upload_into(self, source: NDArray[Any], target: DeviceArray) -> None:

@@ -34,7 +34,8 @@ LEFTOVER_DEPTH = 4
 MOST_HITS = 1 << 33
 """A genome that would have more is searched without transitions, which are 12 of each 13 chance hits."""
 _MOST_PROBED_SCORE = 3000
-_LEAST_PART_SEGMENTS = 1 << 15
+_LEAST_PART_SEGMENTS = 1 << 16
+"""More parts would be no faster, and each takes gigabytes of a GPU for its tiles."""
 
 
 @dataclass(frozen=True)

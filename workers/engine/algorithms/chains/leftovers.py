@@ -76,21 +76,9 @@ def splice(chains: Alignments, extensions: Alignments) -> Alignments:
     following = order[np.minimum(keys.searchsorted(after * span + rights, "right"), count - 1)]
     following[(after < 0) | (before[following] != after) | (lefts[following] <= rights)] = -1
 
-    parts, owners, spliced = list[tuple[int, int, int]](), list[int](), set[int]()
     attached = np.flatnonzero((before >= 0) | (after >= 0))
-    for first in attached[np.argsort(lefts[attached], kind="stable")].tolist():
-        link, start = first, lefts[first] if before[first] >= 0 else 0
-        if start and first not in spliced:
-            parts.append((count + before[first], 0, start))
-        while link >= 0 and link not in spliced:
-            spliced.add(link)
-            parts.append((link, start, rights[link] if after[link] >= 0 else _FAR))
-            successor = -1 if following[link] in spliced else int(following[link])
-            if after[link] >= 0:
-                start = lefts[successor] if successor >= 0 else _FAR
-                parts.append((count + after[link], rights[link], start))
-            link = successor
-        owners += [first] * (len(parts) - len(owners))
+    firsts = attached[np.argsort(lefts[attached], kind="stable")]
+    parts, owners = _routes(*(each.tolist() for each in (firsts, lefts, rights, before, after, following)))
 
     both, is_apart = Alignments.join([chains, extensions]), np.ones(count + len(extensions.scores), np.bool_)
     if not parts:
@@ -100,6 +88,30 @@ def splice(chains: Alignments, extensions: Alignments) -> Alignments:
     pieces = both.clip(which, starts, ends)
     counts = np.add.reduceat(pieces.run_counts, np.flatnonzero(np.diff(owners, prepend=-1)))
     return Alignments.join([both.take(is_apart), Alignments(np.zeros_like(counts), counts, pieces.runs)])
+
+
+def _routes(
+    firsts: list[int], lefts: list[int], rights: list[int], before: list[int], after: list[int], following: list[int]
+) -> tuple[list[tuple[int, int, int]], list[int]]:
+    """The parts of the spliced alignments, and the first chain of each one's alignment.
+
+    A part is a chain or, numbered after those, an extension; and its span of the query.
+    """
+    parts, owners, spliced, count = list[tuple[int, int, int]](), list[int](), set[int](), len(before)
+    for first in firsts:
+        link, start = first, lefts[first] if before[first] >= 0 else 0
+        if start and first not in spliced:
+            parts.append((count + before[first], 0, start))
+        while link >= 0 and link not in spliced:
+            spliced.add(link)
+            parts.append((link, start, rights[link] if after[link] >= 0 else _FAR))
+            successor = -1 if following[link] in spliced else following[link]
+            if after[link] >= 0:
+                start = lefts[successor] if successor >= 0 else _FAR
+                parts.append((count + after[link], rights[link], start))
+            link = successor
+        owners += [first] * (len(parts) - len(owners))
+    return parts, owners
 
 
 def _anchors(chains: Alignments) -> tuple[Ints, Ints]:

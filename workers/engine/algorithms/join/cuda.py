@@ -76,7 +76,6 @@ def join(
             least_matches=table.seeding.least_matches,
             anchor_percent=table.seeding.anchor_percent,
             least_score=table.seeding.least_score,
-            several=rules.several,
             **_table_arguments(table),
             queries=queries.sequences.codes,
             query_offsets=queries.sequences.offsets,
@@ -91,7 +90,18 @@ def join(
             room=len(anchors),
             count=count,
         )
-    return int(device.download(count)[0])
+    if (found := int(device.download(count)[0])) <= len(anchors):
+        _JOIN.launch(
+            "place_anchors",
+            found,
+            steps=rules.steps,
+            several=rules.several,
+            queries=queries.sequences.codes,
+            targets=targets.codes,
+            anchors=anchors,
+            count=found,
+        )
+    return found
 
 
 def extend(

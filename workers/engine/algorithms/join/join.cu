@@ -15,6 +15,7 @@
 
 constexpr int WARPS = BLOCK_THREADS / WARP_LANES;
 constexpr int LOADS_IN_FLIGHT = 2;
+constexpr int SHARED_STEPS = TABLE_CODES * (TABLE_CODES + 1);  // rows are padded, to spread over the banks
 constexpr int WORD_LETTERS = 8, REACH_WORDS = REACH / WORD_LETTERS;
 static_assert(REACH % WORD_LETTERS == 0 && REACH + MAX_SPAN + WORD_LETTERS <= CODE_SLACK, "letters are read by words");
 static_assert(2 * WINDOW - SEED_AT <= CODE_SLACK, "the last warp reads beyond the last letter");
@@ -69,27 +70,23 @@ __device__ inline int2 reach(const i32* shared_steps, const Letters& query, cons
     return {(best + STEP_SCALE - 1) / STEP_SCALE, -best & STEP_SCALE - 1};
 }
 
-// That extension, gone on with.
-template <int STEP>
-__device__ inline int2 further(const i32* shared_steps, const u8* __restrict__ queries, const u8* __restrict__ targets,
-                               int query_at, int target_at, int2 whole) {
-    for (int2 last = whole; last.y > GOES_ON; whole = {whole.x + last.x, whole.y + last.y})
-        last = reach<STEP>(shared_steps, {queries, query_at + STEP * whole.y}, {targets, target_at + STEP * whole.y});
-    return whole;
-}
-
-RESIDENT_KERNEL(JOIN_BLOCKS)
-join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* __restrict__ shapes, i32 shape_count,
-     i32 least_matches, i32 anchor_percent, i32 least_score, i32 several, i32 bucket_bits,
-     const u32* __restrict__ bounds, const u32* __restrict__ windows, const u32* __restrict__ places,
-     const u8* __restrict__ queries, const i64* __restrict__ query_offsets, const i32* __restrict__ floors,
-     i32 query_count, u32 query_start, u32 query_stop, const u8* __restrict__ targets, i64 target_start,
-     i64 target_stop, i32* __restrict__ anchors, i64 room, u64* count) {
-    __shared__ i32 shared_steps[TABLE_CODES * (TABLE_CODES + 1)];  // rows are padded, to spread over the banks
-    __shared__ Hit queues[WARPS][(LOADS_IN_FLIGHT + 1) * WARP_LANES];
+__device__ inline void share_steps(const i32* __restrict__ steps, i32* shared_steps) {
     for (int i = threadIdx.x; i < TABLE_CODES * TABLE_CODES; i += BLOCK_THREADS)
         shared_steps[i + i / TABLE_CODES] = steps[i];
     __syncthreads();
+}
+
+// Each anchor is at its seed's centre, and has its first score, until `place_anchors`.
+RESIDENT_KERNEL(JOIN_BLOCKS)
+join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* __restrict__ shapes, i32 shape_count,
+     i32 least_matches, i32 anchor_percent, i32 least_score, i32 bucket_bits, const u32* __restrict__ bounds,
+     const u32* __restrict__ windows, const u32* __restrict__ places, const u8* __restrict__ queries,
+     const i64* __restrict__ query_offsets, const i32* __restrict__ floors, i32 query_count, u32 query_start,
+     u32 query_stop, const u8* __restrict__ targets, i64 target_start, i64 target_stop, i32* __restrict__ anchors,
+     i64 room, u64* count) {
+    __shared__ i32 shared_steps[SHARED_STEPS];
+    __shared__ Hit queues[WARPS][(LOADS_IN_FLIGHT + 1) * WARP_LANES];
+    share_steps(steps, shared_steps);
     Hit* queue = queues[threadIdx.x / WARP_LANES];
     const int lane = lane_index();
     const u32 lanes_before = (1u << lane) - 1;
@@ -105,17 +102,11 @@ join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* _
             return {};
         const int query_at = place + CENTRE, target_at = hit.target_at + CENTRE;
         const Letters query_letters(queries, query_at), target_letters(targets, target_at);
-        int2 left = reach<-1>(shared_steps, query_letters, target_letters);
-        int2 right = reach<1>(shared_steps, query_letters, target_letters);
-        if (left.x + right.x < least_score) return {};
+        const int score = reach<-1>(shared_steps, query_letters, target_letters).x +
+                          reach<1>(shared_steps, query_letters, target_letters).x;
+        if (score < least_score) return {};
         const int query = sequence_at(query_offsets, query_count, place);
-        if (100 * (left.x + right.x) < i64(anchor_percent) * floors[query]) return {};
-        if (several) {
-            left = further<-1>(shared_steps, queries, targets, query_at, target_at, left);
-            right = further<1>(shared_steps, queries, targets, query_at, target_at, right);
-        }
-        const int shift = right.y - left.y >> 1;
-        return {query, query_at + shift, target_at + shift, left.x + right.x};
+        return 100 * score < i64(anchor_percent) * floors[query] ? int4{} : int4{query, query_at, target_at, score};
     };
 
     // Score the queue's last hits, while it has at least so many.
@@ -180,4 +171,29 @@ join(const u8* __restrict__ classes, const i32* __restrict__ steps, const u32* _
         }
     }
     drain(1);
+}
+
+template <int STEP>
+__device__ inline int2 whole_reach(const i32* shared_steps, const u8* __restrict__ queries,
+                                   const u8* __restrict__ targets, int4 anchor, bool several) {
+    int2 whole{}, last;
+    do {
+        last = reach<STEP>(shared_steps, {queries, anchor.y + STEP * whole.y}, {targets, anchor.z + STEP * whole.y});
+        whole = {whole.x + last.x, whole.y + last.y};
+    } while (several && last.y > GOES_ON);
+    return whole;
+}
+
+// Moves each anchor to the middle of its gap-free alignment. Within `join`, these loops would slow it by half, even
+// where they never run.
+KERNEL place_anchors(const i32* __restrict__ steps, i32 several, const u8* __restrict__ queries,
+                     const u8* __restrict__ targets, i32* __restrict__ anchors, i64 count) {
+    __shared__ i32 shared_steps[SHARED_STEPS];
+    share_steps(steps, shared_steps);
+    if (thread_index() >= count) return;
+    const int4 anchor = ((int4*)anchors)[thread_index()];
+    const int2 left = whole_reach<-1>(shared_steps, queries, targets, anchor, several);
+    const int2 right = whole_reach<1>(shared_steps, queries, targets, anchor, several);
+    const int shift = right.y - left.y >> 1;
+    ((int4*)anchors)[thread_index()] = {anchor.x, anchor.y + shift, anchor.z + shift, left.x + right.x};
 }

@@ -221,6 +221,16 @@ def test_a_failed_assembly_is_named_since_it_seems_close_to_all(device, tmp_path
     assert warning.startswith("i2: the regions cover under 75%")
 
 
+def test_a_far_reference_is_pointed_out_for_close_isolates(cpu, tmp_path):
+    rng = random.Random(20)
+    genome = dna(rng, 40_000)
+    first, other = diverged(rng, genome, 0.05), diverged(rng, genome, 0.05)
+    second = changed(first, [snp(first, at) for at in (5000, 9000)])
+    assert not isolates_of(cpu, tmp_path, [[first], [other]], [genome], report="best").warnings
+    [warning] = isolates_of(cpu, tmp_path, [[other], [first], [second]], [genome], report="best").warnings
+    assert warning.startswith("i1 and i2 are far closer") and "their 2 SNPs" in warning
+
+
 def test_distances_against_a_plain_count(cpu):
     """With several bases at a position, and holes everywhere."""
     rng = random.Random(19)

@@ -33,6 +33,8 @@ from workers.engine.kinds.compare.spec import DISTANCES, GENOMES, CompareParams,
 from workers.engine.output.rows import picked, table_rows
 
 _PARTIAL_SHARE = 0.75
+_FAR_SNPS, _DOUBTFUL_SHARE = 1000, 0.03
+"""Two assemblies of one strain seem to differ by up to about 1% of their SNPs against another."""
 _LEAST_SHARED_CODES = 1 << 20
 """With fewer, two threads would only take turns."""
 
@@ -150,11 +152,24 @@ class Report:
             self._warn(
                 few,
                 f"the regions cover under {_PARTIAL_SHARE:.0%} of what another file's do, so the distances are "
-                "too low. Check the assembly",
+                "too low. Check the assembly, or if these are reads, assemble them first",
             )
         snps, compared = distances(self._device, self._genotypes)
         (a, b), are_related = np.triu_indices(len(genomes), 1), np.array([bool(own["ani"]) for own in genomes])
-        snps = pa.array(snps, mask=~(are_related[a] & are_related[b] & (compared > 0)))
+        are_known, to_targets = (
+            are_related[a] & are_related[b] & (compared > 0),
+            np.array([own.get("snps", 0) for own in genomes]),
+        )
+        nearer = np.minimum(to_targets[a], to_targets[b])
+        for pair in np.flatnonzero(are_known & (nearer >= _FAR_SNPS) & (snps > 0) & (snps < _DOUBTFUL_SHARE * nearer))[
+            :1
+        ]:
+            self.warnings.append(
+                f"{genomes[a[pair]]['file']} and {genomes[b[pair]]['file']} are far closer to each other than to the "
+                f"targets, so many of their {snps[pair]:,} SNPs may be misalignments. Run again with one of them as "
+                "the targets"
+            )
+        snps = pa.array(snps, mask=~are_known)
         names = {"file_a": picked(self._files, a), "file_b": picked(self._files, b)}
         return table_rows(DISTANCES, {**names, "snps": snps, "compared": compared})
 

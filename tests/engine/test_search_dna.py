@@ -270,6 +270,9 @@ def test_gzip_reads_give_what_fasta_gives_and_mates_keep_their_names(device, tmp
         (["GATTACA"], [PLAIN], {"alphabet": "protein"}, "blastp"),
         (["GATTACA"], ["ACGT"], {"alphabet": "protein", "target_alphabet": "dna"}, "tblastn"),
         (["GGNTAYWSNRARMG"], ["ACGT"], {"alphabet": "dna"}, "blastn"),
+        (["GGNTAYWSNRARMG"], [PLAIN], {"alphabet": "dna"}, "blastx"),
+        (["GATTACA"], ["ACGT" * 300], {"alphabet": "protein"}, "tblastn"),
+        (["DYKDDDDK"], ["ACGT"], {}, "tblastn"),
     ],
 )
 def test_the_alphabets_choose_the_program(cpu, tmp_path, queries, targets, params, program):
@@ -307,3 +310,29 @@ def test_stricter_limits_only_leave_hits_out(device, tmp_path, program):
         middle = sorted(getattr(hit, column) for hit in hits)[len(hits) // 2]
         expected = [hit for hit in hits if passes(getattr(hit, column), middle)]
         assert rows(search(device, tmp_path, queries, targets, **{limit: middle})) == expected
+
+
+def test_a_degenerate_primer_finds_the_sites_that_it_stands_for(device, tmp_path):
+    rng = random.Random(9)
+    sites = "GGACTACCAGGGTATCTAAT", reverse_complement("GGACTACTCGGGTTTCTAAT"), "GGACTACCTGGGTATCTAAT"
+    targets = [dna(rng, 500) + site + dna(rng, 500) for site in sites]
+    queries = ["GGACTACNVGGGTWTCTAAT", "ACGTACGTACGTACGATCGATCGWNNNNNNN", sites[0].replace("GGG", "GNG")]
+    result = search(device, tmp_path, queries, targets, max_evalue=1e-9)
+    assert [(hit.target, hit.strand, hit.target_start, hit.target_end, hit.score) for hit in rows(result)] == [
+        ("t0", "+", 500, 520, 30),
+        ("t1", "-", 500, 520, 30),
+    ]
+    assert any("too ambiguous to get exact matches: 2, the first 'q1'" in w for w in result.warnings)
+
+
+@pytest.mark.parametrize(("unit", "count"), [("TTAGGG", 20), ("CA", 13)])
+def test_dna_that_is_all_repeat_gets_its_exact_matches_and_a_warning(device, tmp_path, unit, count):
+    rng = random.Random(10)
+    result = search(device, tmp_path, [unit * count], [dna(rng, 5000) + "C" + "GT" + unit * 60 + "G" + dna(rng, 4000)])
+    assert [hit.target_start for hit in rows(result)] == [5003 + len(unit) * at for at in range(61 - count)]
+    assert any("mostly repeats: 1, the first 'q0'" in warning for warning in result.warnings)
+
+
+def test_a_peptide_that_is_taken_for_dna_is_told_so(cpu, tmp_path):
+    [warning] = search(cpu, tmp_path, ["GATTACA"], [PLAIN], max_evalue=1e-6).warnings
+    assert "for peptides, set alphabet=protein" in warning

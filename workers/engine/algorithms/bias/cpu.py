@@ -34,9 +34,9 @@ def mask_repeats(device: Device, model: Model, sequences: Sequences) -> Bytes:
     return masked
 
 
-def tally(_device: Device, model: Model, sequences: Sequences, masked: Bytes) -> NDArray[np.int32]:
+def tally(_device: Device, self_scores: NDArray[np.int8], sequences: Sequences, masked: Bytes) -> NDArray[np.int32]:
     tallies = np.empty((2, sequences.size), np.int32)
-    _tally(model.self_scores, sequences.codes, sequences.offsets, masked, tallies)
+    _tally(self_scores, sequences.codes, sequences.offsets, masked, tallies)
     return tallies
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.engine.algorithms.bias import interface
 from workers.engine.algorithms.bias.interface import Model
@@ -34,12 +35,12 @@ def mask_repeats(device: Device, model: Model, sequences: Sequences) -> DeviceAr
     return masked
 
 
-def tally(device: Device, model: Model, sequences: Sequences, masked: DeviceArray) -> DeviceArray:
+def tally(device: Device, self_scores: NDArray[np.int8], sequences: Sequences, masked: DeviceArray) -> DeviceArray:
     tallies = device.xp.empty((2, sequences.size), np.int32)
     _BIAS.launch(
         "tally",
         sequences.size * WARP_LANES,
-        self_scores=device.upload(model.self_scores),
+        self_scores=device.upload(self_scores),
         **sequences._asdict(),
         count=sequences.size,
         masked=masked,

@@ -99,7 +99,9 @@ class Kernels(Protocol):
     def mask_repeats(self, device: Device, model: Model, sequences: Sequences, /) -> DeviceArray:
         """A copy of the codes, with X for the repeats."""
 
-    def tally(self, device: Device, model: Model, sequences: Sequences, masked: DeviceArray, /) -> DeviceArray:
+    def tally(
+        self, device: Device, self_scores: NDArray[np.int8], sequences: Sequences, masked: DeviceArray, /
+    ) -> DeviceArray:
         """Two rows of 32 bits: what each sequence's exact copy scores at least, and its letters that are masked.
 
         That is the sum of `self_scores`, but no less than `LEAST_IDENTITY_SCORE` a letter, or than 1. So a sequence

@@ -9,6 +9,7 @@ import pyarrow as pa
 from workers.engine.algorithms.bias.interface import Model, bias_kernels
 from workers.engine.algorithms.dp.aligner import Aligner
 from workers.engine.algorithms.dust.interface import dust
+from workers.engine.algorithms.exact.degenerate import variants_of
 from workers.engine.algorithms.hits.interface import STRETCH_BASES
 from workers.engine.algorithms.hits.rules import Rules
 from workers.engine.algorithms.hits.sides import Side
@@ -26,15 +27,17 @@ class QueryGroup:
         self.masked = side.sequences.codes
         self.is_long = side.lengths > (STRETCH_BASES if side.frames > 1 else np.inf)
         """Whether `max_hits` counts for each stretch of it."""
+        kernels, self.variants = bias_kernels(self._device), None
         if rules.matrix:
-            kernels, model = bias_kernels(self._device), Model.of(rules.matrix)
-            if rules.mask:
-                self.masked = kernels.mask_repeats(self._device, model, side.sequences)
-            self._tallies = kernels.tally(self._device, model, side.sequences, self.masked)
-            self.self_scores, self.masked_letters = self._device.download(self._tallies)
+            model = Model.of(rules.matrix)
+            self.masked = kernels.mask_repeats(self._device, model, side.sequences) if rules.mask else self.masked
+            own_scores = model.self_scores
         else:
             self.masked = dust(self._device, side.sequences) if rules.mask else self.masked
-            self.self_scores = MATCH * side.spans.lengths
+            self.variants = variants_of(self._device, rules.scoring, side.spans)
+            own_scores = np.full(len(rules.scoring.scores), MATCH, np.int8)
+        self._tallies = kernels.tally(self._device, own_scores, side.sequences, self.masked)
+        self.self_scores, self.masked_letters = self._device.download(self._tallies)
 
     def __len__(self) -> int:
         return len(self.side)
@@ -46,6 +49,16 @@ class QueryGroup:
             return (self.self_scores[:: self.side.frames],) * 2
         device, frames = self._device, list(self._tallies[0].reshape(-1, self.side.frames).T)
         return device.download(reduce(device.xp.minimum, frames)), device.download(reduce(device.xp.maximum, frames))
+
+    @property
+    def mostly_repeats(self) -> Ints:
+        """The queries of blastn whose masks leave too few seeds for near matches."""
+        is_masked = self.variants is not None and 2 * self.masked_letters[:: self.side.frames] > self.side.lengths
+        return np.flatnonzero(is_masked)
+
+    @property
+    def too_vague(self) -> Ints:
+        return np.unique(self.variants.too_vague // self.side.frames) if self.variants else np.empty(0, np.int64)
 
     def names(self, records: Ints) -> pa.StringArray:
         """Of one or more, in ascending order."""

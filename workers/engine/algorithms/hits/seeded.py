@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workers.engine.algorithms.dp.aligner import Aligner
+from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.exact.interface import first_copies
 from workers.engine.algorithms.hits.collecting import Collection
 from workers.engine.algorithms.hits.database import Block, Database, Source
@@ -69,6 +69,8 @@ class SeededSearch:
         self, thresholds: Thresholds, database: Database, source: Source, hits: Collection, progress: Progress
     ) -> None:
         def judge(block: Block, found: Found) -> Found:
+            if not self._rules.matrix and found.cigars is None:  # exact matches, since the engine traces its own
+                return found.take(found.scores >= thresholds.least_score)
             if not self._rules.several:
                 found = Found.whole(found.queries, found.targets, thresholds.queries.side.spans, block.side.spans)
                 found = found._replace(scores=exact_scores(self._scorer, *thresholds.boxes(block.side, found)))
@@ -95,14 +97,24 @@ class SeededSearch:
         )
 
     def _exact_matches(self, thresholds: Thresholds, floors: Ints, targets: Side) -> Iterator[Found]:
-        """Of the queries that are too short for seeds, or to reach their floor."""
-        side, (least_scores, _) = thresholds.queries.side, thresholds.queries.self_score_range
-        short = np.flatnonzero((side.lengths < (SEEDED_LETTERS + 1) * side.unit) | (least_scores < floors))
-        short = (short[:, None] * side.frames + np.arange(side.frames)).ravel()
-        if not len(short := short[side.spans.lengths[short] > 0]):
-            return
-        spans, most = side.spans.take(short), self._rules.max_hits + 1
-        own, sequences, starts = first_copies(self._device, spans, targets.spans, most, self._rules.several)
-        lengths = spans.lengths[own]
-        found = Found(short[own], sequences, lengths, np.zeros_like(own), lengths, starts, starts + lengths)
-        yield found._replace(scores=exact_scores(self._scorer, *thresholds.boxes(targets, found)))
+        """Of the queries that are too short for seeds or to reach their floor, and of DNA that masks leave so."""
+        group, most = thresholds.queries, self._rules.max_hits + 1
+        side, (least_scores, _) = group.side, group.self_score_range
+        is_short = (side.lengths < (SEEDED_LETTERS + 1) * side.unit) | (least_scores < floors)
+        if not self._rules.matrix:
+            masked = group.masked_letters[:: side.frames]
+            is_short |= (masked > 0) & (side.lengths < np.maximum(2 * masked, masked + 2 * SEEDED_LETTERS))
+        short = (np.flatnonzero(is_short)[:, None] * side.frames + np.arange(side.frames)).ravel()
+
+        def copies(spans: Spans, owners: Ints) -> tuple[Ints, Found]:
+            own, sequences, starts = first_copies(self._device, spans, targets.spans, most, self._rules.several)
+            lengths = spans.lengths[own]
+            return own, Found(owners[own], sequences, lengths, np.zeros_like(own), lengths, starts, starts + lengths)
+
+        if len(short := short[side.spans.lengths[short] > 0]):
+            _, found = copies(side.spans.take(short), short)
+            found = found._replace(scores=exact_scores(self._scorer, *thresholds.boxes(targets, found)))
+            yield found if self._rules.matrix else found.take(found.scores == group.self_scores[found.queries])
+        if group.variants and len(group.variants.owners):
+            own, found = copies(group.variants.spans, group.variants.owners)
+            yield found._replace(scores=group.variants.scores[own])

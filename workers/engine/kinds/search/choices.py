@@ -15,6 +15,9 @@ _PROGRAMS: dict[tuple[bool, ...], Program] = {
     (True, True): "blastn",
 }
 """By whether the queries and the targets are DNA."""
+_LEAST_PLAIN_SHARE = 1 / 3
+"""Of even the most degenerate primer."""
+_SURE_LETTERS, _SURE_SHARE = 1000, 0.95
 
 
 class _Opening(NamedTuple):
@@ -45,10 +48,17 @@ def _choose_program(pipeline: Pipeline[SearchParams]) -> Program:
     is_dna, doubtful = {}, []
     for role, alphabet in pipeline.params.alphabets.items():
         is_dna[role] = alphabet == "dna"
+        if alphabet != "auto" and (role == "queries" or pipeline.params.target_alphabet):
+            continue
+        seen = (look(role) if role == "queries" else pipeline.resident(role, "", lambda: look("targets")))[0]
         if alphabet == "auto":
-            seen = (look(role) if role == "queries" else pipeline.resident(role, "", lambda: look("targets")))[0]
             is_dna[role] = seen.looks_like_dna
-            doubtful += [role] * bool(seen.letters and not seen.protein_only and not seen.looks_like_dna)
+            could_be_dna = seen.plain >= _LEAST_PLAIN_SHARE * seen.letters > 0 and not seen.protein_only
+            doubtful += [role] * (could_be_dna and not seen.looks_like_dna)
+        elif alphabet == "dna":  # which was said of the queries, where the targets leave no doubt
+            is_dna[role] = seen.looks_like_dna or not seen.protein_only
+        else:
+            is_dna[role] = seen.letters >= _SURE_LETTERS and seen.plain >= _SURE_SHARE * seen.letters
     if doubtful and any(is_dna.values()):
         raise InputError(
             f"the {doubtful[0]} could be protein, or DNA with many ambiguous bases: "

@@ -22,7 +22,14 @@ from workers.engine.kinds.search.reading import Targets, next_group, queries
 from workers.engine.kinds.search.rows import describe, tables
 from workers.engine.kinds.search.spec import SearchParams, SearchSummary
 
-_CUT_OFF, _TOO_SHORT = "cut off", "too short"
+_WARNINGS = {
+    "cut off": "queries cut off at max_hits={rules.max_hits}: {queries}",
+    "too short": "queries too short to reach max_evalue={rules.max_evalue:g}: {queries}. "
+    "They get their exact matches; raise max_evalue for near ones{peptides}",
+    "repeats": "queries that are mostly repeats: {queries}. They get their exact matches; set mask=false for near ones",
+    "vague": "short queries too ambiguous to get exact matches: {queries}. For such oligos, use match",
+}
+"""By the table in which a shard notes those queries."""
 
 
 class SearchPipeline(Pipeline[SearchParams]):
@@ -71,21 +78,23 @@ class SearchPipeline(Pipeline[SearchParams]):
                     yield totals(hits=count)
                 yield totals(queries=len(own), queries_with_hits=int(hits.has_hits.sum()))
                 too_short = thresholds.too_short(int(statistics.target_letters) // database.records)
-                for table, noted in (_CUT_OFF, np.flatnonzero(hits.is_cut_off)), (_TOO_SHORT, too_short):
+                notes = np.flatnonzero(hits.is_cut_off), too_short, own.mostly_repeats, own.too_vague
+                for table, noted in zip(_WARNINGS, notes, strict=True):
                     if len(noted):
                         yield Rows(table, pa.record_batch({"count": [len(noted)], "first": own.names(noted[:1])}))
                 del group, own, thresholds, hits  # before the next group is read
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> SearchSummary:
-        params, cut_off, too_short = self.params, list[pa.RecordBatch](), list[pa.RecordBatch]()
-        figures = add_totals(rows, emit, {_CUT_OFF: cut_off.append, _TOO_SHORT: too_short.append})
-        if cut_off:
-            self.warnings.append(f"queries cut off at max_hits={params.max_hits}: {_count_and_first(cut_off)}")
-        if too_short:
-            self.warnings.append(
-                f"queries too short to reach max_evalue={params.max_evalue:g}: {_count_and_first(too_short)}. "
-                "They get their exact matches; raise max_evalue for near ones"
-            )
+        notes = {table: list[pa.RecordBatch]() for table in _WARNINGS}
+        figures = add_totals(rows, emit, {table: own.append for table, own in notes.items()})
+        is_guessed = self._rules.program == "blastx" and self.params.alphabet == "auto"
+        words = {
+            "rules": self._rules,
+            "peptides": ". They were read as DNA: for peptides, set alphabet=protein" * is_guessed,
+        }
+        self.warnings += (
+            _WARNINGS[name].format(queries=_count_and_first(own), **words) for name, own in notes.items() if own
+        )
         return SearchSummary(**figures, program=self._rules.program, matrix=self._rules.matrix)
 
     @cached_property

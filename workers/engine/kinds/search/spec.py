@@ -26,7 +26,7 @@ class SearchParams(Params):
     alphabet: Literal["auto", "dna", "protein"] = "auto"
     """What the sequences are. `auto` tells it for each role from its first records, and takes GATTACA for DNA."""
     target_alphabet: Literal["dna", "protein"] | None = None
-    """What the targets are, if not as `alphabet` says."""
+    """What the targets are, if not as `alphabet` says. Unset, a genome is still DNA, and proteins protein."""
     genetic_code: int = 1
     """NCBI's number of the code that translates DNA to meet proteins: 1 is the standard one, and 11 is bacteria's."""
     matrix: Matrix = "BLOSUM62"
@@ -72,7 +72,7 @@ class SearchParams(Params):
             with suppress(ValueError):  # only the files can tell whether it is DNA
                 self.gap_costs(of_dna=True)
                 return self
-        self.gap_costs(of_dna={*self.alphabets.values()} == {"dna"})
+        self.gap_costs(of_dna=self.alphabet == self.target_alphabet == "dna")
         return self
 
 

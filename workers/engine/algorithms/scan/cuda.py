@@ -40,9 +40,7 @@ TILE_LANES = 8
 SEGMENT_ROWS = 32
 TRACK_BYTES = 2 * TILE_LANES * SEGMENT_ROWS
 """Of a tile's profile, for each letter and track."""
-PACKED_WORDS = 8
-"""Of a lane's 16 in the table of pairs, those that take a byte a score, not two."""
-PAIR_TABLE_BYTES = FILTER_CODES**2 * (TRACK_BYTES - 2 * TILE_LANES * PACKED_WORDS)
+PAIR_TABLE_BYTES = FILTER_CODES**2 * TRACK_BYTES
 
 _TILE_ROWS = TILE_LANES * SEGMENT_ROWS
 _GROUP_TARGETS = WARP_LANES // TILE_LANES
@@ -64,7 +62,6 @@ _MODULES = {
         BLOCK_THREADS=_BLOCK_THREADS,
         TILE_LANES=TILE_LANES,
         SEGMENT_ROWS=SEGMENT_ROWS,
-        PACKED_WORDS=PACKED_WORDS * has_pair_table,
         PART_ROWS=_PART_ROWS[scan],
         WORD_LETTERS=_WORD_LETTERS,
         GAPPED_ZERO=256,
@@ -104,7 +101,7 @@ def scan(
 ) -> DeviceArray:
     device, has_pair_table, tracks = aligner.device, _has_pair_table(scan), 1 if scan == FILTER else 2
     table = filter_scores(scoring) if scan == FILTER else scoring.scores
-    letters = 2 * FILTER_CODES if scan == FILTER else table.shape[1]
+    letters = FILTER_CODES * (FILTER_CODES if has_pair_table else 2) if scan == FILTER else table.shape[1]
     words, group_words, order = layout
     border_bytes = 16 * _BORDER_VECTORS[scan] * max(len(words), 1)
     chains = _count_chains(queries, targets, tracks, device.workspace_bytes // border_bytes)
@@ -130,8 +127,7 @@ def scan(
             "results": results,
             "tickets": tickets,
         }
-        module = _MODULES[scan, has_pair_table]
-        profile_bytes = PAIR_TABLE_BYTES if has_pair_table else letters * tracks * TRACK_BYTES
+        module, profile_bytes = _MODULES[scan, has_pair_table], letters * tracks * TRACK_BYTES
         for tile in range(tiles):
             module.launch("scan", blocks * _BLOCK_THREADS, shared_bytes=profile_bytes, **arguments, tile=tile)
     return results

@@ -12,8 +12,7 @@
 //   borders    . . . . .                for the next tile
 //
 // s(i, j) comes from a query profile in shared memory: the tile's scores against each target letter, which the
-// eight lanes read side by side, 16 bytes each. Those reads bound the filter's speed, and leave the arithmetic units
-// half idle. So the scores of a lane's last PACKED_WORDS are bytes, which take two more instructions a word to widen.
+// eight lanes read side by side, 16 bytes each.
 
 #include "generated/scan.cuh"
 #include "../dp/recurrence.cuh"
@@ -22,22 +21,20 @@ constexpr int GROUP_TARGETS = WARP_LANES / TILE_LANES;
 constexpr int TRACKS = SCAN == FILTER ? 1 : 2;
 constexpr int TILE_ROWS = TILE_LANES * SEGMENT_ROWS;
 constexpr int LANE_WORDS = SEGMENT_ROWS * TRACKS / 2;
-constexpr int PLAIN_WORDS = LANE_WORDS - PACKED_WORDS;
-constexpr int LANE_VECTORS = (PLAIN_WORDS + PACKED_WORDS / 2) / 4;
+constexpr int LANE_VECTORS = LANE_WORDS / 4;
 constexpr int PARTS = SEGMENT_ROWS / PART_ROWS, PART_WORDS = LANE_WORDS / PARTS;  // of a segment
 constexpr int PROFILE_VECTORS = LANE_VECTORS * TILE_LANES;                        // for each letter
 constexpr int PREFETCH_WORDS = TILE_LANES / BORDER_VECTORS;
 constexpr int SAMPLED_ROWS = 4;
 
 static_assert(WARP_LANES % TILE_LANES == 0 && TILE_LANES % BORDER_VECTORS == 0);
-static_assert(PLAIN_WORDS % 4 == 0 && PACKED_WORDS % 8 == 0, "a lane reads whole vectors of the profile");
-static_assert(LANE_WORDS % SAMPLED_ROWS == 0 && (PACKED_WORDS == 0 || HAS_PAIR_TABLE));
+static_assert(LANE_WORDS % 4 == 0 && LANE_WORDS % SAMPLED_ROWS == 0, "a lane reads whole vectors of the profile");
 static_assert(PART_WORDS % 2 == 0 && (SCAN != GAPPED || PARTS == 1), "a gap would cross from one part to the next");
 static_assert(WORD_LETTERS == sizeof(u64) && TILE_LANES <= WORD_LETTERS, "the wavefront spans at most two words");
 static_assert(4 * BORDER_VECTORS == WORD_LETTERS / (SCAN == FILTER ? 2 : 1) * (SCAN == GAPPED ? 2 : 1),
               "a word's borders are H for each step, and G if there are gaps");
 static_assert(FILTER_CODES * FILTER_CODES <= 1 << 16, "the filter takes two letters as one of 16 bits");
-static_assert(GAPLESS_CEILING == 1 << 11, "a half has 11 significant bits, and from 0.5 up its last is a unit");
+static_assert(GAPLESS_CEILING <= 1 << 11, "a half has 11 significant bits");
 static_assert(GAPPED_ZERO + GAPPED_CEILING < 1 << 16);
 
 // Gapless cells are halves that count in 1/2048ths. Saturating addition keeps them from 0 to 1,
@@ -68,17 +65,6 @@ __device__ inline u32 add_halves(u32 a, u32 b) {
     return a;
 }
 
-// A packed score is the low byte of the half 0.5 + (BYTE_ZERO + score) units.
-constexpr u32 ONE_HALF = 0x38003800, BYTE_ZERO = 0x00800080, SIGNS = 0x80008000;
-
-__device__ inline u32 packed(u32 first, u32 second) {
-    return __byte_perm(add_halves(first, ONE_HALF | BYTE_ZERO), add_halves(second, ONE_HALF | BYTE_ZERO), 0x6420);
-}
-
-__device__ inline u32 unpacked(u32 bytes, int which) {
-    return add_halves(__byte_perm(bytes, ONE_HALF, which ? 0x5352 : 0x5150), SIGNS | ONE_HALF | BYTE_ZERO);
-}
-
 // A lane's profile word `word` against profile letter `letter`.
 __device__ inline u32 profile_word(const i8* scores, int target_codes, int gap_extend, const u8* rows, i64 track_rows,
                                    int word, int letter) {
@@ -106,9 +92,6 @@ struct Lane {
     __device__ void read_scores(int letter, u32 (&scores)[LANE_WORDS]) const {
 #pragma unroll
         for (int v = 0; v < LANE_VECTORS; v++) ((uint4*)scores)[v] = profile[letter * PROFILE_VECTORS + v * TILE_LANES];
-#pragma unroll
-        for (int r = PACKED_WORDS - 1; r >= 0; r--)
-            scores[PLAIN_WORDS + r] = unpacked(scores[PLAIN_WORDS + r / 2], r % 2);
     }
 
     // The lane above's word or, in the first lane, the tile above's.
@@ -265,13 +248,10 @@ scan(const i8* __restrict__ scores, i32 target_codes, i32 gap_open, i32 gap_exte
     const i64 track_segments = chains * chain_tiles * TILE_LANES;
     tile += chain * chain_tiles, rows += 1 + tile * TILE_ROWS, owners += 1 + tile * TILE_LANES * PARTS;
     for (int i = threadIdx.x; i < profile_letters * PROFILE_VECTORS * 4; i += BLOCK_THREADS) {
-        const int vector = i / 4 % PROFILE_VECTORS, word = vector / TILE_LANES * 4 + i % 4;
-        const auto plain = [&](int word) {
-            return profile_word(scores, target_codes, gap_extend, rows + vector % TILE_LANES * SEGMENT_ROWS,
-                                track_segments * SEGMENT_ROWS, word, i / 4 / PROFILE_VECTORS);
-        };
-        const int first = 2 * word - PLAIN_WORDS;
-        ((u32*)profile)[i] = word < PLAIN_WORDS ? plain(word) : packed(plain(first), plain(first + 1));
+        const int vector = i / 4 % PROFILE_VECTORS;
+        ((u32*)profile)[i] =
+            profile_word(scores, target_codes, gap_extend, rows + vector % TILE_LANES * SEGMENT_ROWS,
+                         track_segments * SEGMENT_ROWS, vector / TILE_LANES * 4 + i % 4, i / 4 / PROFILE_VECTORS);
     }
     __syncthreads();
 

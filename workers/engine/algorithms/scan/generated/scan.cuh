@@ -15,7 +15,6 @@
 [[maybe_unused]] constexpr int BORDER_VECTORS = 2;
 [[maybe_unused]] constexpr int TILE_LANES = 8;
 [[maybe_unused]] constexpr int SEGMENT_ROWS = 32;
-[[maybe_unused]] constexpr int PACKED_WORDS = 0;
 [[maybe_unused]] constexpr int PART_ROWS = 8;
 [[maybe_unused]] constexpr int WORD_LETTERS = 8;
 [[maybe_unused]] constexpr int GAPPED_ZERO = 256;

@@ -14,6 +14,7 @@ from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import UNKNOWN
 from workers.engine.algorithms.seeds.spans import sums_of, tasks
 from workers.engine.algorithms.seeds.spelling import Speller
+from workers.engine.algorithms.words.interface import Kernels
 from workers.engine.algorithms.ydrop.gapped import GappedAligner
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
@@ -23,7 +24,7 @@ NEAR_DIAGONALS = 50
 """As blastn does, leave out an alignment that lies within a better one's spans, and starts or ends this near it."""
 _SEGMENT_WEIGHT = 256
 """In bases: what an extension costs beyond its segment."""
-_LEAST_TASK_WEIGHT, _MOST_TASK_WEIGHT = 1 << 20, 1 << 26
+_MOST_TASK_WEIGHT = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class PairAligner:
         """`segments` are those of one pair after another, and `ranks` their places among its own, the best first."""
         device, bounds = self.aligner.device, np.append(np.flatnonzero(ranks == 0), len(ranks))
         weights = np.diff(np.append(0, (segments[:, LENGTH] + _SEGMENT_WEIGHT).cumsum())[bounds])
-        weight = min(max(int(weights.sum()) // device.threads + 1, _LEAST_TASK_WEIGHT), _MOST_TASK_WEIGHT)
+        kernels: Kernels = device.kernels(__package__)
+        weight = min(max(int(weights.sum()) // device.threads + 1, kernels.TASK_BASES), _MOST_TASK_WEIGHT)
 
         def align(pairs: slice) -> Found:
             own = slice(bounds[pairs.start], bounds[pairs.stop])

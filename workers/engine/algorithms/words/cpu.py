@@ -37,6 +37,7 @@ from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined, instruction
 
 TASK_HITS = 1 << 21
+TASK_BASES = 1 << 20
 TABLE_BASES = 1 << 23
 
 _WORD_MASK, _FLANK_MASK = (1 << WORD) - 1, (1 << FLANK) - 1

@@ -14,6 +14,7 @@ from workers.engine.device.arrays import DeviceArray
 from workers.engine.device.launch import CudaModule, constants
 
 TASK_HITS = 1 << 27
+TASK_BASES = 1 << 23
 TABLE_BASES = 1 << 25
 
 _WORDS = CudaModule(

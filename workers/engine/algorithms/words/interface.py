@@ -68,6 +68,8 @@ class Side(NamedTuple):
 class Kernels(Protocol):
     TASK_HITS: int
     """Hits that make one call worth its overhead."""
+    TASK_BASES: int
+    """Likewise, of the segments that one thread extends with gaps."""
     TABLE_BASES: int
     """Of the queries whose seeds share a table."""
 

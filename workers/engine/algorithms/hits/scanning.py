@@ -41,7 +41,9 @@ STRICT_EVALUE = 0.1
 LEAST_CANDIDATES = 1000
 CANDIDATES_PER_HIT = 4
 DEEPER_SEARCH = 4
-_TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES = 80, 256
+_FAR_HITS = 3
+"""So many from the second half of a list call for a longer one."""
+_TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES = 80, 192
 """In a small database, fewer lie between a hit and the top of the filter's list."""
 _LENGTH_CREDIT, _LONGEST = 3, 1 << 31
 """Chance adds about 3 points to a gapless score for each factor of e in the target's length."""
@@ -153,17 +155,35 @@ class Scanner:
             return self._best(Candidates.join(parts))
         enough = max(self.database.records // _TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES)
         most = min(usual, max(enough, CANDIDATES_PER_HIT * self.rules.max_hits))
-        hits, again = self._filtered(most, "first", queries, progress)
-        if len(again):
-            deeper, _ = self._filtered(DEEPER_SEARCH * usual, "deeper", again)
-            hits = self._best(Candidates.join([hits.take(~np.isin(hits.queries, again)), deeper]))
+        lists = self._shortlists(most, "first", queries, progress)
+        if not len(hidden := self._hidden()):
+            return self._deepened(lists, most)
 
-        # The filter sees masked queries, and too little of some to find even their copies.
+        def find_copies() -> Candidates:
+            return self._judged(self._shortlists(most, "copies", hidden))
+
+        if len(queries) > 1 << QUERY_BITS and _overlaps(self.scorer.device, self.database):
+            with self.scorer.device.beside(find_copies) as found:
+                hits = self._deepened(lists, most)
+            copies = found.result()
+        else:
+            hits, copies = self._deepened(lists, most), find_copies()
+        return self._best(Candidates.join([hits, copies.take(~copies.are_among(hits))]))
+
+    def _hidden(self) -> Ints:
+        """The filter sees masked queries, and too little of these to find even their copies."""
         masked, lengths = self.queries.masked_letters, self.spans.lengths
-        if len(again := np.flatnonzero((masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths)))):
-            copies, _ = self._filtered(most, "copies", again)
-            hits = self._best(Candidates.join([hits, copies.take(~copies.are_among(hits))]))
-        return hits
+        return np.flatnonzero((masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths)))
+
+    def _deepened(self, lists: list[_Shortlist], most: int) -> Candidates:
+        """Where hits still come from far down the filter's list, as in a diverse family, more lie beyond its end."""
+        hits, far_down = self._judged(lists), Candidates.join([own.far_down for own in lists])
+        counts = np.bincount(far_down.queries[far_down.are_among(hits)])
+        diverse = np.flatnonzero(counts >= min(_FAR_HITS, self.rules.max_hits))
+        if not len(again := np.unique(np.concatenate([diverse, *(own.crowded for own in lists)]))):
+            return hits
+        deeper = self._judged(self._shortlists(DEEPER_SEARCH * most, "deeper", again))
+        return self._best(Candidates.join([hits.take(~np.isin(hits.queries, again)), deeper]))
 
     def _best(self, pairs: Candidates) -> Candidates:
         return pairs.best(self.scorer.device, self.rules.max_hits + 1)
@@ -178,18 +198,16 @@ class Scanner:
             progress(len(parts) / count)
         return parts
 
-    def _filtered(
-        self, most: int, purpose: Purpose, queries: Ints, progress: Progress = lambda _: None
-    ) -> tuple[Candidates, Ints]:
-        """The hits on the filter's lists, and the queries that may have better ones beyond, as in a diverse family."""
-        pairs, far_down, crowded = zip(
-            *self._in_passes(partial(self._shortlist, most, purpose), queries, progress), strict=True
-        )
-        hits = Candidates.join(pairs)
+    def _judged(self, lists: list[_Shortlist]) -> Candidates:
+        hits = Candidates.join([own.pairs for own in lists])
         if self.database.held is not None:  # together, since a few long pairs take as long as many
             hits = Candidates.join([_in_database(self._passing(*own), own[0]) for own in self.by_block(hits)])
-        hits, deep = self._best(hits), Candidates.join(far_down)
-        return hits, np.unique(np.concatenate([deep.queries[deep.are_among(hits)], *crowded]))
+        return self._best(hits)
+
+    def _shortlists(
+        self, most: int, purpose: Purpose, queries: Ints, progress: Progress = lambda _: None
+    ) -> list[_Shortlist]:
+        return self._in_passes(partial(self._shortlist, most, purpose), queries, progress)
 
     def _shortlist(self, most: int, purpose: Purpose, queries: Ints, progress: Progress) -> _Shortlist:
         found = self._candidates(most, purpose, queries, progress)

@@ -50,7 +50,8 @@ _BORDER_VECTORS = {GAPLESS: 2, FILTER: 1, GAPPED: 4}
 _PART_ROWS = {GAPLESS: 8, FILTER: 8, GAPPED: SEGMENT_ROWS}
 _BLOCK_THREADS = 512
 """One block to a multiprocessor."""
-_SHARES = 1
+_LAUNCH_LETTERS = 3 << 26
+"""Of targets, in all chains, that make a launch long beside its profile and its last warps."""
 
 _MODULES = {
     (scan, has_pair_table): CudaModule(
@@ -134,16 +135,9 @@ def scan(
 
 
 def _count_chains(queries: Queries, targets: Spans, tracks: int, affordable: int) -> int:
-    """Enough that a lane group's share is `_SHARES` times the longest target, if the queries can fill them."""
-    blocks = card_limits().multiprocessors
-    wanted = (
-        _SHARES
-        * blocks
-        * _BLOCK_THREADS
-        // TILE_LANES
-        * int(targets.lengths.max())
-        // max(int(targets.lengths.sum()), 1)
-    )
+    """Enough that the longest target is no more than a lane group's share, if the queries can fill them."""
+    blocks, letters = card_limits().multiprocessors, max(int(targets.lengths.sum()), 1)
+    wanted = max(blocks * _BLOCK_THREADS // TILE_LANES * int(targets.lengths.max()), _LAUNCH_LETTERS) // letters
     filled = int(queries.lengths.sum()) // (tracks * max(int(queries.lengths.max()), _TILE_ROWS))
     most = max(min(wanted, filled, affordable), 1)
     return blocks // -(-blocks // most)

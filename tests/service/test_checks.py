@@ -70,7 +70,7 @@ def test_a_file_is_read_as_its_role_reads_it(server):
     expect(422, server.post("/v1/kinds/kmers/preview?role=targets"))
 
 
-@pytest.mark.parametrize("content", [b">p\nMKLEEFLPQ\n", READS[:-4], gzip.compress(READS)[:-9], b"%PDF-1.7"])
+@pytest.mark.parametrize("content", [b">p\nMKLEEFLPQ\n", READS[:-4], gzip.compress(READS, mtime=0)[:-9], b"%PDF"])
 def test_a_fault_is_the_one_that_the_job_fails_on(server, content):
     error = expect(202, server.post(f"/v1/jobs/kmers?wait={PATIENCE}", files={"reads": ("r", content)}))["error"]
     assert preview(server, "kmers", "reads", content)["error"] == {"cause": error["cause"], "line": error["line"]}

@@ -103,6 +103,13 @@ def test_csv_keeps_a_formula_as_text_and_a_strand_as_it_is():
     assert render("csv", [row]).splitlines()[1] == b'\'=1+1,blaTEM,-,-5,1099511627776,1,0,36.25,"a;=b,""c""",1,0'
 
 
+@pytest.mark.parametrize("cells", [["a", None, "", "b"], [1.5, None, None, 2.5]])
+def test_csv_of_one_column_keeps_its_empty_cells(cells):
+    rows = pa.record_batch({"only": cells})
+    written = b"".join(formats.WRITERS["csv"](rows.schema, [rows]))
+    assert [row["only"] for row in read_csv(written)] == [str(cell or "") for cell in cells]
+
+
 @pytest.mark.parametrize("number", [-1, 0, 2**14 - 1, 2**14, None])
 def test_small_numbers_are_spelt_like_any_others(number):
     rows = [ROW | {"start": start} for start in (7, number, 10)]

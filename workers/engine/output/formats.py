@@ -90,7 +90,14 @@ def _tsv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
 
 def _csv(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     yield _lines(",", _spreadsheet_text, _header(schema))
-    yield from in_blocks(batches, partial(_lines, ",", _spreadsheet_text))
+    yield from in_blocks(batches, partial(_lines, ",", _spreadsheet_text) if len(schema) > 1 else _lone_cells)
+
+
+def _lone_cells(rows: pa.RecordBatch) -> bytes:
+    """An empty one is quoted, since readers of CSV skip a blank line."""
+    [column] = rows.columns
+    cells = _spreadsheet_text(column) if _is_text(column) else _as_text(column)
+    return text_bytes(join([or_else(cells, '""'), "\n"]))
 
 
 def _json(_: pa.Schema, batches: Batches) -> Iterator[bytes]:

@@ -180,6 +180,16 @@ def test_a_repair_that_could_file_reads_under_another_sample_is_refused(server, 
     assert (now(server, batch), history(server, batch), server.blobs() - before) == (batch, [], set())
 
 
+def test_another_samples_file_is_known_when_it_is_uploaded_again(server):
+    reads = {"a": fastq("ACGT"), "b": fastq("ACGT", "ACGT")}
+    batch = uploaded(server, **reads)
+    again = {sample: [server.upload(content, f"run/{sample}.fq")["id"]] for sample, content in reads.items()}
+    assert "also taken by 'a'" in expect(422, repair(server, batch, files={"b": again["a"]}))["detail"]
+    assert "also taken by 'a'" in expect(422, repair(server, batch, files=dict.fromkeys("ab", again["b"])))["detail"]
+    expect(202, repair(server, batch, files={"a": again["b"], "b": again["a"]}))
+    assert column(server, batch, "records") == [2, 1]
+
+
 def test_samples_without_reads_are_looked_for_again(server, run):
     kept = shutil.copytree(run / "Fastq", run.parent / "kept")
     for path in run.glob("Fastq/s1_*"):
@@ -211,6 +221,25 @@ def test_every_sample_meets_the_same_inputs(server, run):
     assert column(server, batch, "a") == [4, 8, 12]
     expect(204, server.delete(f"/v1/files/{batch['inputs']['signatures'][0]}"))
     assert "signatures has been deleted" in expect(409, repair(server, batch, samples=["s1"]))["detail"]
+
+
+def test_a_reference_that_is_published_again_still_serves(server):
+    def publish(name, content, **fields):
+        parts = {"files": (f"{name}.fa", content)}
+        expect(201, server.post("/v1/references", data={"name": name, "version": "1"} | fields, files=parts))
+
+    contents = {"panel": ">a\nACGTTG\n", "control": ">r\nACGTTGCAAC\n"}
+    for name, content in contents.items():
+        publish(name, content)
+    sheet = server.upload("sample,fastq_1\npositive,control.fa\n", "sheet.csv")["id"]
+    asked = {"sample_sheet": sheet, "files": ["control@1"], "inputs": {"signatures": ["panel@1"]}}
+    batch = submit(server, kind="match", params={}, **asked)
+    for name, content in contents.items():
+        expect(204, server.delete(f"/v1/references/{name}@1"))
+        assert "has been deleted" in repair(server, batch, samples=["positive"]).json()["detail"]
+        publish(name, content, description="Reworded")
+    expect(202, repair(server, batch, samples=["positive"]))
+    assert column(server, batch, "a") == [1]
 
 
 def test_the_next_batch_takes_what_a_repair_of_the_earlier_gave_back(server, run):

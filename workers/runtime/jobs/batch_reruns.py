@@ -1,7 +1,7 @@
 """The files with which a batch's samples run again, found and checked before anything is stored."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from workers.runtime.jobs.batch_outputs import PassedOn, passed_on
 from workers.runtime.jobs.submission import Source, expanded, stored_file
 from workers.store.backends.database import Transaction
 from workers.store.errors import ConflictError, InvalidRequestError
+from workers.store.input.imports import InPlace
 from workers.store.input.uploads import Upload
 from workers.store.records.batches import BatchContents, BatchRecord, BatchSample
 from workers.store.records.files import FileRecord
@@ -25,6 +26,10 @@ class Reads(NamedTuple):
     files: Sequence[Source]
     notes: list[str]
     """What its row should say of them."""
+
+
+def _base_name(name: str) -> str:
+    return name.rpartition("/")[2]
 
 
 def _named(name: str, files: Sequence[tuple[str, FileRecord]]) -> list[tuple[str, FileRecord]]:
@@ -57,10 +62,10 @@ class Rereads:
         by_base_name = defaultdict(list)
         for sample in dict.fromkeys(among or self._standing):
             for file in self._standing[sample].files:
-                by_base_name[file.name.rpartition("/")[2]].append((sample, file))
+                by_base_name[_base_name(file.name)].append((sample, file))
         for source in self._located(replacements):
             name = described(self._store, self._project, source).name
-            if len(fitting := _named(name, by_base_name[name.rpartition("/")[2]])) != 1:
+            if len(fitting := _named(name, by_base_name[_base_name(name)])) != 1:
                 having = f"several are ({listed([sample for sample, _ in fitting])})" if fitting else "none is"
                 raise InvalidRequestError(
                     f"of the {'chosen ' * bool(among)}samples' files, {having} called {name!r}: "
@@ -149,17 +154,25 @@ class Rereads:
 
     def _taken_twice(self, reads: Mapping[str, Reads]) -> list[str]:
         """So that no sample's reads are filed under another."""
+        had = Counter(mark for each in self._standing.values() for file in each.files for mark in _marks(file))
         left = {sample: each.files for sample, each in self._standing.items() if sample not in reads}
-        owners = {file.path or file.id: sample for sample, files in left.items() for file in files}
+        owners = {mark: sample for sample, files in left.items() for file in files for mark in _marks(file)}
         problems = []
         for sample, (sources, _) in reads.items():
             for file in (described(self._store, self._project, source) for source in sources):
-                place = file.id if isinstance(file, Upload) else str(file.path or file.id)
-                if place in owners:
-                    cause = "named twice" if owners[place] == sample else f"also taken by {owners[place]!r}"
+                marks = [mark for mark in _marks(file) if had[mark] < 2]  # such as two samples' empty files
+                for owner in filter(None, map(owners.get, marks)):
+                    cause = "named twice" if owner == sample else f"also taken by {owner!r}"
                     problems.append(f"sample {sample!r}: {file.name} is {cause}")
-                owners[place] = sample
+                owners |= dict.fromkeys(marks, sample)
         return problems
+
+
+def _marks(file: FileRecord | Upload | InPlace) -> Iterator[object]:
+    """What tells that two files are one: its place, or once it is uploaded again, its name and content."""
+    yield file.id if isinstance(file, Upload) else str(file.path or file.id)
+    if file.sha256:
+        yield _base_name(file.name), file.sha256
 
 
 def shared_inputs(

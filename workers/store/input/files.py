@@ -18,7 +18,7 @@ from workers.store.errors import ConflictError, DamagedError, no_such
 from workers.store.input import integrity
 from workers.store.input.imports import InPlace
 from workers.store.input.uploads import Upload
-from workers.store.records import id_bound, new_id
+from workers.store.records import derived_id, id_bound
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 from workers.store.records.references import ReferenceRecord
@@ -91,16 +91,18 @@ class Files:
     def add_to_reference(
         self, tx: Transaction, reference: ReferenceRecord, sources: Sequence[FileRecord | Upload]
     ) -> list[str]:
-        """The ids of new records, which no list has. A stored source must be the publisher's, and not in place."""
+        """The ids of new records, which no list has. A stored source must be the publisher's, and not in place.
+
+        Published again after a deletion, the files get the ids that they had, by which batches know them.
+        """
         blobs = {source.sha256: source.blob for source in sources if isinstance(source, FileRecord)}
         record = partial(FileRecord, project=reference.project, reference=reference.label, shared=reference.shared)
         ids = []
         for source in sources:
             if isinstance(source, Upload) and source.sha256 not in blobs:
                 blobs[source.sha256] = self._store_content(tx, reference.project, source)
-            file = record(
-                id=new_id(), name=source.name, size=source.size, sha256=source.sha256, blob=blobs[source.sha256]
-            )
+            id_ = derived_id(reference.project, reference.label.lower(), reference.content, source.name)
+            file = record(id=id_, name=source.name, size=source.size, sha256=source.sha256, blob=blobs[source.sha256])
             self.save(tx, file)
             tx.writes.sadd(_copies(file.project, str(file.sha256)), file.id)
             ids.append(file.id)

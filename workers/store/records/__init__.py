@@ -1,5 +1,6 @@
 """What is stored. Users see the base classes, such as `PublicJob`; each `...Record` adds what only we need."""
 
+import hashlib
 import secrets
 import time
 from datetime import UTC, datetime
@@ -14,6 +15,11 @@ Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 def new_id() -> str:
     """Ids sort by age, so an index needs no other order and an id can be a cursor."""
     return id_bound(time.time()) + secrets.token_hex(5)
+
+
+def derived_id(*parts: str) -> str:
+    """The same for the same parts. It tells no age, so it suits no index."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:24]
 
 
 def id_bound(timestamp: float) -> str:

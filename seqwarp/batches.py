@@ -5,9 +5,9 @@ from typing import Any, Literal, Self, Unpack
 
 from seqwarp.connection import submission
 from seqwarp.endings import EXPORT_FORMATS
-from seqwarp.errors import JobError
+from seqwarp.errors import InputError, JobError
 from seqwarp.jobs import Job
-from seqwarp.sources import Sources, sort_out
+from seqwarp.sources import Sources, as_list, sort_out
 from seqwarp.tables import Query, Table, as_params
 from seqwarp.uploading import Uploader
 from seqwarp.work import Work
@@ -42,27 +42,30 @@ class Batch(Work):
 
     def repair(
         self,
-        samples: str | Iterable[str] = (),
+        samples: str | Iterable[str] | None = None,
         *,
-        statuses: Iterable[Literal["failed", "cancelled"]] = (),
-        replace: Sources = (),
+        statuses: Iterable[Literal["failed", "cancelled"]] | None = None,
+        replace: Sources | None = None,
         files: Mapping[str, Sources] | None = None,
         reason: str | None = None,
         callback_url: str | None = None,
         idempotency_key: str | None = None,
     ) -> Self:
-        """Queue samples again: those that any argument names, or else all that failed or were cancelled.
+        """Queue samples again: those that any argument names, or with none, all that failed or were cancelled.
 
         Each file in `replace` takes the place of a sample's file of the same name. `files` gives samples all theirs.
         """
-        roles = sort_out({"replace": replace})
+        chosen = {"samples": _words(samples), "statuses": _words(statuses)}
+        roles = sort_out({"replace": as_list(replace)})
         for sample, own in (files or {}).items():
             roles |= sort_out({f"files.{sample}": own})
+        is_choice = any(each is not None for each in (samples, statuses, replace, files))
+        if is_choice and not (files or roles["replace"] or any(chosen.values())):
+            raise InputError("the choice of samples is empty; for all that failed or were cancelled, give no argument")
         with Uploader(self._connection, remember_all=bool(idempotency_key)) as uploader:
             ids = uploader.send(roles)
             body = {
-                "samples": [samples] if isinstance(samples, str) else [*samples],
-                "statuses": [*statuses],
+                **chosen,
                 "replace": ids["replace"],
                 "files": {sample: ids[f"files.{sample}"] for sample in files or {}},
                 "reason": reason,
@@ -74,3 +77,7 @@ class Batch(Work):
     def history(self) -> Iterator[dict[str, Any]]:
         """Its repairs, newest first, each with its `reruns`."""
         return self._connection.items(f"{self._route}/repairs", {})
+
+
+def _words(given: str | Iterable[str] | None) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else [*given]

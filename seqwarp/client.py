@@ -162,9 +162,9 @@ class Client:
         found = self.items("/v1/jobs", search=search, status=status, kind=kind, metadata=pairs)
         return (Job._of(self._connection, job) for job in found)
 
-    def batches(self) -> Iterator[Batch]:
-        """Newest first."""
-        return (Batch._of(self._connection, batch) for batch in self.items("/v1/batches"))
+    def batches(self, *, search: str | None = None, status: Status | None = None) -> Iterator[Batch]:
+        """Newest first. `search` looks in ids, kinds, metadata and references."""
+        return (Batch._of(self._connection, batch) for batch in self.items("/v1/batches", search=search, status=status))
 
     def files(self) -> Iterator[File]:
         """Newest first."""

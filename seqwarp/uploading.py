@@ -5,8 +5,9 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
+from io import BufferedRandom
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock, Thread
@@ -27,12 +28,12 @@ Named = tuple[str, Path]
 class Uploader:
     """If its block fails, it deletes the files that it could not find again: the user never learns their ids.
 
-    Only resumable uploads are found again. With `remember_all`, small files go that way too, so that a repeated
-    request names the same ids.
+    Only resumable uploads are found again. With `remember_all`, small files and streams go that way too, so that a
+    repeated request names the same ids.
     """
 
     def __init__(self, connection: Connection, remember_all: bool = False) -> None:
-        self._connection, self._resumable_bytes = connection, 0 if remember_all else FIRST_PIECE_BYTES
+        self._connection, self._remember_all = connection, remember_all
         self._pieces = Pieces()
         self._unremembered: set[str] = set()
         self._errors: list[BaseException] = []
@@ -72,15 +73,25 @@ class Uploader:
 
     def _send_stream(self, name: str, stream: BinaryIO) -> str:
         self._connection.progress(label := f"Uploading {name}", 0)
-        if self._connection.is_direct:
+        if self._connection.is_direct and not self._remember_all:
             file_id = self._post(name, stream, None, lambda _: None)
         else:  # a proxy may want pieces, and tus wants the length first
-            with TemporaryFile() as file, TemporaryFile("a+") as note:
+            with TemporaryFile() as file:
                 shutil.copyfileobj(stream, file, CHUNK_BYTES)
-                file_id = Resumable(self._connection, self._pieces, name, file.tell(), note, lambda _: None).send(file)
-        self._unremembered.add(file_id)
+                size = file.tell()
+                with self._note_of_stream(name, file) as note:
+                    file_id = Resumable(self._connection, self._pieces, name, size, note, lambda _: None).send(file)
+        if not self._remember_all:
+            self._unremembered.add(file_id)
         self._connection.progress(label, 1)
         return file_id
+
+    def _note_of_stream(self, name: str, copy: BufferedRandom) -> AbstractContextManager[IO[str]]:
+        """Only its content tells that a stream has been sent before."""
+        if not self._remember_all:
+            return TemporaryFile("a+")
+        copy.seek(0)
+        return _note((str(self._connection.url), name, hashlib.file_digest(copy, "sha256").hexdigest()))
 
     def _send_together(self, sizes: dict[Named, int]) -> dict[Named, str]:
         waiting, ids = iter(sorted(sizes, key=sizes.__getitem__, reverse=True)), {}
@@ -121,7 +132,8 @@ class Uploader:
     def _send_file(self, name: str, path: Path, progress: Callable[[int], None]) -> str:
         with path.open("rb") as file:
             version, size = _version(file), os.fstat(file.fileno()).st_size
-            if size < self._resumable_bytes and (file_id := self._send_whole(name, file, size, progress)):
+            is_small = size < FIRST_PIECE_BYTES and not self._remember_all
+            if is_small and (file_id := self._send_whole(name, file, size, progress)):
                 self._unremembered.add(file_id)
             else:
                 with _note((str(self._connection.url), name, version)) as note:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Action = Callable[["seqwarp.Client", Namespace], object]
 Finder = Callable[["seqwarp.Client", str], Any]
 
+STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"]
+
 
 class Actions:
     def __init__(self, parser: ArgumentParser) -> None:

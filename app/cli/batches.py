@@ -3,13 +3,15 @@
 from argparse import ArgumentParser, Namespace
 
 import seqwarp
-from app.cli.actions import Actions, print_list
+from app.cli.actions import STATUSES, Actions, print_list
 from app.cli.actions import main as main
 
 
 def configure(parser: ArgumentParser) -> None:
     actions = Actions(parser)
-    actions.add("list", "List batches as TSV, newest first", _list)
+    add = actions.add("list", "List batches as TSV, newest first", _list).add_argument
+    add("--search", metavar="TEXT", help="Words of an id, a kind, metadata or a reference")
+    add("--status", choices=STATUSES)
     actions.add_show(_find)
     actions.add("history", "List a batch's reruns as TSV, newest first", _history).add_argument("id", metavar="ID")
     actions.add_each("cancel", "Stop their jobs that have not ended", _find)
@@ -21,7 +23,8 @@ def _find(client: "seqwarp.Client", id: str) -> "seqwarp.Batch":
 
 
 def _list(client: "seqwarp.Client", args: Namespace) -> None:
-    print_list(client.batches(), "id", "kind", "status", "created_at", "samples", "metadata")
+    batches = client.batches(search=args.search, status=args.status)
+    print_list(batches, "id", "kind", "status", "created_at", "samples", "metadata")
 
 
 def _history(client: "seqwarp.Client", args: Namespace) -> None:

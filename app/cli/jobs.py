@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 
 import seqwarp
-from app.cli.actions import Actions, print_list
+from app.cli.actions import STATUSES, Actions, print_list
 from app.cli.actions import main as main
 from app.cli.remote import pair
 from app.cli.service import count
@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
     actions = Actions(parser)
     add = actions.add("list", "List jobs as TSV, newest first", _list).add_argument
     add("--search", metavar="TEXT", help="Words of a sample, a name, a file's name or an id")
-    add("--status", choices=["queued", "running", "succeeded", "failed", "cancelled"])
+    add("--status", choices=STATUSES)
     add("--kind")
     add("--metadata", action="append", type=pair, default=[], metavar="NAME=VALUE")
     add("--limit", type=count, default=100, metavar="N", help="Default: %(default)s")

@@ -12,10 +12,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="BATCH", help="The batch's id")
     about = "All that these name are run again. With none of them, that is the failed and the cancelled."
     add = parser.add_argument_group("samples", about).add_argument
-    add("--samples", action="extend", nargs="+", default=[], metavar="SAMPLE", help="By their ids")
-    add("--status", action="append", choices=["failed", "cancelled"], default=[], help="By their status")
+    add("--samples", action="extend", nargs="+", metavar="SAMPLE", help="By their ids")
+    add("--status", action="append", choices=["failed", "cancelled"], help="By their status")
     about = "Each takes the place of the sample's file of the same name"
-    add("--replace", action="extend", nargs="+", type=given_file, default=[], metavar="FILE", help=about)
+    add("--replace", action="extend", nargs="+", type=given_file, metavar="FILE", help=about)
     about = "A sample's files, in place of all that it had. Repeat the sample for each"
     add("--files", action="extend", nargs="+", type=pair, default=[], metavar="SAMPLE=FILE", help=about)
     parser.add_argument("--reason", metavar="TEXT", help="For the batch's history")
@@ -27,12 +27,12 @@ def main(args: Namespace) -> None:
     files: dict[str, list[Given]] = {}
     for sample, word in args.files:
         files.setdefault(sample, []).append(given_file(word))
-    paths = local(args.replace, *files.values())
+    paths = local(args.replace or (), *files.values())
     with connect() as client:
         batch = client.batch(args.id)
         outputs = read_batch_outputs(args, KINDS[batch.kind], paths)
         options = read_options(args, outputs)
         batch.repair(
-            args.samples, statuses=args.status, replace=args.replace, files=files, reason=args.reason, **options
+            args.samples, statuses=args.status, replace=args.replace, files=files or None, reason=args.reason, **options
         )
         follow(batch, args, outputs, paths)

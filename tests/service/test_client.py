@@ -122,6 +122,15 @@ def test_a_wrong_call_names_its_cause_and_leaves_nothing(client, kind, arguments
     assert [*client.files(), *client.jobs()] == []
 
 
+def test_a_call_with_bytes_can_be_repeated_under_its_key(client):
+    def submit(content):
+        return client.submit("kmers", reads=("reads.fq", content), k=3, idempotency_key="once").id
+
+    assert submit(READS) == submit(io.BytesIO(READS))
+    with pytest.raises(InputError, match="used for another request"):
+        submit(READS.replace(b"AAAAA", b"TTTTT"))
+
+
 def test_a_bad_file_is_named_with_its_line(client):
     job = client.submit("kmers", reads=("cut.fq", READS + b"@r\nACGT\n+\nII\n"))
     assert job.wait(check=False).status == "failed"
@@ -207,6 +216,11 @@ def test_a_batch_is_repaired(client, tmp_path):
     batch = client.submit_batch("kmers", sample_sheet=run / "SampleSheet.csv", files=run.glob("Fastq/*"), k=3)
     with pytest.raises(JobError, match=f"1 of 2 samples of batch {batch.id} did not succeed"):
         batch.wait()
+    for nothing in {"samples": []}, {"replace": run.glob("none/*")}, {"files": {}}:
+        with pytest.raises(InputError, match="is empty"):
+            batch.repair(**nothing)
+    assert [each.id for each in client.batches(status="failed", search="KMERS")] == [batch.id]
+    assert not [*client.batches(status="succeeded"), *client.batches(search="match")]
     broken.write_bytes(good)
     batch.repair(replace=broken, reason="copied again").wait()
     batch.repair(files={"s2": ("other.fq", READS)}).wait()

@@ -59,7 +59,7 @@ class Value(Model):
 class Values(Model):
     items: list[Value]
     more: bool
-    """Whether higher ones follow. To list them, add the filter `COLUMN>LAST`."""
+    """Whether higher ones follow. To list them, add the filter `COLUMN > LAST`, with its blanks."""
 
 
 def stored_result(service: Lifecycle, job: JobRecord) -> Result:

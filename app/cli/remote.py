@@ -93,7 +93,13 @@ def read_batch_outputs(args: Namespace, kind: Kind, inputs: Sequence[Path]) -> O
 def follow(work: "seqwarp.Job | seqwarp.Batch", args: Namespace, outputs: Outputs, spared: Sequence[Path]) -> None:
     """What this command has started. Ctrl-C cancels it."""
     if not args.no_wait:
-        deliver(work.wait(check=False, cancel=True), outputs, spared)
+        work.wait(check=False, cancel=True)
+        try:
+            deliver(work, outputs, spared)
+        except seqwarp.InputError:  # such as a column, which a batch has only once it has run
+            if work.status == "succeeded" or isinstance(work, seqwarp.Batch):
+                warn([f"the server keeps the result: fetch it with `seqwarp result {work.id}`"])
+            raise
         return
     print(work.id)
     if outputs.record:

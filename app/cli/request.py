@@ -27,14 +27,6 @@ class Request:
     rendering: Rendering
     outputs: Outputs
 
-    @property
-    def references(self) -> dict[str, list[str]]:
-        labels = {
-            role: [each for each in files if isinstance(each, str) and "@" in each]
-            for role, files in self.inputs.items()
-        }
-        return {role: own for role, own in labels.items() if own}
-
 
 def kind_commands(parser: ArgumentParser, **device_flag: Any) -> Iterator[tuple[Kind, ArgumentParser]]:
     kinds = parser.add_subparsers(title="kinds", metavar="KIND", required=True)

@@ -3,6 +3,7 @@
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import defaultdict
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ import seqwarp
 from app.cli.connecting import connect
 from app.cli.console import progress_bar, warn
 from app.cli.outputs import paths_in
-from app.cli.paths import Given, engine_input
+from app.cli.paths import engine_input
 from app.cli.record import record
 from app.cli.request import Request, job_commands, read_request
 from app.cli.validation import load_settings
@@ -55,10 +56,7 @@ def main(args: Namespace) -> None:
     device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
     plotted = [table for table in kind.tables if outputs.plot and table.name in kind.plot.tables]
     with Spool({*request.rendering.tables, *plotted}) as spool, ExitStack() as temporary:
-        inputs = {
-            role: [file for given in files for file in _open(given, request, temporary)]
-            for role, files in request.inputs.items()
-        }
+        inputs, references = _open(request, temporary)
         reads = [file.name for file in inputs[kind.roles[0].name]]
         out_files = paths_in(outputs.out_dir, reads, [*request.names, *outputs.paths]) if outputs.out_dir else []
         job, started_at = Job(kind, inputs, request.params, settings.limits), datetime.now(UTC)
@@ -71,24 +69,37 @@ def main(args: Namespace) -> None:
 
             outcome = device.within_memory(attempt, lambda warning: warn([warning]))
         warn(outcome.warnings)
-        made = outputs.record and record(job, outcome, request.references, device.description, started_at)
+        made = outputs.record and record(job, outcome, references, device.description, started_at)
         table = request.rendering.table
         with Selection(Scanned(spool.read), table.name, table.schema, outputs.query) as chosen:
             result = chosen.result(request.params, outcome.summary)
             outputs.write(request.rendering.write(result), outcome.summary, made, partial(_draw, kind, result))
 
 
-def _open(given: Given, request: Request, temporary: ExitStack) -> list[Input]:
-    """What a server has is fetched from it."""
-    if isinstance(given, Path):
-        return [temporary.enter_context(engine_input(given, request.names[given]))]
-    folder = temporary.enter_context(TemporaryDirectory(prefix="seqwarp-"))
+def _open(request: Request, temporary: ExitStack) -> tuple[dict[str, list[Input]], dict[str, list[str]]]:
+    """By role, the files, and the references that any are from."""
+    inputs, references = defaultdict(list), defaultdict[str, list[str]](list)
+    for role, files in request.inputs.items():
+        for given in files:
+            if isinstance(given, Path):
+                inputs[role].append(temporary.enter_context(engine_input(given, request.names[given])))
+            else:
+                fetched, label = _fetch(given, temporary.enter_context(TemporaryDirectory(prefix="seqwarp-")))
+                inputs[role] += fetched
+                if label and label not in references[role]:
+                    references[role].append(label)
+    return {**inputs}, {**references}
+
+
+def _fetch(name: str, folder: str) -> tuple[list[Input], str | None]:
+    """A server's file or reference, and the label that the server has for it."""
     try:
-        with connect() as client, progress_bar(f"Fetching {given}"):
-            files = client.reference(given).files if "@" in given else [client.file(given)]
-            return [Input(file.name, file.save(Path(folder, str(number)))) for number, file in enumerate(files)]
+        with connect() as client, progress_bar(f"Fetching {name}"):
+            files = client.reference(name).files if "@" in name else [client.file(name)]
+            saved = [Input(file.name, file.save(Path(folder, str(number)))) for number, file in enumerate(files)]
+            return saved, files[0].reference
     except seqwarp.Error as error:
-        raise InputError(f"no such file here, and it cannot be fetched: {error}", given) from error
+        raise InputError(f"no such file here, and it cannot be fetched: {error}", name) from error
 
 
 def _mention_compiling() -> None:

@@ -47,11 +47,11 @@ def test_a_role_takes_stored_files_and_references(command, seqwarp, tmp_path):
     assert [(row["label"], row["description"]) for row in rows(command("references list panel"))] == [
         ("panel@1", "Primers")
     ]
-    job = f"match --samples {genome} --signatures panel@1 --mismatches 1 --record record.json"
+    job = f"match --samples {genome} --signatures PANEL@1 --mismatches 1 --record record.json"
     for way in "run", "submit":
         assert command(f"{way} {job}") == expected
         assert json.loads((tmp_path / "record.json").read_text())["references"] == {"signatures": ["panel@1"]}
-    (tmp_path / "panel@1").write_text(">local\nACGTA\n")
+    (tmp_path / "PANEL@1").write_text(">local\nACGTA\n")
     assert rows(command(f"submit {job}"))[0]["signature"] == "local"
     command("references delete panel@1")
     assert "panel@2: no such file here" in seqwarp(f"submit {MATCH} --signatures panel@2", status=2).stderr
@@ -66,7 +66,7 @@ def test_result_fetches_reads_but_not_over_their_input(command, seqwarp, tmp_pat
     assert gzip.decompress((tmp_path / "kept/reads.fq.gz").read_bytes()).count(b"\n") == 4 * summary["reads_kept"] > 0
 
 
-def test_a_batch_is_fetched_later_and_repaired(command, tmp_path):
+def test_a_batch_is_fetched_later_and_repaired(command, seqwarp, tmp_path):
     good = (broken := write_run(tmp_path / "run@7", 2) / "Fastq/s1_S1_L001_R1_001.fastq.gz").read_bytes()
     broken.write_bytes(good[:-12])
     batch = command("batch kmers --sheet run@7/SampleSheet.csv --files run@7 --k 3 --no-wait").strip()
@@ -76,3 +76,4 @@ def test_a_batch_is_fetched_later_and_repaired(command, tmp_path):
     assert [row["status"] for row in rows(repaired)] == ["succeeded", "succeeded"]
     [rerun] = rows(command(f"batches history {batch}"))
     assert (rerun["sample"], rerun["reason"], rerun["earlier_status"]) == ("s1", "recopied", "failed")
+    assert f"`seqwarp result {batch}`" in seqwarp(f"repair {batch} --samples s2 --columns typo", status=2).stderr

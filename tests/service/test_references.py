@@ -1,4 +1,5 @@
 import hashlib
+import os
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
@@ -240,6 +241,29 @@ def test_a_damaged_reference_is_named_and_publishing_it_again_repairs_it(server)
     assert "have panel@1 published again" in expect(202, match(server, "panel@1"))["error"]["cause"]
     assert expect(200, add(server, "panel@1")) == panel
     assert found(server, match(server, "panel@1")) == {"first", "second"}
+
+
+def test_references_that_a_loss_takes_or_brings_back_are_published_again(tmp_path):
+    def content(label):
+        files = expect(200, server.get(f"/v1/references/{label}"))["files"]
+        return [server.get(f"/v1/files/{file['id']}/content").content for file in files]
+
+    late = {"c.fa": b">late\nACGTTT\n"}
+    with Server(tmp_path, *IDLE, **NO_GPU) as server:
+        expect(201, add(server, "kept@1", shared=True))
+        expect(201, add(server, "back@1", OTHER))
+        [log] = tmp_path.glob("redis/appendonlydir/*.incr.aof")
+        size = log.stat().st_size
+        expect(204, server.delete("/v1/references/back@1"))
+        expect(201, add(server, "lost@1", late))
+    os.truncate(log, size)
+    command("recover", data_dir=tmp_path)
+    assert [path.read_bytes() for path in tmp_path.glob("recovered/*/files/*")] == [*late.values()]
+    assert "back@1" in command("doctor", "--verify", data_dir=tmp_path, environment=NO_GPU, status=1)
+    with Server(tmp_path, *IDLE, **NO_GPU) as server:
+        expect(200, add(server, "back@1", OTHER))
+        expect(201, add(server, "lost@1", late))
+        assert [*map(content, ["kept@1", "back@1", "lost@1"])] == [[*each.values()] for each in (PANEL, OTHER, late)]
 
 
 def test_a_backup_has_the_references(settings, tmp_path_factory):

@@ -190,6 +190,23 @@ def test_another_samples_file_is_known_when_it_is_uploaded_again(server):
     assert column(server, batch, "records") == [2, 1]
 
 
+def test_a_file_is_no_longer_said_to_be_left_out_once_a_sample_has_it(server, run):
+    def left_out(batch):
+        return [each.rpartition(": ")[2] for each in batch["warnings"] if "left out" in each]
+
+    strays = [f"Fastq/{name}_S{n}_L001_R1_001.fastq.gz" for n, name in enumerate(["water", "extra", "other"], 7)]
+    for stray in strays:
+        (run / stray).write_bytes(fastq("ACGT"))
+    batch = submit(server, run_folder=str(run))
+    assert left_out(batch) == [", ".join(sorted(strays))]
+    in_place = expect(202, repair(server, batch, files={"s1": [str(run / strays[0])]}))
+    assert left_out(in_place) == [", ".join(strays[1:])]
+    upload = server.upload(fastq("ACGT"), (run / strays[1]).name)["id"]
+    assert left_out(expect(202, repair(server, batch, files={"s2": [upload]}))) == strays[2:]
+    (run / strays[2]).rename(run / "Fastq/s3_S3_L001_I2_001.fastq.gz")
+    assert left_out(expect(202, repair(server, batch, samples=["s3"]))) == []
+
+
 def test_samples_without_reads_are_looked_for_again(server, run):
     kept = shutil.copytree(run / "Fastq", run.parent / "kept")
     for path in run.glob("Fastq/s1_*"):

@@ -57,6 +57,7 @@ class BatchFiles:
         self.reads: Mapping[str, Sequence[Source]]
         self.problems: list[str] = []
         """Each names a file that is missing or ambiguous."""
+        self.left_out: list[str] = []
         if where.from_batch:
             self.samples, self.titles, self.reads, self.warnings = passed_on(store, project, where.from_batch)
         else:
@@ -97,7 +98,7 @@ class BatchFiles:
             for each in assignment.sheet.samples
         ]
         self.titles, self._file_titles = [*assignment.sheet.titles], assignment.sheet.file_titles
-        self.warnings, self.problems = assignment.warnings, assignment.problems
+        self.warnings, self.problems, self.left_out = assignment.warnings, assignment.problems, assignment.left_out
         self.reads = {sample: [*self._sources(sample, paths)] for sample, paths in assignment.files.items()}
 
     def problems_of(self, sample: str) -> list[str]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from workers.engine.contract.errors import InputError
-from workers.engine.input.samples.reads import about_files
+from workers.engine.input.samples.reads import about_files, about_left_out
 from workers.engine.input.samples.wording import listed
 from workers.engine.kinds import KINDS
 from workers.store.records import now
-from workers.store.records.batches import BatchRecord, BatchSample, SampleStatus
+from workers.store.records.batches import BatchContents, BatchRecord, BatchSample, SampleStatus
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 from workers.store.store import Store
@@ -65,17 +65,17 @@ def concluded(store: Store, batch: BatchRecord) -> BatchRecord:
     )
 
 
-def reopened(batch: BatchRecord, before: Sequence[BatchSample], samples: Sequence[BatchSample]) -> BatchRecord:
-    """With those samples in place of the ones `before`, and without what it said of these, or when it ended."""
-    opening, outdated = batch.warnings[: len(batch.warnings) - batch.closing_warnings], {*_about_samples(before)}
+def reopened(batch: BatchRecord, before: BatchContents, contents: BatchContents) -> BatchRecord:
+    """With those contents in place of the ones `before`, and without what it said of these, or when it ended."""
+    opening, outdated = batch.warnings[: len(batch.warnings) - batch.closing_warnings], {*_about_contents(before)}
     return batch.model_copy(
         update={
             "status": "queued",
             "finished_at": None,
-            "warnings": [*(warning for warning in opening if warning not in outdated), *_about_samples(samples)],
+            "warnings": [*(warning for warning in opening if warning not in outdated), *_about_contents(contents)],
             "closing_warnings": 0,
         }
-        | without_jobs(samples)
+        | without_jobs(contents.samples)
     )
 
 
@@ -97,9 +97,11 @@ def about_errors(samples: Sequence[BatchSample]) -> list[str]:
     return [_about(ids, cause) for cause, ids in lacking.items()]
 
 
-def _about_samples(samples: Sequence[BatchSample]) -> list[str]:
+def _about_contents(contents: BatchContents) -> list[str]:
+    samples = contents.samples
     has_files = {sample.id: bool(sample.job) for sample in samples if not sample.error}
-    return [*about_files(has_files, {sample.id: sample.warnings for sample in samples}), *about_errors(samples)]
+    notes = {sample.id: sample.warnings for sample in samples}
+    return [*about_left_out(contents.left_out), *about_files(has_files, notes), *about_errors(samples)]
 
 
 def _about(ids: Sequence[str], warning: str) -> str:

@@ -125,14 +125,16 @@ def _rerun(lifecycle: Lifecycle, tx: Transaction, batch: BatchRecord, order: Rep
         )
 
     own_files = [*dict.fromkeys([*contents.own_files, *(each.id for each in files.values() if each.batch == batch.id)])]
-    repaired = contents.model_copy(update={"samples": [*samples.values()], "own_files": own_files})
+    repaired = contents.model_copy(
+        update={"samples": [*samples.values()], "own_files": own_files, "left_out": rereads.left_out}
+    )
     left = (each for id_, each in standing.items() if id_ not in reads)
     state = {
         "repairs": batch.repairs + 1,
         "callback_url": order.callback_url or batch.callback_url,
         "cancelled": batch.cancelled and any(each.status in ("cancelled", "queued", "running") for each in left),
     }
-    store.batches.save(tx, reopened(batch, contents.samples, repaired.samples).model_copy(update=state), repaired)
+    store.batches.save(tx, reopened(batch, contents, repaired).model_copy(update=state), repaired)
     return reruns
 
 

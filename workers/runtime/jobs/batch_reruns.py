@@ -1,9 +1,10 @@
 """The files with which a batch's samples run again, found and checked before anything is stored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from workers.engine.input.samples.wording import listed
@@ -32,10 +33,14 @@ def _base_name(name: str) -> str:
     return name.rpartition("/")[2]
 
 
-def _named(name: str, files: Sequence[tuple[str, FileRecord]]) -> list[tuple[str, FileRecord]]:
+def _agree(name: str, other: str) -> bool:
     """An upload's name may have its folders in it, or may have lost them."""
+    return f"/{name}".endswith(f"/{other}") or f"/{other}".endswith(f"/{name}")
+
+
+def _named(name: str, files: Sequence[tuple[str, FileRecord]]) -> list[tuple[str, FileRecord]]:
     same = [(sample, file) for sample, file in files if file.name == name]
-    return same or [each for each in files if each[1].name.endswith(f"/{name}") or name.endswith(f"/{each[1].name}")]
+    return same or [(sample, file) for sample, file in files if _agree(file.name, name)]
 
 
 class Rereads:
@@ -48,6 +53,8 @@ class Rereads:
         self._imports = store.projects.imports(batch.project)
         self._whole: dict[str, list[Source]] = {}
         self._replacements = defaultdict[str, dict[str, Source]](dict)
+        self.left_out = contents.left_out
+        """Those of the batch's that are still there, and that no sample is now given."""
 
     @property
     def given(self) -> set[str]:
@@ -59,6 +66,7 @@ class Rereads:
     ) -> None:
         """A replacement is for the one file with its name, of the samples `among` or else of all."""
         self._whole = {sample: self._located(sources) for sample, sources in whole.items()}
+        self._take_from_left_out(chain(*self._whole.values()))
         by_base_name = defaultdict(list)
         for sample in dict.fromkeys(among or self._standing):
             for file in self._standing[sample].files:
@@ -89,6 +97,15 @@ class Rereads:
         if problems := problems or self._taken_twice(reads):
             raise UnclearFilesError(*dict.fromkeys(problems))
         return reads
+
+    def _take_from_left_out(self, sources: Iterable[Source]) -> None:
+        taken = defaultdict(list)
+        for file in (described(self._store, self._project, source) for source in sources):
+            name = file.name if isinstance(file, Upload) else str(file.path or file.name)
+            taken[_base_name(name)].append(name)
+        self.left_out = [
+            path for path in self.left_out if not any(_agree(path, name) for name in taken[_base_name(path)])
+        ]
 
     def _located(self, sources: Sequence[str | Upload]) -> list[Source]:
         return [self._as_it_is(located(self._imports, each)) for each in expanded(self._store, self._project, sources)]
@@ -145,7 +162,9 @@ class Rereads:
             if sources.from_batch:
                 return passed_on(store, self._project, sources.from_batch)
             if not sources.files:
-                return BatchFiles(store, self._project, Whereabouts(sources.sample_sheet, sources.run_folder, ()), {})
+                found = BatchFiles(store, self._project, Whereabouts(sources.sample_sheet, sources.run_folder, ()), {})
+                self.left_out = [*filter({*found.left_out}.__contains__, self.left_out)]
+                return found
         return None
 
     @cached_property

@@ -72,7 +72,9 @@ def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) 
             inputs={role: [file.id for file in records] for role, records in shared.items()},
         )
         own_files = [file.id for file in files.values() if file.batch == batch.id]
-        contents = BatchContents(sources=sources, samples=samples, titles=found.titles, own_files=own_files)
+        contents = BatchContents(
+            sources=sources, samples=samples, titles=found.titles, left_out=found.left_out, own_files=own_files
+        )
         store.batches.add(tx, batch, contents)
         store.audit.record(tx, request.by, "batch.submit", batch.id, f"{batch.kind} of {batch.samples} samples")
         return batch.counted({"queued": batch.jobs})

@@ -116,6 +116,8 @@ class BatchContents(Model):
     samples: list[BatchSample]
     titles: list[str] = Field([])
     """Of the sheet's columns, in order."""
+    left_out: list[str] = Field([])
+    """Files of reads that no sample has."""
     own_files: list[str]
     """Those that go when it does."""
 

@@ -28,6 +28,8 @@ class Assignment:
     problems: list[str] = field(default_factory=list)
     """While there are any, `files` is not complete."""
     warnings: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Files of reads that no sample has."""
 
 
 def assign_in_folder(
@@ -71,8 +73,8 @@ def assign_files(sheet: Sheet | None, available: Sequence[PurePosixPath], folder
     assignment.problems += problems
     ending = FASTQ if any(FASTQ.search(path.name) for path in available) else BAM
     unused = [path for path in available if path not in owners and ending.search(path.name) and not is_nobodys(path)]
-    if unused:
-        assignment.warnings.append(f"these files are left out, as no sample is found for them: {listed(unused)}")
+    assignment.left_out = [*map(str, unused)]
+    assignment.warnings += about_left_out(assignment.left_out)
     if not (owners or assignment.problems):
         assignment.problems.append(
             "no sample of the sheet has a file" + (f"; there are {listed(unused)}" * bool(unused))
@@ -103,6 +105,10 @@ def _check_pooling(sample: Sample, sheet: Sheet) -> list[str]:
             elif not any(map(FASTQ.search, cells)):
                 raise UnclearError(f"{cause}: give each sample an id of its own, or make them agree to pool them")
     return notes
+
+
+def about_left_out(files: Sequence[str]) -> list[str]:
+    return [f"these files are left out, as no sample is found for them: {listed(files)}"] if files else []
 
 
 def about_files(has_files: Mapping[str, bool], notes: Mapping[str, Sequence[str]]) -> Iterable[str]:

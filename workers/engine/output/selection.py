@@ -22,13 +22,12 @@ from workers.engine.output.batch_file import SYSTEM_SCRATCH, BatchFile, Scratch
 from workers.engine.output.conditions import passing
 from workers.engine.output.formats import MAX_THREADS, NUMBER, Batches, Result, TableReader, numbered, side_by_side
 from workers.engine.output.queries import ROW, Filters, Plan, Query, SortKey, Types
-from workers.engine.output.sorting import first_in_order, in_order
+from workers.engine.output.sorting import PLACE, first_in_order, in_order
 
 MOST_SIFTED = 50_000
 """A sorted page that ends within so many rows needs no file."""
 _IN_MEMORY_BYTES = 2**18
-_PLACE = "\0place"
-_CHOSEN = pa.schema({NUMBER: pa.int64(), _PLACE: pa.int64()})
+_CHOSEN = pa.schema({NUMBER: pa.int64(), PLACE: pa.int64()})
 
 
 class Source(Protocol):
@@ -105,14 +104,14 @@ class Selection(ExitStack):
         rows = self._source.take(table, (each[NUMBER].to_numpy() for each in self._chosen.batches()), columns=columns)
         if not self._plan.sort:
             return rows
-        return self._by_place(side_by_side(rows, (each.select([_PLACE]) for each in self._chosen.batches())))
+        return self._by_place(side_by_side(rows, (each.select([PLACE]) for each in self._chosen.batches())))
 
     def _numbers(self) -> Batches:
         batches = self._chosen.batches()
         return self._by_place(batches) if self._plan.sort else (rows.select([NUMBER]) for rows in batches)
 
     def _by_place(self, batches: Batches) -> Batches:
-        return (rows.drop_columns(_PLACE) for rows in in_order(batches, [SortKey(_PLACE)], self._scratch))
+        return (rows.drop_columns(PLACE) for rows in in_order(batches, [SortKey(PLACE)], self._scratch))
 
     def _choose(self) -> Batches:
         offset, limit = self._query.offset, self._query.limit
@@ -183,7 +182,7 @@ def _with_row(rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _placed(batches: Batches) -> Batches:
-    return numbered((rows.select([NUMBER]) for rows in batches), name=_PLACE)
+    return numbered((rows.select([NUMBER]) for rows in batches), name=PLACE)
 
 
 def _stretch(batches: Batches, offset: int, limit: int | None) -> Iterator[pa.RecordBatch]:

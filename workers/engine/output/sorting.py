@@ -1,4 +1,6 @@
-"""Sorting any number of rows in bounded memory. Nulls come last, and the keys must tell all rows apart.
+"""Sorting any number of rows in bounded memory. Nulls come last.
+
+The last key must tell all rows apart, and if there are others, the rows must come in its order.
 
 Rows are sorted in runs that fit in memory, which go to a temporary file in blocks. The merge reads the blocks of
 all runs in the order of their first rows. Whatever sorts before the next unread block's first row is then final,
@@ -14,9 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.output.batch_file import BatchFile, Scratch
-from workers.engine.output.formats import Batches, groups, regroup
+from workers.engine.output.formats import NUMBER, Batches, groups, regroup
 from workers.engine.output.queries import SortKey
 
+PLACE = "\0place"
+"""A column of rows' places in a page, from 0."""
 RUN_BYTES = 2**24
 BLOCK_BYTES = 2**17
 FAN_IN = 128
@@ -25,7 +29,7 @@ _LEAST_SIFTED = 2**13
 
 
 def in_order(batches: Batches, keys: Sequence[SortKey], scratch: Scratch) -> Iterator[pa.RecordBatch]:
-    runs = (_sorted(rows, keys) for rows in regroup(batches, RUN_BYTES))
+    runs = (_sorted(rows, keys[:-1] or keys) for rows in regroup(batches, RUN_BYTES))
     opening = [*islice(runs, 2)]
     if len(opening) < 2:
         yield from opening
@@ -45,7 +49,7 @@ def in_order(batches: Batches, keys: Sequence[SortKey], scratch: Scratch) -> Ite
 
 
 def first_in_order(batches: Batches, keys: Sequence[SortKey], count: int) -> list[pa.RecordBatch]:
-    """With no file, for a small `count`. The batches must come in the order of the last key."""
+    """With no file, for a small `count`."""
     held: list[pa.RecordBatch] = []
     (column, order), worst = keys[0], None
     # A later row that ties on all other keys loses.
@@ -70,6 +74,8 @@ def _sorted(rows: pa.RecordBatch, keys: Sequence[SortKey], count: int | None = N
 
 def _order(rows: pa.RecordBatch, keys: Sequence[SortKey]) -> np.typing.NDArray[np.uint64]:
     """It is stable. Columns go by number, since Arrow would read a name that starts with a dot as a path."""
+    if keys[0].column in (NUMBER, PLACE):  # which have no ties, and for which NumPy is six times as fast
+        return np.argsort(rows[keys[0].column].to_numpy()).view(np.uint64)
     by_number = [(pc.field(rows.schema.get_field_index(column)), order) for column, order in keys]
     order: np.typing.NDArray[np.uint64] = pc.sort_indices(rows, sort_keys=by_number).to_numpy()
     return order

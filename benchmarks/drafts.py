@@ -120,12 +120,16 @@ def write_shuffled(rng: random.Random, path: Path, contigs: list[str]) -> None:
     path.write_text("".join(f">{path.stem}_{number}\n{contig}\n" for number, contig in enumerate(strands)))
 
 
-def call(queries: list[Path], target: Path, report: str) -> dict[str, list[Change]]:
+def table(name: str, queries: list[Path], target: Path, report: str) -> Iterator[dict[str, str]]:
     flags = [*(f"--queries={path}" for path in queries), f"--targets={target}", f"--report={report}"]
-    command = [*SEQWARP, "run", "compare", *flags, "--keep-variants", "--table=variants"]
+    command = [*SEQWARP, "run", "compare", *flags, "--keep-variants", f"--table={name}"]
     lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    return csv.DictReader(lines, delimiter="\t")
+
+
+def call(queries: list[Path], target: Path, report: str) -> dict[str, list[Change]]:
     calls = defaultdict(list)
-    for row in csv.DictReader(lines, delimiter="\t"):
+    for row in table("variants", queries, target, report):
         calls[row["file"]].append(Change(int(row["position"]), row["ref"], row["alt"]))
     return calls
 
@@ -164,15 +168,20 @@ def main() -> None:
             for path, draft in zip(paths, [*drafts, drafts[0]], strict=True):
                 write_shuffled(rng, path, draft.contigs)
             (target := Path(folder, "target.fa")).write_text(f">{strain}\n{genome}\n")
-            calls = call(paths, target, args.report)
+            calls, regions = call(paths, target, args.report), list(table("regions", paths, target, args.report))
+        hidden = 0
         for path, draft in zip(paths, drafts, strict=False):
-            fates.update(own[:2] for own in judge(genome, draft, calls[path.name]))
+            spans = [range(int(row["start"]), int(row["end"])) for row in regions if row["file"] == path.name]
+            for fate, where, snp in judge(genome, draft, calls[path.name]):
+                fates[fate, where] += 1
+                hidden += fate == "missed" and any(snp.at in span for span in spans)
         found = {
             where: f"{fates['found', where]:,} of {fates['found', where] + fates['missed', where]:,}"
             for _, where in sorted(fates)
         }
         is_same = calls[paths[0].name] == calls[paths[-1].name]
-        print(strain, found, f"false: {fates['false', ANYWHERE]}; the same in another order: {is_same}", flush=True)
+        wrong = f"false: {fates['false', ANYWHERE]}; missed within regions: {hidden}"
+        print(strain, found, f"{wrong}; the same in another order: {is_same}", flush=True)
 
 
 if __name__ == "__main__":

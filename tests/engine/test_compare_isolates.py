@@ -17,6 +17,7 @@ from tests.engine.test_shards import collected, in_shards
 from tests.support.helpers import dna, fasta, reverse_complement, run, saved
 from tests.support.isolates import changed, draft, left_aligned, plant, shuffled
 from workers.engine.algorithms.chains import aligner
+from workers.engine.algorithms.variants import words
 from workers.engine.algorithms.variants.distances import BASE_BITS, Genotype, distances
 from workers.engine.contract.job import Job
 from workers.engine.contract.pipeline import Rows, execute, execute_shard, merge_shards
@@ -221,14 +222,50 @@ def test_a_failed_assembly_is_named_since_it_seems_close_to_all(device, tmp_path
     assert warning.startswith("i2: the regions cover under 75%")
 
 
-def test_a_far_reference_is_pointed_out_for_close_isolates(cpu, tmp_path):
+@either_report
+def test_a_contig_that_goes_to_a_paralog_adds_no_snps(device, tmp_path, report):
+    """The reference has lost one of the strain's two copies, and the draft has the other only in short pieces."""
     rng = random.Random(20)
-    genome = dna(rng, 40_000)
-    first, other = diverged(rng, genome, 0.05), diverged(rng, genome, 0.05)
-    second = changed(first, [snp(first, at) for at in (5000, 9000)])
-    assert not isolates_of(cpu, tmp_path, [[first], [other]], [genome], report="best").warnings
-    [warning] = isolates_of(cpu, tmp_path, [[other], [first], [second]], [genome], report="best").warnings
-    assert warning.startswith("i1 and i2 are far closer") and "their 2 SNPs" in warning
+    a, b, c, gene = dna(rng, 4000), dna(rng, 4000), dna(rng, 4000), dna(rng, 1200)
+    paralog, reference = diverged(rng, gene, 0.04), diverged(rng, a + gene + b + c, 0.05)
+    finished = a + gene + b + paralog + c
+    a = changed(a, [snp(a, at) for at in (1000, 2000, 2001, 2010)])
+    contigs = [a, b, c, mirrored(paralog), *(gene[at : at + 31] for at in range(len(gene) - 30))]
+    result = isolates_of(device, tmp_path, [[finished], contigs], [reference], report=report)
+    assert len({*variants_of(result, 0)} ^ {*variants_of(result, 1)}) > 30
+    assert (result.distances[0][2], result.warnings) == (4, [])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_distances_leave_out_just_the_snps_whose_word_the_other_has(cpu, tmp_path, seed):
+    rng = random.Random(seed)
+    element = dna(rng, 500)
+    copies = [diverged(rng, element, 0.03) for _ in range(5)]
+    flanks = [dna(rng, 700) + "N" * (number == 2) + dna(rng, 50) for number in range(6)]
+
+    def genome(rate):
+        parts = (flank + rng.choice(copies) for flank in flanks)
+        return diverged(rng, "".join(parts) + flanks[0][::-1], rate, rate / 5, 3)
+
+    isolates = [shuffled(rng, draft(rng, genome(rate), 4)) for rate in (0, 0, 0.003, 0.003, 0.03)]
+    with patch.object(words, "_TASK_CODES", 200):
+        result = isolates_of(cpu, tmp_path, isolates, [genome(0.01)], report="best")
+    texts = {f"i{number}": " ".join([*own, *map(mirrored, own)]) for number, own in enumerate(isolates)}
+    bases, left_out = {name: {} for name in texts}, 0
+    for file, _, start, end in result.regions:
+        bases[file] |= dict.fromkeys(range(start, end), (None, "none"))
+    for file, _, position, _, alt, kind, query, at in result.variants:
+        if kind == "snp":
+            contig = isolates[int(file[1])][int(query[1:].partition("|")[0])]
+            start, end = contig.rfind("N", 0, at) + 1, (contig + "N").find("N", at)
+            first = min(max(at - 15, start), end - 31)
+            bases[file][position] = alt, contig[first : first + 31] if first >= start else "none"
+    for a, b, snps, compared in result.distances:
+        pairs = [(bases[a][at], bases[b][at]) for at in bases[a].keys() & bases[b]]
+        differences = [own[1] in texts[b] or other[1] in texts[a] for own, other in pairs if own[0] != other[0]]
+        assert (snps, compared) == (differences.count(False), len(pairs) - sum(differences))
+        left_out += sum(differences)
+    assert left_out > 50
 
 
 def test_distances_against_a_plain_count(cpu):

@@ -13,6 +13,7 @@ from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.algorithms.seeds.spelling import Texts
 from workers.engine.algorithms.variants.calling import Calls
 from workers.engine.algorithms.variants.distances import BASE_BITS, Genotype
+from workers.engine.algorithms.variants.words import OVERHANG, Content, rests, words_around
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.ordering import sort_order
@@ -53,14 +54,44 @@ class Regions(NamedTuple):
     starts: Ints
     ends: Ints
 
+    def bounds(self, genome: int) -> Ints:
+        """The start and the end of each of its spans."""
+        own = _own(self.genomes, genome)
+        return np.stack([self.starts[own], self.ends[own]], axis=1).reshape(-1)
 
-def listed(device: Device, calls: Calls, genomes: Ints) -> tuple[Variants, Regions]:
+
+class Copies(NamedTuple):
+    """Long stretches that are the same on both sides. Each side's are in its own order."""
+
+    on_targets: Regions
+    on_query: Ints
+    """Their starts, and their ends."""
+
+
+class Isolate(NamedTuple):
+    """What is kept of a genome, to compare it with the others."""
+
+    genotype: Genotype
+    words: Ints
+    """Its own, around each of its SNPs."""
+    content: Content
+
+    @classmethod
+    def empty(cls) -> "Isolate":
+        nothing = np.empty(0, np.int64)
+        return cls(Genotype(nothing, nothing), nothing, Content(nothing, np.empty(0, np.uint8)))
+
+
+def listed(device: Device, calls: Calls, genomes: Ints) -> tuple[Variants, Regions, Copies]:
     """`genomes` has that of each of the query's records."""
     target, query, size = calls.target, calls.query, len(calls.target.codes)
     runs = genomes[query.records_at(calls.runs[:, QUERY])] * size + calls.runs[:, TARGET]
     owners, offsets = differences(device, target, query, calls.runs, calls.tallies)
     keys, pairs = runs[owners] + offsets, calls.runs.take(owners, axis=0)[:, :LENGTH] + offsets[:, None]
     is_known = (target.codes[pairs[:, TARGET]] | query.codes[pairs[:, QUERY]]) & UNKNOWN == 0
+    starts, ends = _between(runs, calls.runs[:, LENGTH], keys)
+    on_query = _between(calls.runs[:, QUERY], calls.runs[:, LENGTH], pairs[:, QUERY])
+    copies = Copies(Regions(starts // size, starts % size, ends % size), on_query)
 
     opens, holes = calls.gaps[:, QUERY] == 0, keys[~is_known]  # a region goes on through a listed insertion
     starts = np.sort(np.append(runs[opens], holes + 1))
@@ -73,15 +104,27 @@ def listed(device: Device, calls: Calls, genomes: Ints) -> tuple[Variants, Regio
     order = sort_order(device, keys)  # SNPs came first, and so stay before an indel that has their position
     pairs = np.concatenate([snps, calls.runs[indels, :LENGTH] - gaps - 1]).take(order, axis=0)
     gaps = np.concatenate([np.zeros_like(snps), gaps]).take(order, axis=0)
-    return Variants(keys[order] // size, pairs, gaps), Regions(starts // size, starts % size, ends % size)
+    return Variants(keys[order] // size, pairs, gaps), Regions(starts // size, starts % size, ends % size), copies
 
 
-def genotypes(query: Strands, variants: Variants, regions: Regions) -> Iterator[tuple[int, Genotype]]:
+def _between(starts: Ints, lengths: Ints, breaks: Ints) -> Ints:
+    """The long spans that are left of these, without the positions of `breaks`."""
+    spans = np.stack([np.sort(np.append(starts, breaks + 1)), np.sort(np.append(starts + lengths, breaks))])
+    return spans.compress(spans[1] - spans[0] > 2 * OVERHANG, axis=1)
+
+
+def isolates(
+    query: Strands, genomes: Ints, variants: Variants, regions: Regions, copies: Copies
+) -> Iterator[tuple[int, Isolate]]:
     """Of each genome that has a region."""
     is_snp = variants.gaps[:, TARGET] + variants.gaps[:, QUERY] == 0
     owners, pairs = variants.genomes[is_snp], variants.pairs.compress(is_snp, axis=0)
     snps = pairs[:, TARGET] << BASE_BITS | query.codes[pairs[:, QUERY]] % (1 << BASE_BITS)
-    spans = np.stack([regions.starts, regions.ends], axis=1)
+    words, rest = words_around(query.codes, pairs[:, QUERY].copy()), rests(query, genomes, *copies.on_query)
     for genome in np.unique(regions.genomes).tolist():
-        own_snps, own_spans = (slice(*each.searchsorted([genome, genome + 1])) for each in (owners, regions.genomes))
-        yield genome, Genotype(snps[own_snps], spans[own_spans].reshape(-1))
+        own, content = _own(owners, genome), Content(copies.on_targets.bounds(genome), rest[genome])
+        yield genome, Isolate(Genotype(snps[own], regions.bounds(genome)), words[own], content)
+
+
+def _own(genomes: Ints, genome: int) -> slice:
+    return slice(*genomes.searchsorted([genome, genome + 1]))

@@ -18,8 +18,9 @@ from workers.engine.algorithms.seeds.spans import unite
 from workers.engine.algorithms.variants.anchoring import anchored
 from workers.engine.algorithms.variants.calling import Calls
 from workers.engine.algorithms.variants.closeness import Counts, count_bases, count_columns, count_variants, share
-from workers.engine.algorithms.variants.distances import Genotype, distances
-from workers.engine.algorithms.variants.listing import genotypes, listed
+from workers.engine.algorithms.variants.distances import distances
+from workers.engine.algorithms.variants.listing import Isolate, isolates, listed
+from workers.engine.algorithms.variants.misplaced import misplaced
 from workers.engine.algorithms.variants.one_to_one import OneToOne, one_to_one
 from workers.engine.algorithms.variants.placing import placed
 from workers.engine.contract.job import Input, Job
@@ -33,8 +34,6 @@ from workers.engine.kinds.compare.spec import DISTANCES, GENOMES, CompareParams,
 from workers.engine.output.rows import picked, table_rows
 
 _PARTIAL_SHARE = 0.75
-_FAR_SNPS, _DOUBTFUL_SHARE = 1000, 0.03
-"""Two assemblies of one strain seem to differ by up to about 1% of their SNPs against another."""
 _LEAST_SHARED_CODES = 1 << 20
 """With fewer, two threads would only take turns."""
 
@@ -47,7 +46,7 @@ class Report:
         self._targets, self._files = targets, _file_names(job.inputs["queries"])
         self._target = Side(targets.index.genome, _file_names(job.inputs["targets"]), targets.files)
         self._counts, self._sums = np.zeros((len(self._files), len(Counts._fields)), np.int64), Counter[str]()
-        self._genotypes = [Genotype(*np.empty((2, 0), np.int64))] * len(self._files)
+        self._isolates = [Isolate.empty()] * len(self._files)
         self._covered, self._crowded, self._lock = np.empty((2, 0), np.int64), dict[int, str](), Lock()
         self.warnings: list[str] = []
 
@@ -123,9 +122,9 @@ class Report:
         self._add(count_variants(len(self._files), found.files_at(calls.runs), calls.counts))
         if not self._params.keep_variants:
             return ()
-        variants, regions = listed(device, calls, found.files)
-        for file, genotype in genotypes(query, variants, regions):
-            self._genotypes[file] = genotype
+        variants, regions, copies = listed(device, calls, found.files)
+        for file, isolate in isolates(query, found.files, variants, regions, copies):
+            self._isolates[file] = isolate
         batches = device.map(partial(variant_rows, target, queries), variants.batches())
         return chain(*batches, region_rows(target, self._files, regions))
 
@@ -146,7 +145,8 @@ class Report:
     def _distances(self, genomes: list[dict[str, Any]]) -> Iterable[Rows]:
         if unrelated := [genome["file"] for genome in genomes if not genome["ani"]]:
             self._warn(unrelated, "too little is like the targets to count SNPs or give distances")
-        known = [int(np.diff(own.covered)[::2].sum()) for own in self._genotypes]
+        genotypes = [own.genotype for own in self._isolates]
+        known = [int(np.diff(own.covered)[::2].sum()) for own in genotypes]
         least = _PARTIAL_SHARE * max(known)
         if few := [own["file"] for own, bases in zip(genomes, known, strict=True) if own["ani"] and bases < least]:
             self._warn(
@@ -154,22 +154,10 @@ class Report:
                 f"the regions cover under {_PARTIAL_SHARE:.0%} of what another file's do, so the distances are "
                 "too low. Check the assembly, or if these are reads, assemble them first",
             )
-        snps, compared = distances(self._device, self._genotypes)
+        left_out = misplaced(self._device, self._target.genome, self._isolates)
+        snps, compared = (counts - left_out for counts in distances(self._device, genotypes))
         (a, b), are_related = np.triu_indices(len(genomes), 1), np.array([bool(own["ani"]) for own in genomes])
-        are_known, to_targets = (
-            are_related[a] & are_related[b] & (compared > 0),
-            np.array([own.get("snps", 0) for own in genomes]),
-        )
-        nearer = np.minimum(to_targets[a], to_targets[b])
-        for pair in np.flatnonzero(are_known & (nearer >= _FAR_SNPS) & (snps > 0) & (snps < _DOUBTFUL_SHARE * nearer))[
-            :1
-        ]:
-            self.warnings.append(
-                f"{genomes[a[pair]]['file']} and {genomes[b[pair]]['file']} are far closer to each other than to the "
-                f"targets, so many of their {snps[pair]:,} SNPs may be misalignments. Run again with one of them as "
-                "the targets"
-            )
-        snps = pa.array(snps, mask=~are_known)
+        snps = pa.array(snps, mask=~(are_related[a] & are_related[b] & (compared > 0)))
         names = {"file_a": picked(self._files, a), "file_b": picked(self._files, b)}
         return table_rows(DISTANCES, {**names, "snps": snps, "compared": compared})
 

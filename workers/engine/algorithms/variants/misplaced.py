@@ -57,5 +57,5 @@ def misplaced(device: Device, target: Strands, isolates: Sequence[Isolate]) -> I
 
     mutual = np.unique(np.concatenate(list(device.map(look_in, range(count))))) // len(target.codes)
     counts += np.bincount(mutual, minlength=counts.size).reshape(counts.shape)
-    counts += counts.T
-    return counts[np.triu_indices(count, 1)]
+    of_pairs: Ints = (counts + counts.T)[np.triu_indices(count, 1)]
+    return of_pairs

@@ -207,7 +207,7 @@ DISTANCES = Table(
         Column("file_a", "string", "The earlier file"),
         Column("file_b", "string", "The later file"),
         Column("snps", "int64", "Compared positions at which they differ; null if they cannot be compared"),
-        Column("compared", "int64", "Positions of the targets that lie in the `regions` of both"),
+        Column("compared", "int64", "Positions of the targets in the `regions` of both, but for misaligned ones"),
     ),
     needs=("keep_variants",),
 )

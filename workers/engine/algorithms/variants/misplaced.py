@@ -53,9 +53,9 @@ def misplaced(device: Device, target: Strands, isolates: Sequence[Isolate]) -> I
         is_mutual = (nearest >> BASE_BITS).repeat(sizes) == sites
         counts[genome] = np.bincount(others[~is_mutual], minlength=count)
         pairs = np.minimum(others, genome) * count + np.maximum(others, genome)
-        return (pairs * len(target.codes) + sites)[is_mutual]
+        mutual: Ints = (pairs * len(target.codes) + sites)[is_mutual]
+        return mutual
 
     mutual = np.unique(np.concatenate(list(device.map(look_in, range(count))))) // len(target.codes)
     counts += np.bincount(mutual, minlength=counts.size).reshape(counts.shape)
-    of_pairs: Ints = (counts + counts.T)[np.triu_indices(count, 1)]
-    return of_pairs
+    return (counts + counts.T)[np.triu_indices(count, 1)]

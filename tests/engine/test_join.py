@@ -42,7 +42,9 @@ def families(seed):
     queries = [protein(rng, n) for n in (0, 5, 24, 50, 56, 57, 104, 105, 260)]
     queries += ["q" * 40, "".join(relative(rng, unit, 0.2) for _ in range(5))]
     queries[6] = queries[6][:30] + queries[6][30:75].lower() + queries[6][75:]
-    targets = [query.upper() for query in queries[:7]] + ["Q" * 45, "", unit * 7]
+    repeats = ["".join(rng.choice(list("rsapgc"), 36)) for _ in range(2)]
+    queries.append("*" * 10 + repeats[0] + "*" * 220 + repeats[1] + "*" * 500)
+    targets = [query.upper() for query in queries[:7]] + ["Q" * 45, "", unit * 7, *map(str.upper, repeats)]
     for query in queries[3:9]:
         copies = (relative(rng, query.upper(), rng.uniform(0.1, 0.6)) for _ in range(2))
         targets.append(protein(rng, rng.integers(40)).join(copies))
@@ -99,7 +101,11 @@ class Plainly:
                 places[tuple(theirs[10 + k] for k in shape)].append((j, theirs))
             for i in range(len(self.query)):
                 plain, whole = window(self.masked, i), window(self.query, i)
-                has_copy_seed = number == 0 and plain != whole and i % max(len(self.query) // 16, 8) == 0
+                plain = [*whole] if all(len({*half} - {None}) >= 7 for half in (whole[:16], whole[16:])) else plain
+                starts_step = i % 8 == 0 and i + 8 <= len(self.query) and self.masked[i].islower()
+                is_in_gene = len({*whole[10:18]}) >= 2 and not (i >= 256 and self.masked[i - 256].islower())
+                is_sampled = i % max(len(self.query) // 16, 8) == 0 or (starts_step and is_in_gene)
+                has_copy_seed = number == 0 and plain != whole and is_sampled
                 for own in [plain, whole][: 1 + has_copy_seed]:
                     seed = tuple(own[10 + k] for k in shape)
                     for j, theirs in places[seed] if all(seed) else ():
@@ -220,7 +226,7 @@ def test_alignments_are_nearly_always_the_best(device):
 @pytest.mark.parametrize(("several", "own_targets"), [(False, slice(None)), (True, slice(None)), (True, slice(9, 10))])
 def test_results_do_not_depend_on_the_cuts(device, monkeypatch, several, own_targets):
     queries, targets = families(6)
-    queries, targets = [*queries, ""], targets[own_targets]
+    targets = targets[own_targets]
     whole = rows(search(device, queries, targets, several))
     backwards = rows(search(device, queries[::-1], targets[::-1], several))
     assert sorted((len(queries) - 1 - q, len(targets) - 1 - t, *box) for q, t, *box in backwards) == whole

@@ -239,6 +239,18 @@ def test_in_translation_a_repeat_finds_its_gene_and_not_other_repeats(device, tm
     assert ("q1", "t1") in [row[:2] for row in search(device, tmp_path, *sides, mask=False).hits]
 
 
+@pytest.mark.parametrize("program", ["blastx", "tblastn"])
+def test_genes_of_repeats_are_found_on_a_contig(device, tmp_path, program):
+    """A protamine by its own protein, and a pentapeptide repeat, which is masked too, by one half like it."""
+    rng = random.Random(8)
+    protamine = "M" + dna(rng, 40, "RRRRRSP")
+    loose = "".join("A" + rng.choice("DN") + rng.choice("LF") + dna(rng, 2, NATURAL) for _ in range(40))
+    genes = [coding(rng, protein) for protein in (protamine, changed(rng, loose, NATURAL, 0.5))]
+    sides = ["".join(dna(rng, 9000) + gene + "TAA" for gene in genes) + dna(rng, 9000)], [protamine, loose]
+    hits = search(device, tmp_path, *(sides if program == "blastx" else sides[::-1])).hits
+    assert sorted(row[:2] for row in hits) == [("q0", "t0"), ("q0", "t1") if program == "blastx" else ("q1", "t0")]
+
+
 def test_the_genetic_code_is_used_even_where_the_genome_is_resident(device, tmp_path):
     protein = PLAIN.replace("A", "W")
     genome = coding(random.Random(6), protein.replace("W", "M"))

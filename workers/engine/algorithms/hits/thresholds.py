@@ -5,7 +5,8 @@ composition. Of a translated side, that is the composition around the alignment.
 
 - As a rule, the query's repeats are masked for that.
 - Where that would leave too little of the query, an alignment that spans most of both sequences may pass unmasked.
-  Their composition is then much the alignment's own, so scaling is correction enough.
+  Their composition is then much the alignment's own, so scaling is correction enough. A translated side need not be
+  spanned if the composition is ordinary, as that of a loose repeat is.
 - One that is nearly identical over most of both always passes. A translated side need not be spanned.
 
 An exact match of the whole query is a hit whatever its E-value.
@@ -33,6 +34,7 @@ Flags = NDArray[np.bool_]
 
 HEAVILY_MASKED = 1 / 3
 COPY_IDENTITY = 0.9
+ORDINARY_RATIO = WHOLE_RATIO * 3 // 4
 FLANK_LETTERS = 20
 """On each side of an alignment, that count towards a frame's composition."""
 _COPY_SCORE_SHARE = 1 / 8
@@ -143,16 +145,20 @@ class Thresholds:
         queries, self_scores = self.queries.side, self.queries.self_scores[found.queries]
         lengths = np.stack([queries.spans.lengths[found.queries], targets.spans.lengths[found.targets]])
         is_alike = is_significant & could_be_copies(*lengths)
+        masked, is_loose = self.queries.masked_letters[found.queries], np.zeros_like(is_alike)
         if self.rules.several:  # the boxes are the alignments' own
+            protein = int(queries.is_translated)
             spans_most = 2 * np.stack([boxes.lengths for boxes in self.boxes(targets, found)]) > lengths
-            could_be_copy = is_significant & spans_most[int(queries.is_translated)]
+            could_be_copy = is_significant & spans_most[protein]
+            is_loose = could_be_copy & (masked >= HEAVILY_MASKED * lengths[protein])
             is_alike &= spans_most.all(axis=0)
         else:
             could_be_copy = is_alike & (found.scores >= _COPY_SCORE_SHARE * self_scores)
-        survives_unmasked = is_alike & (self.queries.masked_letters[found.queries] >= HEAVILY_MASKED * lengths[0])
-        if len(own := np.flatnonzero(survives_unmasked)):
-            scores = _scaled(found.scores[own], self._lambda_ratios(targets, found.take(own), queries.spans.codes))
-            survives_unmasked[own] = self._are_significant(found.queries[own], scores, lengths[1, own])
+        survives_unmasked = is_alike & (masked >= HEAVILY_MASKED * lengths[0])
+        if len(own := np.flatnonzero(survives_unmasked | is_loose)):
+            ratios = self._lambda_ratios(targets, found.take(own), queries.spans.codes)
+            survives = self._are_significant(found.queries[own], _scaled(found.scores[own], ratios), lengths[1, own])
+            survives_unmasked[own] = survives & (survives_unmasked[own] | (ratios >= ORDINARY_RATIO))
 
         passes: Flags = could_be_copy | survives_unmasked | (found.scores >= self_scores)
         if len(own := np.flatnonzero(passes)):

@@ -85,6 +85,12 @@ def _mark(classes: Bytes, codes: Bytes, masked: Bytes, offsets: Ints, tiers: Byt
             flags = (masked[at] != codes[at]) << layout.MASKED_BIT | (at == sample) << layout.SAMPLED_BIT
             marks[at - offsets[0]] = classes[codes[at]] | flags | tier << layout.TIER_SHIFT
             sample += step * (at == sample)
+        for at in range(offsets[i], offsets[i + 1] - layout.LEAST_COPY_STEP, layout.LEAST_COPY_STEP):
+            before, seen = at - layout.LONG_REPEAT, 0
+            if masked[at] != codes[at] and (before < offsets[i] or masked[before] == codes[before]):
+                for place in range(at, at + layout.LEAST_COPY_STEP):
+                    seen |= 1 << classes[codes[place]]
+                marks[at - offsets[0]] |= (popcount(np.uint64(seen)) >= layout.GENE_CLASSES) << layout.SAMPLED_BIT
 
 
 @compiled
@@ -100,9 +106,10 @@ def _list_seeds(marks: Bytes, first_place: int, table: Table, words: Ints, start
             if at < start or marks[at] >> layout.TIER_SHIFT != seeding.tier:
                 continue
             blank = windows.blanks(window)
-            has_copy_seed = masked & ~blank != 0 and marks[at] >> layout.SAMPLED_BIT & 1 != 0
+            repeats = 0 if masked & ~blank == 0 or windows.is_varied(window, blank) else masked
+            has_copy_seed = repeats != 0 and marks[at] >> layout.SAMPLED_BIT & 1 != 0
             for kind in range(-signed(has_copy_seed), len(seeding.shapes)):  # -1 is the copy seed
-                number, hidden = max(kind, 0), blank if kind < 0 else blank | masked
+                number, hidden = max(kind, 0), blank if kind < 0 else blank | repeats
                 shape = signed(seeding.shapes[number])
                 lows[count], highs[count] = windows.as_query(window, hidden)
                 places[count] = first_place + at | (kind < 0) << layout.COPY_BIT

@@ -17,8 +17,13 @@ for as long as that is over `GOES_ON` letters further, so that in a repeat the l
 is the middle of what they span. With `STRONG_MATCHES`, a hit is passed over if its window shows another: of an
 earlier shape, or further left.
 
+**A varied window** has `VARIED_CLASSES` or more in each half, and then nothing in it counts as masked. It is a repeat
+only loosely, as in the pentapeptide family, so its seeds are about as rare as any.
+
 **A copy seed** is for a query whose masks leave too little to seed with. It is one of a few, evenly spaced, of the
-first shape and with nothing masked, and it counts only if `COPY_PERCENT` of its window's letters match.
+first shape and with nothing masked, and it counts only if `COPY_PERCENT` of its window's letters match. Those would
+miss a gene on a contig. So each step of `LEAST_COPY_STEP` letters that starts masked has one too, if it has
+`GENE_CLASSES`, unlike a run of one letter, and the letter `LONG_REPEAT` before is unmasked, so that none has many.
 
 **A locus** is the anchors of a query and a target, or of a band of their diagonals. Its best anchor is extended both
 ways, the anchors in the resulting box are dropped, and so on. Ties go to the lowest query place, then target place.
@@ -41,7 +46,9 @@ OTHER, END = 14, 15
 """The classes of X, stops and the like, and of `PAD`."""
 MASKED_BIT, SAMPLED_BIT, TIER_SHIFT = 4, 5, 6
 """A query letter's mark has its class, two flags, and the number of its sequence's tier."""
+VARIED_CLASSES = 7
 COPY_SEEDS, LEAST_COPY_STEP, COPY_PERCENT = 16, 8, 75
+GENE_CLASSES, LONG_REPEAT = 2, 256
 COPY_BIT = 31
 """Set in a copy seed's place."""
 HASH_HIGH, HASH_LOW = 0x4F1BBCDC, 0x3FA53E0B

@@ -36,6 +36,17 @@ __device__ inline u32 matches_of(uint4 query, uint4 target) {
     return ~(query.x ^ target.x | query.y ^ target.y | query.z ^ target.z | query.w ^ target.w);
 }
 
+__device__ inline bool is_varied(uint4 window, u32 blank) {
+    constexpr u32 HALF = ~0u >> WINDOW / 2;
+    int first = 0, second = 0;
+#pragma unroll
+    for (u32 own = 0; own < OTHER; own++) {
+        const u32 places = matches_of(window, {-(own & 1), -(own >> 1 & 1), -(own >> 2 & 1), -(own >> 3)}) & ~blank;
+        first += (places & HALF) != 0, second += (places & ~HALF) != 0;
+    }
+    return min(first, second) >= VARIED_CLASSES;
+}
+
 // Its place among the table's bounds.
 __device__ inline u32 bucket(uint4 window, u32 shape, int shape_number, int bits) {
     const auto pair = [&](u32 first, u32 second) {

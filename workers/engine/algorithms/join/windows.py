@@ -4,7 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workers.engine.algorithms.join.interface import HASH_HIGH, HASH_LOW, MAX_SPAN, SEED_AT, WINDOW
+from workers.engine.algorithms.join.interface import (
+    HASH_HIGH,
+    HASH_LOW,
+    MAX_SPAN,
+    OTHER,
+    SEED_AT,
+    VARIED_CLASSES,
+    WINDOW,
+)
 from workers.engine.device.jit import inlined
 
 signed: Any = np.int64
@@ -18,6 +26,7 @@ AHEAD = WINDOW - 1 - SEED_AT
 _MULTIPLIER = HASH_HIGH << 32 | HASH_LOW
 _KEPT = (PLANE >> 1) * BOTH
 _BEFORE = (1 << SEED_AT) - 1
+_HALF = PLANE >> WINDOW // 2
 
 
 class Window(NamedTuple):
@@ -61,6 +70,16 @@ def as_query(window: Window, blank: int) -> Window:
 def matches(query: Window, target: Window) -> int:
     unlike = query.low ^ target.low | query.high ^ target.high
     return ~(unlike | unlike >> WINDOW) & PLANE
+
+
+@inlined
+def is_varied(window: Window, blank: int) -> bool:
+    first = second = 0
+    for own in range(OTHER):
+        low, high = -(own >> 1 & 1) << WINDOW | (own & 1) * PLANE, -(own >> 3) << WINDOW | (own >> 2 & 1) * PLANE
+        places = matches(window, Window(low, high)) & ~blank
+        first, second = first + (places & _HALF != 0), second + (places & ~_HALF != 0)
+    return min(first, second) >= VARIED_CLASSES
 
 
 @inlined

@@ -9,6 +9,7 @@
 [[maybe_unused]] constexpr int PLANES = 4;
 [[maybe_unused]] constexpr int OTHER = 14;
 [[maybe_unused]] constexpr int END = 15;
+[[maybe_unused]] constexpr int VARIED_CLASSES = 7;
 [[maybe_unused]] constexpr int COPY_PERCENT = 75;
 [[maybe_unused]] constexpr int COPY_BIT = 31;
 [[maybe_unused]] constexpr int HASH_HIGH = 1327217884;

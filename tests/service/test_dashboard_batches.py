@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from tests.support.browser import add_files, download, expect, picture, press, reaches, rows
+from tests.support.browser import add_files, download, expect, held_uploads, picture, press, reaches, rows
 from tests.support.harness import READS, key_in
 from tests.support.lims import operator
 from workers.engine.kinds.synthetic import Synthetic
@@ -77,11 +77,41 @@ def test_files_of_a_sample_that_is_no_longer_ticked_are_not_sent(server, page):
     press(page, "Untick all")
     page.get_by_role("checkbox", name="a", exact=True).check()
     page.get_by_placeholder("Find a sample").fill("B")
+    page.keyboard.press("Enter")  # which is for the search, and runs nothing
     expect(page.get_by_text("1 ticked sample is not shown.")).to_be_visible()
+    page.get_by_label("Reason").fill("Meant")
     page.get_by_role("button", name="Run 1 sample again").dblclick()
     expect(page.locator(".page-head")).to_contain_text("1 repair")
     reaches(page, "Succeeded")
     assert exported(server, batch, "records") == [[2], [2]]
+    assert [each["reason"] for each in server.get(f"/v1/batches/{batch}/repairs").json()["items"]] == ["Meant"]
+
+
+def test_a_repair_that_was_begun_outlives_another_page_and_a_reload(server, page):
+    batch = batch_of(server, {"a": READS, "b": CUT, "c": CUT})
+    page.goto(f"/#/batches/{batch}?repairing=1")
+    page.get_by_role("checkbox", name="a", exact=True).check()
+    page.get_by_label("Reason").fill("Swapped")
+    press(page, "Other files for a")
+    with held_uploads(page):
+        add_files(page, "sample_files", {"other.fq": READS.decode() * 3})
+        add_files(page, "mended_files", {"b.fq": READS.decode() * 2})
+        press(page, "Pool", "link")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Pool")
+        page.go_back()
+        expect(page.locator(".files .name")).to_have_text(["other.fq", "b.fq"])
+    expect(page.locator(".files .stored")).to_have_count(2)
+    page.get_by_role("checkbox", name="c", exact=True).uncheck()
+    page.reload()
+    expect(page.locator(".understood")).to_contain_text(["6 reads", "4 reads"])
+    press(page, "Run 2 samples again")
+    expect(page.locator("summary")).to_contain_text("Swapped")
+    expect(tally(page)).to_have_text(["2 succeeded", "1 failed"])
+    assert exported(server, batch, "records") == [[6], [4], [None]]
+
+    press(page, "Repair 1 sample", "link")
+    expect(page.get_by_label("Reason")).to_have_value("")
+    expect(page.locator(".files li")).to_have_count(0)
 
 
 def test_a_batchs_header_and_picture_follow_what_others_do(server, page):
@@ -128,6 +158,8 @@ def test_a_reference_is_added_used_and_deleted(server, page, new_key):
     page.get_by_label("Version").fill("1")
     page.get_by_label("Description").fill("<i>Our</i> primers")
     add_files(page, "files", {"a.fa": ">first\nACGTAC\n"})
+    expect(page.locator(".files .stored")).to_have_count(1)
+    page.reload()
     press(page, "Add reference")
     expect(page.get_by_role("heading", level=1)).to_have_text("panel@1")
     assert download(page, "Download a.fa") == b">first\nACGTAC\n"

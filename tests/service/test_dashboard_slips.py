@@ -27,10 +27,25 @@ def test_a_batch_hands_on_no_sample_s_labels_and_no_file_that_it_has_replaced(pa
     press(page, "Run job")
     assert server.job({"id": reaches(page, "Succeeded")})["metadata"] == {}
 
-    server.post(f"/v1/batches/{batch}/repairs", files={"replace": ("reads.fq", READS * 2)}).raise_for_status()
     page.goto(f"/#/new-batch/kmers?from={batch}")
-    expect(page.get_by_text("This batch was repaired")).to_be_visible()
+    page.get_by_label("Name", exact=True).fill("Begun before the repair")
+    expect(page.locator(".files li")).to_have_count(2)
+    page.goto(f"/#/batches/{batch}")
+    server.post(f"/v1/batches/{batch}/repairs", files={"replace": ("reads.fq", READS * 2)}).raise_for_status()
+    expect(page.locator(".page-head")).to_contain_text("1 repair")
+    reaches(page, "Succeeded")
+    press(page.locator(".page-head"), "Run again", "link")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Begun before the repair")
+    expect(page.locator(".files li")).to_have_count(0)
+
+    add_files(page, "sample_files", {"right.fq": READS.decode()})
+    expect(page.locator(".files .stored")).to_have_count(1)
+    page.reload()
+    expect(page.locator(".files .name")).to_have_text(["right.fq"])
+    press(page, "Start over")
+    press(page, "Clear the form")
     expect(page.get_by_label("Name", exact=True)).to_have_value("Plate")
+    expect(page.get_by_text("This batch was repaired")).to_be_visible()
     expect(page.locator(".files li")).to_have_count(0)
 
 
@@ -129,7 +144,14 @@ def test_a_row_that_has_just_moved_under_the_pointer_takes_no_click(page, server
         expect(rows(page)).to_have_count(0)
 
 
-@pytest.mark.parametrize("change", ["remove", "retype"])
+CHANGES = {
+    "remove": lambda page: press(page, "Remove R2.fq"),
+    "retype": lambda page: page.get_by_label("K-mer length").fill("2"),
+    "begin to add": lambda page: (press(page, "Paste reads"), press(page, "Go back")),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
 def test_a_form_that_changes_while_it_waits_for_uploads_does_not_run(page, server, change):
     page.goto("/#/new/kmers")
     add_files(page, "reads", {"R1.fq": READS.decode()})
@@ -138,7 +160,7 @@ def test_a_form_that_changes_while_it_waits_for_uploads_does_not_run(page, serve
         add_files(page, "reads", {"R2.fq": READS.decode() * 2})
         press(page, "Run job")
         expect(page.get_by_role("button", name="Runs once uploaded…")).to_be_visible()
-        press(page, "Remove R2.fq") if change == "remove" else page.get_by_label("K-mer length").fill("2")
+        CHANGES[change](page)
         expect(page.get_by_role("alert").filter(has_text="has not started")).to_be_visible()
     expect(page.locator(".files .stored")).to_have_count(1 if change == "remove" else 2)
     press(page, "Run job")

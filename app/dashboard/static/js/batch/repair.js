@@ -3,52 +3,79 @@
 import { link } from "../core/address.js";
 import { get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { session } from "../core/session.js";
 import { capital, count, number } from "../core/text.js";
+import { busyForm, draftAt } from "../form/drafts.js";
 import { field } from "../form/field.js";
 import { fileField } from "../form/file-field.js";
+import { held, reuse } from "../form/roles.js";
 import { shortForm } from "../form/short-form.js";
-import { badge, button, card, linkButton } from "../widgets/basics.js";
+import { badge, button, card } from "../widgets/basics.js";
 import { isActive, spoken } from "../widgets/work.js";
 
 const [MOST_SAMPLES, MOST_NAMES] = [200, 4];
 
 const needsRepair = ({ status }) => status === "failed" || status === "cancelled";
 
-/** It starts with the sample that the address names, or else with all that failed or were cancelled. */
 export async function repairCard(page, batch) {
+  // A draft is of no use once the batch has been repaired.
+  const hash = link(`/batches/${batch.id}`, { repair: page.query.repair, repairs: batch.repairs });
+  return card("Run samples again", null, busyForm(hash) ?? (await repairForm(page, batch, hash)));
+}
+
+/** It starts as it was left, or with the sample that the address names, or with all that failed or were cancelled. */
+async function repairForm(page, batch, hash) {
   const path = `/v1/batches/${batch.id}`;
   const { items: samples } = await get(`${path}/samples`, {}, page.signal);
   const { repair: named } = page.query;
-  const first = samples.filter((sample) => (named ? sample.id === named && !isActive(sample) : needsRepair(sample)));
+  const draft = draftAt(hash) ?? { samples: named ? [named] : samples.filter(needsRepair).map(({ id }) => id) };
+  const first = samples.filter((sample) => draft.samples.includes(sample.id) && !isActive(sample));
   const chosen = new Set(first.map(({ id }) => id));
-  const fields = new Map();
-  const choice = sampleChoice([...new Set([...first, ...samples])], chosen, fields);
-  const mended = fileField("mended_files", `Optional. Each takes the place of the file with its name. ${rest(batch)}`);
-  const reason = field("Reason", "Optional. The batch's history keeps it.", h("input", { autocomplete: "off" }));
-  fields.set("samples", choice).set("replace", mended).set("reason", reason);
-  const back = link(`/batches/${batch.id}`);
 
-  async function send(headers) {
-    const own = [...chosen].map((id) => [id, fields.get(`files.${id}`)?.ids()]).filter(([, ids]) => ids?.length);
-    const body = {
+  const kind = session.kinds.get(batch.kind);
+  const reading = { kind, role: kind.roles[0].name };
+  const fields = new Map();
+  function addFiles(id) {
+    const own = fileField("sample_files", "All that this sample is to have, in place of those above", reading);
+    fields.set(`files.${id}`, own);
+    return own;
+  }
+  const replacing = `Optional. Each takes the place of the file with its name. ${rest(batch)}`;
+  const mended = fileField("mended_files", replacing, reading);
+  await Promise.all([
+    reuse(mended, draft.replace),
+    ...Object.entries(draft.files ?? {}).map(([id, files]) => chosen.has(id) && reuse(addFiles(id), files)),
+  ]);
+  const choice = sampleChoice([...new Set([...first, ...samples])], { chosen, fields, addFiles });
+  const reason = field(
+    "Reason",
+    "Optional. The batch's history keeps it.",
+    h("input", { value: draft.reason, autocomplete: "off" }),
+  );
+  fields.set("samples", choice).set("replace", mended).set("reason", reason);
+
+  /** The request, or the draft, by what `list` gives of a field's files. */
+  function read(list) {
+    const own = [...chosen].map((id) => [id, fields.get(`files.${id}`)]).filter(([, each]) => each?.files.size);
+    return {
       samples: [...chosen],
       reason: reason.control.value.trim(),
-      ...(mended.files.size > 0 && { replace: mended.ids() }),
-      ...(own.length > 0 && { files: Object.fromEntries(own) }),
+      ...(mended.files.size > 0 && { replace: list(mended) }),
+      ...(own.length > 0 && { files: Object.fromEntries(own.map(([id, each]) => [id, list(each)])) }),
     };
-    await post(`${path}/repairs`, body, headers);
-    if (!page.signal.aborted) location.replace(back);
   }
 
-  const form = shortForm({
+  const back = link(`/batches/${batch.id}`);
+  return shortForm({
+    hash,
+    back,
     content: [choice.element, h("div.fields", mended.element, reason.element)],
     fields,
     action: () => `Run ${count(chosen.size, "sample")} again`,
-    others: linkButton("Close", back, { look: "quiet" }),
     faults: () => (chosen.size ? [] : [{ field: "samples", detail: "Tick at least one sample." }]),
-    send,
+    draft: () => read(held),
+    send: (headers) => post(`${path}/repairs`, read(({ ids }) => ids()), headers).then(() => back),
   });
-  return card("Run samples again", null, form);
 }
 
 function rest({ from_batch: earlier, run_folder: folder }) {
@@ -56,17 +83,19 @@ function rest({ from_batch: earlier, run_folder: folder }) {
   return folder ? "A file that was mended in the run folder is found there." : "The others stay.";
 }
 
-/** Ticks change `chosen`. A sample's own field for files is in `fields` for just as long as it is shown. */
-function sampleChoice(samples, chosen, fields) {
+/** Ticks change `chosen`. `addFiles(id)` puts a sample's own field in `fields`, where it stays until it is unticked. */
+function sampleChoice(samples, form) {
+  const { chosen, fields } = form;
   const [list, more] = [h("div.reruns"), h("p.muted")];
   const rows = new Map();
-  const search = h("input", { type: "search", placeholder: "Find a sample", oninput: show });
+  const onkeydown = (event) => event.key === "Enter" && event.preventDefault(); // which would start the repair
+  const search = h("input", { type: "search", placeholder: "Find a sample", oninput: show, onkeydown });
 
   function show() {
     const sought = search.value.trim().toLowerCase();
     const fitting = samples.filter(({ id }) => id.toLowerCase().includes(sought));
-    const shown = new Set(fitting.slice(0, MOST_SAMPLES));
-    for (const sample of shown) rows.has(sample) || rows.set(sample, sampleRow(sample, chosen, fields));
+    const shown = new Set(fitting.filter(({ id }, place) => place < MOST_SAMPLES || fields.has(`files.${id}`)));
+    for (const sample of shown) rows.has(sample) || rows.set(sample, sampleRow(sample, form));
     fill(list, [...shown].map((sample) => rows.get(sample).element));
     const unseen = chosen.size - [...shown].filter(({ id }) => chosen.has(id)).length;
     fill(
@@ -96,7 +125,7 @@ function sampleChoice(samples, chosen, fields) {
   return field("Samples", about, search, [tools, list, more]);
 }
 
-function sampleRow(sample, chosen, fields) {
+function sampleRow(sample, { chosen, fields, addFiles }) {
   const [key, below] = [`files.${sample.id}`, h("div")];
   const box = h("input", { type: "checkbox", disabled: isActive(sample), "aria-label": sample.id, oninput });
   const other = button("Other files", addField, { look: "small", "aria-label": `Other files for ${sample.id}` });
@@ -117,9 +146,9 @@ function sampleRow(sample, chosen, fields) {
   }
 
   function addField() {
-    fields.set(key, fileField("sample_files", "All that this sample is to have, in place of those above"));
+    const { control } = addFiles(sample.id);
     refresh();
-    fields.get(key).control.focus();
+    control.focus();
   }
 
   const { files, status, error } = sample;

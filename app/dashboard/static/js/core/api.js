@@ -49,4 +49,7 @@ export const get = async (path, query, signal) => (await request("GET", url(path
 
 export const post = async (path, json, headers) => (await request("POST", path, { json, headers })).json();
 
+/** A header under which a request that is sent again, after a lost answer, does nothing more. */
+export const idempotencyKey = () => ({ "Idempotency-Key": crypto.getRandomValues(new BigUint64Array(2)).join("-") });
+
 export const remove = (path) => request("DELETE", path);

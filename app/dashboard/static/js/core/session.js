@@ -10,6 +10,15 @@ export const session = {
   get mayChange() {
     return this.key.role !== "read";
   },
+
+  get isAdmin() {
+    return this.key.role === "admin";
+  },
+
+  /** An admin of the first project looks after what all projects share. */
+  get isOperator() {
+    return this.isAdmin && this.key.project === "default";
+  },
 };
 
 /** Tabs share the cookie, so each tells the others when it changes that. */

@@ -1,4 +1,4 @@
-// Forms that were begun and not run, each under its address.
+// Forms that were begun and not sent, each under its address.
 
 import { forget, keep, recall, slots } from "../core/memory.js";
 
@@ -9,7 +9,7 @@ const busy = new Map();
 
 export const busyForm = (hash) => busy.get(hash);
 
-/** It has the shape of an earlier job or batch, so that a form starts from either in the same way. */
+/** A job's or a batch's has the shape of an earlier one, so that a form starts from either in the same way. */
 export const draftAt = (hash) => recall(DRAFT + hash);
 
 export const draftsUnder = (start) =>

@@ -3,6 +3,11 @@
 import { fill } from "../core/dom.js";
 import { failure } from "../widgets/basics.js";
 
+export const failedFiles = (fields) =>
+  [...fields]
+    .filter(([, { files = [] }]) => [...files].some(({ error }) => error))
+    .map(([field]) => ({ field, detail: "Remove the file that failed, or add it again." }));
+
 /**
  * `fields` are by their place in the request, and what is no field's goes in `rest`. No `error` clears them all.
  * Returns the faults by field.

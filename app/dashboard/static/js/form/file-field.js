@@ -15,6 +15,10 @@ import { chooseFiles, chooseReferences, getReference, isReference } from "./stor
 
 export const pastedFile = (name, text) => Object.assign(new Upload(new File([text], name)), { text });
 
+/** The uploads that are under way in a form's fields. */
+export const unfinished = (fields) =>
+  [...fields.values()].flatMap(({ files = [] }) => [...files]).filter(({ id, error }) => !id && !error);
+
 /**
  * It fires `input` when the user changes its files, and `arrived` when an upload ends.
  * Given a `kind`, each file shows what a job would make of it in the `role`.

@@ -1,12 +1,13 @@
 // What the forms for a job and for a batch share: the draft, the curl line, sending, and errors beside their fields.
 
 import { go, link } from "../core/address.js";
-import { post } from "../core/api.js";
+import { idempotencyKey, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { button, card, copyable, failure, fold, notice } from "../widgets/basics.js";
 import { confirmLoss, dialog } from "../widgets/dialog.js";
 import { draftAt, dropDraft, saveDraft } from "./drafts.js";
-import { showFaults } from "./faults.js";
+import { failedFiles, showFaults } from "./faults.js";
+import { unfinished } from "./file-field.js";
 import { settingsFields } from "./settings.js";
 
 /**
@@ -22,16 +23,21 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
   const undo = button("Start over", startOver, { look: "quiet", hidden: !draftAt(page.hash) });
   let attempt, interrupt;
 
-  const filesOf = ({ files = [] }) => [...files];
-  const unfinished = () => Object.values(inputs).flatMap(filesOf).filter(({ id, error }) => !id && !error);
   const isShown = () => form.isConnected && location.hash === page.hash;
 
   function refresh() {
     const { params, metadata, device } = settings.read();
     fill(command, copyable(curl({ ...params, ...(metadata && { metadata }), ...(device && { device }) })));
     for (const input of Object.values(inputs)) input.setGaps?.(params.gaps);
-    const draft = { title: page.title, ...held(), params, metadata, requested_device: device };
-    if (!undo.hidden) saveDraft(page.hash, draft, (run.disabled || unfinished().length > 0) && form);
+    const draft = {
+      title: page.title,
+      repairs: initial.repairs,
+      ...held(),
+      params,
+      metadata,
+      requested_device: device,
+    };
+    if (!undo.hidden) saveDraft(page.hash, draft, (run.disabled || unfinished(fields).length > 0) && form);
   }
 
   function changed() {
@@ -64,11 +70,7 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
   }
 
   function refuseAny(errors) {
-    const broken = Object.keys(inputs).filter((key) => filesOf(inputs[key]).some(({ error }) => error));
-    errors.push(
-      ...missing().map((key) => ({ field: key, detail: "Add a file." })),
-      ...broken.map((key) => ({ field: key, detail: "Remove the file that failed, or add it again." })),
-    );
+    errors.push(...missing().map((field) => ({ field, detail: "Add a file." })), ...failedFiles(fields));
     const message = errors.map(({ field, detail }) => `${field}: ${detail}`).join("; ");
     if (errors.length) throw Object.assign(new Error(message), { errors });
   }
@@ -80,21 +82,20 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     const faults = await settings.faults();
     while (isSame) {
       refuseAny(faults);
-      if (!unfinished().length) break;
+      if (!unfinished(fields).length) break;
       fill(run, "Runs once uploaded…");
-      await Promise.race([change, ...unfinished().map(({ done }) => done)]);
+      await Promise.race([change, ...unfinished(fields).map(({ done }) => done)]);
     }
     return isSame;
   }
 
   async function send() {
     if (!(await getReady())) {
-      const advice = h("p", "The form has changed. Press Run again when it is as you want it.");
+      const advice = h("p", "Press Run again when the form is as you want it.");
       return fill(trouble, notice("warning", `The ${sort.noun} has not started`, advice));
     }
-    // Pressing Run again after a lost answer must not make a second job.
-    attempt ??= crypto.getRandomValues(new BigUint64Array(2)).join("-");
-    const { id } = await post(path, { ...body(), ...settings.read() }, { "Idempotency-Key": attempt });
+    attempt ??= idempotencyKey();
+    const { id } = await post(path, { ...body(), ...settings.read() }, attempt);
     finish();
     if (!isShown()) return;
     history.replaceState(null, "", link(`${sort.form}/${kind.name}`, { from: id })); // for Back to find
@@ -113,9 +114,12 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     if (document.activeElement === document.body) run.focus();
   }
 
+  // Whoever is choosing a file, or editing one, does not want the run to start without it.
+  const onclick = ({ target }) => target.closest(".field button") && interrupt?.();
+
   const form = h(
     "form.submission",
-    { onsubmit, oninput: changed, onarrived: refresh, novalidate: true },
+    { onsubmit, onclick, oninput: changed, onarrived: refresh, novalidate: true },
     card("Input", tools, h("div.fields", Object.values(inputs).map(({ element }) => element))),
     settings.element,
     h("section.card", fold(`The same ${sort.noun} with curl`, command)),

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { count, plain } from "../core/text.js";
 import { batchForm } from "../form/batch-form.js";
-import { busyForm, draftAt, draftsUnder } from "../form/drafts.js";
+import { busyForm, draftAt, draftsUnder, saveDraft } from "../form/drafts.js";
 import { jobForm } from "../form/job-form.js";
 import { preferredParams } from "../form/settings.js";
 import { card, emblem, empty, linkButton, notice, pageHead } from "../widgets/basics.js";
@@ -23,12 +23,13 @@ async function newPage(page, sort, form) {
     const refusal = empty("alert", "This key may only read", `Sign in with another to run a ${sort.noun}.`);
     return [pageHead({ title }), h("section.card", refusal)];
   }
-  const draft = draftAt(hash);
-  const { from, after } = page.query;
-  const [earlier, giver] = await Promise.all(
-    [from, after].map((id) => id && !draft && get(`/v1${sort.path}/${encodeURIComponent(id)}`, {}, page.signal)),
-  );
+  const fetchWork = (id) =>
+    get(`/v1${sort.path}/${encodeURIComponent(id)}`, {}, page.signal).catch((error) => {
+      if (error.status !== 404 || !draftAt(hash)) throw error; // a draft outlives what it began from
+    });
+  const [earlier, giver] = await Promise.all([page.query.from, page.query.after].map((id) => id && fetchWork(id)));
   if (!kind) return choice(sort, giver);
+  if (earlier?.repairs > draftAt(hash)?.repairs) saveDraft(hash, withoutSamples(draftAt(hash), earlier));
 
   const question = kind.questions[page.query.question];
   const own = { ...page, hash, title: question?.text ?? kind.purpose };
@@ -38,7 +39,7 @@ async function newPage(page, sort, form) {
     parent: [title, link(sort.form)],
     actions: sortSwitch(sort, `/${kind.name}`, { question: page.query.question }),
   });
-  const initial = draft ?? (earlier ? again(earlier) : firstValues(sort, kind, question, giver));
+  const initial = draftAt(hash) ?? (earlier ? again(earlier) : firstValues(sort, kind, question, giver));
   return [
     head,
     earlier?.batch && loneNotice(earlier),
@@ -50,8 +51,12 @@ async function newPage(page, sort, form) {
 function again(earlier) {
   // A sample's id and its sheet's columns are the batch's to give: the new job may be of other reads.
   if (earlier.batch) return { ...earlier, metadata: {} };
-  // A batch's sources are as they first were, with whatever mix-up a repair has put right.
-  return earlier.repairs ? { ...earlier, sample_sheet: null, files: [], run_folder: null, from_batch: null } : earlier;
+  return earlier.repairs ? withoutSamples(earlier, earlier) : earlier;
+}
+
+/** A batch's sources are as they first were, with whatever mix-up its `repairs` have put right. */
+function withoutSamples(values, { repairs }) {
+  return { ...values, repairs, sample_sheet: null, files: [], run_folder: null, from_batch: null };
 }
 
 const repairedNotice = () =>

@@ -57,7 +57,7 @@ function workerCard(worker, changed) {
       ["Card", worker.gpu && h("code", worker.gpu)],
       ["Process", worker.pid],
     ]),
-    session.key.role === "admin" && session.key.project === "default" && h("div.actions", drainButton(worker, changed)),
+    session.isOperator && h("div.actions", drainButton(worker, changed)),
   );
 }
 

@@ -316,11 +316,16 @@ def test_a_table_pages_and_its_place_can_be_shared(page, server):
 def test_small_numbers_are_not_shown_as_zero(page, server):
     def with_evalues(route):
         [hit] = (response := route.fetch()).json()
-        route.fulfill(response=response, json=[hit | {"evalue": evalue} for evalue in (0.0023, 4.5)])
+        route.fulfill(response=response, json=[hit | {"evalue": evalue} for evalue in evalues])
 
+    evalues = 0.0023, 4.5
     page.route("**/result?*", with_evalues)
     open_job(page, server, "search", dict.fromkeys(["queries", "targets"], Synthetic(1).protein(80)))
     expect(rows(page)).to_contain_text(["2.30e-3", "4.50e+0"])
+    evalues = (0.0,)
+    press(page, "evalue")
+    expect(rows(page)).to_have_count(1)
+    expect(rows(page)).not_to_contain_text("0.0000")
     percents = "import('/static/js/core/text.js').then(({ percent }) => [0, 0.0003, 0.9999, 1].map(percent))"
     assert page.evaluate(percents) == ["0%", "<0.1%", "99.9%", "100%"]
 

@@ -54,7 +54,7 @@ def add_filter(page, name, comparison, value):
     press(page, "Filter")
     page.get_by_label("Column", exact=True).select_option(name)
     page.get_by_label("Comparison").select_option(label=comparison)
-    page.get_by_label("Value").fill(value)
+    page.get_by_label("Value", exact=True).fill(value)
     page.keyboard.press("Enter")
 
 
@@ -230,7 +230,7 @@ def test_a_batchs_cell_shows_its_findings_and_its_samples_sort(page, server):
     genes = {name: draw.dna(300) for name in ("mecA", "tetK")}
     samples = {"one": genes["mecA"], "two": genes["mecA"] + draw.dna(100) + genes["tetK"]}
     files = [
-        ("sample_sheet", ("s.csv", "sample,fastq_1\none,one.fa\ntwo,two.fa\n")),
+        ("sample_sheet", ("s.csv", "sample,fastq_1,Ct <30\none,one.fa,yes\ntwo,two.fa,no\n")),
         *(
             ("files", (f"{name}.fa", fasta({name: draw.dna(500) + bases + draw.dna(500)})))
             for name, bases in samples.items()
@@ -245,3 +245,8 @@ def test_a_batchs_cell_shows_its_findings_and_its_samples_sort(page, server):
     press(page, "genes")
     press(page, "genes")
     expect(column(page, "sample")).to_have_text(["two", "one"])
+    headings = [each.strip() for each in page.locator(".rows th").all_text_contents()]
+    assert headings.index("genes") < headings.index("Ct <30") < headings.index("job")
+    add_filter(page, "Ct <30", "is", "yes")
+    expect(column(page, "sample")).to_have_text(["one"])
+    expect(page.locator(".chip")).to_have_text("Ct <30 = yes")

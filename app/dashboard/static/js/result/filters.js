@@ -1,12 +1,12 @@
 // What a table is asked for: a search, filters and columns.
 
 import { fill, h, uniqueId } from "../core/dom.js";
-import { latest } from "../core/live.js";
+import { afterTyping, latest } from "../core/live.js";
 import { button, select } from "../widgets/basics.js";
 import { dialog } from "../widgets/dialog.js";
 import { icon } from "../widgets/icons.js";
 import { refill, toolbar } from "./stops.js";
-import { afterTyping, valuesOf } from "./values.js";
+import { valuesOf } from "./values.js";
 
 const EQUALITY = [["==", "is"], ["!=", "is not"]];
 const FOR_TEXT = [["~", "contains"], ...EQUALITY];
@@ -47,8 +47,9 @@ export function filterBar(page, change) {
       if (state.filter.length === filters.length) toggle.focus();
       change({ filter: state.filter.filter((each) => !filters.includes(each)) });
     }
-    const looks = { look: "small chip", "aria-label": `Remove ${spoken(filters)}`, title: "Remove this filter" };
-    return button([h("span.clipped", spoken(filters)), icon("close")], remove, looks);
+    const words = spoken(filters.map((filter) => partsOf(filter, columns)));
+    const looks = { look: "small chip", "aria-label": `Remove ${words}`, title: "Remove this filter" };
+    return button([h("span.clipped", words), icon("close")], remove, looks);
   }
 
   function set(...now) {
@@ -57,27 +58,31 @@ export function filterBar(page, change) {
     if (now[2].find !== state?.find && search.value.trim() !== now[2].find) search.value = now[2].find ?? "";
     [table, columns, state] = now;
     toggle.disabled = choose.disabled = !columns.length;
-    refill(chips, alternatives(state.filter).map(chip));
+    refill(chips, alternatives(state.filter, columns).map(chip));
   }
 
   const element = h("div.asking", h("div", search, toolbar("div.actions", "Table", toggle, choose), chips), editor);
   return { element, set };
 }
 
-const partsOf = (filter) => filter.match(/^(.*?)(==|!=|<=|>=|[=~<>])(.*)$/s)?.slice(1) ?? [filter, "", ""];
+/** Its column, sign and value. A sheet's column may have a sign in its name, as `Ct <30` does. */
+function partsOf(filter, columns) {
+  const known = Math.max(0, ...columns.filter(({ name }) => filter.startsWith(name)).map(({ name }) => name.length));
+  return filter.match(new RegExp(`^(.{${known},}?)(==|!=|<=|>=|[=~<>])(.*)$`, "s"))?.slice(1) ?? [filter, "", ""];
+}
 
 /** A row needs only one of the values that a column is to equal, so those filters go together. */
-function alternatives(filters) {
+function alternatives(filters, columns) {
   const groups = Map.groupBy(filters, (filter) => {
-    const [column, sign] = partsOf(filter);
+    const [column, sign] = partsOf(filter, columns);
     return sign.startsWith("=") ? column : filter;
   });
   return [...groups.values()];
 }
 
-function spoken(filters) {
-  const [column, sign] = partsOf(filters[0]);
-  const values = filters.map((filter) => partsOf(filter)[2] || "empty");
+function spoken(parts) {
+  const [[column, sign]] = parts;
+  const values = parts.map(([, , value]) => value || "empty");
   return sign ? `${column} ${SIGNS[sign] ?? sign} ${values.join(" or ")}` : column;
 }
 

@@ -6,16 +6,17 @@ import { icon } from "../widgets/icons.js";
 
 const MAX_CELL_LETTERS = 120;
 
-/** Those that `rows` have, which in an old job are fewer than the table's. Leading ones come first, empty ones last. */
-export function columnsOf({ columns = [], leading = [], numbered }, rows) {
+/** Those that `rows` have, which in an old job are fewer than the table's. Empty ones come after even the trailing. */
+export function columnsOf({ columns = [], leading = [], trailing = [], numbered }, rows) {
   const described = (name) => columns.find((each) => each.name === name) ?? { name };
   const names = rows.length ? Object.keys(rows[0]) : columns.map(({ name }) => name);
   const isEmpty = (name) => rows.every((row) => (row[name] ?? "") === "");
-  const rank = (name) => (isEmpty(name) ? 2 * names.length : 0) + (leading.indexOf(name) + 1 || names.length);
+  const order = [...leading, ...names.filter((name) => !trailing.includes(name)), ...trailing];
   const typeOf = (name) => (rows.some((row) => typeof row[name] === "number") ? "float64" : "string");
-  return names
-    .filter((name) => !(numbered && name === "row"))
-    .sort((a, b) => rank(a) - rank(b))
+  const present = new Set(names);
+  return [...new Set(order)]
+    .filter((name) => present.has(name) && !(numbered && name === "row"))
+    .sort((a, b) => isEmpty(a) - isEmpty(b))
     .map((name) => ({ type: typeOf(name), ...described(name) }));
 }
 
@@ -64,6 +65,7 @@ function textCell(value) {
 /** One notation for all the values, so that they line up. */
 function decimalsFor(values) {
   const areWithin = (least, most) => values.every((value) => !value || (least <= value && value <= most));
+  if (areWithin(0, 0)) return number; // 0.0000 would look rounded
   if (areWithin(0.01, 1)) return (value) => roundShare(value, 4);
   if (areWithin(0.1, Infinity)) return (value) => value.toFixed(2);
   return (value) => (value ? value.toExponential(2) : "0");

@@ -62,6 +62,7 @@ export function batchSections(page, batch, kind) {
   });
   const samples = table("samples", "export", "A row for each sample", {
     leading: ["sample", "status", ...kind.headline],
+    trailing: [...Object.keys(kind.summary.properties), "job"],
     formats: [...common, "multiqc"],
   });
   if (!kind.survey) return [tablesCard(page, [samples], () => {}).element];

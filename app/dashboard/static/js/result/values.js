@@ -2,22 +2,11 @@
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { latest } from "../core/live.js";
+import { afterTyping, latest } from "../core/live.js";
 import { count } from "../core/text.js";
 import { button, failure } from "../widgets/basics.js";
 import { dialog } from "../widgets/dialog.js";
 import { refill, toolbar } from "./stops.js";
-
-const TYPING_MILLISECONDS = 250;
-
-/** An `oninput` that waits for a pause. */
-export function afterTyping(act) {
-  let timer;
-  return () => {
-    clearTimeout(timer);
-    timer = setTimeout(act, TYPING_MILLISECONDS);
-  };
-}
 
 /** Those that hold `part`, and come `after` another. */
 export function valuesOf(table, column, { part, after }, signal) {

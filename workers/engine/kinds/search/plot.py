@@ -83,10 +83,13 @@ def _draw_lines(hits: list[Hit], title: str, shown: tuple[int, int], canvas: Can
     axes.tick_params(axis="y", labelcolor=canvas.palette.ink)
     axes.get_yticklabels()[0].set(color=canvas.palette.contrast, weight="bold")
     axes.set(title=title, xlabel="Position on the query", ylim=(max(len(hits), 4) + 0.8, -0.8))
-    if not canvas.narrow:
-        right = axes.secondary_yaxis("right")
+    right = axes.secondary_yaxis("right")
+    if canvas.narrow:  # a key would take half of the hits' room
+        axes.set_title(title.replace(", ", ",\n"))
+        right.set_yticks([0, *rows], ["Id.", *(f"{int(round(100 * hit['identity'], 6))}%" for hit in hits)])
+    else:
         right.set_yticks([0, *rows], ["E-value", *(f"{hit['evalue']:.2g}" for hit in hits)])
-    canvas.colour_bar(ScalarMappable(Normalize(0, 100), canvas.ramp), "Identity, %")
+        canvas.colour_bar(ScalarMappable(Normalize(0, 100), canvas.ramp), "Identity, %")
 
 
 def _draw_places(hits: list[Hit], count: int, shown: tuple[int, int], canvas: Canvas) -> None:

@@ -20,7 +20,8 @@ _OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disab
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or pytest.skip("needs chromium")
+    """Without its windows' tabs and bars, which take most of a short test's time."""
+    program = shutil.which("chromium-headless-shell") or pytest.skip("needs chromium-headless-shell")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=_OFFLINE.split())
 

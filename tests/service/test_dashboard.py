@@ -304,7 +304,7 @@ def test_an_operator_drains_and_resumes_a_worker(stranger, server, new_key):
 def test_a_table_pages_and_its_place_can_be_shared(page, server):
     job = open_job(page, server, "kmers", {"reads": Synthetic(1).dna(1100)}, keep_kmers=True)
     kmers = [row["kmer"] for row in server.result(job, table="kmers", format="json").json()]
-    page.get_by_role("button", name="Kmers").click()
+    page.get_by_role("toolbar", name="Tables").get_by_role("button", name="Kmers").click()
     press(page, "Last page")
     expect(rows(page)).to_contain_text(kmers[1050:])
     page.get_by_label("First row").fill("501")

@@ -145,7 +145,7 @@ def test_a_question_opens_its_form_and_values_are_checked_as_they_are_typed(page
     length.fill("2 kb")
     expect(length).to_have_accessible_description(re.compile("^Type a whole number from 1 to 1000000"))
     expect(length).to_be_focused()
-    length.fill("2000")
+    length.fill("2,000")
     page.get_by_label("Report").select_option("first")
     said = page.get_by_role("alert").filter(has_text="would hide")
     expect(said).to_contain_text("“Report” set to first would hide amplicons, so “Max amplicon” needs")

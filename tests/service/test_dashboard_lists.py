@@ -66,6 +66,19 @@ def test_search_covers_all_jobs_and_a_list_keeps_its_place(page, server):
     is_as_left()
 
 
+def test_a_list_takes_few_tab_stops_and_keeps_the_focus_as_it_changes(page, server):
+    jobs = store_jobs(server, 5)
+    page.goto("/#/jobs")
+    page.get_by_label("Kind", exact=True).focus()
+    for key in "Tab", "Tab", "ArrowDown", "End":
+        page.keyboard.press(key)
+    server.delete(f"/v1/jobs/{jobs[-1].id}")
+    expect(rows(page)).to_have_count(4)
+    expect(rows(page).filter(has_text="Soil-3").get_by_role("button", name="Delete")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("table :focus")).to_have_count(0)
+
+
 def test_files_sort_by_size_say_what_they_free_and_go_together(page, server):
     for name, size in ("twin1", 3000), ("small", 20), ("twin2", 3000), ("large", 50_000):
         server.upload(b"A" * size, name)

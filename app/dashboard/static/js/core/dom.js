@@ -30,6 +30,7 @@ export function patch(parent, ...content) {
   const keyed = new Map(before.map((node) => [node.dataset?.key, node]));
   const after = toNodes(content).map((node, place) => {
     const old = node.dataset?.key ? keyed.get(node.dataset.key) : before[place];
+    if (old?.tagName === node.tagName && old?.hasAttribute?.("tabindex")) node.tabIndex = old.tabIndex; // see oneStop
     if (old?.isEqualNode(node)) return old;
     // A button that reads differently has another listener.
     if (node.tagName === "BUTTON" || !old?.cloneNode().isEqualNode(node.cloneNode())) return node;

@@ -7,9 +7,13 @@ import { field } from "./field.js";
 
 export function paramField(name, schema, initial = schema.default) {
   const control = controlFor(whenSet(schema), initial);
-  const value = () => (control.type === "checkbox" ? control.checked : control.value.trim() || schema.default);
+  const typed = () => (whenSet(schema).type === "integer" ? withoutCommas(control.value.trim()) : control.value.trim());
+  const value = () => (control.type === "checkbox" ? control.checked : typed() || schema.default);
   return { ...field(label(name, schema), schema.description, control), value };
 }
+
+/** Pages print 1,500, so that is what gets typed. */
+const withoutCommas = (text) => (/^[1-9]\d{0,2}(,\d{3})+$/.test(text) ? text.replaceAll(",", "") : text);
 
 function controlFor(schema, initial) {
   const isBoolean = schema.type === "boolean";

@@ -11,10 +11,10 @@ import { passOnButton } from "../result/outputs.js";
 import { batchSections } from "../result/sections.js";
 import { badge, bar, empty, linkButton } from "../widgets/basics.js";
 import { jobList } from "../widgets/job-list.js";
-import { BATCH, heading, isActive, nameOf, spoken } from "../widgets/work.js";
+import { BATCH, heading, isActive, nameOf, PAUSE_SECONDS, spoken, WAIT_SECONDS } from "../widgets/work.js";
 
 const FORMATS = ["csv", "tsv", "json", "ndjson", "parquet", "multiqc"];
-const [WAIT_SECONDS, PAUSE_SECONDS, IDLE_SECONDS] = [0.7, 0.05, 1.5];
+const IDLE_SECONDS = 1.5;
 
 /** Unlike a job, a batch that has ended may change: a repair opens it again, and its jobs can be deleted. */
 export async function batchPage(page) {

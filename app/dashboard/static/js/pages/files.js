@@ -42,7 +42,7 @@ export async function filesPage(page) {
         { name: "File", look: "lead", cell: nameCell },
         { name: sizeTitle(), look: "number", cell: (file) => bytes(file.size) },
         { name: "Deleting frees", look: "number spare", cell: frees },
-        { name: "Used by", cell: use },
+        { name: "Used by", look: "spare", cell: use },
         { name: "Added", look: "muted spare", cell: (file) => ago(file.created_at) },
         toolsColumn((file) => [
           !file.path && (file.output || session.mayChange) && contentLink(file),

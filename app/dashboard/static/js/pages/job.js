@@ -1,27 +1,36 @@
 import { link } from "../core/address.js";
+import { get } from "../core/api.js";
 import { fill, h, patch } from "../core/dom.js";
+import { keepFresh } from "../core/live.js";
 import { session } from "../core/session.js";
 import { bytes, capital, count, label, moment, number, percent, plain } from "../core/text.js";
-import { changedParams } from "../form/params.js";
 import { curlLine } from "../form/curl.js";
+import { changedParams } from "../form/params.js";
 import { resultSections } from "../result/sections.js";
 import { bar, card, copyable, empty, facts, fold, notice } from "../widgets/basics.js";
 import { runTime } from "../widgets/job-list.js";
-import { follow, heading, isActive, JOB, placeInQueue } from "../widgets/work.js";
+import { heading, isActive, JOB, nameOf, PAUSE_SECONDS, placeInQueue, WAIT_SECONDS } from "../widgets/work.js";
 
 export async function jobPage(page) {
   const [state, result, record] = [h("div.stack"), h("div.stack"), h("div")];
   let status;
-  await follow(page, JOB, page.id, (job) => {
+
+  async function refresh() {
+    const job = await get(`/v1/jobs/${page.id}`, { wait: status ? WAIT_SECONDS : 0 }, page.signal);
+    page.entitle(nameOf(job));
     const kind = session.kinds.get(job.kind);
     const parent = job.batch ? ["Batch", `/batches/${job.batch}`] : ["Jobs", "/jobs"];
     const took = job.status === "succeeded" && `${runTime(job)} on ${job.device}`;
     patch(state, heading(JOB, job, parent, took), replacement(job), standing(job));
-    if (job.status === status) return;
-    status = job.status;
-    fill(result, status === "succeeded" && resultSections(page, job, kind));
-    fill(record, provenance(job, kind));
-  });
+    if (job.status !== status) {
+      status = job.status;
+      fill(result, status === "succeeded" && resultSections(page, job, kind));
+      fill(record, provenance(job, kind));
+    }
+    return isActive(job) ? PAUSE_SECONDS : undefined;
+  }
+
+  if (await refresh()) keepFresh(page, refresh);
   return [state, result, record];
 }
 

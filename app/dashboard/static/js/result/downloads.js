@@ -1,7 +1,7 @@
 import { h } from "../core/dom.js";
 import { linkButton } from "../widgets/basics.js";
 import { icon } from "../widgets/icons.js";
-import { toolbar } from "./stops.js";
+import { toolbar } from "../widgets/stops.js";
 
 /** Plain links, so that the browser streams each to disk. */
 export const downloadLinks = (formats, hrefOf, symbol) =>

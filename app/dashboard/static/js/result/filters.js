@@ -5,7 +5,7 @@ import { afterTyping, latest } from "../core/live.js";
 import { button, select } from "../widgets/basics.js";
 import { dialog } from "../widgets/dialog.js";
 import { icon } from "../widgets/icons.js";
-import { refill, toolbar } from "./stops.js";
+import { refill, toolbar } from "../widgets/stops.js";
 import { valuesOf } from "./values.js";
 
 const EQUALITY = [["==", "is"], ["!=", "is not"]];

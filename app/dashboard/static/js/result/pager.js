@@ -1,7 +1,7 @@
 import { fill, h } from "../core/dom.js";
 import { number } from "../core/text.js";
 import { iconButton } from "../widgets/basics.js";
-import { toolbar } from "./stops.js";
+import { toolbar } from "../widgets/stops.js";
 
 export const PAGE_ROWS = 25;
 

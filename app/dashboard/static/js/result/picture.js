@@ -6,9 +6,9 @@ import { fill, h, settle } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { theme } from "../core/theme.js";
 import { button, card, failure } from "../widgets/basics.js";
+import { toolbar } from "../widgets/stops.js";
 import { downloadLinks } from "./downloads.js";
 import { Marks } from "./marks.js";
-import { toolbar } from "./stops.js";
 import { Zoom } from "./zoom.js";
 
 const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [320, 2400, 40];

@@ -6,11 +6,11 @@ import { fill, h } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { count, label, number, prose } from "../core/text.js";
 import { button, empty, failure } from "../widgets/basics.js";
+import { oneStop, refill, toolbar } from "../widgets/stops.js";
 import { downloads } from "./downloads.js";
 import { filterBar } from "./filters.js";
 import { columnsOf, grid } from "./grid.js";
 import { lastPage, PAGE_ROWS, rowPager } from "./pager.js";
-import { oneStop, refill, toolbar } from "./stops.js";
 
 const MOST_COLUMNS = 200;
 const UNASKED = { filter: [], find: "", sort: "", columns: [], offset: 0 };

@@ -6,7 +6,7 @@ import { afterTyping, latest } from "../core/live.js";
 import { count } from "../core/text.js";
 import { button, failure } from "../widgets/basics.js";
 import { dialog } from "../widgets/dialog.js";
-import { refill, toolbar } from "./stops.js";
+import { refill, toolbar } from "../widgets/stops.js";
 
 /** Those that hold `part`, and come `after` another. */
 export function valuesOf(table, column, { part, after }, signal) {

@@ -7,6 +7,7 @@ import { h, patch } from "../core/dom.js";
 import { keepFresh } from "../core/live.js";
 import { iconButton, table } from "./basics.js";
 import { reporting } from "./dialog.js";
+import { oneStop } from "./stops.js";
 
 const PAGE_SIZE = 50;
 const BUSY_SECONDS = 1;
@@ -17,7 +18,7 @@ const IDLE_SECONDS = 3;
  * `shown(items, element)` follows each refresh.
  */
 export async function liveList(page, { path, query, columns, whenEmpty, shown, isBusy = () => false }) {
-  const element = h("div");
+  const [rows, turns] = [oneStop(h("div")), h("div")];
   let cursors = page.query.pages?.split(".") ?? [];
   let following = null;
   let asked = 0;
@@ -29,12 +30,9 @@ export async function liveList(page, { path, query, columns, whenEmpty, shown, i
     if (turn === asked) {
       if (!items.length && !next && cursors.length) return turnTo(cursors.slice(0, -1)); // its last row has gone
       following = next;
-      patchRows(
-        element,
-        items.length ? table(columns.call?.() ?? columns, items) : whenEmpty(),
-        (next || cursors.length > 0) && pager(),
-      );
-      shown?.(items, element);
+      patchRows(rows, items.length ? table(columns.call?.() ?? columns, items) : whenEmpty());
+      patch(turns, (next || cursors.length > 0) && pager());
+      shown?.(items, rows);
     }
     return items.some(isBusy) ? BUSY_SECONDS : IDLE_SECONDS;
   }
@@ -58,7 +56,7 @@ export async function liveList(page, { path, query, columns, whenEmpty, shown, i
     );
 
   keepFresh(page, refresh, await refresh());
-  return { element, refresh, restart };
+  return { element: h("div", rows, turns), refresh, restart };
 }
 
 /** As `patch`, for a table in which a row may take the place of one that the user was about to click. */

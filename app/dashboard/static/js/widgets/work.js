@@ -1,9 +1,8 @@
 // What jobs and batches have in common: a name, a status, and what can be done to them.
 
 import { link } from "../core/address.js";
-import { get, post, remove } from "../core/api.js";
+import { post, remove } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { keepFresh } from "../core/live.js";
 import { linkBack } from "../core/places.js";
 import { session } from "../core/session.js";
 import { capital, count, moment, percent, plain } from "../core/text.js";
@@ -18,7 +17,8 @@ export const BATCH = {
   loss: "Its jobs and their results go for good.",
 };
 
-const [WAIT_SECONDS, PAUSE_SECONDS] = [0.7, 0.05];
+/** While it is active, its page asks the server to wait so long for its end, and pauses so long between askings. */
+export const [WAIT_SECONDS, PAUSE_SECONDS] = [0.7, 0.05];
 
 export const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
@@ -50,7 +50,7 @@ export const progressCell = (work) => h("div.progress", bar(work.progress, "Prog
 
 export const statusColumn = {
   name: "Status",
-  cell: (work) => [badge(work.status), work.replaced_by && h("small", " replaced")],
+  cell: (work) => [badge(work.status), work.replaced_by && h("div", h("small", "replaced"))],
 };
 
 /** Buttons to cancel, run again and delete. `changed(deleted)` follows a change; a row's are `compact`. */
@@ -88,14 +88,3 @@ export const heading = (sort, work, [parent, path], took) => [
   }),
   work.warnings.map((warning) => notice("warning", capital(warning))),
 ];
-
-/** Call `show` with the job or batch now, and after each change until it has ended. */
-export async function follow(page, sort, id, show) {
-  async function refresh(wait) {
-    const work = await get(`/v1${sort.path}/${id}`, { wait }, page.signal);
-    page.entitle(nameOf(work));
-    show(work);
-    return isActive(work) ? PAUSE_SECONDS : undefined;
-  }
-  if ((await refresh(0)) !== undefined) keepFresh(page, () => refresh(WAIT_SECONDS));
-}

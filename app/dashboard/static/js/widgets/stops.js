@@ -2,18 +2,16 @@
 
 import { fill, h } from "../core/dom.js";
 
-const controlsIn = (element) => [...element.querySelectorAll("a, button:enabled")];
+const controlsIn = (element) => [...element.querySelectorAll("a, button:enabled, [type=checkbox]")];
 
 export function oneStop(group) {
   let place = 0;
   function mark() {
     const controls = controlsIn(group);
+    if (controls.includes(document.activeElement)) place = controls.indexOf(document.activeElement);
     controls.forEach((each, at) => (each.tabIndex = at === Math.min(place, controls.length - 1) ? 0 : -1));
   }
-  group.addEventListener("focusin", ({ target }) => {
-    place = Math.max(0, controlsIn(group).indexOf(target));
-    mark();
-  });
+  group.addEventListener("focusin", mark);
   group.addEventListener("keydown", (event) => {
     const next = !event.altKey && !event.metaKey && neighbour(group, event);
     if (!next) return;

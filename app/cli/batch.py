@@ -31,7 +31,10 @@ def configure(parser: ArgumentParser) -> None:
     for kind, command in kind_commands(parser, **DEVICE_FLAG):
         samples = command.add_argument_group("samples", f"Each sample's files are one job's {kind.roles[0].name}.")
         samples.add_argument(
-            "--sheet", type=given_file, metavar="FILE", help="Default: the run folder's. MinKNOW's reads need none"
+            "--sheet",
+            type=given_file,
+            metavar="FILE",
+            help="Default: the run folder's. MinKNOW's reads and assemblies need none",
         )
         where = samples.add_mutually_exclusive_group().add_argument
         where("--run-folder", type=Path, metavar="DIR", help="A folder that the server reads in place")

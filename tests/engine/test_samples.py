@@ -519,6 +519,18 @@ def test_minknows_folders_need_no_sheet():
         assign_files(None, [*map(PurePosixPath, illumina("a_S1"))])
 
 
+def test_a_folder_of_assemblies_needs_no_sheet():
+    wanted = {"GCF_1.2": "old/GCF_1.2.gbff.gz", "s2": "s2.fna", "s10": "s10.FASTA.gz", "w_I1 [b], c": "w_I1 [b], c.fa"}
+    paths = [*map(PurePosixPath, [*[*wanted.values()][::-1], "._s2.fna", "s2.fna.fai", "notes.txt"])]
+    assignment = assign_files(None, paths)
+    assert [*assignment.files.items()] == [(id_, [PurePosixPath(path)]) for id_, path in wanted.items()]
+    assert (assignment.problems, assignment.warnings) == ([], [])
+    with pytest.raises(InputError, match=r"s2\.fna and s2\.gbk would both be the sample 's2'"):
+        assign_files(None, [*paths, PurePosixPath("s2.gbk")])
+    with pytest.raises(InputError, match="give a sample sheet"):
+        assign_files(None, [*paths, PurePosixPath("s2_R1.fastq.gz")])
+
+
 @pytest.mark.parametrize("place", [str, os.path.basename])
 def test_minknows_bam_files_are_read_only_without_fastq(place):
     fastqs = [*map(place, MINKNOW)]

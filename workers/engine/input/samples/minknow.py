@@ -10,7 +10,7 @@ from workers.engine.contract.errors import InputError
 from workers.engine.input.samples.file_names import BAM, BARCODE, FASTQ, in_natural_order, is_nobodys
 from workers.engine.input.samples.finder import Finder
 from workers.engine.input.samples.sections import composed
-from workers.engine.input.samples.sheet import MAX_SAMPLES, SHEET_NAMES, Sample, Sheet
+from workers.engine.input.samples.sheet import SHEET_NAMES, Sample, Sheet
 from workers.engine.input.samples.wording import UnclearError, listed
 
 _BY_FORMAT = ("fastq_pass", "bam_pass")
@@ -57,8 +57,6 @@ def sheet_of(paths: Sequence[PurePosixPath]) -> Sheet:
             f"give a sample sheet: there is no {' or '.join(SHEET_NAMES)}, and no reads in folders like MinKNOW's "
             "fastq_pass/barcode01 or bam_pass/barcode01"
         )
-    if len(labels) > MAX_SAMPLES:
-        raise InputError(f"a batch may have at most {MAX_SAMPLES:,} samples")
     return Sheet([Sample(label, None) for label in labels])
 
 

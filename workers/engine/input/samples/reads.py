@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from workers.engine.contract.errors import InputError
+from workers.engine.input.samples.assemblies import sheet_of_assemblies
 from workers.engine.input.samples.columns import REMARK, TECHNICAL, column_key
 from workers.engine.input.samples.demultiplexed import Demultiplexed
 from workers.engine.input.samples.file_names import BAM, FASTQ, ILLUMINA, is_nobodys
 from workers.engine.input.samples.finder import Finder
 from workers.engine.input.samples.minknow import MinKnow, chunks_among, sheet_of
 from workers.engine.input.samples.named import Named, fixed_part, named_paths
-from workers.engine.input.samples.sheet import Sample, Sheet
+from workers.engine.input.samples.sheet import MAX_SAMPLES, Sample, Sheet
 from workers.engine.input.samples.wording import UnclearError, listed
 
 _HERE = PurePosixPath()
@@ -20,7 +22,7 @@ _HERE = PurePosixPath()
 @dataclass
 class Assignment:
     sheet: Sheet
-    """The one that was given, or one made from MinKNOW's folders."""
+    """The one that was given, or one made from MinKNOW's folders or from the names of assemblies."""
     files: dict[str, list[PurePosixPath]] = field(default_factory=dict)
     """By sample id. A sample has none if the instrument wrote none."""
     notes: dict[str, list[str]] = field(default_factory=dict)
@@ -53,7 +55,9 @@ def assign_in_folder(
 
 
 def assign_files(sheet: Sheet | None, available: Sequence[PurePosixPath], folder: PurePosixPath = _HERE) -> Assignment:
-    sheet = sheet or sheet_of(available)
+    sheet = sheet or sheet_of_assemblies(available) or sheet_of(available)
+    if len(sheet.samples) > MAX_SAMPLES:
+        raise InputError(f"a batch may have at most {MAX_SAMPLES:,} samples")
     finder = _finder(sheet, available, folder)
     assignment = Assignment(sheet, notes=finder.notes)
     owners: dict[PurePosixPath, str] = {}

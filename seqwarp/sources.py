@@ -41,6 +41,8 @@ def as_list(sources: Sources | None) -> list[Source]:
             return [sources]
         case tuple((str(), content)) if isinstance(content, bytes) or hasattr(content, "read"):
             return [cast(Source, sources)]
+        case tuple((str(), str(text))) if "\n" in text:  # not two paths, and refused for what it is
+            return [cast(Source, sources)]
         case Iterable() if not isinstance(sources, bytes) and not hasattr(sources, "read"):
             return [*cast(Iterable[Source], sources)]
     return [cast(Source, sources)]

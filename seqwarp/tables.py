@@ -71,7 +71,8 @@ class Table:
 
     def count(self) -> int:
         """The rows that pass its filters, whatever its `offset` and `limit`."""
-        page = self._connection.request("GET", self._route, params={**self._query, "format": "json", "limit": 0})
+        filters = {name: self._query.get(name) for name in ("table", "filter", "search")}
+        page = self._connection.request("GET", self._route, params={**filters, "format": "json", "limit": 0})
         return int(page.headers["X-Total-Count"])
 
     def to_arrow(self) -> "pa.Table":

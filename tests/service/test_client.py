@@ -112,6 +112,7 @@ def test_a_role_takes_paths_ids_bytes_and_streams(client, server, tmp_path):
         ("kmers", {"reads": [GENOME, "absent.fa"]}, "absent.fa: no such file"),
         ("kmers", {"reads": [GENOME, "a" * 24]}, "no such file here, and there is no file"),
         ("kmers", {"reads": READS}, r"is no file: give a path"),
+        ("kmers", {"reads": ("a.fa", ">a\nACGT\n")}, r"is no file: give a path"),
         ("kmers", {"reads": ("a", io.StringIO("ACGT"))}, r"is no file: give a path"),
         ("kmers", {"reads": GENOME, "metadata": {"folder": ROOT}}, "metadata and parameters must be JSON"),
     ],

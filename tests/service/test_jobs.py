@@ -194,7 +194,7 @@ def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     assert job["summary"]["records"] == 5
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
     expect(404, server.get(f"/v1/jobs/{job['id']}"))
-    assert server.get("/v1/files").json()["items"] == [kept | {"jobs": 0}]
+    assert server.get("/v1/files").json()["items"] == [kept | {"jobs": 0, "copies": 1, "frees": 4}]
     until(lambda: server.blobs() <= before)
 
 

@@ -162,6 +162,21 @@ def test_no_variant_comes_from_n_or_from_an_indel_at_a_contigs_end(device, tmp_p
 
 
 @either_report
+def test_a_snp_too_near_an_end_or_n_to_call_is_not_compared(device, tmp_path, report):
+    rng = random.Random(21)
+    genome = dna(rng, 8000)
+    sites = [1000 * (after + 1) + own for after in range(7) for own in (-1 - after, 20 + after)]
+    own = changed(genome, [snp(genome, at) for at in sites])
+    contigs = [own[start + 20 : start + 1000] for start in range(0, 8000, 1000)]
+    result = isolates_of(device, tmp_path, [contigs, [("N" * 20).join(contigs)]], [genome], report=report)
+    for number in range(2):
+        spans = [range(*row[2:]) for row in result.regions if row[0] == f"i{number}"]
+        covered = [at for at in sites if any(at in span for span in spans)]
+        assert [at for at, _, _ in variants_of(result, number)] == covered
+        assert covered == sites[8:] if number == 0 else {*covered} >= {*sites[8:]}
+
+
+@either_report
 def test_no_snp_comes_from_chance_matches_under_n_or_in_a_replaced_stretch(device, tmp_path, report):
     """Skipping 150 N by two gaps costs less than pairing them, and the gaps then take in what matches by chance."""
     rng = random.Random(16)

@@ -203,6 +203,14 @@ def test_queries_are_listed_and_found_by_a_part_and_a_hit_shows_its_alignment(pa
     expect(page.get_by_role("dialog")).to_contain_text(f"Query  11 {queries['sp|B9LBJ3|TWO'][10:]} 90")
 
 
+def test_more_queries_follow_one_whose_name_starts_with_a_sign(page, server):
+    names, allele = [*(f"={n:03}" for n in range(100)), "last"], Synthetic(1).dna(40)
+    show_proteins(page, server, "search", dict.fromkeys(names, allele), {"t": allele})
+    press(page, "Choose a query")
+    press(page, "Show more")
+    expect(page.locator(".values .clipped")).to_have_text(names)
+
+
 PEPTIDE = "MWHCYFDEKNQIPRSTVWAGLMCHYW"
 CODONS = "ATG TGG CAT TGT TAT TTT GAT GAA AAA AAT CAA ATT CCT CGT TCT ACT GTT TGG GCT GGT CTT ATG TGT CAT TAT TGG"
 GENE = CODONS.replace(" ", "")

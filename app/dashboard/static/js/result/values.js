@@ -10,7 +10,7 @@ import { refill, toolbar } from "../widgets/stops.js";
 
 /** Those that hold `part`, and come `after` another. */
 export function valuesOf(table, column, { part, after }, signal) {
-  const filter = [part && `${column}~${part}`, after && `${column}>${after}`];
+  const filter = [part && `${column}~${part}`, after && `${column} > ${after}`];
   return get(table.values, { table: table.name, column, filter }, signal);
 }
 

@@ -15,7 +15,8 @@ static_assert(TILE_LETTERS % WARP_LANES == 0, "tiles must not overlap");
 KERNEL read_words(u32 unit, const u8* __restrict__ words, const u8* __restrict__ sets, const u8* __restrict__ letters,
                   const i64* __restrict__ records, i64 record_count, const i64* __restrict__ offsets,
                   u8* __restrict__ codes) {
-    const i64 first = thread_index() / WARP_LANES * TILE_LETTERS, end = min(first + TILE_LETTERS, records[record_count]);
+    const i64 first = thread_index() / WARP_LANES * TILE_LETTERS,
+              end = min(first + TILE_LETTERS, records[record_count]);
     i64 record = 0;
     for (i64 beyond = record_count; beyond - record > 1;) {
         const i64 middle = (record + beyond) / 2;

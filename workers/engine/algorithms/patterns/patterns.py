@@ -28,8 +28,8 @@ class Patterns:
     def unknown_allowed(self, share: float) -> Ints:
         """Exactly: in floating point, 0.29 * 100 is below 29."""
         distinct, places = np.unique(self.lengths, return_inverse=True)
-        exact = Fraction(str(share))
-        return np.array([int(exact * length) for length in distinct.tolist()], np.int64)[places]
+        numerator, denominator = Fraction(str(share)).as_integer_ratio()
+        return np.array([length * numerator // denominator for length in distinct.tolist()], np.int64)[places]
 
 
 def make_patterns(queries: Batch, strands: int) -> Patterns:

@@ -65,12 +65,13 @@ class Parser:
         residues = self.device.staging.take(chunk.size + SLACK)
         headers = pools["headers"].take(chunk.size + SLACK)
         qualities = pools["qualities"].take(chunk.size + SLACK) if self.keep_qualities else text[:0]
+        form, rule = self.format.value, self.gaps.value  # Numba types an enum in Python, at every call
         for record_bytes in (_USUAL_RECORD_BYTES, _LEAST_RECORD_BYTES):
             state = np.array(before, np.int64)
             room = size // record_bytes + 3
             ends = pools["ends"].take(grammar.END_ROWS * room * 8).view(np.int64).reshape(-1, room)
             fault, at, lines, r, q, h, records, gaps = grammar.parse(
-                text, size, chunk.closes, self.format, self.alphabet is Alphabet.PROTEIN, self.gaps,
+                text, size, chunk.closes, form, self.alphabet is Alphabet.PROTEIN, rule,
                 self.limits.max_header_bytes, state, residues, qualities, headers, ends,
             )  # fmt: skip
             if fault != Fault.ENDS_FULL:

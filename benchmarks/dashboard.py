@@ -1,4 +1,4 @@
-"""The dashboard's waits, as a user has them: `python -m benchmarks.dashboard`. It needs Chromium."""
+"""The dashboard's waits, as a user has them: `python -m benchmarks.dashboard`. It needs headless Chromium."""
 
 import shutil
 from collections import defaultdict
@@ -39,7 +39,7 @@ def main() -> None:
     waits = defaultdict(list)
     with private_service(None) as address, Client(*address) as client, sync_playwright() as driver:
         run_large_job(client)
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium-headless-shell"), args=_FLAGS)
         for _ in range(REPEATS):
             with browser.new_context(base_url=address.url) as context:  # with an empty cache
                 context.request.post("/v1/session", data={"key": address.key})

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tarfile
 from importlib.metadata import PathDistribution, distribution
 from pathlib import Path
 from zipfile import ZipFile
@@ -19,8 +18,7 @@ from workers import __version__
 def install(project, site):
     """As `pip install` would, by way of its source archive."""
     [archive] = SdistBuilder(str(project)).build(directory=str(site.parent))
-    with tarfile.open(archive) as sources:
-        sources.extractall(site.parent, filter="data")
+    subprocess.run(["tar", "-xf", archive, "-C", site.parent], check=True)
     [wheel] = WheelBuilder(archive.removesuffix(".tar.gz")).build(directory=str(site.parent))
     with ZipFile(wheel) as files:
         files.extractall(site)

@@ -142,7 +142,7 @@ def test_the_dashboard_signs_in_and_uploads(browser, server, proxy, tmp_path):
         page.get_by_label("API key").fill(server.settings.api_key_path.read_text())
         page.keyboard.press("Enter")
         page.locator("input[type=file]").set_input_files(tmp_path / "large.txt")
-        expect(rows(page).first).to_contain_text(hashlib.sha256(content).hexdigest()[:12])
+        expect(rows(page).filter(has_text=hashlib.sha256(content).hexdigest()[:12])).to_contain_text("large.txt")
         assert [cookie["secure"] for cookie in context.cookies()] == [True]
 
 

@@ -144,6 +144,8 @@ def test_a_drained_worker_finishes_its_job_and_takes_no_more(cluster, workers):
 
 def test_a_host_leaves_in_mid_shard_and_joins_again(cluster, workers):
     case, crashes = divisible("align"), cluster.metric("job_crashes_total")
+    # A worker that was just drained looks for work only now and then, and could sleep through all the shards.
+    until(lambda: len(cluster.finished(cluster.submit(case))["shards"]["workers"]) == len(workers))
     with frozen(*(worker["engine_pid"] for worker in workers)):
         job = cluster.submit(case)
         [planner] = until(lambda: busy(cluster))

@@ -62,9 +62,9 @@ def nginx(folder, site, port):
         site = site.replace(theirs, ours)
     temporary = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     log = "log_format short '$request_method $status $content_length'; access_log access.log short;"
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ {temporary} {log}\n{site} }}"
-    )
+    # Only root heeds `user`. Without it, conda-forge's build asks for the group `nobody`, which Debian lacks.
+    core = "daemon off; master_process off; pid nginx.pid; user root; events {}"
+    (folder / "nginx.conf").write_text(f"{core} http {{ {temporary} {log}\n{site} }}")
 
     def listens():
         assert process.poll() is None, (folder / "error.log").read_text()

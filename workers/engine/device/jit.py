@@ -124,3 +124,13 @@ def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
 @instruction
 def popcount(_typing: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+@instruction
+def trailing_zeros(_typing: Any, word: Any) -> Any:
+    """64 for a word of 0."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.int64), emit

@@ -4,10 +4,9 @@
            ┅┅┅┅┅━━━━━━━━━━━━━      So both are cut back, by their overlap and a margin, and the DP decides.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numba import uint64
 from numpy.typing import NDArray
 
@@ -21,7 +20,8 @@ from workers.engine.algorithms.ydrop.interface import BY_GAP, E_EXTENDS, F_EXTEN
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, inlined, instruction
+from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.scans import running_maximum
 from workers.engine.device.simd import (
     LANES,
     lane,
@@ -129,20 +129,6 @@ def _fill(
     return count
 
 
-@instruction
-def _running_maximum(_typing: Any, vector: Any) -> Any:
-    """Of each lane and those before it."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        [own], picks = args, ir.VectorType(ir.IntType(32), LANES)
-        for distance in (1 << power for power in range(LANES.bit_length() - 1)):
-            earlier = builder.shuffle_vector(own, own, picks([max(at - distance, 0) for at in range(LANES)]))
-            own = builder.select(builder.icmp_signed(">", earlier, own), earlier, own)
-        return own
-
-    return vector(vector), emit
-
-
 @inlined
 def _diagonals(rows: int, columns: int) -> tuple[int, int]:
     """The band's lowest, and how many it has."""
@@ -167,7 +153,7 @@ def _sweep(target: Bytes, query: Bytes, params: GappedParams, band: _Band) -> in
             paired, above = load(h, place) + load(scores, row + place), load(f, place + 1)
             # With the cost of extending a gap this far added back, E is a running maximum.
             slope = load(band.slopes, place)
-            so_far = maximum(_running_maximum(maximum(paired, above) + slope), splat(h, best))
+            so_far = maximum(running_maximum(maximum(paired, above) + slope), splat(h, best))
             e, best = shift_in(best, so_far) - slope - gap_open, lane(so_far, LANES - 1)
             cell = maximum(maximum(paired, above), e)
             bits = where_above(cell, paired, splat(h, BY_GAP), zero) + where_above(above, e, splat(h, FROM_ABOVE), zero)

@@ -5,7 +5,7 @@ import numpy as np
 from workers.engine.algorithms.exact.interface import CODE_BITS, KEY_LETTERS, MULTIPLIER, PLACE_BITS, Buckets
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, popcount
+from workers.engine.device.jit import compiled, trailing_zeros
 
 _TASK_LETTERS = 1 << 20
 
@@ -30,7 +30,7 @@ def _find(buckets: Buckets, queries: Bytes, targets: Bytes, start: int, end: int
         window = window >> CODE_BITS | np.int64(targets[place + KEY_LETTERS - 1]) << CODE_BITS * (KEY_LETTERS - 1)
         lengths = buckets.key_lengths if place >= start else 0
         while lengths:
-            key_length, lengths = popcount(np.uint64(~lengths & lengths - 1)), lengths & lengths - 1
+            key_length, lengths = trailing_zeros(lengths), lengths & lengths - 1
             key = np.uint64(window & (1 << CODE_BITS * key_length) - 1)
             bucket = np.int64(key * np.uint64(MULTIPLIER) >> np.uint64(buckets.shift))
             for entry in range(buckets.starts[bucket], buckets.starts[bucket + 1]):

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import IUPAC_LETTERS, PROTEIN_LETTERS
+from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
@@ -41,7 +42,7 @@ def spell(device: Device, spans: Spans, of_dna: bool) -> pa.LargeStringArray:
     offsets = np.append(0, spans.lengths.cumsum())
     letters, cuts = np.empty(offsets[-1], np.uint8), np.flatnonzero(np.diff(offsets[1:] // _SPELT_LETTERS)) + 1
     for start, end in pairwise([0, *cuts.tolist(), len(spans.lengths)]):
-        shifts = (spans.offsets[start:end] - offsets[start:end]).repeat(spans.lengths[start:end])
-        codes = device.download(spans.codes.take(device.upload(np.arange(offsets[start], offsets[end]) + shifts)))
+        places = positions_in(spans.offsets[start:end], spans.lengths[start:end])
+        codes = device.download(spans.codes.take(device.upload(places)))
         letters[offsets[start] : offsets[end]] = (IUPAC_LETTERS if of_dna else PROTEIN_LETTERS)[codes]
     return pa.LargeStringArray.from_buffers(len(spans.lengths), pa.py_buffer(offsets), pa.py_buffer(letters))

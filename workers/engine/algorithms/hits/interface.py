@@ -30,6 +30,12 @@ SEEDED_LETTERS = 24
 """An engine finds any exact copy of a whole sequence this long, if none of it is masked."""
 STRETCH_BASES = 1000
 """A DNA query up to this long is one stretch, in which all hits compete. So is any protein."""
+_FEW_LETTERS = 80
+
+
+def hidden_by_masks(masked_letters: Ints, lengths: Ints) -> Ints:
+    """The sequences whose copies a masked search could miss: short ones with any mask, and those a quarter masked."""
+    return np.flatnonzero((masked_letters > 0) & ((lengths < _FEW_LETTERS) | (4 * masked_letters >= lengths)))
 
 
 class Sequences(NamedTuple):

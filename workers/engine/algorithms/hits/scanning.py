@@ -10,7 +10,7 @@ from workers.engine.algorithms.dp.aligner import Aligner
 from workers.engine.algorithms.hits.candidates import QUERY_BITS, Candidates, sample_floors, select
 from workers.engine.algorithms.hits.collecting import Collection
 from workers.engine.algorithms.hits.database import Block, Database, Source
-from workers.engine.algorithms.hits.interface import Found
+from workers.engine.algorithms.hits.interface import Found, hidden_by_masks
 from workers.engine.algorithms.hits.rules import Rules
 from workers.engine.algorithms.hits.sides import Side
 from workers.engine.algorithms.hits.thresholds import Thresholds, could_be_copies, exact_scores
@@ -55,8 +55,6 @@ _MANY_PAIRS = 1 << 12
 _SCAN_SPEEDS = {"fast": 6, "gapless": 5, "exhaustive": 2}
 """As multiples of the aligner's."""
 _PROTEIN_LETTERS = 400
-_FEW_LETTERS = 80
-"""In a query this short, any mask may hide a copy from the filter; in others, one of a quarter of the letters."""
 
 
 def scan_for(rules: Rules) -> int:
@@ -156,7 +154,7 @@ class Scanner:
         enough = max(self.database.records // _TARGETS_PER_CANDIDATE, _FEWEST_CANDIDATES)
         most = min(usual, max(enough, CANDIDATES_PER_HIT * self.rules.max_hits))
         lists = self._shortlists(most, "first", queries, progress)
-        if not len(hidden := self._hidden()):
+        if not len(hidden := hidden_by_masks(self.queries.masked_letters, self.spans.lengths)):
             return self._deepened(lists, most)
 
         def find_copies() -> Candidates:
@@ -169,11 +167,6 @@ class Scanner:
         else:
             hits, copies = self._deepened(lists, most), find_copies()
         return self._best(Candidates.join([hits, copies.take(~copies.are_among(hits))]))
-
-    def _hidden(self) -> Ints:
-        """The filter sees masked queries, and too little of these to find even their copies."""
-        masked, lengths = self.queries.masked_letters, self.spans.lengths
-        return np.flatnonzero((masked > 0) & ((lengths < _FEW_LETTERS) | (4 * masked >= lengths)))
 
     def _deepened(self, lists: list[_Shortlist], most: int) -> Candidates:
         """Where hits still come from far down the filter's list, as in a diverse family, more lie beyond its end."""

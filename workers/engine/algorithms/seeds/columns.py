@@ -14,7 +14,7 @@ from workers.engine.algorithms.seeds.scoring import CLASS_BITS, STRONG_MATCH, UN
 from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, inlined, instruction, popcount
+from workers.engine.device.jit import compiled, inlined, instruction, popcount, trailing_zeros
 
 MATCHES, MISMATCHES, PAIR_SCORES, TALLIES = range(4)
 """A pair with an unknown base is neither of the first two."""
@@ -59,12 +59,6 @@ def differing(target: Bytes, query: Bytes, row: int, column: int) -> int:
 def first_bits(count: int) -> int:
     """From 1 to any number."""
     return ~(-2 << min(count, WORD_PAIRS) - 1)
-
-
-@inlined
-def trailing_zeros(word: int) -> int:
-    count: int = popcount(uint64(~word & word - 1))
-    return count
 
 
 @inlined

@@ -7,13 +7,13 @@ import numpy as np
 from numba import int64, uint64
 
 from workers.engine.algorithms.seeds.alignments import Alignments, gap_before
-from workers.engine.algorithms.seeds.columns import WORD_PAIRS, differing, first_bits, trailing_zeros
+from workers.engine.algorithms.seeds.columns import WORD_PAIRS, differing, first_bits
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, WEAK_MATCH
 from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device.arrays import Bytes, Ints
-from workers.engine.device.jit import compiled, inlined, popcount
+from workers.engine.device.jit import compiled, inlined, popcount, trailing_zeros
 
 _BATCH_COLUMNS = 1 << 19
 _ROW_COLUMNS = 64

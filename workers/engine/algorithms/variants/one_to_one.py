@@ -11,7 +11,7 @@ from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
-from workers.engine.device.jit import compiled, inlined, popcount
+from workers.engine.device.jit import compiled, inlined, trailing_zeros
 from workers.engine.device.ordering import sort_order
 
 STRAY_SHARE = 0.75
@@ -108,7 +108,7 @@ def _stretch(bits: Ints, start: int, end: int, value: int) -> int:
     while not others and word < last:
         word += 1
         others = bits[uint64(word)] ^ -value
-    count: int = min((word << _SHIFT) + popcount(uint64(~others & others - 1)), end) - start
+    count: int = min((word << _SHIFT) + trailing_zeros(others), end) - start
     return count
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from workers.engine.algorithms import seeds
 from workers.engine.algorithms.dp.aligner import Aligner
 from workers.engine.algorithms.dp.scoring import IUPAC_LETTERS, PAD, Scoring
-from workers.engine.algorithms.hits.interface import Found, Queries, Sequences
+from workers.engine.algorithms.hits.interface import Found, Queries, Sequences, hidden_by_masks
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, MARGIN, QUERY, SCORE, SEEDS, TARGET, WORD_BASES
 from workers.engine.algorithms.seeds.interface import Kernels as SeedKernels
@@ -40,8 +40,6 @@ _TASK_CODES = 1 << 22
 _TILE_BREADTH = 8
 _BYTES_PER_SEED = 16
 _BYTES_PER_SEGMENT, _MOST_SEGMENTS = 256, 1 << 23
-_FEW_BASES = 80
-"""In a query this short, any mask may hide its copy; in others, one of a quarter of the bases."""
 _COPY_BASES = 128
 """A copy has a segment that is worth a third of the query's bases, or this many."""
 
@@ -154,9 +152,9 @@ class _Search:
         codes, offsets = self.queries.sequences
         if self.queries.masked is codes:
             return np.empty(0, np.int64)
-        places, lengths = self.device.xp.flatnonzero(self.queries.masked != codes), self.query.lengths
+        places = self.device.xp.flatnonzero(self.queries.masked != codes)
         masked = np.diff(self.device.download(places.searchsorted(offsets)))
-        return np.flatnonzero((masked > 0) & ((lengths < _FEW_BASES) | (4 * masked >= lengths)))
+        return hidden_by_masks(masked, self.query.lengths)
 
     @cached_property
     def _lengths(self) -> DeviceArray:

@@ -14,7 +14,7 @@ import seqwarp
 from app.cli.console import CommandError
 from benchmarks import host, parasail_peer, report
 from benchmarks.constructed import Answers, Figures
-from benchmarks.inputs import Inputs, add_input_flags
+from benchmarks.inputs import STANDARD_SCALE, Inputs, add_input_flags
 from benchmarks.measure import START_SECONDS, Bench, Repeat, hit_figures, score_figures
 from benchmarks.peers import LASTZ, NEAR_LASTZ, PARASAIL, PeerRun, run_peer
 from benchmarks.rows import PEERS, SELECTIONS
@@ -80,16 +80,17 @@ def over_http(row: JobRow, bench: Bench, inputs: Inputs, count: int) -> tuple[li
     return repeats, known
 
 
-def target(row: JobRow, via: str, peer: PeerRun | None, inputs: Inputs, device: str) -> float | None:
-    """On a CPU, twice the peer's time. A command may also take the time to start, and to upload."""
-    if row in TINY or (device == "gpu" and inputs.is_standard):
-        seconds = row.four_core_target if row.four_core_target and host.cores() <= 4 else row.target
+def aims(row: JobRow, via: str, peer: PeerRun | None, inputs: Inputs, device: str) -> list[float]:
+    """The target, and any moonshot. On a CPU, twice the peer's time. A command may also start, and upload."""
+    seconds: tuple[float | None, ...]
+    if row in TINY or (device == "gpu" and inputs.scale == STANDARD_SCALE):
+        seconds = row.four_core_aims if row.four_core_aims and host.cores() <= 4 else (row.target, row.moonshot)
     else:
-        seconds = 2 * peer.seconds if peer and device == "cpu" else None
-    if not seconds or via == "http":
-        return seconds
+        seconds = (2 * peer.seconds if peer and device == "cpu" else None,)
     size = sum(path.stat().st_size for file in row.files.values() for path in inputs.paths(file))
-    return seconds + (0 if via == "client" else START_SECONDS) + (0 if via == "run" else size / report.UPLOAD_RATE)
+    start = START_SECONDS if via in ("run", "submit") else 0
+    upload = size / report.UPLOAD_RATE if via in ("submit", "client") else 0
+    return [aim + start + upload for aim in seconds if aim]
 
 
 def measure(
@@ -102,7 +103,8 @@ def measure(
 
     if args.gzip:
         files = {role: inputs.gzipped(file) for role, file in row.files.items()}
-        row = replace(row, work=f"{row.work}, gzip", files=files, target=None, four_core_target=None, peer=None)
+        row = replace(row, work=f"{row.work}, gzip", files=files, peer=None)
+        row = replace(row, target=None, moonshot=None, four_core_aims=None)
     published = NEAR_LASTZ if row.kind == COMPARE.name and "report" not in row.params else "published"
     known = {published: row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
     known[report.AT_LEAST] = row.at_least if inputs.is_standard else {}
@@ -119,7 +121,7 @@ def measure(
             once = bench.through_client if via == "client" else partial(bench.command, via)
             work, repeats = f"{row.work}; `{via}`", [once(row) for _ in range(args.repeats)]
             sources = {source: in_summary(row, figures) for source, figures in (known | by_peer).items()}
-        yield report.job_line(work, repeats, sources | first, peer, target(row, via, peer, inputs, args.device))
+        yield report.job_line(work, repeats, sources | first, peer, aims(row, via, peer, inputs, args.device))
         first = first or {via: in_summary(row, repeats[0].figures)}
     if args.downloads:
         yield from (report.download_line(row.work, download) for download in bench.downloads(row))

@@ -31,7 +31,7 @@ class Line(NamedTuple):
     peak_device_memory: str = ""
     answer: str = ""
     distance: float | None = None
-    """The time over the target."""
+    """The time over the moonshot, or else over the target."""
 
     def __str__(self) -> str:
         return markdown_row(self[:-1])
@@ -47,9 +47,9 @@ def heading() -> str:
 
 
 def ranking(lines: Iterable[Line]) -> str:
-    """Those that have a target, the furthest from it first."""
+    """Those that have an aim, the furthest from it first."""
     ranked = sorted(((line.distance, line.work) for line in lines if line.distance), reverse=True)
-    return "\n".join(f"{place}. {work}: {times:.2f} of its target" for place, (times, work) in enumerate(ranked, 1))
+    return "\n".join(f"{place}. {work}: {times:.2f} of its aim" for place, (times, work) in enumerate(ranked, 1))
 
 
 def failed_line(work: str, error: Exception) -> Line:
@@ -67,9 +67,10 @@ def upload_line(row: UploadRow, upload: Upload) -> Line:
     )
 
 
-def timed_line(work: str, times: list[float], target: float | None = None) -> Line:
-    line = Line(work, _seconds(median(times)), f"{_seconds(min(times))} to {_seconds(max(times))}")
-    return line._replace(target=_seconds(target), distance=median(times) / target) if target else line
+def timed_line(work: str, times: list[float], *aims: float) -> Line:
+    """`aims` are the target and then any moonshot."""
+    spread, distance = f"{_seconds(min(times))} to {_seconds(max(times))}", median(times) / aims[-1] if aims else None
+    return Line(work, _seconds(median(times)), spread, "; then ".join(map(_seconds, aims)), distance=distance)
 
 
 def download_line(work: str, download: Download) -> Line:
@@ -79,10 +80,10 @@ def download_line(work: str, download: Download) -> Line:
 
 
 def job_line(
-    work: str, repeats: list[Repeat], known: Mapping[str, Figures], peer: PeerRun | None, target: float | None
+    work: str, repeats: list[Repeat], known: Mapping[str, Figures], peer: PeerRun | None, aims: Sequence[float]
 ) -> Line:
     times = [repeat.seconds for repeat in repeats]
-    line = timed_line(work, times, target)._replace(
+    line = timed_line(work, times, *aims)._replace(
         peak_memory=_megabytes(max(repeat.peak_memory for repeat in repeats)),
         peak_device_memory=_megabytes(max(repeat.peak_device_memory for repeat in repeats)),
         answer=verdict([repeat.figures for repeat in repeats], known),

@@ -35,7 +35,8 @@ def _isolates(name: str, work: str, queries: str, seconds: float, answer: Figure
     files = {"queries": f"isolates/{queries}", "targets": "isolates/reference.fa"}
     paths = (f"{{inputs}}/{files[role]}" for role in ("targets", "queries"))
     peer, params = Peer("minimap2", ("-cxasm5", "-t{cores}", *paths), lambda _: {}), {"report": "best", **params}
-    return JobRow(name, f"`compare`, {work}", "compare", files, params, seconds, answer, peer, resident=True)
+    work, moonshot = f"`compare`, {work}", seconds / 2
+    return JobRow(name, work, "compare", files, params, seconds, answer, peer, resident=True, moonshot=moonshot)
 
 
 # fmt: off

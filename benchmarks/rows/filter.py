@@ -18,7 +18,7 @@ _BBDUK = Peer(
 # fmt: off
 FILTER: list[Row] = [
     JobRow("host", "`filter`, host.fa out of the Illumina pair, gzip in and out", "filter",
-           {"reads": PAIR, "references": _HOST}, target=1.0, peer=_BBDUK, resident=True,
+           {"reads": PAIR, "references": _HOST}, target=1.0, moonshot=0.5, peer=_BBDUK, resident=True,
            answer={"reads_kept": 1_995_306}),  # all 997,652 pairs of lane 2, and one of lane 1
 ]
 # fmt: on

@@ -39,16 +39,16 @@ STANDARD: list[Row] = [
 
 READING: list[Row] = [
     JobRow("pair", "`kmers`, the Illumina pair, gzip", "kmers", {"reads": PAIR},
-           target=0.5, four_core_target=0.7, answer=_IN_PAIR, peer=kmc(PAIR, 31)),
+           target=0.5, moonshot=0.25, four_core_aims=(0.7, 0.3), answer=_IN_PAIR, peer=kmc(PAIR, 31)),
     JobRow("pair-bgzf", "`kmers`, the Illumina pair, BGZF", "kmers", {"reads": BGZF_PAIR},
-           target=0.45, answer=_IN_PAIR),
+           target=0.45, moonshot=0.2, answer=_IN_PAIR),
     JobRow("long-reads", "`kmers`, nanopore, gzip", "kmers", {"reads": LONG_READS},
-           target=0.55, answer={"distinct": 740_046_519}, peer=kmc(LONG_READS, 31)),
+           target=0.55, moonshot=0.35, answer={"distinct": 740_046_519}, peer=kmc(LONG_READS, 31)),
 ]
 
 EDITS: list[Row] = [
     JobRow("barcodes", "`match`, 96 barcodes with 4 edits in nanopore, gzip", "match", _BARCODES, {"edits": 4},
-           target=1.0, answer={"matches": 405_248}, peer=sassy(**_BARCODES, edits=4)),
+           target=1.0, moonshot=0.4, answer={"matches": 405_248}, peer=sassy(**_BARCODES, edits=4)),
 ]
 
 HARD: list[Row] = [
@@ -74,6 +74,6 @@ HARD: list[Row] = [
            peer=kmc(_READS, 63), solved_by="probes"),
     JobRow("kmers-kept", "`kmers`, reads.fq, k=31, `keep_kmers`", "kmers", {"reads": _READS},
            {"keep_kmers": True}, answer=_COUNTS, peer=kmc(_READS, 31, keep=True), solved_by="probes",
-           stores=("kmers", "distinct")),
+           stores=("kmers", "distinct"), target=1.8),
 ]
 # fmt: on

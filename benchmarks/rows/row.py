@@ -33,8 +33,10 @@ class JobRow:
     """Whether the worker may keep the reference, which an untimed job loads first."""
     agrees_with: str | None = None
     """Another `mode`, which must give the same answer."""
-    four_core_target: float | None = None
-    """Where `taskset` leaves no more cores than that, if it differs."""
+    moonshot: float | None = None
+    """The time to aim for once the target is reached."""
+    four_core_aims: tuple[float, float] | None = None
+    """Target and moonshot where `taskset` leaves no more cores than that, if they differ."""
     at_least: Figures = field(default_factory=dict)
     """Like `answer`, or figures of `tally`, where finding more is no fault."""
     tally: Callable[[pa.Table], Figures] | None = None

@@ -16,7 +16,7 @@ _BLASTN = Peer(
 # fmt: off
 SCREEN: list[Row] = [
     JobRow("genes", "`screen`, 3,000 genes in the Illumina pair", "screen", {"samples": PAIR, "references": GENES},
-           target=1.0, answer={"genes": 300}, peer=_MINIMAP2, resident=True),
+           target=1.0, moonshot=0.35, answer={"genes": 300}, peer=_MINIMAP2, resident=True),
     JobRow("genes-isolate", "`screen`, 3,000 genes in one assembly", "screen",
            {"samples": _ISOLATE, "references": GENES}, answer={"genes": 300}, peer=_BLASTN, resident=True),
 ]

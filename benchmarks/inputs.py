@@ -53,6 +53,8 @@ FROM_REAL_DATA: dict[str, Callable[[Path, int, float, Path], Answers | None]] = 
     "cdna": real.cdna,
     "uniprot": real.uniprot,
     "bacteria": real.bacteria,
+    "cholera": real.cholera,
+    "ribosomal": real.ribosomal,
     "illumina": lab.illumina,
     "nanopore": lab.nanopore,
     "proteome": lab.proteome,

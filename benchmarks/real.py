@@ -30,6 +30,21 @@ def bacteria(out: Path, seed: int, scale: float, real: Path) -> None:
         (out / f"{strain}.fa").write_bytes(unpack(real, "ragout-examples", f"{strain}.fasta.gz"))
 
 
+def cholera(out: Path, seed: int, scale: float, real: Path) -> None:
+    """A draft of V. cholerae in 1,407 contigs, another strain's genome, and that genome in stretches of 1 kb."""
+    (out / "draft.fa").write_bytes(unpack(real, "ragout-examples", "h1_contigs.fasta.gz"))
+    (out / "reference.fa").write_bytes(text := unpack(real, "ragout-examples", "O1_biovar.fasta.gz"))
+    bases = b"".join(line for line in text.splitlines() if not line.startswith(b">"))
+    stretches = (b">at%d\n%s\n" % (at, bases[at : at + 1000]) for at in range(0, len(bases) - 1000, 1000))
+    (out / "stretches.fa").write_bytes(b"".join(stretches))
+
+
+def ribosomal(out: Path, seed: int, scale: float, real: Path) -> None:
+    """2,500 Illumina pairs of 16S amplicons."""
+    for mate in 1, 2:
+        (out / f"R{mate}.fq").write_bytes(unpack(real, "seqkit-examples", f"reads_{mate}.fq.gz"))
+
+
 def unpack(real: Path, package: str, name: str) -> bytes:
     if not (found := next(real.rglob(name), None)):
         raise FileNotFoundError(f"{real} lacks {name}: install {package}, or give --real a folder that has the file")

@@ -40,7 +40,7 @@ class JobRow:
     at_least: Figures = field(default_factory=dict)
     """Like `answer`, or figures of `tally`, where finding more is no fault."""
     tally: Callable[[pa.Table], Figures] | None = None
-    """For a search with too many hits to hold against parasail: figures from their `query` and `target`."""
+    """For a search whose hits are not held against parasail: figures from their `query` and `target`."""
 
     @property
     def fresh_role(self) -> str | None:

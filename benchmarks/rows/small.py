@@ -7,6 +7,7 @@ TINY_SECONDS = 0.03
 
 _NANOPORE = {"samples": "cdna/reads.fq", "signatures": "cdna/primers.fa"}
 _UNIPROT = {"queries": "uniprot/queries.fa", "targets": "uniprot/targets.fa"}
+_DRAFT = "cholera/draft.fa"
 _PROTEOME = dict.fromkeys(_UNIPROT, _UNIPROT["queries"])
 _ALL_PROTEINS: dict[str, object] = {"pairing": "all", "matrix": "BLOSUM62", "cigar": False}
 
@@ -35,5 +36,13 @@ REAL: list[Row] = [
     JobRow("real-align", "`align`, 500 x 500 UniProt proteins, local, no CIGAR", "align", _PROTEOME, _ALL_PROTEINS,
            peer=parasail(**_PROTEOME, params=_ALL_PROTEINS)),
     JobRow("real-search", "`search`, 500 in 20,000 UniProt proteins", "search", _UNIPROT, peer=mmseqs(**_UNIPROT)),
+    JobRow("real-tblastn", "`search`, those 500 in a draft of V. cholerae", "search", _UNIPROT | {"targets": _DRAFT},
+           tally=lambda _: {}),
+    JobRow("real-screen", "`screen`, 4,000 stretches of another strain in that draft", "screen",
+           {"samples": _DRAFT, "references": "cholera/stretches.fa"}),
+    JobRow("real-compare", "`compare`, the draft and that strain, `report=best`, with variants", "compare",
+           {"queries": _DRAFT, "targets": "cholera/reference.fa"}, {"report": "best", "keep_variants": True}),
+    JobRow("real-filter", "`filter`, E. coli out of 2,500 pairs of 16S reads", "filter",
+           {"reads": "ribosomal/R?.fq", "references": "bacteria/MG1655-K12.fa"}),
 ]
 # fmt: on

@@ -3,13 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from workers.engine.algorithms.kmers.interface import WORD_BASES
 from workers.engine.device import Device
-from workers.engine.device.arrays import Bytes, DeviceArray, Ints, Words
-from workers.engine.device.jit import compiled
+from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.kinds.kmers.spec import HISTOGRAM, KEPT, TOP_ROWS
-
-_LETTERS = np.frombuffer(b"ACGT", np.uint8)
+from workers.engine.output import kmer_text
 
 
 def summarise(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> tuple[pa.RecordBatch, pa.RecordBatch]:
@@ -29,11 +26,8 @@ def summarise(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) ->
 
 
 def spell(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> pa.RecordBatch:
-    letters = np.empty((len(counts), k), np.uint8)
-    _spell(np.ascontiguousarray(device.download(keys)), letters)
-    offsets = np.arange(0, letters.size + 1, k, dtype=np.int32)
-    kmers = pa.StringArray.from_buffers(len(counts), pa.py_buffer(offsets), pa.py_buffer(letters))
-    return pa.record_batch([kmers, device.download(counts)], schema=KEPT.schema)
+    packed = device.download(keys).T.astype(">u8", order="C").view(np.uint8)
+    return pa.record_batch([kmer_text.spell(packed, k), device.download(counts)], schema=KEPT.schema)
 
 
 def add_histograms(histograms: list[pa.RecordBatch]) -> tuple[Ints, Ints]:
@@ -48,11 +42,3 @@ def add_histograms(histograms: list[pa.RecordBatch]) -> tuple[Ints, Ints]:
 def most_frequent(tops: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
     rows = pa.Table.from_batches(tops, KEPT.schema).sort_by([("count", "descending"), ("kmer", "ascending")])
     return list(rows[:TOP_ROWS].combine_chunks().to_batches())
-
-
-@compiled
-def _spell(keys: Words, letters: Bytes) -> None:
-    for i in range(letters.shape[0]):
-        for base in range(letters.shape[1]):
-            shift = np.uint64(62 - 2 * (base % WORD_BASES))
-            letters[i, base] = _LETTERS[keys[base // WORD_BASES, i] >> shift & np.uint64(3)]

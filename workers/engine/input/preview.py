@@ -1,7 +1,7 @@
 """What a job would make of a file, judged by its first bytes, with the job's own readers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -15,6 +15,7 @@ from workers.engine.device import Device
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch, concatenate
 from workers.engine.input.composition import Composition
+from workers.engine.input.errors import CutShortError
 from workers.engine.input.inflate.host import inflate
 from workers.engine.input.names import told_apart
 from workers.engine.input.panels.reading import read_panel
@@ -26,8 +27,6 @@ from workers.engine.input.samples.sheet import read_sheet
 _MOST_TEXT_BYTES = 4 << 20
 _STEP_BYTES = 64 << 10
 """Of inflating and parsing: what comes in the same step as the end of the bytes is lost."""
-_ENDS_EARLY = ("cut short", "ends inside")
-"""How the readers say so."""
 
 
 def preview(head: Head, limits: Limits, device: Device) -> Preview:
@@ -122,13 +121,8 @@ def _read(reader: Reader, head: Head, is_whole: bool) -> Preview:
     )
 
 
-@contextmanager
-def _bearing_an_early_end(is_whole: bool) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if is_whole or not any(words in error.cause for words in _ENDS_EARLY):
-            raise
+def _bearing_an_early_end(is_whole: bool) -> AbstractContextManager[None]:
+    return nullcontext() if is_whole else suppress(CutShortError)
 
 
 @contextmanager

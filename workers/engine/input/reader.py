@@ -25,6 +25,7 @@ from workers.engine.device import Device
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch
 from workers.engine.input.copies import CopyCheck
+from workers.engine.input.errors import in_file
 from workers.engine.input.inflate import bombs, card
 from workers.engine.input.inflate.card_stream import CardStream, suits_card
 from workers.engine.input.inflate.host import Inflated, Stream, check_end_marker, inflate, inflate_small
@@ -88,8 +89,8 @@ class Reader:
 
     def batches(self, *, on_device: bool) -> Generator[AnyBatch]:
         """With `on_device`, those that the card has parsed stay there."""
-        try:
-            wrapping = WrapCheck()
+        wrapping = WrapCheck()
+        with in_file(self.file.name):
             with self.file.path.open("rb") as file, closing(self._parse(file, on_device)) as batches:
                 for batch in self.copies.watch(batches) if self.copies else batches:
                     self.records += len(batch)
@@ -103,8 +104,6 @@ class Reader:
                 self.qualities.finish()
             if wrapping.likely:
                 raise InputError(f"the lines look like one wrapped sequence with no header: {ADD_HEADERS}")
-        except InputError as error:
-            raise InputError(error.cause, self.file.name, error.line) from error
         if not self.records:
             self._warn("the file holds no sequences")
         if wrapping.possible:

@@ -16,6 +16,7 @@ import numpy as np
 from isal import igzip, igzip_lib
 
 from workers.engine.contract.errors import InputError
+from workers.engine.input.errors import CutShortError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -97,7 +98,7 @@ def check_end_marker(file: BinaryIO, optional: bool) -> list[str]:
     if tail.endswith(_NO_TEXT) or not _ends_in_bgzf_block(tail):
         return []
     if not optional:
-        raise InputError(f"{_CUT}: BGZF's end marker is missing; copy the file again")
+        raise CutShortError(f"{_CUT}: BGZF's end marker is missing; copy the file again")
     if int.from_bytes(tail[-len(_NO_TEXT) :], "little") < _BGZF_FULL_TEXT:
         return []
     return [
@@ -159,7 +160,7 @@ class _Members:
                     break
                 self._member, self._head = self._new_member(), b""
             elif self._member.needs_input and not (data := self._file.read(_READ_BYTES)):
-                raise InputError(_CUT)
+                raise CutShortError(_CUT)
             self._head += data[: 4 - len(self._head)]
             if _RESERVED_FLAGS.match(self._head):
                 raise InputError("the compressed data is corrupt (unknown flags in a header)")
@@ -210,7 +211,7 @@ class _ParallelGzip:
         text_size = max(size - (len(self._proof) - len(ahead)), 0)
         self._held = bytes(buffer[text_size:size]) + ahead
         if text_size < len(buffer) and self._held != self._proof:
-            raise InputError(_CUT)
+            raise CutShortError(_CUT)
         return text_size
 
     def position(self) -> int:

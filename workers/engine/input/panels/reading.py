@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Input
 from workers.engine.input.batch import Batch
+from workers.engine.input.errors import in_file
 from workers.engine.input.inflate.host import Inflated, inflate
 from workers.engine.input.panels import lists, oligos
 from workers.engine.input.panels.rewriting import Notation, rewrite
@@ -47,11 +48,9 @@ def read_panel(reader: Reader, read: Read) -> Panel:
             return Panel(batches, strict.warnings)
 
     file = reader.file
-    try:
+    with in_file(file.name):
         content = _content(file)
         rewritten = None if content is None else rewrite(content)
-    except InputError as error:
-        raise InputError(error.cause, file.name, error.line) from error
     if content is None:
         return _read_large(reader, read)
     if rewritten is None:

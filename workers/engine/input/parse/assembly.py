@@ -37,7 +37,7 @@ def batches(parser: Parser, fragments: Iterable[Fragment], file: Input, record: 
     residues, qualities, headers = (_Unfinished(parser.device) for _ in range(3))
     for fragment in fragments:
         if fragment.fault:
-            raise InputError(fragment.fault, line=line + fragment.lines)
+            raise parser.error(fragment, line)
         residue_ends, header_ends, last_lines = fragment.ends
         if len(residue_ends) > 1:
             offsets, header_offsets = residues.offsets(residue_ends), headers.offsets(header_ends)

@@ -16,6 +16,7 @@ import numpy as np
 from workers.engine.contract.errors import InputError
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
+from workers.engine.input.errors import CutShortError
 from workers.engine.input.parse import transcoding
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.qualities import DEFAULT_OFFSET
@@ -88,7 +89,7 @@ class Bam(transcoding.Transcoder):
             if size == len(data):  # it grows with what has come, and never with what a record claims
                 data = np.append(data, np.empty_like(data))
         if size:
-            raise InputError(f"the file ends inside record {self._tally[RECORDS] + 1:,}: copy it again")
+            raise CutShortError(f"the file ends inside record {self._tally[RECORDS] + 1:,}: copy it again")
 
     def warnings(self) -> list[str]:
         warnings = []
@@ -122,7 +123,7 @@ class Bam(transcoding.Transcoder):
         while size:
             self._ahead = self._ahead or memoryview(self._read(transcoding.BLOCK_BYTES))
             if not self._ahead:
-                raise InputError("the file ends inside its header: copy it again")
+                raise CutShortError("the file ends inside its header: copy it again")
             part, self._ahead = self._ahead[:size], self._ahead[size:]
             start, size = start + part[: _FIRST_LINE_BYTES - len(start)], size - len(part)
         return start

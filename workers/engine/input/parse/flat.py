@@ -16,6 +16,7 @@ from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from workers.engine.contract.errors import InputError
+from workers.engine.input.errors import CutShortError
 from workers.engine.input.parse import transcoding
 from workers.engine.input.parse.grammar import Format
 from workers.engine.input.parse.sniff import RELEASE_TITLE
@@ -104,7 +105,7 @@ class FlatFile(transcoding.Transcoder):
             mark = self._take_line()
 
         if not mark.startswith(_END, 1):
-            raise InputError(f"{entry} does not end with '//', {_CUT}", line=start)
+            raise (InputError if mark else CutShortError)(f"{entry} does not end with '//', {_CUT}", line=start)
         if not letters and entry.length != 0:
             cause = "has no sequence, as when it only lists its contigs: fetch it with its sequence, or as FASTA"
             raise InputError(f"{entry} {cause}", line=start)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.errors import CutShortError
 from workers.engine.input.parse import grammar
 from workers.engine.input.parse.chunks import SLACK, Chunk, Loader
 from workers.engine.input.parse.grammar import Fault, Format, Gaps
@@ -37,7 +39,9 @@ class Fragment:
     lines: int
     """Line ends passed: all of the chunk's, or those before the fault."""
     gaps: int
-    fault: str | None
+    fault: Fault
+    byte: int
+    """At which parsing stopped."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,14 @@ class Parser:
             ends=ends[:, : records + 1].copy(),
             lines=lines,
             gaps=gaps,
-            fault=self._explain(fault, int(text[at])) if fault else None,
+            fault=fault,
+            byte=int(text[at]) if fault else 0,
         )
+
+    def error(self, fragment: Fragment, first_line: int) -> InputError:
+        """For a fragment that has a fault."""
+        kind = CutShortError if fragment.fault == Fault.CUT else InputError
+        return kind(self._explain(fragment.fault, fragment.byte), line=first_line + fragment.lines)
 
     def _explain(self, fault: Fault, byte: int) -> str:
         shown = repr(chr(byte)) if byte in range(32, 127) else f"byte 0x{byte:02X}"

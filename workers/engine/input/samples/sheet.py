@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from workers.engine.contract.errors import InputError
+from workers.engine.input.errors import in_file
 from workers.engine.input.samples.columns import (
     ID_KEYS,
     IDENTITY,
@@ -75,12 +76,10 @@ class Sheet:
 
 
 def read_sheet(content: bytes, name: str) -> Sheet:
-    try:
+    with in_file(name):
         if len(content) > MAX_SHEET_BYTES:
             raise InputError(f"a sample sheet may have at most {MAX_SHEET_BYTES:,} bytes")
         return _parse(*_find_samples(read_sections(content)))
-    except InputError as error:
-        raise InputError(error.cause, name, error.line) from None
 
 
 class _Table:

@@ -14,7 +14,7 @@ from workers.engine.device.jit import compiled
 from workers.engine.input.alphabets import BASE_SETS, Alphabet
 from workers.engine.input.batch import TERMINATOR, Batch
 from workers.engine.input.parse.grammar import Gaps
-from workers.engine.input.reader import Reader
+from workers.engine.input.reader import GLANCE_BYTES, Reader
 
 OPENING_RECORDS = 100
 OPENING_LETTERS = 100_000
@@ -62,7 +62,7 @@ def opening_lengths(file: Input, limits: Limits, device: Device) -> Ints:
 
 
 def _opening(file: Input, limits: Limits, device: Device) -> AbstractContextManager[Generator[Batch]]:
-    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, glance=True)))
+    return closing(iter(Reader(file, Alphabet.PROTEIN, limits, device, gaps=Gaps.DROP, chunk_bytes=GLANCE_BYTES)))
 
 
 @compiled

@@ -30,7 +30,7 @@ def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
             f"{file.name}: {reader.gaps_met:,} of '-' and '.' are not counted; a job needs gaps=drop or gaps=unknown"
         )
     return Inspection(
-        format=(reader.transcoded_from or reader.format).name.lower(),
+        format=reader.format_name,
         alphabet=None if not reader.bases else "nucleotide" if nucleotide else "protein",
         records=reader.records,
         bases=reader.bases,

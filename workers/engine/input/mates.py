@@ -22,7 +22,7 @@ from workers.engine.device.jit import compiled
 from workers.engine.input import cuda
 from workers.engine.input.batch import Batch, name_span
 from workers.engine.input.parse.grammar import Format
-from workers.engine.input.reader import AnyBatch, Reader
+from workers.engine.input.reader import GLANCE_BYTES, AnyBatch, Reader
 from workers.engine.input.stream import Group, RecordStream, in_step
 
 OPENING_RECORDS = 8
@@ -59,7 +59,7 @@ def opening_headers(batches: Iterable[Batch]) -> list[bytes]:
 
 def glance(reader: Reader) -> list[bytes]:
     """The file's `opening_headers`. Bare sequences have none, as all such files number their records alike."""
-    reader = replace(reader, glance=True)
+    reader = replace(reader, chunk_bytes=GLANCE_BYTES)
     with closing(iter(reader)) as batches:
         headers = opening_headers(batches)
     return [] if reader.format == Format.BARE else headers

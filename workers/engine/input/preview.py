@@ -21,12 +21,10 @@ from workers.engine.input.names import told_apart
 from workers.engine.input.panels.reading import read_panel
 from workers.engine.input.parse.grammar import Format, Gaps, last_record_start
 from workers.engine.input.parse.sniff import HEAD_BYTES, sniff
-from workers.engine.input.reader import Reader
+from workers.engine.input.reader import GLANCE_BYTES, Reader
 from workers.engine.input.samples.sheet import read_sheet
 
 _MOST_TEXT_BYTES = 4 << 20
-_STEP_BYTES = 64 << 10
-"""Of inflating and parsing: what comes in the same step as the end of the bytes is lost."""
 
 
 def preview(head: Head, limits: Limits, device: Device) -> Preview:
@@ -62,15 +60,15 @@ def _of_sequences(head: Head, limits: Limits, device: Device) -> Preview:
     end = _whole_records(text, form)
     is_unfinished = not end and form == Format.FASTA  # such as a chromosome
     with _on_disk(head.name, text if is_unfinished else text[:end]) as file:
-        found = _read(replace(reader, file=file, chunk_bytes=_STEP_BYTES), head, is_whole=False)
+        found = _read(replace(reader, file=file, chunk_bytes=GLANCE_BYTES), head, is_whole=False)
     if is_unfinished:
         return found.model_copy(update={"first": [Record(name=record.name) for record in found.first]})
     return found if found.records else Preview(whole=False, format=form.name.lower() if text else None)
 
 
 def _text(file: Input, head: Head) -> tuple[bytes, bool]:
-    """The file's first bytes, inflated, and whether they are all."""
-    text, buffer = bytearray(), np.empty(_STEP_BYTES, np.uint8).data
+    """The file's first bytes, inflated, and whether they are all. The step that meets an early end is lost."""
+    text, buffer = bytearray(), np.empty(GLANCE_BYTES, np.uint8).data
     with file.path.open("rb") as opened, inflate(opened, 1) as stream, _bearing_an_early_end(head.is_whole):
         if not stream:
             return head.content, head.is_whole
@@ -91,7 +89,7 @@ def _whole_records(text: bytes, form: Format) -> int:
 
 def _read(reader: Reader, head: Head, is_whole: bool) -> Preview:
     batches, notation, warnings = list[Batch](), None, reader.warnings
-    readers = [reader]
+    readers = [reader]  # a panel may be read several times, and the last counts
 
     def read(each: Reader) -> list[Batch]:
         readers.append(each)
@@ -106,13 +104,13 @@ def _read(reader: Reader, head: Head, is_whole: bool) -> Preview:
     if not batches:
         return Preview(whole=is_whole, records=0, warnings=warnings)
 
-    records, last = concatenate(batches), readers[-1]
+    records = concatenate(batches)
     shown = np.arange(min(len(records), SHOWN_RECORDS))
     first = zip(records.names(shown).to_pylist(), records.lengths[shown].tolist(), strict=True)
     is_dna = reader.alphabet is Alphabet.NUCLEOTIDE or Composition.of(records.residues).looks_like_dna
     return Preview(
         whole=is_whole,
-        format=notation or (last.transcoded_from or last.format).name.lower(),
+        format=notation or readers[-1].format_name,
         alphabet=None if not records.bases else "nucleotide" if is_dna else "protein",
         records=len(records),
         bases=records.bases,

@@ -42,7 +42,8 @@ from workers.engine.input.qualities import OffsetCheck
 
 AnyBatch: TypeAlias = Batch | DeviceBatch
 _TRANSCODERS: dict[Format, type[Transcoder]] = {Format.BAM: Bam, Format.GENBANK: GenBank, Format.EMBL: Embl}
-_GLANCE_BYTES = 64 << 10
+GLANCE_BYTES = 64 << 10
+"""As `chunk_bytes`, where only the first records are wanted. No threads then inflate ahead."""
 _LONGEST_READ_BYTES = 16 << 20
 """Less text that gives the card no record may be the start of one. Nanopore reads reach half of this."""
 
@@ -61,8 +62,6 @@ class Reader:
     copies: CopyCheck | None = None
     chunk_bytes: int | None = None
     """By default, as large as keeps all threads busy. Given, only the host reads."""
-    glance: bool = False
-    """Only the first records are wanted, so one thread of the host reads a little at a time."""
     inflated: Inflated | list[card.Piece] | None = None
     """The file's text, if that is at hand."""
 
@@ -76,6 +75,11 @@ class Reader:
     """Bytes of the file, as stored, that have been read."""
     warnings: list[str] = field(default_factory=list, init=False)
     _text_bytes: int = field(default=0, init=False)
+
+    @property
+    def format_name(self) -> str:
+        """Of the file itself, once it has been read."""
+        return (self.transcoded_from or self.format).name.lower()
 
     def inflate_ahead(self, files: int = 1) -> Self:
         """On this thread, if the file is too small for threads to share. Then many `files` can be inflated at once."""
@@ -132,7 +136,7 @@ class Reader:
                 raise
 
     def _without_card(self, file: BinaryIO) -> Iterator[Batch]:
-        with inflate(file, 1 if self.glance else self.device.threads) as stream:
+        with inflate(file, 1 if self.chunk_bytes == GLANCE_BYTES else self.device.threads) as stream:
             yield from self._on_host(file, stream)
 
     def _on_card(self, file: BinaryIO, stream: CardStream) -> Iterator[DeviceBatch]:
@@ -168,7 +172,6 @@ class Reader:
         keep_qualities = self.qualities is not None and self.format == Format.FASTQ
         parser = Parser(self.format, self.alphabet, self.gaps, keep_qualities, self.limits, device)
         chunk_bytes = self.chunk_bytes or chunks.chunk_bytes_for(text_bytes or size, self.format, device.threads)
-        chunk_bytes = min(chunk_bytes, _GLANCE_BYTES) if self.glance else chunk_bytes
 
         def count(chunk: chunks.Chunk, fragment: Fragment) -> Fragment:
             self._advance(file, chunk.size, chunk.position)
@@ -191,7 +194,7 @@ class Reader:
         return _TRANSCODERS[text.format](text, self.limits, self.qualities is not None, check_size)
 
     def _suits_card(self, file: BinaryIO) -> bool:
-        return not (self.glance or self.chunk_bytes) and suits_card(file, self.device)
+        return not self.chunk_bytes and suits_card(file, self.device)
 
     def _advance(self, file: BinaryIO, text_bytes: int, position: int) -> None:
         self._text_bytes, self.position = self._text_bytes + text_bytes, max(self.position, position)

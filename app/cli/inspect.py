@@ -17,7 +17,7 @@ def main(args: Namespace) -> None:
     settings = load_settings()
 
     from workers.engine.device import open_device
-    from workers.engine.input.panels.inspection import inspect
+    from workers.engine.input.inspection.signatures import inspect
 
     device = open_device("cpu", threads=settings.threads, memory_budget=settings.memory_budget)
     with engine_input(args.file, display_names([args.file])[args.file]) as file:

@@ -15,8 +15,8 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.inflate import bombs
-from workers.engine.input.mates import find_mates, opening_headers
-from workers.engine.input.panels.inspection import inspect
+from workers.engine.input.inspection.signatures import inspect
+from workers.engine.input.mates.layouts import find_mates, opening_headers
 from workers.engine.input.parse import transcoding
 from workers.engine.input.reader import Reader
 

@@ -14,7 +14,7 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.inflate import host as compression
 from workers.engine.input.inflate.host import zstd
-from workers.engine.input.inspection import inspect
+from workers.engine.input.inspection.sequences import inspect
 
 RNG = random.Random(0)
 # FASTA, because any start of it is valid text: only the decompressor can notice a cut.

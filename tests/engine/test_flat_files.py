@@ -15,7 +15,7 @@ from tests.support.helpers import chunk_size, dna, run, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.alphabets import Alphabet
-from workers.engine.input.panels.inspection import inspect
+from workers.engine.input.inspection.signatures import inspect
 from workers.engine.input.parse import flat, transcoding
 from workers.engine.input.reader import Reader
 

@@ -6,7 +6,7 @@ import pytest
 
 from workers.engine.contract.job import Limits
 from workers.engine.contract.preview import Head
-from workers.engine.input.preview import preview
+from workers.engine.input.inspection.preview import preview
 
 
 def entry(name="a", length=8, end="//\n"):

@@ -12,7 +12,7 @@ from tests.support.helpers import chunk_size, dna, fastq, read, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
 from workers.engine.input.alphabets import Alphabet
-from workers.engine.input.inspection import inspect
+from workers.engine.input.inspection.sequences import inspect
 from workers.engine.input.parse.grammar import Gaps
 from workers.engine.input.qualities import OffsetCheck
 from workers.engine.input.reader import Reader

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from workers.engine.contract.errors import InputError
-from workers.engine.input.spreadsheets import decode, is_workbook, workbook_rows, worksheets
+from workers.engine.input.spreadsheets import decode, is_workbook, worksheets
 
 
 def workbook(hidden=(), **sheets):
@@ -25,15 +25,14 @@ def workbook(hidden=(), **sheets):
 def test_cells_are_the_text_that_a_person_sees_where_they_see_it():
     cells = {"B2": 3.0, "C2": 0.1 + 0.2, "D2": True, "A3": "007", "B3": datetime.date(2026, 3, 1), "A4": "#N/A"}
     content = workbook(run=cells | {"B4": 202603010001}, lists={"A1": "x"}, hidden=["lists"])
+    rows = [[], ["", "3", "0.3", "TRUE"], ["007", "2026-03-01"], ["#N/A", "202603010001"]]
     assert is_workbook(content) and not is_workbook(b"PKD1,ACGT\n")
-    assert workbook_rows(content) == [[], ["", "3", "0.3", "TRUE"], ["007", "2026-03-01"], ["#N/A", "202603010001"]]
+    assert worksheets(content) == {"run": rows}
 
 
-def test_one_of_several_worksheets_is_not_picked():
+def test_each_worksheet_is_given_by_its_name():
     content = workbook(old={"A1": "a"}, new={"A1": "b"})
     assert worksheets(content) == {"old": [["a"]], "new": [["b"]]}
-    with pytest.raises(InputError, match="several worksheets \\('old', 'new'\\)"):
-        workbook_rows(content)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +46,7 @@ def test_one_of_several_worksheets_is_not_picked():
 )
 def test_a_workbook_that_is_vast_or_damaged_is_refused(make):
     with pytest.raises(InputError, match="the workbook cannot be read"):
-        workbook_rows(make())
+        worksheets(make())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -29,7 +29,7 @@ from workers.engine.input.errors import in_file
 from workers.engine.input.inflate import bombs, card
 from workers.engine.input.inflate.card_stream import CardStream, suits_card
 from workers.engine.input.inflate.host import Inflated, Stream, check_end_marker, inflate, inflate_small
-from workers.engine.input.parse import assembly, chunks, plain_card
+from workers.engine.input.parse import chunks, plain_card, stitching
 from workers.engine.input.parse.bam import Bam
 from workers.engine.input.parse.bare import ADD_HEADERS, WrapCheck
 from workers.engine.input.parse.cuda import RECORD_LINES, DeviceBatch, DeviceParser
@@ -178,9 +178,9 @@ class Reader:
             self.gaps_met += fragment.gaps
             return fragment
 
-        with closing(assembly.fragments(parser, text.chunks(chunk_bytes), text.opening.headless)) as parsed:
+        with closing(stitching.fragments(parser, text.chunks(chunk_bytes), text.opening.headless)) as parsed:
             line = 1 + RECORD_LINES * self.records
-            yield from assembly.batches(parser, starmap(count, parsed), self.file, self.records, line)
+            yield from stitching.batches(parser, starmap(count, parsed), self.file, self.records, line)
         for warning in transcoder.warnings() if transcoder else ():
             self._warn(warning)
 

@@ -3,7 +3,7 @@
 from multiprocessing.connection import Connection
 
 from workers.engine.device import open_device
-from workers.engine.input.preview import preview
+from workers.engine.input.inspection.preview import preview
 
 _IDLE_SECONDS = 300
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from workers.engine.contract.pipeline import Emit
 from workers.engine.device.arrays import Ints
-from workers.engine.input.mates import Layout
+from workers.engine.input.mates.layouts import Layout
 from workers.engine.kinds.align.spec import QUERIES
 
 

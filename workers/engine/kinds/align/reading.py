@@ -8,7 +8,8 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Pipeline
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch
-from workers.engine.input.mates import StepCheck, find_mates, glance
+from workers.engine.input.mates.layouts import find_mates, glance
+from workers.engine.input.mates.step_check import StepCheck
 from workers.engine.input.qualities import OffsetCheck
 from workers.engine.kinds.align.queries import QueryFiles
 from workers.engine.kinds.align.spec import AlignParams

@@ -15,7 +15,8 @@ from tempfile import TemporaryFile
 from workers.engine.algorithms.kmer_sets.building import Part
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals
 from workers.engine.input.alphabets import Alphabet
-from workers.engine.input.mates import Library, find_libraries, glance, is_second_mate
+from workers.engine.input.mates.layouts import glance, is_second_mate
+from workers.engine.input.mates.libraries import Library, find_libraries
 from workers.engine.input.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.input.reader import AnyBatch
 from workers.engine.input.stream import RecordStream

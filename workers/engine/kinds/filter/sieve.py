@@ -16,7 +16,7 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.host.disk import check_scratch_room
 from workers.engine.input.batch import Batch
-from workers.engine.input.mates import Library
+from workers.engine.input.mates.libraries import Library
 from workers.engine.input.reader import AnyBatch
 from workers.engine.input.stream import Group
 from workers.engine.kinds.filter.spec import SHARE_BINS, FilterParams

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from workers.engine.algorithms.kmer_sets.interface import FIRST_FILE, SEVERAL
 from workers.engine.contract.pipeline import Rows, totals
-from workers.engine.input.mates import Library
+from workers.engine.input.mates.libraries import Library
 from workers.engine.kinds.filter.sieve import Verdicts
 from workers.engine.kinds.filter.spec import FILES, REFERENCES, SHARE_BINS, SHARES
 from workers.engine.output.reads.names import output_names

@@ -39,12 +39,3 @@ def worksheets(content: bytes) -> dict[str, Rows]:
         )
     found: dict[str, Rows] = json.loads(reading.stdout)
     return found
-
-
-def workbook_rows(content: bytes) -> Rows:
-    """Of its only worksheet."""
-    found = worksheets(content)
-    if len(found) > 1:
-        names = ", ".join(map(repr, found))
-        raise InputError(f"the workbook has several worksheets ({names}): save the one that is meant on its own")
-    return next(iter(found.values()), [])

@@ -3,10 +3,10 @@
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Input, Limits
 from workers.engine.device import Device
-from workers.engine.input import inspection
 from workers.engine.input.alphabets import Alphabet
 from workers.engine.input.batch import Batch
-from workers.engine.input.inspection import Inspection
+from workers.engine.input.inspection import sequences
+from workers.engine.input.inspection.sequences import Inspection
 from workers.engine.input.panels.reading import MAX_PANEL_BYTES, Panel, read_panel
 from workers.engine.input.parse.grammar import Format, Gaps
 from workers.engine.input.reader import Reader
@@ -27,7 +27,7 @@ def inspect(file: Input, limits: Limits, device: Device) -> Inspection:
     except _SamplesError:
         pass
     try:
-        found = inspection.inspect(file, limits, device)
+        found = sequences.inspect(file, limits, device)
     except InputError as error:
         if refusal and refusal.cause != error.cause:
             raise InputError(f"{error.cause}. As {_said(refusal)}", error.file, error.line) from error

@@ -15,6 +15,7 @@ from workers.engine.device.jit import compiled, inlined
 
 TERMINATOR = 0
 _NEWLINE, _SPACE = b"\n "
+_AT_NEWLINES = pc.SplitPatternOptions("\n")
 _NAME_AND_DESCRIPTION = r"^[\x00- ]*(?P<name>[^\x00- ]*)[\x00- ]*(?P<description>.*?)[\x00- ]*$"
 
 
@@ -75,13 +76,13 @@ class Batch:
         return sums
 
     def names(self, records: Ints) -> pa.StringArray:
-        """The headers of some different records, up to the first blank."""
+        """The first word of each one's header."""
         return self.headers_of(records).names()
 
 
 @dataclass(frozen=True)
 class Headers:
-    """Those of some batches, without their letters."""
+    """Some records' header lines, without their `>` or `@`."""
 
     text: Bytes
     offsets: Ints
@@ -105,8 +106,9 @@ class Headers:
         return split_names(self.name_lines())
 
     def name_lines(self) -> bytes:
+        """For `split_names`. Unlike Arrow's arrays, many of these are cheap to make and to join."""
         lines = np.empty(len(self.text) + self.count, np.uint8)
-        return lines[: _copy_names(self.text, self.offsets, np.arange(self.count), lines)].tobytes()
+        return lines[: _copy_names(self.text, self.offsets, lines)].tobytes()
 
     @classmethod
     def join(cls, batches: Sequence[Batch]) -> "Headers":
@@ -122,15 +124,15 @@ class Headers:
 
 
 def all_names(batches: Sequence[Batch]) -> pa.StringArray:
-    records = np.arange(max(map(len, batches)))
     lines, size = np.empty(sum(len(batch.headers) + len(batch) for batch in batches), np.uint8), 0
     for batch in batches:
-        size += _copy_names(batch.headers, batch.header_offsets, records[: len(batch)], lines[size:])
+        size += _copy_names(batch.headers, batch.header_offsets, lines[size:])
     return split_names(lines[:size].data)
 
 
 def split_names(lines: bytes | memoryview) -> pa.StringArray:
-    return pc.split_pattern(pa.array([str(lines, errors="backslashreplace")], pa.string()), "\n").flatten()[:-1]
+    text = pa.scalar(str(lines, errors="backslashreplace"), pa.string())
+    return pc.split_pattern(text, options=_AT_NEWLINES).values[:-1]
 
 
 def join_offsets(offsets: Sequence[Ints]) -> Ints:
@@ -167,9 +169,9 @@ def name_span(headers: Bytes, offsets: Ints, record: int) -> tuple[int, int]:
 
 
 @compiled
-def _copy_names(headers: Bytes, offsets: Ints, records: Ints, lines: Bytes) -> int:
+def _copy_names(headers: Bytes, offsets: Ints, lines: Bytes) -> int:
     size = 0
-    for record in records:
+    for record in range(len(offsets) - 1):
         start, end = name_span(headers, offsets, record)
         for at in range(start, end):
             lines[size] = headers[at]

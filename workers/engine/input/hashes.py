@@ -12,7 +12,7 @@ _ODD = uint64(0x9E3779B97F4A7C15)
 
 
 def name_hashes(headers: Headers) -> Words:
-    hashes = np.empty(len(headers.offsets) - 1, np.uint64)
+    hashes = np.empty(headers.count, np.uint64)
     _hash_names(headers.text, headers.offsets, hashes)
     return hashes
 

@@ -31,6 +31,13 @@ class Hits(NamedTuple):
         return Hits(*(column[which] for column in self))
 
 
+def run_starts(values: Ints) -> NDArray[np.bool_]:
+    """Which differ from the one before. With few values, `np.diff` takes several times as long."""
+    differs = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
+
+
 def leftmost_of_each(hits: Hits) -> Hits:
     """One for each record and query."""
     _, firsts = np.unique(hits.records << 32 | hits.queries, return_index=True)

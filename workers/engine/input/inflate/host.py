@@ -119,9 +119,10 @@ def inflate_small(file: BinaryIO) -> "Inflated | None":
     """All the text of a compressed file that is too small for threads to share. None for any other."""
     if (size := os.fstat(file.fileno()).st_size) < PARALLEL_BYTES:
         with inflate(file, 1) as stream:
-            text = np.empty(_MOST_SMALL_RATIO * size, np.uint8).data
-            if stream and (filled := stream.fill(text)) < len(text):
-                return Inflated(text[:filled], size)
+            if stream:
+                text = np.empty(_MOST_SMALL_RATIO * size, np.uint8).data
+                if (filled := stream.fill(text)) < len(text):
+                    return Inflated(text[:filled], size)
     return None
 
 

@@ -25,6 +25,7 @@ _OTHER_FORMATS = {
     rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY": "compressed twice; unpack it once",
     rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d": "packed by 7-Zip, RAR, LZ4 or compress; unpack it",
 }
+_REFUSED = {re.compile(pattern, re.DOTALL): what for pattern, what in _OTHER_FORMATS.items()}
 _PREAMBLE = re.compile(rb"(?:[\s\xc2\xa0]++|[#;][^\r\n]*+)*+")
 """Blanks and comment lines."""
 _PASTED = re.compile(rb"ORIGIN\b|\d+ +[A-Za-z]{10} [A-Za-z]|(?:[A-Za-z]{10} +){2,}\d+\s")
@@ -52,8 +53,8 @@ def sniff(head: bytes) -> Opening:
     for form, opening in _TRANSCODED.items():
         if opening.match(head if form == Format.BAM else content):
             return Opening(form, start)
-    for pattern, what in _OTHER_FORMATS.items():
-        if re.match(pattern, text, re.DOTALL):
+    for pattern, what in _REFUSED.items():
+        if pattern.match(text):
             raise InputError(f"not FASTA or FASTQ: this is {what}")
     if not content and len(head) == HEAD_BYTES:
         raise InputError(f"not FASTA or FASTQ: its first {HEAD_BYTES:,} bytes are blanks or comments")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from workers.engine.algorithms.patterns.facing import Pairs
+from workers.engine.algorithms.patterns.hits import run_starts
 from workers.engine.contract.pipeline import Rows
 from workers.engine.device import Device
 from workers.engine.input.batch import Batch
@@ -21,7 +22,7 @@ def in_batches(chunks: Iterable[Pairs]) -> Iterator[Pairs]:
     """Few pairs may have many letters."""
     for text, forward, reverse in chunks:
         batch_numbers = (reverse.ends - forward.starts).cumsum() // BATCH_LETTERS
-        for start, end in pairwise([*np.flatnonzero(np.diff(batch_numbers, prepend=-1)), None]):
+        for start, end in pairwise([*np.flatnonzero(run_starts(batch_numbers)), None]):
             yield Pairs(text, forward.take(slice(start, end)), reverse.take(slice(start, end)))
 
 

@@ -77,7 +77,7 @@ class MatchPipeline(Pipeline[MatchParams]):
         named, circular = StreamedNames(), self.params.circular
         for batch in self.read(reader) if circular else self.read_on_device(reader):
             if file.longest_record < self._signatures.search.reach.longest:  # beyond that it changes nothing
-                file.longest_record = max(file.longest_record, int(np.diff(batch.offsets).max()) - 1)
+                file.longest_record = max(file.longest_record, int(batch.lengths.max()))
             if not isinstance(batch, Batch) or not (circular or reader.format == Format.FASTA):
                 yield Text(batch)
                 continue
@@ -120,7 +120,7 @@ class MatchPipeline(Pipeline[MatchParams]):
                 yield from panel.batches
 
         batches = self.hold("signatures", every_batch())
-        self.warnings.clear()  # a file may have been read twice, and only the last reading's count
+        self.warnings.clear()  # a file may have been read twice, and only its last warnings hold
         return Signatures.build(self.device, concatenate(told_apart(batches)), self.params, warnings)
 
 

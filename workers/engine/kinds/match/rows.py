@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.patterns.circles import Text
-from workers.engine.algorithms.patterns.hits import Hits
+from workers.engine.algorithms.patterns.hits import Hits, run_starts
 from workers.engine.contract.pipeline import Rows
 from workers.engine.device.arrays import Ints
 from workers.engine.input.batch import split_names
@@ -32,6 +32,7 @@ class Found(NamedTuple):
     past_origin: Ints
     named_records: Ints
     name_lines: bytes
+    """Of the `named_records`, which are those with a hit."""
 
     @classmethod
     def in_text(cls, text: Text, hits: Hits) -> "Found":
@@ -40,7 +41,7 @@ class Found(NamedTuple):
             sums = np.full(len(hits.starts), _NO_QUALITIES, np.int64)
         else:
             sums = batch.quality_sums(hits.starts, hits.ends)
-        named, origins = hits.records[np.diff(hits.records, prepend=-1) != 0], text.origins(hits.records)
+        named, origins = hits.records[run_starts(hits.records)], text.origins(hits.records)
         placed = hits._replace(
             records=hits.records + batch.first_record, starts=hits.starts - origins, ends=hits.ends - origins
         )

@@ -1,17 +1,16 @@
 """Each file's matches by signature, as the rows of `counts` and the summary's figures."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.patterns.hits import Hits
+from workers.engine.algorithms.patterns.hits import Hits, run_starts
 from workers.engine.contract.errors import InputError
 from workers.engine.device.arrays import Ints
-from workers.engine.kinds.match.signatures import Signatures, some
+from workers.engine.kinds.match.signatures import Signatures, count_and_first
 from workers.engine.kinds.match.spec import COUNTS
 
 _INSTEAD = "To look for genes in reads, use `screen`"
@@ -30,7 +29,7 @@ class FileTally:
         for row, which in enumerate((slice(None), hits.unknown == 0)):
             if len(records := hits.records[which]):
                 self.matches[row] += np.bincount(hits.queries[which], minlength=self.matches.shape[1])
-                self.samples[row] += np.count_nonzero(np.diff(records, prepend=self._last_records[row]))
+                self.samples[row] += np.count_nonzero(run_starts(records)) - (records[0] == self._last_records[row])
                 self._last_records[row] = records[-1]
 
 
@@ -43,19 +42,22 @@ class _Counted(NamedTuple):
     matches: Ints
 
 
-@dataclass
 class Tally:
-    signatures: Signatures
-    _files: list[_Counted] = field(default_factory=list)
-    _samples: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    """Of all files. Its arrays have the rows of `FileTally`'s."""
+
+    def __init__(self, signatures: Signatures) -> None:
+        self._signatures, self._files, self._longest_record = signatures, list[_Counted](), 0
+        self._matches, self._samples = np.zeros((2, len(signatures.lengths)), np.int64), np.zeros(2, np.int64)
 
     def add(self, file: FileTally) -> None:
         matched = np.flatnonzero(file.matches[0])
         self._files.append(_Counted(file.name, file.longest_record, matched, file.matches[:, matched]))
+        self._longest_record = max(self._longest_record, file.longest_record)
+        self._matches += file.matches
         self._samples += file.samples
 
     def check(self) -> None:
-        lengths = self.signatures.lengths
+        lengths = self._signatures.lengths
         if self._too_long(self._longest_record)[lengths > 0].all():
             raise InputError(
                 f"no signature can be looked for: a match lies within one sample record, but the longest of those has "
@@ -64,17 +66,17 @@ class Tally:
             )
 
     def counts(self) -> Iterator[pa.RecordBatch]:
-        names, longest = self.signatures.names, self._longest_record
+        names = self._signatures.names
         for file in self._files:
             matches = np.zeros((2, len(names)), np.int64)
             matches[:, file.signatures] = file.matches
             # An empty file counts as zero, but must not turn a job's only answer from none to zero.
-            too_long = self._too_long(file.longest_record or longest)
+            too_long = self._too_long(file.longest_record or self._longest_record)
             columns = (pa.array(row, mask=too_long if too_long.any() else None) for row in matches)
             yield pa.record_batch([pa.repeat(file.file, len(names)), names, *columns], schema=COUNTS.schema)
 
     def figures(self) -> dict[str, int]:
-        (matches, certain), (samples, certain_samples) = self._matches(), self._samples
+        (matches, certain), (samples, certain_samples) = self._matches, self._samples
         figures = {
             "signatures": len(matches),
             "matches": matches.sum(),
@@ -88,31 +90,21 @@ class Tally:
         return {name: int(figure) for name, figure in figures.items()}
 
     def warnings(self) -> Iterator[str]:
-        matches, certain = self._matches()
+        names, (matches, certain) = self._signatures.names, self._matches
         if (uncertain := (matches > 0) & (certain == 0)).any():
             yield (
-                f"signatures that match only where a sample has unknown bases, such as N, and so are not counted as "
-                f"matched: {some(self.signatures.names, uncertain)}. Column `unknown` says how many bases are in doubt"
+                "signatures that match only where a sample has unknown bases, such as N, and so are not counted as "
+                f"matched: {count_and_first(names, uncertain)}. Column `unknown` says how many bases are in doubt"
             )
         files = [file for file in self._files if file.longest_record]
         shortest = min(files, key=lambda file: file.longest_record, default=None)
         if shortest and (too_long := self._too_long(shortest.longest_record)).any():
             yield (
                 f"signatures that are longer than every record of {shortest.file} ({shortest.longest_record:,} bases "
-                f"at most): {some(self.signatures.names, too_long)}. They can't be looked for in such a file, so their "
+                f"at most): {count_and_first(names, too_long)}. They can't be looked for in such a file, so their "
                 f"counts are left empty. {_INSTEAD}"
             )
 
-    @property
-    def _longest_record(self) -> int:
-        return max(file.longest_record for file in self._files)
-
     def _too_long(self, longest_record: int) -> NDArray[np.bool_]:
         """Where there are no bases, as in a negative control, a signature is simply absent."""
-        return (self.signatures.lengths > longest_record + self.signatures.search.reach.slack) & (longest_record > 0)
-
-    def _matches(self) -> Ints:
-        matches = np.zeros((2, len(self.signatures.lengths)), np.int64)
-        for file in self._files:
-            matches[:, file.signatures] += file.matches
-        return matches
+        return (self._signatures.lengths > longest_record + self._signatures.search.reach.slack) & (longest_record > 0)

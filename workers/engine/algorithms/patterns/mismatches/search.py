@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workers.engine.algorithms.patterns import mismatches as package
-from workers.engine.algorithms.patterns.hits import Hits
+from workers.engine.algorithms.patterns.hits import Hits, run_starts
 from workers.engine.algorithms.patterns.interface import Reach, Stretch
 from workers.engine.algorithms.patterns.mismatches.index import Index, build_index
 from workers.engine.algorithms.patterns.mismatches.interface import HALF_BITS, Kernels
@@ -24,11 +24,8 @@ class MismatchSearch:
 
     @classmethod
     def build(cls, device: Device, patterns: Patterns, mismatches: int, max_unknown: float) -> "MismatchSearch":
-        index, reach = (
-            build_index(device, patterns, mismatches, max_unknown),
-            Reach(patterns.lengths[:: patterns.strands]),
-        )
-        return cls(index, patterns.lengths, patterns.strands, reach)
+        index = build_index(device, patterns, mismatches, max_unknown)
+        return cls(index, patterns.lengths, patterns.strands, Reach(patterns.lengths[:: patterns.strands]))
 
     @property
     def nbytes(self) -> int:
@@ -48,7 +45,7 @@ class MismatchSearch:
 
     def decode(self, raw: Ints, origin: int, offsets: Ints) -> Hits:
         raw = raw[np.argsort(raw[:, 0])]
-        raw = raw[np.diff(raw[:, 0], prepend=-1) != 0]
+        raw = raw[run_starts(raw[:, 0])]
         (starts, mismatches), (patterns, unknown) = raw.T >> HALF_BITS, raw.T & (1 << HALF_BITS) - 1
         starts = starts + origin
         records, ends = offsets.searchsorted(starts, side="right") - 1, starts + self.lengths[patterns]

@@ -29,7 +29,11 @@ class Part(NamedTuple):
     kmers: KmerSet
     before: float
     after: float
-    """The shares of the reference's windows in earlier parts, and with this one. The last part ends at 1."""
+    """The shares of the reference's windows in earlier parts, and with this one."""
+
+    @property
+    def is_last(self) -> bool:
+        return self.after >= 1
 
 
 class _Piece(NamedTuple):
@@ -94,9 +98,8 @@ def _join(device: Device, shape: Shape, pieces: list[_Piece], source_bytes: int)
     entries = xp.zeros(size * shape.entry_bytes // _WORD_BYTES * _WORD_BYTES + PADDING_BYTES, np.uint8)
     at = 0
     for piece in pieces:  # neighbours may share a bucket
-        starts[(piece.lowest >> shape.suffix_bits) - first_bucket + 1 :][: len(piece.bucket_sizes)] += (
-            piece.bucket_sizes
-        )
+        bucket = (piece.lowest >> shape.suffix_bits) - first_bucket + 1
+        starts[bucket : bucket + len(piece.bucket_sizes)] += piece.bucket_sizes
         entries[at : at + piece.entries.size] = piece.entries.ravel()
         at += piece.entries.size
     xp.cumsum(starts, dtype=np.uint32, out=starts)

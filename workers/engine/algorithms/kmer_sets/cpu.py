@@ -31,14 +31,14 @@ _Set = tuple[int, int, uint64, uint64, _Counts, Bytes]
 
 def look_up(device: Device, kmers: KmerSet, rows: Words, offsets: Ints) -> _Counts:
     found, source = evidence = np.zeros((2, len(offsets) - 1), np.uint32)
-    _look_up(rows, _arguments(kmers), _block(_BLOCK_ROWS), kmers.sources, kmers.source_bytes, offsets, found, source)
+    _look_up(rows, _arguments(kmers), _block(), kmers.sources, kmers.source_bytes, offsets, found, source)
     return evidence
 
 
 def mark(device: Device, kmers: KmerSet, rows: Words, source: int) -> None:
-    sources, block = kmers.sources.view(f"<u{kmers.source_bytes}"), _block(_BLOCK_ROWS)
+    sources = kmers.sources.view(f"<u{kmers.source_bytes}")
     places = np.empty((len(rows) - OVERLAP_ROWS) * WORD_BASES, np.int64)
-    _find(rows, _arguments(kmers), block, places)
+    _find(rows, _arguments(kmers), _block(), places)
     places = places[places != _ABSENT]
     sources[places] = join_sources(np, sources[places], sources.dtype.type(source))
 
@@ -47,20 +47,15 @@ def _arguments(kmers: KmerSet) -> _Set:
     return *kmers.shape, uint64(kmers.lowest), uint64(kmers.highest), kmers.starts, kmers.entries
 
 
-def _block(rows: int) -> Ints:
+def _block() -> Ints:
     """For each window that could be in the set: its k-mer, its place, and its bucket's ends. Then room for results."""
-    return np.empty((5, rows * WORD_BASES + 1), np.int64)
-
-
-def _byte_address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), ir.IntType(8).as_pointer())
+    return np.empty((5, _BLOCK_ROWS * WORD_BASES + 1), np.int64)
 
 
 @instruction
 def _unaligned_word(_typing: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        address = _byte_address(context, builder, array, *args)
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
     return numba.uint64(array, numba.uint64), emit

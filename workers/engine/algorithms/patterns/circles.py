@@ -92,10 +92,8 @@ class Unrolled(Text):
 @compiled
 def _unroll(letters: Bytes, offsets: Ints, leads: Ints, new_offsets: Ints, out: Bytes) -> None:
     for record in range(len(leads)):
-        source, target = (
-            letters[offsets[record] : offsets[record + 1]],
-            out[new_offsets[record] : new_offsets[record + 1]],
-        )
+        source = letters[offsets[record] : offsets[record + 1]]
+        target = out[new_offsets[record] : new_offsets[record + 1]]
         lap = len(source) - 1
         at = -leads[record] % max(lap, 1)
         for place in range(len(target) - 1):

@@ -21,12 +21,12 @@ from workers.engine.input.qualities import DEFAULT_OFFSET, OffsetCheck
 from workers.engine.input.reader import AnyBatch
 from workers.engine.input.stream import RecordStream
 from workers.engine.kinds.filter import references
-from workers.engine.kinds.filter.sieve import Sieve, Step
+from workers.engine.kinds.filter.sieve import Sieve, Step, Verdicts
 from workers.engine.kinds.filter.spec import FilterParams, FilterSummary
 from workers.engine.kinds.filter.tally import Tally
 from workers.engine.output.reads import bgzf
 
-_GPU_STEPS_AHEAD = 5
+_STEPS_AHEAD = {"cuda": 5}
 """Enough to keep a card busy. Each holds its batches there."""
 _NOTABLE_SHARE = 0.01
 _CHANCE_MARGIN = 5
@@ -38,31 +38,29 @@ class FilterPipeline(Pipeline[FilterParams]):
     reading_share = 0  # how often the reads are read depends on the references
 
     def run(self, shard: range) -> Iterator[Rows]:
-        device, job, libraries = self.device, self.job, self._libraries
-        names, ahead = (
-            [file.name for file in job.inputs["reads"]],
-            _GPU_STEPS_AHEAD if device.backend != "cpu" else None,
-        )
-        tally = Tally(names, libraries, [file.name for file in job.inputs["references"]])
+        device, job = self.device, self.job
+        names, ahead = [file.name for file in job.inputs["reads"]], _STEPS_AHEAD.get(device.backend)
+        tally = Tally(names, self._libraries, [file.name for file in job.inputs["references"]])
         with ExitStack() as stack:
             notes = None
             for part in stack.enter_context(closing(references.parts(self))):
                 tally.reference_kmers += part.kmers.size
-                if part.after < 1:
+                if not part.is_last:
                     notes = notes or stack.enter_context(TemporaryFile(dir=job.scratch))
                 sieve = Sieve(device, self.params, part, names, notes, job.scratch, spelling=job.write is not None)
-                if part.after < 1:
-                    list(device.map(sieve.note, self._steps(part), ahead))
-                else:
+                if part.is_last:
                     self._write(sieve, self._steps(part), ahead, tally)
+                else:
+                    list(device.map(sieve.note, self._steps(part), ahead))
                 del part, sieve  # the next needs its memory
         yield from tally.rows()
 
     def _write(self, sieve: Sieve, steps: Generator[Step], ahead: int | None, tally: Tally) -> None:
+        def decide(step: Step) -> tuple[Library, Verdicts | None]:
+            return step.library, sieve.decide(step) if step.groups else None
+
         def texts() -> Generator[bgzf.Text]:
-            with closing(
-                self.device.map(lambda step: (step.library, sieve.decide(step) if step.groups else None), steps, ahead)
-            ) as decided:
+            with closing(self.device.map(decide, steps, ahead)) as decided:
                 for library, verdicts in decided:
                     if verdicts:
                         tally.add(library, verdicts)

@@ -42,7 +42,7 @@ def parts(pipeline: Pipeline[FilterParams]) -> Generator[Part]:
         def whole() -> _Whole:
             earlier = len(pipeline.warnings)
             taken.append(next(built))
-            if taken[0].after < 1:
+            if not taken[0].is_last:
                 raise _TooLargeError
             built.close()
             return _Whole(taken.pop(), pipeline.warnings[earlier:])

@@ -34,7 +34,7 @@ class Tally:
             reads_kept=reads_kept,
             bases=bases,
             bases_kept=bases_kept,
-            paired=sum(library.paired for library in self._libraries) > 0,
+            paired=any(library.paired for library in self._libraries),
             reads_too_short=self._too_short,
             reference_kmers=self.reference_kmers,
         )

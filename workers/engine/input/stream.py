@@ -81,9 +81,6 @@ class RecordStream(Generic[B]):
             most = max(fitting(lengths_of([batch for batch, _ in self._held])), 1) if fitting else at_hand
             yield self.take(min(at_hand, most, shard.stop - self.taken))
 
-    def in_step(self, other: "RecordStream[B]", letters: int) -> Iterator[list[Group[B]]]:
-        return in_step([self, other], letters)
-
     def count_all(self) -> int:
         """Skip to the end."""
         deque(self.groups(0), maxlen=0)

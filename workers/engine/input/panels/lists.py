@@ -9,7 +9,7 @@ import numpy as np
 from workers.engine.contract.errors import InputError
 from workers.engine.device.arrays import Ints
 from workers.engine.input.panels import columns, oligos
-from workers.engine.input.panels.rows import is_comment
+from workers.engine.input.panels.rows import has_content
 
 NAME_AMONG_BASES = f"(?:^|[A-Z]){columns.GENE_NAME.pattern}"
 """A name that lacks its `>`, as the reader leaves it."""
@@ -30,7 +30,7 @@ def is_header(line: str) -> bool:
 def rewrite_fasta(lines: Sequence[str]) -> str:
     rewritten = list(lines)
     for header, end in pairwise([*(at for at, line in enumerate(lines) if is_header(line)), len(lines)]):
-        body = [at for at in range(header + 1, end) if lines[at].strip() and not is_comment(lines[at])]
+        body = [at for at in range(header + 1, end) if has_content(lines[at])]
         printed = "".join(lines[at].strip() + " " for at in body).strip()
         commented_header = any(is_header(lines[at].lstrip("#; ")) for at in range(header + 1, max(body, default=0)))
         if not body or _PASTED.match(lines[body[0]].strip()) or commented_header:
@@ -56,7 +56,7 @@ def rewrite_fasta(lines: Sequence[str]) -> str:
 
 
 def rewrite_lines(lines: Sequence[str]) -> str:
-    filled = [(at, _unquoted(line.strip())) for at, line in enumerate(lines) if line.strip() and not is_comment(line)]
+    filled = [(at, _unquoted(line.strip())) for at, line in enumerate(lines) if has_content(line)]
     if any(is_header(line) for _, line in filled):
         raise InputError(
             "text comes before the first '>' header: delete it, or start it with '#'", line=filled[0][0] + 1

@@ -12,8 +12,8 @@ from workers.engine.input.panels.rows import (
     OPENING_ROWS,
     Row,
     delimiter_of,
+    has_content,
     has_sequences,
-    is_comment,
     split,
 )
 from workers.engine.input.parse.grammar import Format
@@ -42,7 +42,7 @@ def rewrite(content: bytes) -> Rewritten | None:
             cause = "the text holds a zero byte, so the file is corrupt: save or copy it again"
             raise InputError(cause, line=len(content[: zero + 1].splitlines()))
     lines = re.split(r"\r\n?|\n", spreadsheets.decode(content))
-    filled = [line for line in lines if line.strip() and not is_comment(line)]
+    filled = [*filter(has_content, lines)]
     headers = [*map(lists.is_header, filled)]
     if not any(headers) or all(headers[1:]):  # a table's names may have been given their '>' already
         if delimiter := delimiter_of(lines):
@@ -65,7 +65,7 @@ def _from_rows(rows: list[Row]) -> Rewritten:
 
 
 def _from_list(lines: list[str]) -> Rewritten:
-    first = next((line for line in lines if line.strip() and not is_comment(line)), "")
+    first = next(filter(has_content, lines), "")
     return Rewritten((lists.rewrite_fasta if lists.is_header(first) else lists.rewrite_lines)(lines), "oligos", [])
 
 

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from workers.engine.contract.errors import InputError
-from workers.engine.input.panels import columns, oligos
-from workers.engine.input.panels.columns import as_bases, may_be_sequence, resembles_sequence
+from workers.engine.input.panels import oligos
+from workers.engine.input.panels.columns import as_bases, is_sequence_title, may_be_sequence, resembles_sequence
 
 _DELIMITERS = "\t,;|:="
 _BLANKS = " "
@@ -36,6 +36,10 @@ class Row(NamedTuple):
 
 def is_comment(line: str) -> bool:
     return line.lstrip().startswith(("#", ";"))
+
+
+def has_content(line: str) -> bool:
+    return bool(line.strip()) and not is_comment(line)
 
 
 def delimiter_of(lines: Iterable[str]) -> str | None:
@@ -113,7 +117,7 @@ def _sequence_places(lines: Sequence[str]) -> set[int]:
 def _has_empty_first_cell(line: str, places: set[int]) -> bool:
     """Between semicolons it looks like a comment, but a row that is commented out has its sequence a place later."""
     cells = [cell for at, cell in enumerate(_between_semicolons(line)) if at in places or not places]
-    return line[0] == ";" and any(may_be_sequence(cell) or columns.is_sequence_title(cell) for cell in cells)
+    return line[0] == ";" and any(may_be_sequence(cell) or is_sequence_title(cell) for cell in cells)
 
 
 def _between_semicolons(line: str) -> list[str]:

@@ -45,7 +45,7 @@ def read_table(rows: Iterable[Row]) -> Table:
 
 
 def _without_margins(rows: Iterable[Row]) -> list[Row]:
-    """Or empty rows, or blanks around cells."""
+    """Without empty rows, empty columns at either side, and blanks around cells."""
     kept = []
     for line, cells in rows:
         cells = [cell.strip() for cell in cells]

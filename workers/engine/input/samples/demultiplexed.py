@@ -41,6 +41,10 @@ def _hyphenated(name: str) -> str:
     return re.sub(r"[\W_]", "-", name)
 
 
+def _spellings(sample: Sample) -> set[str]:
+    return {each for name in _names(sample) for each in (name, _hyphenated(name))}
+
+
 def _roughly(name: str) -> str:
     """Without what typing or a spreadsheet changes: case, punctuation and leading zeros."""
     return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", name.casefold())
@@ -62,8 +66,7 @@ class Demultiplexed(Finder):
         super().__init__()
         self._sheet, self._top = sheet, folder.name
         self._reads = [path for path in available if FASTQ.search(path.name) and not is_nobodys(path)]
-        self._known = {each for s in sheet.samples for name in _names(s) for each in (name, _hyphenated(name))}
-        self._files = [*parse_names(self._reads, self._known)]
+        self._files = [*parse_names(self._reads, {*chain(*map(_spellings, sheet.samples))})]
         self._by_name: dict[str, list[Fastq]] = defaultdict(list)
         for file in self._files:
             self._by_name[file.name].append(file)
@@ -230,8 +233,7 @@ class Demultiplexed(Finder):
 
     def _origin(self, sample: Sample, path: PurePosixPath) -> PurePosixPath:
         """The folder that the demultiplexer wrote to: above those for projects, samples and lanes."""
-        names = {each for name in _names(sample) for each in (name, _hyphenated(name))}
-        folder = path.parent
+        names, folder = _spellings(sample), path.parent
         while folder.name and (
             self._project_called(folder.name) or _LANE_FOLDER.fullmatch(folder.name) or _is_named_for(folder, names)
         ):

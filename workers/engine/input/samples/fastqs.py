@@ -51,7 +51,7 @@ def parse_names(paths: Sequence[PurePosixPath], known: set[str]) -> Iterator[Fas
 
 
 def lanes_of(sample: Sample) -> set[int]:
-    """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`. None, or a row without any, means all."""
+    """Those that the sheet gives it, as in `2`, `L002`, `1+2` or `1-4`. Empty means all, as a blank cell does."""
     lanes: set[int] = set()
     for cell in sample.values("lane"):
         for piece in re.split(r"(?<![Ee])[\s,;+]+", cell):

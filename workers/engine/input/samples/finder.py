@@ -14,7 +14,7 @@ class Finder(ABC):
 
     @abstractmethod
     def files_of(self, sample: Sample) -> list[PurePosixPath]:
-        """None if the instrument wrote none for it. Raises `UnclearError` where it would have to guess."""
+        """Empty if the instrument wrote none for it. Raises `UnclearError` where it would have to guess."""
 
     def finish(self) -> tuple[list[str], list[str]]:
         """Problems and warnings about the run as a whole, once every sample has been asked for."""

@@ -12,7 +12,7 @@ _NO_READS_IN = re.compile(r".*/(?:Thumbnail_Images|L\d{3}/C\d+\.1|lost\+found|\.
 
 
 def files_under(top: Path, leaving_out: Path | None = None) -> Iterator[PurePosixPath]:
-    """Relative to `top`, and none if it is no folder. Links to folders are not followed."""
+    """Relative to `top`, and empty if it is no folder. Links to folders are not followed."""
     if not os.path.isdir(top):  # noqa: PTH112, as Path.is_dir raises for a name that is too long
         return
     for parent, folders, files in os.walk(top, onerror=_refuse):

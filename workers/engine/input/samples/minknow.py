@@ -49,7 +49,7 @@ def _chunks_ending(ending: re.Pattern[str], paths: Sequence[PurePosixPath]) -> l
     return sorted(chunks, key=lambda chunk: in_natural_order(chunk.path))
 
 
-def sheet_of(paths: Sequence[PurePosixPath]) -> Sheet:
+def sheet_of_barcodes(paths: Sequence[PurePosixPath]) -> Sheet:
     """A sample for each barcode."""
     labels = dict.fromkeys(chunk.label for chunk in chunks_among(paths))
     if not labels:

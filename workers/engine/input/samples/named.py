@@ -98,7 +98,7 @@ class Named(Finder):
     def __init__(self, sheet: Sheet, available: Sequence[PurePosixPath], folder: PurePosixPath) -> None:
         super().__init__()
         self._sheet, self._folder, self._files = sheet, folder, _Index(available, folder)
-        self._reads = [path for path in available if SEQUENCES.search(path.name) and not is_nobodys(path)]
+        self._reads = [*filter(_has_reads, available)]
         self._nearest = Nearest(self._reads)
         if sum(bool(GLOB.search(str(path))) for path in named_paths(sheet)) * len(available) > _MAX_COMPARISONS:
             raise InputError("the sheet has too many patterns for so many files: name the files, or their folders")
@@ -143,8 +143,7 @@ class Named(Finder):
             return []
         files = []
         if not folders and GLOB.search(str(wanted)):
-            files = [path for path in self._files.matching(wanted) if SEQUENCES.search(path.name)]
-            files = [path for path in files if not is_nobodys(path)]
+            files = [*filter(_has_reads, self._files.matching(wanted))]
             folders = [] if files else self._folders.matching(wanted)
         files = [*dict.fromkeys(chain(files, *map(self._reads_under.__getitem__, folders)))]
         files = sorted([path for path in files if FASTQ.search(path.name)] or files, key=in_natural_order)
@@ -157,6 +156,10 @@ class Named(Finder):
             twins = [path for path in files if names[FASTQ.sub("", path.name)] > 1]
             causes.append(f"{wanted} holds several files of one name ({listed(twins)}): name those that are meant")
         return files
+
+
+def _has_reads(path: PurePosixPath) -> bool:
+    return bool(SEQUENCES.search(path.name)) and not is_nobodys(path)
 
 
 def _owner(path: PurePosixPath) -> str | None:

@@ -11,7 +11,7 @@ from workers.engine.input.samples.columns import REMARK, TECHNICAL, column_key
 from workers.engine.input.samples.demultiplexed import Demultiplexed
 from workers.engine.input.samples.file_names import BAM, FASTQ, ILLUMINA, is_nobodys
 from workers.engine.input.samples.finder import Finder
-from workers.engine.input.samples.minknow import MinKnow, chunks_among, sheet_of
+from workers.engine.input.samples.minknow import MinKnow, chunks_among, sheet_of_barcodes
 from workers.engine.input.samples.named import Named, fixed_part, named_paths
 from workers.engine.input.samples.sheet import MAX_SAMPLES, Sample, Sheet
 from workers.engine.input.samples.wording import UnclearError, listed
@@ -55,7 +55,7 @@ def assign_in_folder(
 
 
 def assign_files(sheet: Sheet | None, available: Sequence[PurePosixPath], folder: PurePosixPath = _HERE) -> Assignment:
-    sheet = sheet or sheet_of_assemblies(available) or sheet_of(available)
+    sheet = sheet or sheet_of_assemblies(available) or sheet_of_barcodes(available)
     if len(sheet.samples) > MAX_SAMPLES:
         raise InputError(f"a batch may have at most {MAX_SAMPLES:,} samples")
     finder = _finder(sheet, available, folder)

@@ -14,7 +14,7 @@ from workers.engine.contract.shards import even_shards, overlap
 from workers.engine.input.batch import Batch
 from workers.engine.input.names import told_apart
 from workers.engine.input.reader import Reader
-from workers.engine.input.stream import Group, RecordStream, lengths_of
+from workers.engine.input.stream import Group, RecordStream, in_step, lengths_of
 from workers.engine.kinds.align.reading import QueryReader
 from workers.engine.kinds.align.sides import Side, load_queries, load_targets
 from workers.engine.kinds.align.spec import AlignParams
@@ -99,7 +99,7 @@ class Pairs:
 
 
 def _zipped(queries: RecordStream, targets: RecordStream, letters: int) -> Iterator[_Paired]:
-    yield from ((own, others.batches) for own, others in queries.in_step(targets, letters))
+    yield from ((own, others.batches) for own, others in in_step([queries, targets], letters))
     if queries.taken and queries.count_all() != targets.count_all():
         raise InputError(
             f"there are {queries.taken:,} queries and {targets.taken:,} targets: pairing=zip needs as many "

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from isal import igzip
 
-from tests.engine.test_compression import bgzf_without_marker
 from tests.support import gzips
+from tests.support.gzips import bgzf_without_marker
 from tests.support.helpers import run, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits

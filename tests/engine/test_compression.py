@@ -9,6 +9,7 @@ from unittest.mock import patch
 import pytest
 from Bio import bgzf
 
+from tests.support.gzips import bgzf_without_marker
 from tests.support.helpers import chunk_size, dna, fasta, fastq, read, saved
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Limits
@@ -104,14 +105,6 @@ def test_bgzf_is_judged_by_the_last_member(cpu, tmp_path):
         without_marker = without_marker[:-28]
     with pytest.raises(InputError, match="end marker"):
         read(cpu, saved(tmp_path, "x", gzip.compress(TEXT[:70]) + without_marker))
-
-
-def bgzf_without_marker(*texts):
-    out = io.BytesIO()
-    writer = bgzf.BgzfWriter(fileobj=out)
-    for text in texts:
-        writer._write_block(text)
-    return out.getvalue()
 
 
 @pytest.mark.parametrize("parallel", [False, True])

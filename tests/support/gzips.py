@@ -1,7 +1,10 @@
 """gzip streams of every shape, whole and damaged."""
 
+import io
 import struct
 import zlib
+
+from Bio import bgzf
 
 from tests.support.helpers import dna
 
@@ -22,6 +25,14 @@ def member(parts, level=6, strategy=zlib.Z_DEFAULT_STRATEGY, memory=8, flush=zli
     deflate, text = zlib.compressobj(level, zlib.DEFLATED, -15, memory, strategy), b"".join(parts)
     body = b"".join(deflate.compress(part) + deflate.flush(flush) for part in parts) + deflate.flush()
     return (header or b"\x1f\x8b\x08\0\0\0\0\0\0\x03") + body + struct.pack("<II", zlib.crc32(text), len(text))
+
+
+def bgzf_without_marker(*texts):
+    out = io.BytesIO()
+    writer = bgzf.BgzfWriter(fileobj=out)
+    for text in texts:
+        writer._write_block(text)
+    return out.getvalue()
 
 
 def by_zlib(data):

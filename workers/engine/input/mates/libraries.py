@@ -10,8 +10,8 @@ import numpy as np
 from workers.engine.contract.errors import InputError
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray
-from workers.engine.input import cuda
 from workers.engine.input.batch import Batch
+from workers.engine.input.mates import cuda
 from workers.engine.input.mates.layouts import find_mates, fragment_name, name_in, separator_of
 from workers.engine.input.mates.step_check import fragment_hashes
 from workers.engine.input.reader import AnyBatch

@@ -5,4 +5,4 @@
 [[maybe_unused]] constexpr int BLOCK_THREADS = 256;
 [[maybe_unused]] constexpr int RECORD_LINES = 4;
 
-#include "../../device/prelude.cuh"
+#include "../../../device/prelude.cuh"

@@ -1,4 +1,4 @@
-// The name that a record shares with its mate, as a hash: FNV-1a's steps from 0, just as `mates.py` takes it on the
+// The name that a record shares with its mate, as a hash: FNV-1a's steps from 0, as `step_check.py` takes it on the
 // host. One mate's file may be parsed here and the other's there, and hashes are all that need then travel.
 //
 //   @  A00627:512:1101/1 1:N:0:ACGT\n

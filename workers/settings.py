@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, ByteSize, ConfigDict, Field, model_validator
 
 from workers.engine.contract.job import Limits
 
@@ -40,10 +39,8 @@ ImportDir = Annotated[Path, AfterValidator(_check_import_dir)]
 Receiver = Annotated[str, Field(pattern=r"^[\w.:\[\]-]+(/\d+)?$")]
 
 
-class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(
-        env_prefix="SEQWARP_", env_ignore_empty=True, use_attribute_docstrings=True, hide_input_in_errors=True
-    )
+class Settings(Limits):
+    model_config = ConfigDict(extra="forbid", validate_default=True, hide_input_in_errors=True)
 
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
         default_factory=_default_data_dir
@@ -56,9 +53,9 @@ class Settings(BaseSettings, Limits):
     log_level: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
     """The least that the service logs."""
 
-    import_dirs: Annotated[tuple[ImportDir, ...], NoDecode, _split_at("[:,]")] = ()
+    import_dirs: Annotated[tuple[ImportDir, ...], _split_at("[:,]")] = ()
     """Where the first project may register files in place."""
-    webhook_allow: Annotated[tuple[Receiver, ...], NoDecode, _split_at("[, ]")] = ()
+    webhook_allow: Annotated[tuple[Receiver, ...], _split_at("[, ]")] = ()
     """Names, addresses and networks that callbacks may go to although they are not public."""
     upload_expiry: float = Field(7 * 24 * 3600, gt=0)
     """Seconds that an unfinished resumable upload is kept after its last byte."""
@@ -92,6 +89,13 @@ class Settings(BaseSettings, Limits):
     """Size of one project's named references together."""
     redis_share: float = Field(0.25, ge=0, le=1)
     """Share of Redis's memory limit, or else of its host's memory, beyond which tables go to disk."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_environment(cls, given: dict[str, object]) -> dict[str, object]:
+        """An empty variable counts as unset. pydantic-settings would add 40 ms to each `seqwarp run`."""
+        variables = {name.lower(): value for name, value in os.environ.items() if value}
+        return {name: value for name in cls.model_fields if (value := variables.get(f"seqwarp_{name}"))} | given
 
     @property
     def limits(self) -> Limits:

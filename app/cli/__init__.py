@@ -34,17 +34,19 @@ COMMANDS = {
     "keys": "Create, list and revoke a server's API keys",
     "inspect": "Validate a sequence file and describe it as JSON",
 }
+_EXITING_AT_ONCE = ("run", "submit")
+"""They have closed all that they wrote, so Python, LLVM and CUDA need not take themselves apart."""
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we use no BLAS, whose threads spin as NumPy loads
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # to find them, it reads every package's entry points
     with importing():
         args = _parse(sys.argv[1:])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that temporary files go
     try:
         args.main(args)
         sys.stdout.flush()
-        gc.freeze()  # or else Python goes through every object as it exits
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         sys.exit(1)
@@ -54,6 +56,9 @@ def main() -> None:
         _fail(error, 1)
     except KeyboardInterrupt:
         _fail("interrupted", 1)
+    if sys.argv[1] in _EXITING_AT_ONCE:
+        os._exit(0)
+    gc.freeze()  # or else Python goes through every object as it exits
 
 
 def _parse(words: list[str]) -> Namespace:
@@ -64,8 +69,8 @@ def _parse(words: list[str]) -> Namespace:
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         if words[:1] == [name]:  # no command pays for another's imports
             module = import_module(f"{__name__}.{name}")
+            command.set_defaults(main=module.main, next_word=words[1] if words[1:] else None)
             module.configure(command)
-            command.set_defaults(main=module.main)
     return parser.parse_args(words)
 
 

@@ -29,8 +29,9 @@ class Request:
 
 
 def kind_commands(parser: ArgumentParser, **device_flag: Any) -> Iterator[tuple[Kind, ArgumentParser]]:
-    kinds = parser.add_subparsers(title="kinds", metavar="KIND", required=True)
-    for kind in KINDS.values():
+    """Only the kind that the command line names, if it names one: the others' specs would be slow to load."""
+    kinds, named = parser.add_subparsers(title="kinds", metavar="KIND", required=True), parser.get_default("next_word")
+    for kind in [KINDS[named]] if named in KINDS else KINDS.values():
         command = kinds.add_parser(kind.name, help=kind.purpose, description=kind.purpose, allow_abbrev=False)
         command.set_defaults(kind=kind)
         command.add_argument("--device", **device_flag)

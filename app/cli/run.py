@@ -4,6 +4,8 @@ import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -38,22 +40,21 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     request = read_request(args)
-    if args.device != "cpu":
-        open_early(int((args.device or "cuda:0").removeprefix("cuda:")))
-    kind, outputs, settings = request.kind, request.outputs, load_settings()
-    if kind.outputs and not outputs.out_dir:
-        warn(["without --out-dir, the reads are only counted"])
-
     with importing():
+        choice = _choose_device(args.device)
+        kind, outputs, settings = request.kind, request.outputs, load_settings()
+        if kind.outputs and not outputs.out_dir:
+            warn(["without --out-dir, the reads are only counted"])
+
         from app.cli.spool import Spool
-        from workers.engine.contract.pipeline import execute
+        from workers.engine.contract.pipeline import execute, load_pipeline
         from workers.engine.device import open_device
         from workers.engine.device.jit import on_compiling
-        from workers.engine.host.gpus import find_gpus
         from workers.engine.output.selection import Scanned, Selection
 
-    name = args.device or ("cuda:0" if find_gpus() else "cpu")
-    device = open_device(name, threads=settings.threads, memory_budget=settings.memory_budget)
+        load_pipeline(kind)
+        device = open_device(name := choice(), threads=settings.threads, memory_budget=settings.memory_budget)
+
     plotted = [table for table in kind.tables if outputs.plot and table.name in kind.plot.tables]
     with Spool({*request.rendering.tables, *plotted}) as spool, ExitStack() as temporary:
         inputs, references = _open(request, temporary)
@@ -74,6 +75,19 @@ def main(args: Namespace) -> None:
         with Selection(Scanned(spool.read), table.name, table.schema, outputs.query) as chosen:
             result = chosen.result(request.params, outcome.summary)
             outputs.write(request.rendering.write(result), outcome.summary, made, partial(_draw, kind, result))
+
+
+def _choose_device(name: str | None) -> Callable[[], str]:
+    """The driver is slow to answer, so it is asked now, and its answer is awaited after the imports."""
+    if name != "cpu":
+        open_early(int((name or "cuda:0").removeprefix("cuda:")))
+    if name:
+        return lambda: name
+
+    from workers.engine.host.gpus import find_gpus
+
+    gpus = ThreadPoolExecutor(1).submit(find_gpus)
+    return lambda: "cuda:0" if gpus.result() else "cpu"
 
 
 def _open(request: Request, temporary: ExitStack) -> tuple[dict[str, list[Input]], dict[str, list[str]]]:

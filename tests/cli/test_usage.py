@@ -15,7 +15,7 @@ def test_help_loads_nothing_heavy(seqwarp, line):
     seqwarp.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = {row.split("|")[-1].strip() for row in seqwarp(f"{line} --help").stderr.splitlines()}
     assert "argparse" in imported
-    assert not imported & {"numpy", "pyarrow", "httpx", "fastapi", "redis", "rich", "pydantic_settings"}
+    assert not imported & {"numpy", "pyarrow", "httpx", "fastapi", "redis", "rich", "workers.settings"}
 
 
 def test_submit_loads_nothing_of_the_engine_or_the_store(seqwarp):
@@ -26,7 +26,7 @@ def test_submit_loads_nothing_of_the_engine_or_the_store(seqwarp):
         "numpy",
         "pyarrow",
         "redis",
-        "pydantic_settings",
+        "workers.settings",
     }
 
 

@@ -1,10 +1,10 @@
 """A file on its way in."""
 
-import filecmp
 import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from workers.store.backends.blobs import Blobs
@@ -14,7 +14,18 @@ from workers.store.input import integrity
 from workers.store.records import new_id
 from workers.store.records.files import check_name
 
+_COMPARED_BYTES = 2**20
+
 _hashers = ThreadPoolExecutor(thread_name_prefix="sha256")
+
+
+def _are_equal(one: Path, other: Path) -> bool:
+    """`filecmp` reads 8 KiB at a time, and so spends most of its time waiting for the GIL."""
+    with one.open("rb") as ours, other.open("rb") as theirs:
+        while (block := ours.read(_COMPARED_BYTES)) == theirs.read(_COMPARED_BYTES):
+            if not block:
+                return True
+    return False
 
 
 class Upload:
@@ -56,7 +67,7 @@ class Upload:
         A sound one keeps its modification time, by which workers know that what they made of it still holds.
         """
         with suppress(FileNotFoundError):
-            if filecmp.cmp(self._blobs.path(self._draft), self._blobs.path(stored), shallow=False):
+            if _are_equal(self._blobs.path(self._draft), self._blobs.path(stored)):
                 return stored
         return self._keep_as(stored)
 

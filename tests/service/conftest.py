@@ -4,7 +4,10 @@ import secrets
 import pytest
 
 from tests.support.harness import Server, key_in
+from tests.support.lims import allow_imports, write_run
 from workers.engine.host.gpus import find_gpus
+from workers.runtime.jobs import recovery
+from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.pool.private_redis import private_redis
 from workers.settings import Settings
 from workers.store.records.keys import Key
@@ -77,3 +80,17 @@ def settings(tmp_path, monkeypatch):
     settings = Settings(data_dir=tmp_path)
     with private_redis(settings):
         yield settings
+
+
+@pytest.fixture
+def lifecycle(settings, monkeypatch):
+    """On that Redis. A lease that has run out is given no grace."""
+    monkeypatch.setattr(recovery, "GRACE_SECONDS", 0)
+    return Lifecycle(settings)
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    """A run folder of three samples, which the project may import."""
+    allow_imports(server, tmp_path / "run")
+    return write_run(tmp_path / "run", 3)

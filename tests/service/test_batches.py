@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 from functools import partial
-from unittest.mock import patch
 
 import openpyxl
 import pyarrow as pa
@@ -13,37 +12,17 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
+from tests.support.batches import export, submit, tally
 from tests.support.harness import expect
-from tests.support.lims import allow_imports, fastq, rewrite_with_the_same_size_and_time, write_run
+from tests.support.lims import allow_imports, fastq, write_run
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs import hooks
-from workers.runtime.jobs.batch_files import BatchFiles, Whereabouts
+from workers.runtime.jobs.batch_files import Whereabouts
 from workers.runtime.jobs.batches import submit_batch
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.jobs.submission import Submission
 from workers.runtime.maintenance import janitor
-from workers.store.input import imports
 from workers.store.records.keys import Key
-from workers.store.store import Store
-
-
-@pytest.fixture
-def run(server, tmp_path):
-    allow_imports(server, tmp_path / "run")
-    return write_run(tmp_path / "run", 3)
-
-
-def submit(server, run, wait=PATIENCE, headers=None, **body):
-    body = {"kind": "kmers", "run_folder": str(run), "params": {"k": 3}} | body
-    return server.post("/v1/batches", params={"wait": wait}, json=body, headers=headers)
-
-
-def export(server, batch, format="json"):
-    return server.get(f"/v1/batches/{batch['id']}/export", params={"format": format}).raise_for_status()
-
-
-def listed(server, things, **query):
-    return expect(200, server.get(f"/v1/{things}", params=query))["items"]
 
 
 def test_a_failed_sample_does_not_stop_the_rest(server, run):
@@ -65,7 +44,7 @@ def test_a_failed_sample_does_not_stop_the_rest(server, run):
     peaks = pq.read_table(pa.BufferReader(export(server, batch, "parquet").content))["coverage_peak"]
     assert (peaks.null_count, peaks.type) == (3, pa.int64())
 
-    [job] = listed(server, "jobs", batch=batch["id"], metadata="sample=s3")
+    [job] = server.items("jobs", batch=batch["id"], metadata="sample=s3")
     assert job["metadata"] == {"run": 7, "sample": "s3", "Sample_ID": "s3", "Lane": "1,2", "Description": "well 3"}
     for file in job["inputs"]["reads"]:
         assert file["sha256"] == hashlib.sha256((run / "Fastq" / file["name"]).read_bytes()).hexdigest()
@@ -81,7 +60,7 @@ def test_samples_without_reads_are_not_negative(server, run):
     signatures = server.upload(b">absent\nGGGGGG\n>present\nACGTTG\n")["id"]
     batch = expect(202, submit(server, run, kind="match", params={}, inputs={"signatures": [signatures]}))
     assert (batch["status"], batch["no_reads"], batch["progress"]) == ("succeeded", ["s1", "s2"], 1)
-    assert {status: n for status, n in batch["counts"].items() if n} == {"succeeded": 1, "no_reads": 2}
+    assert tally(batch) == {"succeeded": 1, "no_reads": 2}
     for warning, part in zip(batch["warnings"], ["negative: s1", "negative: s2", "sample s3: s3_S3_L002"], strict=True):
         assert part in warning
     rows = export(server, batch).json()
@@ -94,10 +73,10 @@ def test_samples_without_reads_are_not_negative(server, run):
     assert "holds no sequences" in rows[2]["warnings"]
 
     expect(204, server.delete(f"/v1/jobs/{rows[1]['job']}"))
-    [batch] = listed(server, "batches")
-    assert {status: n for status, n in batch["counts"].items() if n} == {"succeeded": 1, "no_reads": 1, "deleted": 1}
+    [batch] = server.items("batches")
+    assert tally(batch) == {"succeeded": 1, "no_reads": 1, "deleted": 1}
     expect(204, server.delete(f"/v1/batches/{batch['id']}"))
-    assert listed(server, "batches") == []
+    assert server.items("batches") == []
 
 
 def test_a_signatures_column_counts_only_what_is_certain(server):
@@ -127,45 +106,7 @@ def test_a_workbooks_columns_keep_their_order_and_leave_the_batchs_own(server, r
     first, second = export(server, batch).json()
     assert list(first)[5:10] == ["run", "ward", "unused", "sheet.run", "fastq"]
     assert [second[name] for name in ("sample", "run", "ward", "sheet.run", "records")] == ["2", "7", "Süd", "B", 8]
-    assert len(listed(server, "jobs", metadata="run=7")) == 2
-
-
-def test_a_run_folder_may_be_minknows_or_avitis(server, run):
-    files = {"ont/fastq_pass/barcode01/0.fq": 1, "ont/fastq_pass/barcode01/1.fq": 2, "ont/fastq_pass/barcode02/0.fq": 4}
-    files |= {"ont/fastq_fail/barcode01/0.fq": 8, "ont/fastq_pass/unclassified/0.fq": 16, "aviti/Samples/x/x_R1.fq": 5}
-    for name, reads in files.items():
-        (run / name).parent.mkdir(parents=True, exist_ok=True)
-        (run / name).write_bytes(fastq(*["ACGT"] * reads))
-    (run / "aviti/RunManifest.csv").write_text("[Samples]\nSampleName,Index1\nx,ACGT")
-    (run / "aviti/plain.csv").write_text(
-        f"sample,fastq_dir\nx,../ont/*_pass/barcode01\ny,{run}/ont/fastq_pass/barcode02"
-    )
-
-    def records(folder, **body):
-        batch = expect(202, submit(server, run / folder, **body))
-        return {row["sample"]: row["records"] for row in export(server, batch).json()}
-
-    assert records("ont") == {"barcode01": 3, "barcode02": 4}
-    assert records("aviti") == {"x": 5}
-    assert records("aviti", sample_sheet=str(run / "aviti/plain.csv")) == {"x": 3, "y": 4}
-    assert "give a sample sheet" in expect(422, submit(server, run / "Fastq"))["detail"]
-    assert "there is no folder" in expect(422, submit(server, run / "typo"))["detail"]
-    mistyped = server.upload(f"sample,R1\nx,{run}/aviti/Samples/x/x_r1.fq".encode())["id"]
-    assert (
-        f"the nearest: {run}/aviti/Samples/x/x_R1.fq"
-        in expect(422, submit(server, run, sample_sheet=mistyped))["detail"]
-    )
-
-
-def test_all_that_is_missing_is_named_and_nothing_runs(server, run, tmp_path):
-    (run / "Fastq/s1_S1_L002_R2_001.fastq.gz").unlink()
-    shutil.copy(run / "Fastq/s2_S2_L001_R1_001.fastq.gz", run)
-    escaping = run / "Fastq/s3_S3_L001_R1_001.fastq.gz"
-    escaping.symlink_to(escaping.rename(tmp_path / "outside.fastq.gz"))
-    causes = [error["detail"] for error in expect(422, submit(server, run))["errors"]]
-    for cause, part in zip(causes, ["R2 file in lane 2 is missing", "could be any of", "does not lead"], strict=True):
-        assert part in cause
-    assert listed(server, "batches") == listed(server, "jobs") == listed(server, "files") == []
+    assert len(server.items("jobs", metadata="run=7")) == 2
 
 
 @pytest.mark.parametrize(
@@ -184,57 +125,13 @@ def test_a_bad_request_is_explained(server, run, body, cause):
     assert cause in expect(422, submit(server, run, **body))["detail"]
 
 
-def test_a_plain_sheet_in_place_leads_to_its_files(server, run):
-    first, second = sorted((run / "Fastq").glob("s2_*_R1_*"))
-    (run / "sheets").mkdir()
-    (run / "sheets/plain.csv").write_text(f"sample,fastq_1\na,{first}\nb,../Fastq/{second.name}\nb,own.fq")
-    (run / "sheets/own.fq").write_bytes(fastq("ACGT"))
-    batch = expect(202, submit(server, run, run_folder=None, sample_sheet=str(run / "sheets/plain.csv")))
-    assert [row["records"] for row in export(server, batch).json()] == [2, 3]
-
-
-def test_a_file_that_a_plain_sheet_names_is_opened_once(server, run):
-    (run / "plain.csv").write_text("sample,fastq_1\na,Fastq/s1_S1_L001_R1_001.fastq.gz")
-    project, where = server.get("/v1/session").json()["project"], Whereabouts(str(run / "plain.csv"), None, [])
-    with patch.object(imports, "open_without_links", wraps=imports.open_without_links) as opening:
-        [file] = BatchFiles(Store(server.settings), project, where, {}).reads["a"]
-    assert [call.args[0] for call in opening.call_args_list].count(file.path) == 1
-
-
-def test_files_given_by_path_are_told_apart_by_their_folders(server, run):
-    paths = [run / folder / "reads.fq" for folder in "ab"]
-    for reads, path in enumerate(paths, 1):
-        path.parent.mkdir()
-        path.write_bytes(fastq(*["ACGT"] * reads))
-
-    def given(rows, files):
-        sheet = server.upload(f"sample,fastq_1\n{rows}".encode())["id"]
-        return submit(server, run, run_folder=None, sample_sheet=sheet, files=[*map(str, files)])
-
-    assert "is missing" in expect(422, given(f"a,{paths[0]}", paths[1:]))["detail"]
-    batch = expect(202, given(f"b,b/reads.fq\na,{paths[0]}", paths))
-    assert [row["records"] for row in export(server, batch).json()] == [2, 1]
-
-
-def test_chmod_on_a_run_folder_is_no_change_but_a_hidden_write_is(server, run):
-    with server.stalled():
-        batch = expect(202, submit(server, run, wait=0))
-        rewrite_with_the_same_size_and_time(run / "Fastq/s2_S2_L001_R1_001.fastq.gz")
-        for path in run.rglob("*.gz"):
-            path.chmod(0o440)
-    expect(200, server.get(f"/v1/batches/{batch['id']}", params={"wait": PATIENCE}))
-    rows = export(server, batch).json()
-    assert [row["status"] for row in rows] == ["succeeded", "failed", "succeeded"]
-    assert "changed since it was registered" in rows[1]["error"]
-
-
 def test_a_key_gives_the_same_batch_whatever_becomes_of_its_folder(server, run):
     headers = {"Idempotency-Key": "run 7"}
     batch = expect(202, submit(server, run, headers=headers))
     shutil.rmtree(run)
     assert expect(202, submit(server, run, headers=headers)) == batch
     assert batch["id"] in expect(422, submit(server, run, headers=headers, params={"k": 4}))["detail"]
-    assert len(listed(server, "jobs")) == 3
+    assert len(server.items("jobs")) == 3
 
 
 @pytest.fixture
@@ -285,17 +182,17 @@ def test_a_batch_can_be_run_again_and_takes_its_files_when_it_goes(server, match
         expect(404, server.request(method, path + part, headers=new_key()))
     again = {name: matched[name] for name in ("kind", "params", "sample_sheet", "run_folder", "files", "inputs")}
     repeat = expect(202, server.post(f"/v1/batches?wait={PATIENCE}", json=again))
-    assert [batch["status"] for batch in listed(server, "batches")] == ["succeeded"] * 2
+    assert [batch["status"] for batch in server.items("batches")] == ["succeeded"] * 2
     expect(204, server.delete(f"/v1/batches/{repeat['id']}"))
-    assert len(listed(server, "files")) == 5
+    assert len(server.items("files")) == 5
 
-    expect(204, server.delete(f"/v1/jobs/{listed(server, 'jobs')[0]['id']}"))
+    expect(204, server.delete(f"/v1/jobs/{server.items('jobs')[0]['id']}"))
     assert [(row["status"], row["matches"]) for row in export(server, matched).json()] == [
         ("succeeded", 4),
         ("deleted", None),
     ]
     expect(204, server.delete(path))
-    assert listed(server, "batches") == listed(server, "jobs") == listed(server, "files") == []
+    assert server.items("batches") == server.items("jobs") == server.items("files") == []
 
 
 def test_a_single_job_goes_ahead_of_a_batch_which_can_be_cancelled(server, tmp_path):
@@ -310,13 +207,13 @@ def test_a_single_job_goes_ahead_of_a_batch_which_can_be_cancelled(server, tmp_p
         assert expect(200, server.get(path, params={"wait": 0.05}))["counts"]["queued"] == 59
         cancelled = expect(200, server.post(f"{path}/cancel"))
     assert (cancelled["status"], cancelled["counts"]["cancelled"], cancelled["progress"]) == ("cancelled", 60, 1)
-    assert len(listed(server, "jobs", batch=batch["id"], status="cancelled")) == 60
+    assert len(server.items("jobs", batch=batch["id"], status="cancelled")) == 60
     assert server.job(single, wait=PATIENCE)["status"] == "succeeded"
 
 
 @pytest.fixture
 def unserved(settings, tmp_path_factory):
-    """A batch of three with a callback, where there is no worker, and no courier."""
+    """A batch of three with a callback, where there is no worker, and nothing sends it."""
     run = write_run(tmp_path_factory.mktemp("run"), 3)
     lifecycle = Lifecycle(settings.model_copy(update={"import_dirs": [run], "webhook_allow": ["127.0.0.1"]}))
     key, kind = Key(project="default", role="submit"), KINDS["kmers"]

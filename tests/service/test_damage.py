@@ -15,7 +15,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.service import test_uploads as tus
+from tests.support import tus
 from tests.support.harness import Server, expect
 from tests.support.mishaps import IDLE, NO_GPU, command, cut, flip, flipped
 from workers.engine.kinds import KINDS

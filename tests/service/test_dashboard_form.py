@@ -1,12 +1,23 @@
 """The form keeps the user's work, and says what it makes of it."""
 
+import json
 import re
+import subprocess
 
 import pytest
 
 from benchmarks.cluster import until
-from tests.support.browser import add_files, drop, expect, held_uploads, press, reaches, sign_in
-from tests.support.harness import READS
+from benchmarks.service import PATIENCE
+from tests.support.browser import (
+    add_files,
+    drop,
+    expect,
+    held_uploads,
+    press,
+    reaches,
+    sign_in,
+)
+from tests.support.harness import READS, key_in
 
 pytestmark = pytest.mark.browser
 
@@ -175,3 +186,82 @@ def test_any_role_takes_a_reference(page, server):
         press(page, "Run again", "link")
         expect(page.locator(".files .name")).to_have_text(["isolates@1", "primers@1"])
     assert len(server.get("/v1/jobs?search=PRIMERS@1").json()["items"]) == 2
+
+
+def test_an_optional_role_and_an_unset_switch_may_stay_so(page, server):
+    page.goto("/#/new/kmers?example=1")
+    press(page, "Remove assembly.fa")
+    press(page, "Run job")
+    assert list(server.job({"id": reaches(page, "Succeeded")})["inputs"]) == ["reads"]
+    expect(page.get_by_role("button", name="Top")).to_be_visible()
+    expect(page.get_by_role("button", name="Copies")).to_have_count(0)
+
+    page.goto("/#/new/match?example=1")
+    for name, value in ("Mismatches", "0"), ("Edits", "2"), ("Max amplicon", "500"):
+        page.get_by_label(name, exact=True).fill(value)
+    press(page, "Run job")
+    params = server.job({"id": reaches(page, "Succeeded")})["params"]
+    assert (params["edits"], params["max_amplicon"], params["circular"]) == (2, 500, None)
+    expect(page.get_by_role("button", name="Amplicons")).to_be_visible()
+
+
+def test_files_are_dropped_pasted_and_reused_and_curl_does_the_same(page, server, tmp_path):
+    name, text = 'it\'s; "a,b".fa', ">a\nTTACGTTT\n"
+    (tmp_path / name).write_text(text)
+    server.upload(b">b\nACGA\n", "stored.fa")
+    page.goto("/#/new/match")
+    drop(page, name, text)
+    press(page, "Reuse samples")
+    page.get_by_label("stored.fa").check()
+    press(page, "Add")
+    press(page, "Paste signatures")
+    page.keyboard.insert_text(">probe\nACGT\n")
+    press(page, "Add")
+    page.get_by_label("Mismatches").fill("1")
+    page.get_by_label("Name", exact=True).fill("@Ann's $HOME")
+    expect(page.locator(".files .stored")).to_have_count(3)
+    command = page.locator(".copyable code").text_content()
+    press(page, "Run job")
+    job = server.job({"id": reaches(page, "Succeeded")})
+    assert job["summary"]["samples_matched"] == 2
+
+    shell = f"KEY={key_in(server.headers)}; {command} --noproxy '*'"
+    twin = json.loads(subprocess.run(shell, shell=True, cwd=tmp_path, capture_output=True, check=True).stdout)
+    assert (twin["params"], twin["metadata"]) == (job["params"], {"name": "@Ann's $HOME"})
+    assert twin["inputs"]["samples"][0]["name"] == name
+    assert server.result(server.job(twin, PATIENCE)).text == server.result(job).text
+
+
+def test_errors_stand_beside_their_fields_and_a_bad_file_is_explained(page):
+    page.goto("/#/new/kmers")
+    press(page, "Run job")
+    expect(page.get_by_label("Browse for reads")).to_have_accessible_description(re.compile("^Add a file"))
+    add_files(page, "reads", {"cut.fq": "@r\nACGT\n+\nII\n"})
+    page.get_by_text("Advanced settings").click()
+    page.get_by_label("Min quality").fill("high")
+    page.get_by_text("Advanced settings").click()
+    press(page, "Run job")
+    expect(page.get_by_label("Min quality")).to_be_focused()
+    expect(page.get_by_label("Min quality")).to_have_accessible_description(re.compile("^Type a whole number from 0"))
+    page.get_by_label("Min quality").fill("20")
+    page.keyboard.press("Enter")
+    reaches(page, "Failed")
+    expect(page.get_by_role("alert")).to_contain_text("cut.fq, line 4")
+
+
+def test_a_form_does_not_wait_to_complain_and_is_heard_from_another_page(page, server):
+    held = []
+    page.route("**/v1/uploads/*", lambda route: held.append(route))
+    page.goto("/#/new/match")
+    add_files(page, "samples", {"a.fa": "ACGT"})
+    press(page, "Run job")
+    expect(page.get_by_label("Browse for signatures")).to_be_focused()
+    add_files(page, "signatures", {"b.fa": "ACGT"})
+    page.get_by_text("Advanced settings").click()
+    page.get_by_label("Device").select_option("gpu" if server.workers()[0]["queue"] == "cpu" else "cpu")
+    press(page, "Run job")
+    press(page, "Pool", "link")
+    until(lambda: page.wait_for_timeout(20) or len(held) == 2)
+    for route in held:
+        route.continue_()
+    expect(page.get_by_role("dialog", name="Your job did not start")).to_contain_text("no such worker")

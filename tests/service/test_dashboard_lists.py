@@ -9,14 +9,13 @@ import pytest
 from benchmarks.cluster import until
 from tests.support.browser import expect, press, rows
 from tests.support.harness import READS
+from tests.support.tus import TUS
 from workers.store.records import new_id
 from workers.store.records.files import FileRecord
 from workers.store.records.jobs import JobRecord
 from workers.store.store import Store
 
 pytestmark = pytest.mark.browser
-
-TUS = {"Tus-Resumable": "1.0.0"}
 
 
 def names(page):

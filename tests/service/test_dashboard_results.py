@@ -2,11 +2,23 @@
 
 import re
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from benchmarks.service import PATIENCE
-from tests.support.browser import download, expect, picture, press, rows
+from tests.support.browser import (
+    add_files,
+    download,
+    expect,
+    figures,
+    picture,
+    press,
+    reaches,
+    rows,
+    show_alignments,
+    show_job,
+)
 from workers.engine.kinds.synthetic import Synthetic, fasta, reverse_complement
 
 pytestmark = pytest.mark.browser
@@ -14,25 +26,12 @@ pytestmark = pytest.mark.browser
 COMMON, RARE = "GATTACAGGCTTAACC", "TCCGATAGGCTAAGTT"
 
 
-def show(page, server, kind, files, **params):
-    parts = [(role, each) for role, own in files.items() for each in own.items()]
-    job = server.post(f"/v1/jobs/{kind}?wait={PATIENCE}", files=parts, data=params).json()
-    assert job["status"] == "succeeded", job
-    page.goto(f"/#/jobs/{job['id']}")
-    return job
-
-
 def show_matches(page, server):
     """Of the 62 rows, the two of `rare` are in the second file, at 40 and 50."""
     reads = {f"read{n}": "C" * n + COMMON + "AA" + RARE * (n in (40, 50)) for n in range(60)}
     samples = {"a.fa": fasta(dict([*reads.items()][:30])), "b, 1=2.fa": fasta(dict([*reads.items()][30:]))}
     files = {"samples": samples, "signatures": {"panel.fa": fasta({"common": COMMON, "rare": RARE})}}
-    return show(page, server, "match", files, metadata='{"name": "Soil 7"}')
-
-
-def show_proteins(page, server, kind, queries, targets, **params):
-    files = {"queries": {"q.fa": fasta(queries)}, "targets": {"t.fa": fasta(targets)}}
-    return show(page, server, kind, files, keep_letters=True, **params)
+    return show_job(page, server, "match", files, metadata='{"name": "Soil 7"}')
 
 
 def place_of(page, wanted, across=0.5, down=0.5):
@@ -56,12 +55,6 @@ def add_filter(page, name, comparison, value):
     page.get_by_label("Comparison").select_option(label=comparison)
     page.get_by_label("Value", exact=True).fill(value)
     page.keyboard.press("Enter")
-
-
-def figures(page):
-    dialog = page.get_by_role("dialog")
-    expect(dialog.locator(".alignment")).to_be_visible()
-    return dict(zip(*(dialog.locator(tag).all_text_contents() for tag in ("dt", "dd")), strict=True))
 
 
 def test_a_cell_shows_its_rows_and_a_link_and_a_download_carry_them(page, server):
@@ -117,7 +110,7 @@ def test_a_table_leads_with_what_matters_keeps_its_scroll_and_takes_few_tab_stop
     page.set_viewport_size({"width": 420, "height": 800})
     draw = Synthetic(1)
     allele = draw.dna(40)
-    show_proteins(page, server, "align", {f"q{n}": draw.mutate(allele, 0.1) for n in range(60)}, {"t": allele})
+    show_alignments(page, server, "align", {f"q{n}": draw.mutate(allele, 0.1) for n in range(60)}, {"t": allele})
     expect(page.locator(".rows th")).to_contain_text(["Actions", "query", "target", "identity", "score"])
     scroller = page.locator(".rows .scroller")
     scroller.evaluate("element => element.scrollLeft = 300")
@@ -140,7 +133,7 @@ def test_a_table_leads_with_what_matters_keeps_its_scroll_and_takes_few_tab_stop
 def test_a_line_shows_its_alignment_and_regions_take_printed_numbers(page, server):
     genome = Synthetic(1).dna(6000)
     queries = {"first": genome[:2000], "second": reverse_complement(genome[3000:5000])}
-    show_proteins(page, server, "compare", queries, {"chr": genome})
+    show_alignments(page, server, "compare", queries, {"chr": genome})
     page.get_by_label("Region").fill("chr:2,500-5.5k SEC")
     page.keyboard.press("Enter")
     expect(picture(page)).to_have_attribute("src", re.compile("region="))
@@ -158,7 +151,7 @@ def test_a_line_shows_its_alignment_and_regions_take_printed_numbers(page, serve
 def test_a_swipe_over_the_plot_scrolls_the_page(page, server):
     page.set_viewport_size({"width": 420, "height": 700})
     genome = Synthetic(1).dna(3000)
-    show_proteins(page, server, "compare", {"q": genome}, {"t": genome})
+    show_alignments(page, server, "compare", {"q": genome}, {"t": genome})
     touch = page.context.new_cdp_session(page)
     touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
     (x, y), before = place_of(page, bool), page.evaluate("scrollY")
@@ -171,20 +164,11 @@ def test_a_swipe_over_the_plot_scrolls_the_page(page, server):
     assert "region" not in page.url
 
 
-def test_a_protein_alignment_has_positives_and_bits(page, server):
-    # In BLOSUM62, I and V score 3, K and R 2, and A and D -2.
-    show_proteins(page, server, "align", {"q": "WHWICWAWKCWF"}, {"t": "WHWVCWDWRCWF"})
-    press(page, "View")
-    shown = figures(page)
-    assert [shown[name] for name in ("Score", "Bits", "Identity", "Positives")] == ["90", "39.3", "75%", "11 (91.7%)"]
-    assert page.locator(".alignment").text_content().splitlines()[1].strip() == "|||+|| |+|||"
-
-
 def test_queries_are_listed_and_found_by_a_part_and_a_hit_shows_its_alignment(page, server):
     draw = Synthetic(1)
     queries = {name: draw.protein(90) for name in ("sp|P12345|ONE", "sp|B9LBJ3|TWO", "tr|Q00001|THREE")}
     targets = {f"{name[3:9]}_{n}": letters[10 * n :] for name, letters in queries.items() for n in range(2)}
-    show_proteins(page, server, "search", queries, targets)
+    show_alignments(page, server, "search", queries, targets)
     press(page, "Choose a query")
     expect(page.locator(".values button")).to_have_text([f"{name}2 rows" for name in sorted(queries)])
     page.get_by_label("Part of a name").fill("three")
@@ -205,32 +189,10 @@ def test_queries_are_listed_and_found_by_a_part_and_a_hit_shows_its_alignment(pa
 
 def test_more_queries_follow_one_whose_name_starts_with_a_sign(page, server):
     names, allele = [*(f"={n:03}" for n in range(100)), "last"], Synthetic(1).dna(40)
-    show_proteins(page, server, "search", dict.fromkeys(names, allele), {"t": allele})
+    show_alignments(page, server, "search", dict.fromkeys(names, allele), {"t": allele})
     press(page, "Choose a query")
     press(page, "Show more")
     expect(page.locator(".values .clipped")).to_have_text(names)
-
-
-PEPTIDE = "MWHCYFDEKNQIPRSTVWAGLMCHYW"
-CODONS = "ATG TGG CAT TGT TAT TTT GAT GAA AAA AAT CAA ATT CCT CGT TCT ACT GTT TGG GCT GGT CTT ATG TGT CAT TAT TGG"
-GENE = CODONS.replace(" ", "")
-CONTIG = reverse_complement(f"TAATAA{GENE}TAATAATAAT")
-
-
-@pytest.mark.parametrize(
-    ("query", "target", "lines", "has_positives"),
-    [
-        (CONTIG, PEPTIDE, [f"Query  88 {PEPTIDE} 11", f"Target  1 {PEPTIDE} 26"], True),
-        (PEPTIDE, CONTIG, [f"Query   1 {PEPTIDE} 26", f"Target 88 {PEPTIDE} 11"], True),
-        (CONTIG, GENE, [f"Query  88 {GENE} 11", f"Target  1 {GENE} 78"], False),
-    ],
-    ids=["blastx", "tblastn", "blastn"],
-)
-def test_dna_on_the_minus_strand_counts_down_in_bases(page, server, query, target, lines, has_positives):
-    show_proteins(page, server, "search", {"q": query}, {"t": target})
-    press(rows(page).first, "View")
-    assert ("Positives" in figures(page)) == has_positives
-    assert page.locator(".alignment").text_content().splitlines()[::2] == lines
 
 
 def test_a_batchs_cell_shows_its_findings_and_its_samples_sort(page, server):
@@ -258,3 +220,80 @@ def test_a_batchs_cell_shows_its_findings_and_its_samples_sort(page, server):
     add_filter(page, "Ct <30", "is", "yes")
     expect(column(page, "sample")).to_have_text(["one"])
     expect(page.locator(".chip")).to_have_text("Ct <30 = yes")
+
+
+def region(page):
+    return parse_qs(urlsplit(picture(page).get_attribute("src")).query).get("region", [None])[0]
+
+
+def test_a_table_pages_and_its_place_can_be_shared(page, server):
+    job = show_job(page, server, "kmers", {"reads": Synthetic(1).dna(1100)}, keep_kmers=True)
+    kmers = [row["kmer"] for row in server.result(job, table="kmers", format="json").json()]
+    page.get_by_role("toolbar", name="Tables").get_by_role("button", name="Kmers").click()
+    press(page, "Last page")
+    expect(rows(page)).to_contain_text(kmers[1050:])
+    page.get_by_label("First row").fill("501")
+    page.keyboard.press("Enter")
+    page.reload()
+    expect(rows(page)).to_contain_text(kmers[500:525])
+
+
+def test_small_numbers_are_not_shown_as_zero(page, server):
+    def with_evalues(route):
+        [hit] = (response := route.fetch()).json()
+        route.fulfill(response=response, json=[hit | {"evalue": evalue} for evalue in evalues])
+
+    evalues = 0.0023, 4.5
+    page.route("**/result?*", with_evalues)
+    show_job(page, server, "search", dict.fromkeys(["queries", "targets"], Synthetic(1).protein(80)))
+    expect(rows(page)).to_contain_text(["2.30e-3", "4.50e+0"])
+    evalues = (0.0,)
+    press(page, "evalue")
+    expect(rows(page)).to_have_count(1)
+    expect(rows(page)).not_to_contain_text("0.0000")
+    percents = "import('/static/js/core/text.js').then(({ percent }) => [0, 0.0003, 0.9999, 1].map(percent))"
+    assert page.evaluate(percents) == ["0%", "<0.1%", "99.9%", "100%"]
+
+
+def test_isolates_get_a_heat_map_and_a_vcf(page):
+    draw = Synthetic(2)
+    genome = draw.dna(4000)
+    page.goto("/#/new/compare")
+    add_files(page, "queries", {f"{name}.fa": fasta({name: draw.mutate(genome, 0.004)}) for name in "abc"})
+    add_files(page, "targets", {"reference.fa": fasta({"t": genome})})
+    page.get_by_label("Report", exact=True).select_option("best")
+    page.get_by_label("Keep variants").check()
+    press(page, "Run job")
+    reaches(page, "Succeeded")
+    picture(page)
+    assert b"SNPs between 3 genomes" in download(page, "SVG")
+    press(rows(page).first, "Plot")
+    assert region(page).startswith("t:")
+    press(page, "Show all")
+    page.get_by_role("button", name="Distances").click()
+    expect(rows(page)).to_have_count(3)
+    assert download(page, "PHYLIP").startswith(b"3\na.fa")
+    page.get_by_role("button", name="Variants").click()
+    assert b"FORMAT\ta.fa\tb.fa\tc.fa\nt\t" in download(page, "VCF")
+
+
+def test_the_dot_plot_zooms(page, server):
+    genome = Synthetic(1).dna(4000)
+    show_job(page, server, "compare", {"queries": fasta({"q": genome[:2000]}), "targets": fasta({"t": genome})})
+    picture(page).scroll_into_view_if_needed()
+    box = page.locator(".zoom").bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.25, box["y"] + box["height"] * 0.1)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + box["height"] * 0.5)
+    page.mouse.up()
+    assert [*map(int, re.split("[- ]", zoomed := region(page)))] == pytest.approx([1000, 2000, 1000, 1800], abs=10)
+    page.reload()
+    assert region(page) == zoomed
+    press(page, "Show all")
+    assert region(page) is None
+    press(page, "Plot")
+    assert region(page) == "t:0-2000 q:0-2000"
+    page.get_by_label("Region").fill("t nobody")
+    page.keyboard.press("Enter")
+    press(page.get_by_role("alert").filter(has_text="no query called 'nobody'"), "Start over")
+    assert region(page) is None

@@ -12,15 +12,11 @@ from tests.support.harness import READS, key_in
 pytestmark = pytest.mark.browser
 
 
-def items(server, path, **options):
-    return server.get(f"/v1/{path}", **options).json()["items"]
-
-
 def test_a_batch_hands_on_no_sample_s_labels_and_no_file_that_it_has_replaced(page, server):
     sheet = server.upload(b"sample,fastq_1,patient\nA1,reads.fq,Ann\n", "sheet.csv")["id"]
     body = {"kind": "kmers", "sample_sheet": sheet, "files": [server.upload()["id"]], "metadata": {"name": "Plate"}}
     batch = server.post(f"/v1/batches?wait={PATIENCE}", json=body).json()["id"]
-    [sample] = items(server, "jobs")
+    [sample] = server.items("jobs")
     page.goto(f"/#/new/kmers?from={sample['id']}")
     press(page, "Remove reads.fq")
     add_files(page, "reads", {"bob.fq": READS.decode()})
@@ -70,11 +66,11 @@ def test_a_stale_tab_sends_nothing_to_another_project(page, server, new_key):
     page.request.post("/v1/session", data={"key": key_in(other)})  # as if this tab had slept through it
     add_files(page, "reads", {"private.fq": READS.decode()})
     expect(page.get_by_role("alert")).to_contain_text("has since signed in to the project")
-    assert items(server, "files", headers=other) == items(server, "uploads", headers=other) == []
+    assert server.items("files", headers=other) == server.items("uploads", headers=other) == []
 
     sign_in(page, server.headers)
     expect(page.locator(".files .stored")).to_have_count(1)
-    assert [file["name"] for file in items(server, "files")] == ["private.fq"]
+    assert [file["name"] for file in server.items("files")] == ["private.fq"]
 
 
 def test_other_tabs_hear_of_a_change_of_project_at_once(page, server, new_key):
@@ -164,7 +160,7 @@ def test_a_form_that_changes_while_it_waits_for_uploads_does_not_run(page, serve
         expect(page.get_by_role("alert").filter(has_text="has not started")).to_be_visible()
     expect(page.locator(".files .stored")).to_have_count(1 if change == "remove" else 2)
     press(page, "Run job")
-    assert [reaches(page, "Succeeded")] == [job["id"] for job in items(server, "jobs")]
+    assert [reaches(page, "Succeeded")] == [job["id"] for job in server.items("jobs")]
 
 
 def test_the_curl_line_tells_two_files_of_one_name_apart(page, server, tmp_path):

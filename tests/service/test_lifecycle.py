@@ -1,8 +1,6 @@
 """Orders of events that real workers cannot be made to repeat, played against a real Redis."""
 
 import asyncio
-import os
-import random
 import time
 from datetime import timedelta
 from types import SimpleNamespace
@@ -14,72 +12,15 @@ from rq import Queue
 from app.api.http.credentials import admit
 from app.api.http.watching import Watcher
 from app.api.schemas import JobResponse
-from workers.engine.kinds import KINDS
+from tests.support.lifecycle import accept, apply, join, offered, on_disk, write_result
 from workers.runtime.jobs import queues, recovery
-from workers.runtime.jobs.lifecycle import Lifecycle, Result
+from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.jobs.recovery import Rescuer
-from workers.runtime.jobs.submission import Submission, submit, why_stuck
 from workers.runtime.maintenance import janitor
 from workers.store import records
 from workers.store.backends import database, directory
 from workers.store.backends.blobs import Blobs
-from workers.store.errors import ConflictError, NotReadyError
-from workers.store.input.uploads import Upload
-from workers.store.output.results import WrittenTable
-from workers.store.records import id_bound, new_id
-from workers.store.records.batches import BatchContents, BatchRecord, BatchSources
-from workers.store.records.jobs import JobRecord, TableRecord
 from workers.store.records.keys import Key
-from workers.store.records.workers import WorkerRecord
-
-
-@pytest.fixture
-def lifecycle(settings, monkeypatch):
-    monkeypatch.setattr(recovery, "GRACE_SECONDS", 0)
-    return Lifecycle(settings)
-
-
-def join(lifecycle, name, queue="cpu", **fields):
-    worker = WorkerRecord(id=name, host="here", pid=1, queue=queue, gpu=None, device=queue, **fields)
-    lifecycle.store.transact(lambda tx: lifecycle.store.pool.announce(tx, worker))
-    return worker
-
-
-def accept(lifecycle, device="auto"):
-    upload = lifecycle.store.files.begin("reads.fa")
-    upload.append([memoryview(b"ACGT")])
-    kind = KINDS["kmers"]
-    return submit(
-        lifecycle,
-        Submission(
-            Key(project="lab", role="submit"), kind, {"reads": [upload]}, kind.params(), {"a": 1}, device, None, None
-        ),
-    )
-
-
-def offered(lifecycle, queue="cpu"):
-    """The tickets that RQ's workers would pop."""
-    return lifecycle.queues[queue].get_job_ids()
-
-
-def apply(lifecycle, change, job):
-    lifecycle.store.transact(lambda tx: change(tx, lifecycle.store.jobs.find(job.id, tx)))
-
-
-def on_disk(settings):
-    return [path.name for folder in ("files", "tables", "scratch") for path in settings.data_dir.glob(f"{folder}/*")]
-
-
-def write_result(lifecycle, attempt):
-    """One table on disk and one for Redis, each holding the attempt's number."""
-    content, blob = bytes([attempt.step.claim]), f"tables/{attempt.name}/kmers"
-    lifecycle.store.blobs.path(f"scratch/{attempt.name}").mkdir()
-    lifecycle.store.blobs.append(blob, [content])
-    tables = {
-        "kmers": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=blob), b""),
-        "top": WrittenTable(TableRecord(rows=1, index_start=0, size=1, blob=None), content),
-    }
-    return Result({}, [], tables, attempt.job.inputs)
 
 
 @pytest.mark.parametrize("stale_commits_first", [True, False])
@@ -132,40 +73,6 @@ def test_handing_a_job_back_is_no_crash(lifecycle):
     assert offered(lifecycle) == [job.id, behind.id]
 
 
-def test_auto_means_a_gpu_while_the_pool_has_one(lifecycle):
-    cpu = join(lifecycle, "cpu")
-    join(lifecycle, "gpu", "gpu")
-    auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
-    Rescuer(lifecycle).adopt("cpu")
-    assert offered(lifecycle, "gpu") == [auto.id, insistent.id]
-
-    join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
-    Rescuer(lifecycle).adopt("cpu")
-    assert [offered(lifecycle, name) for name in ("gpu", "cpu")] == [[insistent.id], [auto.id]]
-    with pytest.raises(ConflictError):
-        accept(lifecycle, "gpu")
-    lifecycle.store.pool.leave(cpu.id)
-    with pytest.raises(NotReadyError, match="no CuPy"):
-        accept(lifecycle)
-
-
-def test_a_gpu_that_comes_back_takes_back_its_jobs(lifecycle):
-    join(lifecycle, "cpu")
-    auto, insistent = accept(lifecycle), accept(lifecycle, "cpu")
-    join(lifecycle, "gpu", "gpu")
-    for own in ("gpu", "cpu"):
-        Rescuer(lifecycle).adopt(own)
-        assert [offered(lifecycle, name) for name in ("gpu", "cpu")] == [[auto.id], [insistent.id]]
-
-
-def test_a_job_is_stuck_only_if_no_worker_that_it_allows_is_sound(lifecycle):
-    auto, insistent = accept(lifecycle), accept(lifecycle, "gpu")
-    cpu, gpu = join(lifecycle, "cpu"), join(lifecycle, "gpu", "gpu", state="failed", error="no CuPy")
-    assert why_stuck(auto, [cpu, gpu]) is None
-    assert "no CuPy" in why_stuck(insistent, [cpu, gpu])
-    assert "asks for a GPU" in why_stuck(insistent, [cpu])
-
-
 @pytest.mark.parametrize("steps", range(3))
 def test_a_job_deleted_in_any_state_leaves_nothing(lifecycle, settings, monkeypatch, steps):
     worker = join(lifecycle, "worker")
@@ -192,95 +99,6 @@ def test_a_page_is_found_however_thinly_indexes_overlap(lifecycle):
     assert database.page(client, ["index2", "index3"], "00013", 2) == (["00012", "00006"], "00006")
     client.zadd("index5", {f"{i:05}": 0 for i in [0, *range(1, 10_000, 2)]})
     assert database.page(client, ["index2", "index5"], None, 1) == (["00000"], None)
-
-
-def queued(lifecycle, batch=None, project="lab"):
-    blank = {"params": {}, "metadata": {}, "inputs": {}, "requested_device": "cpu", "queue": "cpu"}
-    job = JobRecord(id=new_id(), project=project, kind="kmers", batch=batch, **blank)
-    lifecycle.store.transact(lambda tx: lifecycle.create(tx, job))
-    return job
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_projects_and_their_batches_take_turns_and_positions_come_true(lifecycle, monkeypatch, seed):
-    def starts():
-        """In which order the waiting jobs would start, by playing it through."""
-        order, last, left = [], dict(served), list(waiting)
-        while left:
-            job = min(left, key=lambda j: (last.get(j.project, 0), j.project, last.get(line(j), 0), line(j), j.id))
-            left.remove(job)
-            order.append(job)
-            last[job.project] = last[line(job)] = max(last.values(), default=0) + 1
-        return order
-
-    def line(job):
-        return job.project, bool(job.batch)
-
-    monkeypatch.setattr("workers.runtime.jobs.lifecycle.on_change", lambda *_: None)
-    rng, worker, waiting, served = random.Random(seed), join(lifecycle, "worker"), [], {}
-    for turn, move in enumerate(rng.choices(["submit", "start", "cancel", "beside", "heavy"], [9, 4, 1, 1, 1], k=120)):
-        if move == "submit" or not waiting:
-            waiting.append(queued(lifecycle, rng.choice([None, "b"]), rng.choice("aaabbc")))
-        elif move == "start":
-            job = lifecycle.claim(offered(lifecycle)[0], worker).job
-            waiting[:] = [each for each in waiting if each.id != job.id]
-            served[job.project] = served[line(job)] = turn
-        elif move == "cancel":
-            apply(lifecycle, lifecycle.cancel_in, waiting.pop(rng.randrange(len(waiting))))
-        elif move == "heavy":
-            lifecycle.mark_heavy(job_id := rng.choice(waiting).id)
-            assert job_id not in lifecycle.queues.waiting_small("cpu", 999)
-            assert lifecycle.claim(job_id, worker, lane=1) is None
-        elif small := lifecycle.queues.waiting_small("cpu", 1):
-            assert lifecycle.claim(small[0], worker, lane=1)
-            waiting[:] = [each for each in waiting if each.id != small[0]]
-        order = starts()
-        assert lifecycle.queues.positions(order) == list(range(len(order)))
-        assert offered(lifecycle) == [job.id for job in order[:4]]
-        assert lifecycle.queues.lengths()["cpu"] == len(order)
-
-
-def test_a_project_of_long_jobs_gets_no_more_of_the_time_than_one_of_short_jobs(lifecycle, monkeypatch):
-    def run_next():
-        attempt = lifecycle.claim(offered(lifecycle)[0], worker)
-        clock.append(clock[-1] + timedelta(seconds=lengths[attempt.job.project]))
-        lifecycle.succeed(attempt, Result({}, [], {}, attempt.job.inputs))
-        order = lifecycle.store.jobs.find_all(lifecycle.queues.waiting("cpu", 99))
-        assert lifecycle.queues.positions(order) == list(range(len(order)))
-        return attempt.job.project
-
-    clock, lengths, worker = [records.now()], {"a": 3600, "b": 400}, join(lifecycle, "worker")
-    monkeypatch.setattr(records, "datetime", SimpleNamespace(now=lambda _: clock[-1]))
-    for project in "aaa" + "b" * 18:
-        queued(lifecycle, None, project)
-    assert "".join(run_next() for _ in range(21)) == "a" + "b" * 9 + "a" + "b" * 9 + "a"
-
-    for project in "bbba":  # nobody waited for the last hour, so it is not held against its project
-        queued(lifecycle, None, project)
-    assert "".join(run_next() for _ in range(4)) == "babb"
-
-
-def test_jobs_that_outgrow_a_side_lane_pass_nobody(lifecycle):
-    worker = join(lifecycle, "worker")
-    ids = [queued(lifecycle, None, project).id for project in "abbb"]
-    for job_id in ids[1:]:
-        attempt = lifecycle.claim(job_id, worker, lane=1)
-        lifecycle.mark_heavy(job_id)
-        lifecycle.hand_back(attempt)
-    assert offered(lifecycle) == ids
-
-
-def test_jobs_that_format_1_left_waiting_keep_their_order(lifecycle):
-    client, queue = lifecycle.store.redis, lifecycle.queues["cpu"]
-    ids = [queued(lifecycle, batch).id for batch in [None] * 6 + ["b"] * 2]
-    client.delete(queue.key, *client.keys("seqwarp:turns:*"))
-    client.rpush(queue.intermediate_queue_key, ids[0])
-    client.rpush(queue.key, *ids[1:])
-    client.rpush(f"{queue.key}:batched", *ids[6:])
-    for _ in range(2):
-        lifecycle.queues.upgrade(lifecycle.store.jobs.each)
-    assert lifecycle.queues.waiting("cpu", 99) == [ids[i] for i in (0, 6, 1, 7, 2, 3, 4, 5)]
-    assert (client.keys("rq:queue:*"), offered(lifecycle)[0]) == ([queue.key.encode()], ids[0])
 
 
 def spread(lifecycle, worker, shards=3):
@@ -376,68 +194,6 @@ def test_a_commit_whose_answer_was_lost_may_be_repeated(lifecycle):
         lifecycle.succeed(attempt, result)
     assert lifecycle.store.results.read(lifecycle.store.jobs.find(attempt.job.id), "kmers", 0, 1) == b"\1"
     assert lifecycle.store.jobs.tallies().ended == {("kmers", "succeeded"): 1}
-
-
-def test_retention_keeps_a_batch_whole_until_it_is_old(lifecycle, settings, monkeypatch):
-    def samples_left(ended_before):
-        monkeypatch.setattr(janitor, "time", SimpleNamespace(time=lambda: ended_before + 86_400))
-        janitor.sweep(lifecycle)
-        return len(store.jobs.find_all([early.id, late.id]))
-
-    store, worker = lifecycle.store, join(lifecycle, "worker")
-    monkeypatch.setattr(lifecycle, "settings", settings.model_copy(update={"keep_jobs_days": 1}))
-    blank = {"params": {}, "metadata": {}, "warnings": [], "callback_url": None, "idempotency": None}
-    batch = BatchRecord(id="b", project="lab", kind="kmers", samples=2, requested_device="cpu", **blank)
-    sources = BatchSources(sample_sheet="sheet", run_folder=None, files=[], inputs={})
-    store.transact(lambda tx: store.batches.add(tx, batch, BatchContents(sources=sources, samples=[], own_files=[])))
-    early, late = queued(lifecycle, batch.id), queued(lifecycle, batch.id)
-    lifecycle.succeed(lifecycle.claim(early.id, worker), Result({}, [], {}, {}))
-    assert samples_left(time.time()) == 2
-    midway = time.time()
-    lifecycle.succeed(lifecycle.claim(late.id, worker), Result({}, [], {}, {}))
-    assert (samples_left(midway), store.batches.find(batch.id).status) == (2, "succeeded")
-    assert (samples_left(time.time()), store.batches.find(batch.id)) == (0, None)
-
-
-def test_a_file_ages_from_the_end_of_its_upload(lifecycle, settings, monkeypatch):
-    store = lifecycle.store
-    upload = Upload(store.blobs, "slow.fa", id_bound(time.time() - 3 * 86_400))
-    upload.append([memoryview(b"ACGT")])
-    [file] = store.transact(lambda tx: store.files.add(tx, "lab", [upload]))
-    monkeypatch.setattr(lifecycle, "settings", settings.model_copy(update={"keep_files_days": 2}))
-    janitor.sweep(lifecycle)
-    assert store.files.page("lab", None, 9).items == [file]
-
-
-def test_retention_takes_only_what_is_old_and_not_needed(lifecycle, settings, monkeypatch):
-    ended, waiting = accept(lifecycle), accept(lifecycle)
-    apply(lifecycle, lifecycle.cancel_in, ended)
-    upload = lifecycle.store.files.begin("other.fa")
-    upload.append([memoryview(b"TTTT")])
-    lifecycle.store.transact(lambda tx: lifecycle.store.files.add(tx, "lab", [upload]))
-
-    def kept_after(days, **retention):
-        monkeypatch.setattr(janitor, "time", SimpleNamespace(time=lambda: time.time() + days * 86_400))
-        monkeypatch.setattr(lifecycle, "settings", settings.model_copy(update=retention))
-        janitor.sweep(lifecycle)
-        jobs, files = lifecycle.store.jobs.find_all([ended.id, waiting.id]), lifecycle.store.files.page("lab", None, 9)
-        return {each.id for each in (*jobs, *files.items)}
-
-    needed = {waiting.id, waiting.files[0].id}
-    everything = needed | {ended.id, ended.files[0].id, upload.id}
-    assert kept_after(1000) == kept_after(1.9, keep_jobs_days=2, keep_files_days=2) == everything
-    assert kept_after(2.1, keep_jobs_days=2) == needed | {upload.id}
-    assert kept_after(2.1, keep_files_days=2) == needed
-
-
-def test_an_upload_that_a_killed_api_left_goes_after_a_day(lifecycle, settings):
-    left, arriving = (lifecycle.store.files.begin("reads.fa") for _ in range(2))
-    for upload in (left, arriving):
-        upload.append([memoryview(b"ACGT")])
-    left.keep()
-    os.utime(settings.data_dir / "uploads" / left.id, (0, time.time() - 25 * 3600))
-    janitor.sweep(lifecycle)
-    assert ([path.name for path in settings.data_dir.glob("uploads/*")], on_disk(settings)) == ([arriving.id], [])
 
 
 def test_a_wait_ends_when_its_client_leaves(lifecycle):

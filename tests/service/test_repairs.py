@@ -1,30 +1,15 @@
-import random
 import shutil
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import patch
 
 import pytest
-import redis
 
 from benchmarks.service import PATIENCE
+from tests.support.batches import column, history, now, repair, submit, tally, uploaded
 from tests.support.harness import expect
-from tests.support.lims import allow_imports, fastq, write_run
+from tests.support.lims import fastq
 from tests.support.mishaps import cut
-from workers.runtime.jobs import batch_repair, batches
-from workers.runtime.jobs.batch_repair import RepairOrder, repair_batch
-from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.maintenance import janitor
-from workers.store.records.keys import Key
 from workers.store.store import Store
 
 CUT = "Fastq/s2_S2_L002_R1_001.fastq.gz"
-
-
-@pytest.fixture
-def run(server, tmp_path):
-    allow_imports(server, tmp_path)
-    return write_run(tmp_path / "run", 3)
 
 
 @pytest.fixture
@@ -32,47 +17,7 @@ def broken(server, run):
     """A batch whose second sample has failed, and the bytes that its cut file should have."""
     whole = (run / CUT).read_bytes()
     cut(run / CUT, 0.8)
-    return submit(server, run_folder=str(run)), whole
-
-
-@pytest.fixture
-def caller(server):
-    return Key(**server.get("/v1/session").json())
-
-
-def submit(server, wait=PATIENCE, **body):
-    return expect(202, server.post(f"/v1/batches?wait={wait}", json={"kind": "kmers", "params": {"k": 3}} | body))
-
-
-def uploaded(server, wait=PATIENCE, **reads):
-    sheet = "sample,fastq_1\n" + "".join(f"{sample},{sample}.fq\n" for sample in reads)
-    parts = [("sample_sheet", ("sheet.csv", sheet)), *(("files", (f"{id_}.fq", text)) for id_, text in reads.items())]
-    return expect(202, server.post(f"/v1/batches?wait={wait}", data={"kind": "kmers", "k": 3}, files=parts))
-
-
-def repair(server, batch, wait=PATIENCE, key=None, **body):
-    headers = {"Idempotency-Key": key} if key else {}
-    return server.post(f"/v1/batches/{batch['id']}/repairs?wait={wait}", json=body, headers=headers)
-
-
-def now(server, batch, wait=0):
-    return expect(200, server.get(f"/v1/batches/{batch['id']}?wait={wait}"))
-
-
-def column(server, batch, name):
-    return [row[name] for row in expect(200, server.get(f"/v1/batches/{batch['id']}/export?format=json"))]
-
-
-def items(server, path, **query):
-    return expect(200, server.get(f"/v1/{path}", params=query))["items"]
-
-
-def history(server, batch):
-    return items(server, f"batches/{batch['id']}/repairs")
-
-
-def tally(batch):
-    return {status: n for status, n in batch["counts"].items() if n}
+    return expect(202, submit(server, run)), whole
 
 
 def test_a_file_repaired_in_the_run_folder_goes_into_the_same_export(server, run, broken):
@@ -83,13 +28,13 @@ def test_a_file_repaired_in_the_run_folder_goes_into_the_same_export(server, run
     (run / CUT).write_bytes(whole)
     repaired = expect(202, repair(server, batch, reason="Copied again"))
     assert (repaired["id"], repaired["status"], repaired["repairs"]) == (batch["id"], "succeeded", 2)
-    fresh = submit(server, run_folder=str(run))
+    fresh = expect(202, submit(server, run))
     for name in ("sample", "status", "error", "warnings", "Description", "records", "total"):
         assert column(server, batch, name) == column(server, fresh, name)
     assert [repaired[name] for name in ("counts", "warnings")] == [fresh[name] for name in ("counts", "warnings")]
 
     jobs = column(server, batch, "job")
-    assert jobs[::2] == before[::2] and {job["id"] for job in items(server, "jobs", batch=batch["id"])} == {*jobs}
+    assert jobs[::2] == before[::2] and {job["id"] for job in server.items("jobs", batch=batch["id"])} == {*jobs}
     latest, first = history(server, batch)
     assert (latest["number"], latest["reason"], first["reruns"][0]["new_files"]) == (2, "Copied again", [])
     assert latest["reruns"] == [
@@ -105,14 +50,14 @@ def test_a_file_repaired_in_the_run_folder_goes_into_the_same_export(server, run
     old, new = server.job({"id": second}), server.job({"id": jobs[1]})
     assert (old["status"], old["replaces"], old["replaced_by"]) == ("failed", before[1], jobs[1])
     assert new["metadata"] == old["metadata"]
-    assert [each["detail"] for each in items(server, "audit") if each["action"] == "batch.repair"] == ["s2", "s2"]
+    assert [each["detail"] for each in server.items("audit") if each["action"] == "batch.repair"] == ["s2", "s2"]
     assert "no sample of the batch is failed or cancelled" in expect(409, repair(server, batch))["detail"]
 
     expect(204, server.delete(f"/v1/jobs/{second}"))
     assert tally(now(server, batch)) == {"succeeded": 3}
     for each in (batch, fresh):
         expect(204, server.delete(f"/v1/batches/{each['id']}"))
-    assert [items(server, things) for things in ("batches", "jobs", "files")] == [[], [], []]
+    assert [server.items(things) for things in ("batches", "jobs", "files")] == [[], [], []]
     assert not [*Store(server.settings).redis.scan_iter(f"*{batch['id']}*")]
 
 
@@ -197,7 +142,7 @@ def test_a_file_is_no_longer_said_to_be_left_out_once_a_sample_has_it(server, ru
     strays = [f"Fastq/{name}_S{n}_L001_R1_001.fastq.gz" for n, name in enumerate(["water", "extra", "other"], 7)]
     for stray in strays:
         (run / stray).write_bytes(fastq("ACGT"))
-    batch = submit(server, run_folder=str(run))
+    batch = expect(202, submit(server, run))
     assert left_out(batch) == [", ".join(sorted(strays))]
     in_place = expect(202, repair(server, batch, files={"s1": [str(run / strays[0])]}))
     assert left_out(in_place) == [", ".join(strays[1:])]
@@ -213,7 +158,7 @@ def test_samples_without_reads_are_looked_for_again(server, run):
         path.unlink()
     for path in run.glob("Fastq/s2_*"):
         path.write_bytes(fastq())
-    batch = submit(server, run_folder=str(run))
+    batch = expect(202, submit(server, run))
     assert batch["no_reads"] == ["s1", "s2"]
     assert "no file is found for it" in expect(422, repair(server, batch, samples=["s1"]))["detail"]
     shutil.copytree(kept, run / "Fastq", dirs_exist_ok=True)
@@ -230,7 +175,7 @@ def test_samples_without_reads_are_looked_for_again(server, run):
 
 def test_every_sample_meets_the_same_inputs(server, run):
     (panel := run / "panel.fa").write_text(">a\nACGTTG\n")
-    batch = submit(server, run_folder=str(run), kind="match", params={}, inputs={"signatures": [str(panel)]})
+    batch = expect(202, submit(server, run, kind="match", params={}, inputs={"signatures": [str(panel)]}))
     panel.write_text(">b\nACGTTG\n")
     assert "panel.fa has changed" in expect(409, repair(server, batch, samples=["s1"]))["detail"]
     panel.write_text(">a\nACGTTG\n")
@@ -250,7 +195,7 @@ def test_a_reference_that_is_published_again_still_serves(server):
         publish(name, content)
     sheet = server.upload("sample,fastq_1\npositive,control.fa\n", "sheet.csv")["id"]
     asked = {"sample_sheet": sheet, "files": ["control@1"], "inputs": {"signatures": ["panel@1"]}}
-    batch = submit(server, kind="match", params={}, **asked)
+    batch = expect(202, submit(server, None, kind="match", params={}, **asked))
     for name, content in contents.items():
         expect(204, server.delete(f"/v1/references/{name}@1"))
         assert "has been deleted" in repair(server, batch, samples=["positive"]).json()["detail"]
@@ -263,8 +208,8 @@ def test_the_next_batch_takes_what_a_repair_of_the_earlier_gave_back(server, run
     whole = (run / CUT).read_bytes()
     cut(run / CUT, 0.8)
     host = {"references": [server.upload(b">host\n" + b"G" * 40, "host.fa")["id"]]}
-    first = submit(server, run_folder=str(run), kind="filter", params={}, inputs=host)
-    second = submit(server, from_batch=first["id"])
+    first = expect(202, submit(server, run, kind="filter", params={}, inputs=host))
+    second = expect(202, submit(server, None, from_batch=first["id"]))
     assert "repair that batch first" in expect(422, repair(server, second))["detail"]
     (run / CUT).write_bytes(whole)
     expect(202, repair(server, first))
@@ -290,104 +235,3 @@ def test_a_batch_warns_while_its_rows_are_from_different_versions(server):
     store.transact(lambda tx: store.jobs.save(tx, job, job.model_copy(update={"version": "0.0.1"})))
     assert "different versions of seqwarp (0.0.1, " in expect(202, repair(server, batch, samples=["b"]))["warnings"][0]
     assert expect(202, repair(server, batch, samples=["a"]))["warnings"] == batch["warnings"]
-
-
-def test_a_cancelled_batch_goes_on(server):
-    with server.stalled():
-        batch = uploaded(server, wait=0, a=fastq("ACGT"), b=fastq("ACGT", "ACGT"))
-        assert "have not ended: a" in expect(409, repair(server, batch, samples=["a"]))["detail"]
-        expect(200, server.post(f"/v1/batches/{batch['id']}/cancel"))
-        expect(409, repair(server, batch, statuses=["failed"]))
-        reopened = expect(202, repair(server, batch, wait=0))
-        assert (reopened["finished_at"], reopened["progress"]) == (None, 0)
-        assert expect(200, server.post(f"/v1/batches/{batch['id']}/cancel"))["status"] == "cancelled"
-    assert expect(202, repair(server, batch, samples=["a"]))["status"] == "cancelled"
-    assert expect(202, repair(server, batch, statuses=["cancelled"]))["status"] == "succeeded"
-    assert column(server, batch, "records") == [1, 2]
-    expect(409, server.post(f"/v1/batches/{batch['id']}/cancel"))
-
-
-def test_of_repairs_at_once_one_runs_and_its_repeats_do_nothing(server):
-    with server.stalled(), ThreadPoolExecutor(6) as threads:
-        batch = uploaded(server, wait=0, a=fastq("ACGT"), b=fastq("ACGT"))
-        expect(200, server.post(f"/v1/batches/{batch['id']}/cancel"))
-        twins = threads.map(lambda _: repair(server, batch, wait=0, key="1", samples=["a"]).status_code, range(6))
-        assert [*twins] == [202] * 6
-        rivals = threads.map(lambda _: repair(server, batch, wait=0).status_code, range(6))
-        assert sorted(rivals) == [202, *[409] * 5]
-    assert expect(202, repair(server, batch, key="1", samples=["a"]))["status"] == "succeeded"
-    assert "another request" in expect(422, repair(server, batch, key="1", samples=["b"]))["detail"]
-    assert (len(history(server, batch)), len(items(server, "jobs"))) == (2, 4)
-    first = server.get(f"/v1/batches/{batch['id']}/repairs?limit=1").json()
-    assert [each["number"] for each in items(server, f"batches/{batch['id']}/repairs", cursor=first["next"])] == [1]
-
-
-def test_a_request_that_its_twin_overtakes_is_a_repeat(server, caller):
-    batch, look = uploaded(server, a=b"@cut\nAC"), batch_repair.outcomes
-
-    def overtaken(store, _):
-        expect(202, repair(server, batch, wait=0, key="1"))
-        return look(store, store.batches.contents(store.batches.find(batch["id"])).samples)
-
-    with server.stalled(), patch.object(batch_repair, "outcomes", overtaken):
-        repair_batch(Lifecycle(server.settings), batch["id"], RepairOrder(caller, idempotency_key="1"))
-    assert now(server, batch, PATIENCE)["repairs"] == 1
-
-
-def test_a_repair_that_is_cut_off_leaves_nothing_and_a_deletion_bars_one(server, caller):
-    batch, lifecycle = uploaded(server, a=b"@cut\nAC"), Lifecycle(server.settings)
-    with (
-        patch.object(lifecycle.store.audit, "record", side_effect=redis.ConnectionError),
-        pytest.raises(redis.RedisError),
-    ):
-        repair_batch(lifecycle, batch["id"], RepairOrder(caller))
-    assert (now(server, batch), len(items(server, "jobs"))) == (batch, 1)
-
-    with patch.object(batches, "_for_each_job"):
-        batches.delete_batch(lifecycle, caller, batch["id"])
-    assert "being deleted" in expect(409, repair(server, batch))["detail"]
-
-
-def test_retention_counts_from_the_end_of_the_last_repair(server):
-    batch = uploaded(server, a=fastq("ACGT"), b=b"@cut\nAC")
-    expiring = Lifecycle(server.settings.model_copy(update={"keep_jobs_days": 1e-9}))
-    with server.stalled():
-        expect(202, repair(server, batch, wait=0))
-        janitor.sweep(expiring)
-        assert len(items(server, "jobs")) == 3
-    now(server, batch, PATIENCE)
-    janitor.sweep(expiring)
-    assert [items(server, things) for things in ("batches", "jobs", "files")] == [[], [], []]
-
-
-def test_counts_stay_true_under_random_repairs_cancels_and_deletions(server):
-    reads = {f"s{n}": fastq(*["ACGT"] * n) if n < 4 else b"@cut\nAC" for n in range(6)}
-    batch = uploaded(server, **reads)
-
-    def meddle(rng):
-        for _ in range(15):
-            job = rng.choice(items(server, "jobs"))["id"]
-            moves = [
-                lambda: repair(server, batch, wait=0),
-                lambda: repair(server, batch, wait=0, samples=rng.sample([*reads], 2)),
-                lambda: server.post(f"/v1/batches/{batch['id']}/cancel"),
-                lambda job=job: server.post(f"/v1/jobs/{job}/cancel"),
-                lambda job=job: server.delete(f"/v1/jobs/{job}"),
-            ]
-            assert rng.choices(moves, [4, 6, 2, 2, 1])[0]().status_code < 500
-            counts = now(server, batch)["counts"].values()
-            assert (sum(counts), min(counts)) == (len(reads), 0)
-
-    with ThreadPoolExecutor(3) as threads:
-        [*threads.map(meddle, map(random.Random, range(3)))]
-    ended = now(server, batch, PATIENCE)
-    assert tally(ended) == Counter(column(server, batch, "status"))
-    assert [each["number"] for each in history(server, batch)] == [*range(ended["repairs"], 0, -1)]
-    current = {job["id"] for job in items(server, "jobs") if not job["replaced_by"]}
-    assert current == {job["id"] for job in items(server, "jobs", batch=batch["id"])} <= {*column(server, batch, "job")}
-    for n, (status, records) in enumerate(
-        zip(*(column(server, batch, name) for name in ("status", "records")), strict=True)
-    ):
-        assert status != "succeeded" or records == n
-    expect(204, server.delete(f"/v1/batches/{batch['id']}"))
-    assert [items(server, things) for things in ("batches", "jobs", "files")] == [[], [], []]

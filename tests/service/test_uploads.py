@@ -9,24 +9,8 @@ import pytest
 from benchmarks.cluster import until
 from tests.support.harness import expect
 from tests.support.lims import assert_stored, uploader
+from tests.support.tus import PATCH, TUS, create, offset, patch
 from workers.store.store import Store
-
-TUS = {"Tus-Resumable": "1.0.0"}
-PATCH = TUS | {"Content-Type": "application/offset+octet-stream"}
-
-
-def create(server, length):
-    response = server.post("/v1/uploads", headers=TUS | {"Upload-Length": str(length)})
-    expect(201, response)
-    return response.headers["location"]
-
-
-def patch(server, path, offset, content):
-    return server.patch(path, headers=PATCH | {"Upload-Offset": str(offset)}, content=content)
-
-
-def offset(server, path):
-    return int(server.head(path, headers=TUS).raise_for_status().headers["upload-offset"])
 
 
 @contextmanager

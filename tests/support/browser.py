@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.service import PATIENCE
 from tests.support.harness import key_in
+from workers.engine.kinds.synthetic import fasta
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -99,3 +100,25 @@ def picture(page):
     image = page.locator("figure[aria-busy=false] img")
     expect(image).to_be_visible()
     return image
+
+
+def show_job(page, server, kind, files, **params):
+    """Run it, and open its page. For each role, `files` has a text, or texts by name."""
+    named = {role: own if isinstance(own, dict) else {f"{role}.fa": own} for role, own in files.items()}
+    parts = [(role, each) for role, own in named.items() for each in own.items()]
+    job = server.post(f"/v1/jobs/{kind}?wait={PATIENCE}", files=parts, data=params).json()
+    assert job["status"] == "succeeded", job
+    page.goto(f"/#/jobs/{job['id']}")
+    reaches(page, "Succeeded")
+    return job
+
+
+def show_alignments(page, server, kind, queries, targets, **params):
+    files = {"queries": {"q.fa": fasta(queries)}, "targets": {"t.fa": fasta(targets)}}
+    return show_job(page, server, kind, files, keep_letters=True, **params)
+
+
+def figures(page):
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator(".alignment")).to_be_visible()
+    return dict(zip(*(dialog.locator(tag).all_text_contents() for tag in ("dt", "dd")), strict=True))

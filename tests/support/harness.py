@@ -115,8 +115,12 @@ class Server(httpx.Client):
     def result(self, job, **query):
         return self.get(f"/v1/jobs/{job['id']}/result", params=query)
 
+    def items(self, path, headers=None, **query):
+        """The first page of a list under /v1."""
+        return expect(200, self.get(f"/v1/{path}", params=query, headers=headers))["items"]
+
     def workers(self):
-        return expect(200, self.get("/v1/workers"))["items"]
+        return self.items("workers")
 
     def idle_workers(self):
         """The workers, once all are idle with a live engine."""

@@ -1,4 +1,4 @@
-"""Requests to one server: its address and key, its refusals as errors, and patience while it is away."""
+"""Requests to one server: its address and key, its refusals as errors, and retries while it is away."""
 
 import json
 import logging
@@ -103,7 +103,7 @@ class Connection:
         return self.url.scheme == "http" and headers.get("server") == "uvicorn" and "via" not in headers
 
 
-class Patience:
+class Retries:
     """Bears with a server that is away or restarting. `subject` is what is held up, and `advice` what to do then."""
 
     def __init__(self, subject: str, advice: str) -> None:

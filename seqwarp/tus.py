@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, BinaryIO
 
-from seqwarp.connection import STALL_SECONDS, Connection, Patience
+from seqwarp.connection import STALL_SECONDS, Connection, Retries
 from seqwarp.errors import ConnectionLostError, InputError, NotFoundError, RefusedError
 from seqwarp.paths import CHUNK_BYTES
 
@@ -21,7 +21,7 @@ _QUICK_SECONDS = 0.5
 _STEP = 8
 
 
-class Pieces:
+class PieceSize:
     """How much to send at once. A proxy may refuse a large piece, and may lose all of one that is broken off."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Resumable:
     def __init__(
         self,
         connection: Connection,
-        pieces: Pieces,
+        pieces: PieceSize,
         name: str,
         size: int,
         note: IO[str],
@@ -59,13 +59,13 @@ class Resumable:
 
     def send(self, file: BinaryIO) -> str:
         """Return the file's id."""
-        reached, patience = 0, Patience(self._name, "sending it again will resume the upload")
+        reached, retries = 0, Retries(self._name, "sending it again will resume the upload")
         while True:
-            with patience.attempt():
+            with retries.attempt():
                 offset = self._offset()
                 if offset > reached:
                     reached = offset
-                    patience.renew()
+                    retries.renew()
                 while offset < self._size:
                     offset = self._send_piece(file, offset)
                 self._progress(offset)

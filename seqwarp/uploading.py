@@ -17,7 +17,7 @@ from seqwarp.connection import Connection, route
 from seqwarp.errors import Error, InputError, NotFoundError, RefusedError
 from seqwarp.paths import CHUNK_BYTES
 from seqwarp.sources import Local
-from seqwarp.tus import CHANGED, FIRST_PIECE_BYTES, Pieces, Resumable, chunks_of
+from seqwarp.tus import CHANGED, FIRST_PIECE_BYTES, PieceSize, Resumable, chunks_of
 
 _AT_ONCE = 4
 _TIDYING_SECONDS = 10
@@ -34,7 +34,7 @@ class Uploader:
 
     def __init__(self, connection: Connection, remember_all: bool = False) -> None:
         self._connection, self._remember_all = connection, remember_all
-        self._pieces = Pieces()
+        self._pieces = PieceSize()
         self._unremembered: set[str] = set()
         self._errors: list[BaseException] = []
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from seqwarp.connection import STALL_SECONDS, Patience, log
+from seqwarp.connection import STALL_SECONDS, Retries, log
 from seqwarp.endings import Picture, choose_picture
 from seqwarp.errors import Error
 from seqwarp.paths import StrPath, check_output, write_whole
@@ -86,14 +86,14 @@ class Work(Resource):
 
     def _follow(self, timeout: float = math.inf) -> None:
         deadline = time.monotonic() + timeout
-        patience = Patience(self._name, "it may still be running: ask for it by its id later")
+        retries = Retries(self._name, "it may still be running: ask for it by its id later")
         progress, label = self._connection.progress, self._name.capitalize()
         progress(label, 0)
         while not self.ended:
             seconds = max(min(_PROGRESS_SECONDS, deadline - time.monotonic()), 0)
-            with patience.attempt():
+            with retries.attempt():
                 self._update("GET", params={"wait": seconds}, timeout=STALL_SECONDS)
-                patience.renew()
+                retries.renew()
             if self.ended:
                 break
             progress(label, min(self.progress, 0.999))

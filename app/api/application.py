@@ -33,7 +33,7 @@ from app.api.routes import (
 from app.dashboard import add_dashboard
 from workers import __version__
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.webhooks.sender import Courier
+from workers.runtime.webhooks.sender import Sender
 from workers.runtime.webhooks.ssrf import Guard
 
 
@@ -41,7 +41,7 @@ def create_app(lifecycle: Lifecycle, watcher: Watcher) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with watcher.listening():
-            async with Courier(lifecycle.store, Guard(lifecycle.settings.webhook_allow)).running():
+            async with Sender(lifecycle.store, Guard(lifecycle.settings.webhook_allow)).running():
                 yield
 
     app = FastAPI(

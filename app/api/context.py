@@ -1,5 +1,7 @@
 """What routes depend on: the service's parts, and the caller."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, cast
 
@@ -8,8 +10,10 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from app.api.http.credentials import admit, unauthorised
 from app.api.http.watching import Watcher
+from workers.engine.contract.spec import Kind
+from workers.engine.kinds import KINDS
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.store.errors import InvalidRequestError
+from workers.store.errors import InvalidRequestError, NotFoundError
 from workers.store.records.keys import Key
 
 MAX_WAIT_SECONDS = 86_400
@@ -118,3 +122,21 @@ PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to li
 Wait = Annotated[
     float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Answer as soon as it ends, or after this many seconds")
 ]
+
+
+def _until_sent() -> Iterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+UntilSent = Annotated[ExitStack, Depends(_until_sent)]
+"""Closed once the whole answer has gone."""
+
+
+async def _kind(kind: str) -> Kind:
+    if kind not in KINDS:
+        raise NotFoundError(f"there is no kind of job called {kind[:64]!r}; choose from {', '.join(KINDS)}")
+    return KINDS[kind]
+
+
+NamedKind = Annotated[Kind, Depends(_kind)]

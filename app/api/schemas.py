@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from workers.engine.contract.spec import Kind
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.jobs.submission import why_stuck
+from workers.runtime.jobs.routing import why_stuck
 from workers.store.records import Model
 from workers.store.records.jobs import JobRecord, ShownJob
 

@@ -7,17 +7,10 @@ from typing import TYPE_CHECKING
 
 from app.cli.connecting import connect
 from app.cli.console import warn
+from app.cli.delivery import follow
 from app.cli.outputs import paths_in
 from app.cli.paths import check_paths, given_file, local
-from app.cli.remote import (
-    DEVICE_FLAG,
-    add_batch_outputs,
-    add_options,
-    follow,
-    read_batch_outputs,
-    read_options,
-    sources,
-)
+from app.cli.remote import DEVICE_FLAG, add_batch_outputs, add_options, read_batch_outputs, read_options, sources
 from app.cli.request import add_params, add_roles, kind_commands, read_params, read_roles
 from seqwarp.paths import as_text, display_names
 from workers.engine.contract.errors import InputError

@@ -1,15 +1,13 @@
-"""What the commands that talk to a server share: the client, the options of a submission, and fetching results."""
+"""What the commands that talk to a server share: their files, the options of a submission, and a batch's outputs."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
-import seqwarp
-from app.cli.console import warn
-from app.cli.outputs import Outputs, add_outputs, paths_in, read_outputs, write_json
-from app.cli.paths import STDIN, STDOUT, Given
+from app.cli.outputs import Outputs, add_outputs, read_outputs
+from app.cli.paths import STDIN, Given
 from seqwarp.endings import EXPORT_FORMATS
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Kind
@@ -88,55 +86,3 @@ def read_batch_outputs(args: Namespace, kind: Kind, inputs: Sequence[Path]) -> O
     if outputs.plot and not kind.survey:
         raise InputError(f"a batch of {kind.name} has no --plot: each of its jobs has one")
     return outputs
-
-
-def follow(work: "seqwarp.Job | seqwarp.Batch", args: Namespace, outputs: Outputs, spared: Sequence[Path]) -> None:
-    """What this command has started. Ctrl-C cancels it."""
-    if not args.no_wait:
-        work.wait(check=False, cancel=True)
-        try:
-            deliver(work, outputs, spared)
-        except seqwarp.InputError:  # such as a column, which a batch has only once it has run
-            if work.status == "succeeded" or isinstance(work, seqwarp.Batch):
-                warn([f"the server keeps the result: fetch it with `seqwarp result {work.id}`"])
-            raise
-        return
-    print(work.id)
-    if outputs.record:
-        write_json(outputs.record, work)
-    if outputs.output != STDOUT:
-        warn([f"with --no-wait, {outputs.output} is not written: use `seqwarp result {work.id}`"])
-
-
-def deliver(work: "seqwarp.Job | seqwarp.Batch", outputs: Outputs, spared: Sequence[Path] = ()) -> None:
-    """Write what it made, now that it has ended. A batch has a table even if some of its samples failed."""
-    from seqwarp.files import check_spares
-
-    summary, query = None, outputs.query.model_dump(exclude_defaults=True)
-    if isinstance(work, seqwarp.Job):
-        table, summary = work.raise_for_status().table(outputs.table, **query), work.summary
-        for path in outputs.paths:
-            check_spares(path, work.input_files)
-    else:
-        table = work.table(cast(Any, outputs.table or "export"), **query)
-    if outputs.out_dir:
-        _save_reads(work, outputs.out_dir, [*spared, *outputs.paths])
-    outputs.write(
-        table.stream(outputs.format), summary, work, lambda view: work.plot(**view.model_dump(exclude={"width"}))
-    )
-    work.raise_for_status()
-
-
-def _save_reads(work: "seqwarp.Job | seqwarp.Batch", folder: Path, spared: Sequence[Path]) -> None:
-    """Where a batch's samples share a file's name, theirs goes before it."""
-    from seqwarp.files import save_together
-
-    if isinstance(work, seqwarp.Job):
-        jobs, names = [work], [file.name for file in work.outputs]
-    else:
-        jobs = [*work.jobs()]
-        names = [f"{job.metadata['sample']}/{file.name}" for job in jobs for file in job.outputs]
-    inputs = [file for job in jobs for file in job.input_files]
-    if names:
-        paths = paths_in(folder, names, [*spared, *(Path(file.path) for file in inputs if file.path)])
-        save_together([file for job in jobs for file in job.outputs], paths, inputs)

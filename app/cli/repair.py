@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from app.cli.connecting import connect
+from app.cli.delivery import follow
 from app.cli.paths import Given, given_file, local
-from app.cli.remote import add_batch_outputs, add_options, follow, pair, read_batch_outputs, read_options
+from app.cli.remote import add_batch_outputs, add_options, pair, read_batch_outputs, read_options
 from workers.engine.kinds import KINDS
 
 

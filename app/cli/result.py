@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import seqwarp
 from app.cli.connecting import connect
+from app.cli.delivery import deliver
 from app.cli.outputs import add_outputs, read_outputs
-from app.cli.remote import deliver, read_batch_outputs
+from app.cli.remote import read_batch_outputs
 from workers.engine.contract.errors import InputError
 from workers.engine.kinds import KINDS
 from workers.engine.output.renderings import COMMON, format_names

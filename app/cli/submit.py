@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from app.cli.connecting import connect
 from app.cli.console import warn
-from app.cli.remote import DEVICE_FLAG, add_options, follow, read_options, sources
+from app.cli.delivery import follow
+from app.cli.remote import DEVICE_FLAG, add_options, read_options, sources
 from app.cli.request import job_commands, read_request
 
 

@@ -7,7 +7,7 @@ from benchmarks.service import PATIENCE
 from tests.support.batches import export, submit
 from tests.support.harness import expect
 from tests.support.lims import fastq, rewrite_with_the_same_size_and_time
-from workers.runtime.jobs.batch_files import BatchFiles, Whereabouts
+from workers.runtime.jobs.batch_files import BatchFiles, SampleLocation
 from workers.store.input import imports
 from workers.store.store import Store
 
@@ -61,7 +61,7 @@ def test_a_plain_sheet_in_place_leads_to_its_files(server, run):
 
 def test_a_file_that_a_plain_sheet_names_is_opened_once(server, run):
     (run / "plain.csv").write_text("sample,fastq_1\na,Fastq/s1_S1_L001_R1_001.fastq.gz")
-    project, where = server.get("/v1/session").json()["project"], Whereabouts(str(run / "plain.csv"), None, [])
+    project, where = server.get("/v1/session").json()["project"], SampleLocation(str(run / "plain.csv"), None, [])
     with patch.object(imports, "open_without_links", wraps=imports.open_without_links) as opening:
         [file] = BatchFiles(Store(server.settings), project, where, {}).reads["a"]
     assert [call.args[0] for call in opening.call_args_list].count(file.path) == 1

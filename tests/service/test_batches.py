@@ -17,7 +17,7 @@ from tests.support.harness import expect
 from tests.support.lims import allow_imports, fastq, write_run
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs import hooks
-from workers.runtime.jobs.batch_files import Whereabouts
+from workers.runtime.jobs.batch_files import SampleLocation
 from workers.runtime.jobs.batches import submit_batch
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.jobs.submission import Submission
@@ -218,7 +218,7 @@ def unserved(settings, tmp_path_factory):
     lifecycle = Lifecycle(settings.model_copy(update={"import_dirs": [run], "webhook_allow": ["127.0.0.1"]}))
     key, kind = Key(project="default", role="submit"), KINDS["kmers"]
     request = Submission(key, kind, {}, kind.params(), {}, "cpu", "http://127.0.0.1/never-sent", None)
-    batch = submit_batch(lifecycle, request, Whereabouts(None, str(run), []))
+    batch = submit_batch(lifecycle, request, SampleLocation(None, str(run), []))
     return lifecycle, batch, [sample.job for sample in lifecycle.store.batches.contents(batch).samples]
 
 

@@ -9,15 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
-from tests.support.browser import (
-    add_files,
-    download,
-    expect,
-    picture,
-    press,
-    reaches,
-    rows,
-)
+from tests.support.browser import add_files, download, expect, picture, press, reaches, rows
 from tests.support.harness import key_in
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Synthetic, fasta

@@ -8,15 +8,7 @@ import pytest
 
 from benchmarks.cluster import until
 from benchmarks.service import PATIENCE
-from tests.support.browser import (
-    add_files,
-    drop,
-    expect,
-    held_uploads,
-    press,
-    reaches,
-    sign_in,
-)
+from tests.support.browser import add_files, drop, expect, held_uploads, press, reaches, sign_in
 from tests.support.harness import READS, key_in
 
 pytestmark = pytest.mark.browser

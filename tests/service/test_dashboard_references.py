@@ -4,13 +4,7 @@ import secrets
 
 import pytest
 
-from tests.support.browser import (
-    add_files,
-    download,
-    expect,
-    press,
-    rows,
-)
+from tests.support.browser import add_files, download, expect, press, rows
 from tests.support.harness import READS, key_in
 from tests.support.lims import operator
 

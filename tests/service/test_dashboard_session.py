@@ -4,12 +4,7 @@ import re
 
 import pytest
 
-from tests.support.browser import (
-    expect,
-    press,
-    reaches,
-    watched_page,
-)
+from tests.support.browser import expect, press, reaches, watched_page
 from tests.support.harness import key_in
 
 pytestmark = pytest.mark.browser

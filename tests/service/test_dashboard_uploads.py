@@ -5,11 +5,7 @@ import hashlib
 import pytest
 
 from benchmarks.cluster import until
-from tests.support.browser import (
-    drop,
-    expect,
-    rows,
-)
+from tests.support.browser import drop, expect, rows
 from tests.support.harness import READS
 
 pytestmark = pytest.mark.browser

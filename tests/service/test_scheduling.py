@@ -9,7 +9,7 @@ import pytest
 from tests.support.lifecycle import accept, apply, join, offered, queued
 from workers.runtime.jobs.lifecycle import Result
 from workers.runtime.jobs.recovery import Rescuer
-from workers.runtime.jobs.submission import why_stuck
+from workers.runtime.jobs.routing import why_stuck
 from workers.store import records
 from workers.store.errors import ConflictError, NotReadyError
 

@@ -37,7 +37,7 @@ def attempt(settings):
             make.look_ups.append(host)
             return ["127.0.0.1"]
 
-        asyncio.run(sender.Courier(store, Guard(allowed, resolve)).deliver(record))
+        asyncio.run(sender.Sender(store, Guard(allowed, resolve)).deliver(record))
         return store.deliveries.page("lab", None, 1, "job").items[0]
 
     make.store, make.look_ups = store, []
@@ -90,7 +90,7 @@ def test_one_projects_mute_receiver_does_not_hold_up_anothers_callback(settings,
     store = Store(settings)
 
     async def run_until(check):
-        async with sender.Courier(store, Guard(["127.0.0.1"])).running():
+        async with sender.Sender(store, Guard(["127.0.0.1"])).running():
             await asyncio.to_thread(until, check)
 
     with socket.create_server(("127.0.0.1", 0)) as mute, receiver() as lims:

@@ -11,17 +11,19 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 
+from app.api.batch_tables.export import sample_rows
+from app.api.batch_tables.sending import ExportQuery, send_table
 from app.api.context import Caller, Cursor, PageSize, Project, Service, Wait, Watching
+from app.api.http.forms import form_as_json
 from app.api.http.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.http.watching import Watcher
 from app.api.job_requests import BATCH_MODELS, BatchKind, BatchOptions, BatchRequest
 from app.api.openapi import BATCH_BODY
-from app.api.routes.export import ExportQuery, sample_rows, send_table
-from app.api.routes.submissions import IdempotencyKey, as_submission, form_as_json
+from app.api.routes.submissions import IdempotencyKey, as_submission
 from app.api.schemas import Page
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs import batches
-from workers.runtime.jobs.batch_files import UnclearFilesError, Whereabouts
+from workers.runtime.jobs.batch_files import SampleLocation, UnclearFilesError
 from workers.runtime.jobs.hooks import settle_batch
 from workers.store.errors import NotFoundError
 from workers.store.records.batches import BatchRecord, PublicBatch, ShownBatch
@@ -101,7 +103,7 @@ async def submit_batch(
     body = await _read(request, receiver)
     submission = as_submission(body, KINDS[body.kind], caller, receiver, idempotency_key)
     sheet = body.sample_sheet and receiver.source(body.sample_sheet)
-    where = Whereabouts(sheet, body.run_folder, [*map(receiver.source, body.files)], body.from_batch)
+    where = SampleLocation(sheet, body.run_folder, [*map(receiver.source, body.files)], body.from_batch)
     with refusing_unclear("sample_sheet"):
         batch = await run_in_threadpool(batches.submit_batch, service, submission, where)
     await receiver.settle()

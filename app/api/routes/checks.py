@@ -6,21 +6,19 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, Query, Request
+from fastapi import APIRouter, FastAPI, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 
-from app.api.context import Project, Service
+from app.api.context import NamedKind, Project, Service
 from app.api.http.problems import FieldError
 from app.api.http.receiving import MAX_TEXT_BYTES, read_text
 from app.api.openapi import BINARY, request_body
 from app.faults import advice
 from workers.engine.contract.preview import Head, Preview
-from workers.engine.contract.spec import Kind
-from workers.engine.kinds import KINDS
-from workers.runtime.jobs.submission import stored_file
+from workers.runtime.jobs.sources import stored_file
 from workers.runtime.previews.previewer import Previewer
-from workers.store.errors import InvalidRequestError, NotFoundError
+from workers.store.errors import InvalidRequestError
 from workers.store.input.imports import open_without_links
 from workers.store.records import Model
 from workers.store.store import Store
@@ -41,15 +39,6 @@ router = APIRouter(prefix="/v1/kinds/{kind}", tags=["jobs"], lifespan=_previewin
 class Verdict(Model):
     errors: list[FieldError]
     """None if a job would take them. The field is `params` where several do not go together."""
-
-
-async def _kind(kind: str) -> Kind:
-    if kind not in KINDS:
-        raise NotFoundError(f"there is no kind of job called {kind[:64]!r}; choose from {', '.join(KINDS)}")
-    return KINDS[kind]
-
-
-NamedKind = Annotated[Kind, Depends(_kind)]
 
 
 @router.post("/check", openapi_extra=request_body({"application/json": {"type": "object"}}))

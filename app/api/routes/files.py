@@ -8,12 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from app.api.context import Caller, PageSize, Project, Service
+from app.api.context import Caller, PageSize, Project, Service, UntilSent
 from app.api.http.content import Content
 from app.api.http.credentials import check_caller
 from app.api.http.receiving import Receiving, read_json
 from app.api.openapi import BINARY, request_body
-from app.api.routes.jobs import UntilSent
 from app.api.schemas import Body, Page
 from workers.store.backends.database import Transaction
 from workers.store.errors import InvalidRequestError

@@ -1,7 +1,7 @@
 """/v1/jobs: listing, following, cancelling and deleting jobs."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
@@ -31,14 +31,6 @@ StoredJob = Annotated[JobRecord, Depends(_stored_job)]
 
 
 _listing = CapacityLimiter(2)
-
-
-def _until_sent() -> Iterator[ExitStack]:
-    with ExitStack() as stack:
-        yield stack
-
-
-UntilSent = Annotated[ExitStack, Depends(_until_sent)]
 
 
 async def answer(service: Lifecycle, job: JobRecord) -> JobResponse:

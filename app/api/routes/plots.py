@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from app.api.context import Caller, Service
 from app.api.http.naming import disposition, job_stem
 from app.api.routes.jobs import StoredJob
-from app.api.routes.results import stored_result
+from app.api.stored_results import stored_result
 from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
 from workers.engine.output.formats import Result

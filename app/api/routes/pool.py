@@ -8,7 +8,7 @@ from app.api.context import Operator, Project, Service
 from app.api.schemas import Page
 from workers import __version__
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.jobs.submission import why_not_ready
+from workers.runtime.jobs.routing import why_not_ready
 from workers.store.backends.database import Transaction
 from workers.store.errors import NotFoundError, NotReadyError
 from workers.store.records import Model

@@ -7,9 +7,9 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, field_validator
 
 from app.api.context import Admin, Cursor, Operator, PageSize, Project, Service
+from app.api.http.forms import form_fields
 from app.api.http.receiving import Receiving, read_json, refusing_invalid
 from app.api.openapi import json_or_form_body
-from app.api.routes.submissions import form_fields
 from app.api.schemas import Body, Page
 from workers.runtime.jobs.publishing import Publication, publish, share_in
 from workers.store.backends.database import Transaction

@@ -4,11 +4,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.context import Caller, Cursor, PageSize, Service, Wait, Watching
+from app.api.http.forms import form_fields
 from app.api.http.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.job_requests import RepairRequest
 from app.api.openapi import json_or_form_body
 from app.api.routes.batches import StoredBatch, answer_batch, refusing_unclear
-from app.api.routes.submissions import IdempotencyKey, form_fields
+from app.api.routes.submissions import IdempotencyKey
 from app.api.schemas import Page
 from workers.runtime.jobs import batch_repair
 from workers.runtime.jobs.batch_outcome import outcomes

@@ -10,18 +10,17 @@ from fastapi import APIRouter, BackgroundTasks, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from app.api.context import Caller, Service
+from app.api.context import Caller, Service, UntilSent
 from app.api.http.credentials import check_caller
 from app.api.http.downloads import Download, Turns
 from app.api.http.naming import disposition, job_stem
-from app.api.http.problems import FailedJobError
-from app.api.routes.jobs import StoredJob, UntilSent
+from app.api.routes.jobs import StoredJob
+from app.api.stored_results import stored_result
 from workers.engine.kinds import KINDS
 from workers.engine.output.formats import Result
 from workers.engine.output.queries import Filters, Query
 from workers.engine.output.renderings import Rendering, find_format
 from workers.engine.output.selection import Selection, distinct_values
-from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.errors import ConflictError
 from workers.store.output.sources import StoredTables, scratch_in
 from workers.store.records import Model
@@ -60,15 +59,6 @@ class Values(Model):
     items: list[Value]
     more: bool
     """Whether higher ones follow. To list them, add the filter `COLUMN > LAST`, with its blanks."""
-
-
-def stored_result(service: Lifecycle, job: JobRecord) -> Result:
-    if error := job.error:
-        raise FailedJobError(error.cause, error.file, error.line)
-    if job.status != "succeeded":
-        raise ConflictError(f"the job is {job.status}, so it has no result")
-    kind, read = KINDS[job.kind], StoredTables(service.store.results, job).rows
-    return Result(kind.params.model_validate(job.params), kind.summary.model_validate(job.summary), read, read)
 
 
 def _filled_table(job: JobRecord, result: Result, rendering: Rendering) -> TableRecord:

@@ -1,13 +1,13 @@
 """POST /v1/jobs/KIND: a route for each kind, which takes JSON or a form."""
 
-from collections.abc import Awaitable, Callable, Container, Iterable
-from typing import Annotated, Any
+from collections.abc import Awaitable, Callable
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic_core import from_json
 
-from app.api.context import Caller, Service, Wait, Watching
+from app.api.context import Caller, NamedKind, Service, Wait, Watching
+from app.api.http.forms import form_as_json
 from app.api.http.receiving import Receiver, Receiving, read_json, refusing_invalid
 from app.api.job_requests import JOB_MODELS, JobOptions, JobRequest
 from app.api.openapi import submission_body
@@ -16,8 +16,6 @@ from app.api.schemas import JobResponse, job_model
 from workers.engine.contract.spec import Kind
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs.submission import Submission, submit
-from workers.store.errors import InvalidRequestError, NotFoundError
-from workers.store.input.uploads import Upload
 from workers.store.records.keys import Key
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -25,34 +23,6 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="Repeating a request under one key makes nothing new")
 ]
-
-
-def form_fields(fields: Iterable[tuple[str, str | Upload]], repeating: Container[str]) -> dict[str, Any]:
-    """By name, with a list for those that may repeat. A file's id stands for it."""
-    body: dict[str, Any] = {}
-    for field, value in fields:
-        text = value.id if isinstance(value, Upload) else value
-        if field in repeating:
-            body.setdefault(field, []).append(text)
-        elif field in body:
-            raise InvalidRequestError(f"the form has {field!r} more than once")
-        else:
-            body[field] = text
-    return body
-
-
-def form_as_json(
-    fields: Iterable[tuple[str, str | Upload]], roles: Container[str], options: Container[str]
-) -> dict[str, Any]:
-    """A role's part is a file, or names one. A field that is neither a role nor an option is a parameter."""
-    body: dict[str, Any] = {"inputs": {}, "params": {}}
-    for field, value in form_fields(fields, roles).items():
-        (body["inputs"] if field in roles else body if field in options else body["params"])[field] = value
-    try:
-        body["metadata"] = from_json(body.get("metadata", "{}"))
-    except ValueError as error:
-        raise InvalidRequestError(f"metadata is not JSON: {error}") from error
-    return body
 
 
 def as_submission(body: JobRequest, kind: Kind, by: Key, receiver: Receiver, idempotency_key: str | None) -> Submission:
@@ -103,5 +73,5 @@ for _kind in KINDS.values():
 
 
 @router.post("/{kind}", include_in_schema=False)
-async def refuse_unknown_kind(kind: str) -> None:
-    raise NotFoundError(f"there is no kind of job called {kind[:64]!r}; choose from {', '.join(KINDS)}")
+async def refuse_unknown_kind(kind: NamedKind) -> None:
+    """Each known kind has its own route, so here the look-up always fails."""

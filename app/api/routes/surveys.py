@@ -9,12 +9,13 @@ import pyarrow as pa
 from fastapi import APIRouter, BackgroundTasks, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from app.api.batch_tables.export import ColumnNames, Rows
+from app.api.batch_tables.sending import TableQuery, send_table
 from app.api.context import Caller, Service
 from app.api.http.naming import batch_stem
 from app.api.routes.batches import StoredBatch
-from app.api.routes.export import ColumnNames, Rows, TableQuery, send_table
 from app.api.routes.plots import PICTURE_RESPONSES, PlotQuery, send_picture
-from app.api.routes.results import stored_result
+from app.api.stored_results import stored_result
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Survey
 from workers.engine.kinds import KINDS

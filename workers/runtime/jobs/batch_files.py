@@ -12,9 +12,9 @@ from workers.engine.input.samples.named import named_paths
 from workers.engine.input.samples.reads import assign_files, assign_in_folder
 from workers.engine.input.samples.sheet import MAX_SHEET_BYTES, SHEET_NAMES, Sheet, read_sheet
 from workers.runtime.jobs.batch_outputs import passed_on
-from workers.runtime.jobs.submission import Source, expanded, stored_file
+from workers.runtime.jobs.sources import Source, described, expanded, located
 from workers.store.errors import InvalidRequestError
-from workers.store.input.imports import Imports, InPlace, open_without_links
+from workers.store.input.imports import InPlace, open_without_links
 from workers.store.input.uploads import Upload
 from workers.store.records.batches import BatchSample
 from workers.store.records.files import FileRecord
@@ -27,7 +27,7 @@ class UnclearFilesError(Exception):
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class SampleLocation:
     """Where a request says that its samples are. A text is a file's id, an absolute path or a reference."""
 
     sample_sheet: str | Upload | None
@@ -36,20 +36,11 @@ class Whereabouts:
     from_batch: str | None = None
 
 
-def located(imports: Imports, source: str | Upload, digest: bool = False) -> Source:
-    is_path = isinstance(source, str) and source.startswith("/")
-    return imports.file(str(source), digest=digest) if is_path else source
-
-
-def described(store: Store, project: str, source: Source) -> FileRecord | Upload | InPlace:
-    return stored_file(store, project, source) if isinstance(source, str) else source
-
-
 class BatchFiles:
     """Samples' files in place get no digest here: a run can be terabytes, and each job reads its own anyway."""
 
     def __init__(
-        self, store: Store, project: str, where: Whereabouts, shared: Mapping[str, Sequence[str | Upload]]
+        self, store: Store, project: str, where: SampleLocation, shared: Mapping[str, Sequence[str | Upload]]
     ) -> None:
         self._store, self._project, self._imports = store, project, store.projects.imports(project)
         self.sheet_file: Source | None = None
@@ -68,7 +59,7 @@ class BatchFiles:
             if not self.problems
         }
 
-    def _find(self, where: Whereabouts) -> None:
+    def _find(self, where: SampleLocation) -> None:
         if where.run_folder:
             self._imports.check_folder(where.run_folder)
         asked_sheet = where.sample_sheet or self._sheet_in(where.run_folder)

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from workers.engine.input.samples.wording import listed
 from workers.engine.kinds import KINDS
 from workers.runtime.jobs.batch_outcome import Outcome, outcomes, reopened
-from workers.runtime.jobs.batch_reruns import Rereads, shared_inputs
+from workers.runtime.jobs.batch_reruns import RerunFiles, shared_inputs
 from workers.runtime.jobs.batches import sample_job
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.jobs.submission import Submission, admit, check_repeated, fingerprint, gather_files
+from workers.runtime.jobs.sources import fingerprint, gather_files
+from workers.runtime.jobs.submission import Submission, admit, check_repeated
 from workers.store.backends.database import Transaction, digest
 from workers.store.errors import ConflictError, InvalidRequestError
 from workers.store.input.uploads import Upload
@@ -93,10 +94,10 @@ def _rerun(lifecycle: Lifecycle, tx: Transaction, batch: BatchRecord, order: Rep
         raise InvalidRequestError(
             f"the batch has no sample {listed([*map(repr, unknown)])}; it has {listed([*standing])}"
         )
-    rereads = Rereads(store, batch, contents, standing)
-    rereads.give(order.files, order.replacements, among=order.samples)
-    chosen = _ended(store, tx, _choose(standing.values(), order, rereads.given))
-    reads = rereads.of(chosen)
+    found = RerunFiles(store, batch, contents, standing)
+    found.give(order.files, order.replacements, among=order.samples)
+    chosen = _ended(store, tx, _choose(standing.values(), order, found.given))
+    reads = found.of(chosen)
 
     request = _submission(batch, order)
     queue, shared = admit(lifecycle, request, len(chosen)), shared_inputs(store, tx, batch, contents)
@@ -104,7 +105,7 @@ def _rerun(lifecycle: Lifecycle, tx: Transaction, batch: BatchRecord, order: Rep
     samples, reruns = {sample.id: sample for sample in contents.samples}, []
     for each in chosen:
         id_, old = each.sample.id, each.job
-        own, by_hand = [files[source] for source in reads[id_].files], each.sample.by_hand or id_ in rereads.given
+        own, by_hand = [files[source] for source in reads[id_].files], each.sample.by_hand or id_ in found.given
         changes = {"job": new_id(), "error": None, "warnings": reads[id_].notes, "by_hand": by_hand}
         sample = samples[id_] = each.sample.model_copy(update=changes)
         job = sample_job(request, queue, batch.id, sample, own, shared, replaces=each.sample.job)
@@ -126,7 +127,7 @@ def _rerun(lifecycle: Lifecycle, tx: Transaction, batch: BatchRecord, order: Rep
 
     own_files = [*dict.fromkeys([*contents.own_files, *(each.id for each in files.values() if each.batch == batch.id)])]
     repaired = contents.model_copy(
-        update={"samples": [*samples.values()], "own_files": own_files, "left_out": rereads.left_out}
+        update={"samples": [*samples.values()], "own_files": own_files, "left_out": found.left_out}
     )
     left = (each for id_, each in standing.items() if id_ not in reads)
     state = {

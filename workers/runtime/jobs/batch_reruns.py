@@ -8,10 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from workers.engine.input.samples.wording import listed
-from workers.runtime.jobs.batch_files import BatchFiles, UnclearFilesError, Whereabouts, described, located
+from workers.runtime.jobs.batch_files import BatchFiles, SampleLocation, UnclearFilesError
 from workers.runtime.jobs.batch_outcome import Outcome
 from workers.runtime.jobs.batch_outputs import PassedOn, passed_on
-from workers.runtime.jobs.submission import Source, expanded, stored_file
+from workers.runtime.jobs.sources import Source, described, expanded, located, stored_file
 from workers.store.backends.database import Transaction
 from workers.store.errors import ConflictError, InvalidRequestError
 from workers.store.input.imports import InPlace
@@ -43,7 +43,7 @@ def _named(name: str, files: Sequence[tuple[str, FileRecord]]) -> list[tuple[str
     return same or [(sample, file) for sample, file in files if _agree(file.name, name)]
 
 
-class Rereads:
+class RerunFiles:
     """A sample's files are those that are given, or else are looked for again where the batch first found them."""
 
     def __init__(
@@ -162,7 +162,9 @@ class Rereads:
             if sources.from_batch:
                 return passed_on(store, self._project, sources.from_batch)
             if not sources.files:
-                found = BatchFiles(store, self._project, Whereabouts(sources.sample_sheet, sources.run_folder, ()), {})
+                found = BatchFiles(
+                    store, self._project, SampleLocation(sources.sample_sheet, sources.run_folder, ()), {}
+                )
                 self.left_out = [*filter({*found.left_out}.__contains__, self.left_out)]
                 return found
         return None
@@ -173,21 +175,27 @@ class Rereads:
 
     def _taken_twice(self, reads: Mapping[str, Reads]) -> list[str]:
         """So that no sample's reads are filed under another."""
-        had = Counter(mark for each in self._standing.values() for file in each.files for mark in _marks(file))
+        had = Counter(
+            identity for each in self._standing.values() for file in each.files for identity in _identities(file)
+        )
         left = {sample: each.files for sample, each in self._standing.items() if sample not in reads}
-        owners = {mark: sample for sample, files in left.items() for file in files for mark in _marks(file)}
+        owners = {
+            identity: sample for sample, files in left.items() for file in files for identity in _identities(file)
+        }
         problems = []
         for sample, (sources, _) in reads.items():
             for file in (described(self._store, self._project, source) for source in sources):
-                marks = [mark for mark in _marks(file) if had[mark] < 2]  # such as two samples' empty files
-                for owner in filter(None, map(owners.get, marks)):
+                identities = [
+                    identity for identity in _identities(file) if had[identity] < 2
+                ]  # such as two samples' empty files
+                for owner in filter(None, map(owners.get, identities)):
                     cause = "named twice" if owner == sample else f"also taken by {owner!r}"
                     problems.append(f"sample {sample!r}: {file.name} is {cause}")
-                owners |= dict.fromkeys(marks, sample)
+                owners |= dict.fromkeys(identities, sample)
         return problems
 
 
-def _marks(file: FileRecord | Upload | InPlace) -> Iterator[object]:
+def _identities(file: FileRecord | Upload | InPlace) -> Iterator[object]:
     """What tells that two files are one: its place, or once it is uploaded again, its name and content."""
     yield file.id if isinstance(file, Upload) else str(file.path or file.id)
     if file.sha256:

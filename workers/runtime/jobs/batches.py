@@ -5,11 +5,12 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from workers.runtime.jobs.batch_files import BatchFiles, UnclearFilesError, Whereabouts
+from workers.runtime.jobs.batch_files import BatchFiles, SampleLocation, UnclearFilesError
 from workers.runtime.jobs.batch_outcome import without_jobs
 from workers.runtime.jobs.hooks import settle_batch
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.jobs.submission import Submission, admit, check_repeated, fingerprint, gather_files, references_in
+from workers.runtime.jobs.sources import fingerprint, gather_files
+from workers.runtime.jobs.submission import Submission, admit, check_repeated, references_in
 from workers.store.backends.database import Transaction
 from workers.store.errors import ConflictError, TooLargeError
 from workers.store.records import Hardware, new_id
@@ -23,7 +24,7 @@ _JOBS_AT_ONCE = 20
 """In a transaction that ends or deletes them. With many more, a running job's renewals would keep undoing it."""
 
 
-def submit_batch(lifecycle: Lifecycle, request: Submission, where: Whereabouts) -> BatchRecord:
+def submit_batch(lifecycle: Lifecycle, request: Submission, where: SampleLocation) -> BatchRecord:
     """The new batch, or the one that was made under the same idempotency key.
 
     The request is what all the jobs share. Each sample's files fill the kind's first role.

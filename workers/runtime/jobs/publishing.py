@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from workers.engine.input.samples.wording import listed
 from workers.runtime.jobs.lifecycle import Lifecycle
-from workers.runtime.jobs.submission import expanded, stored_file
+from workers.runtime.jobs.sources import expanded, stored_file
 from workers.store.backends.database import Transaction, digest
 from workers.store.errors import ConflictError, InvalidRequestError, TooLargeError
 from workers.store.input.imports import open_without_links, stamp

@@ -16,7 +16,7 @@ GRACE_SECONDS = 3
 _ADOPTED_AT_ONCE = 100
 
 
-class _Suspicions(Generic[T]):
+class _Debouncer(Generic[T]):
     def __init__(self) -> None:
         self._since: dict[T, float] = {}
 
@@ -32,9 +32,10 @@ class Rescuer:
 
     def __init__(self, lifecycle: Lifecycle) -> None:
         self._lifecycle, self._queues, self._store = lifecycle, lifecycle.queues, lifecycle.store
-        self._lapsed = _Suspicions[tuple[str, float]]()
-        self._unstaffed = _Suspicions[Hardware]()
-        self._insistent: set[str] = set()
+        self._lapsed = _Debouncer[tuple[str, float]]()
+        self._unstaffed = _Debouncer[Hardware]()
+        self._pinned: set[str] = set()
+        """Waiting jobs that asked for their device, and so are never rerouted."""
 
     def requeue_lost(self) -> None:
         self._queues.return_popped()
@@ -54,10 +55,10 @@ class Rescuer:
             self._reroute(self._queues.waiting(other, _ADOPTED_AT_ONCE), own)
 
     def _reroute(self, waiting: Sequence[str], queue: Hardware) -> None:
-        self._insistent.intersection_update(waiting)
-        unseen = [job_id for job_id in waiting if job_id not in self._insistent]
+        self._pinned.intersection_update(waiting)
+        unseen = [job_id for job_id in waiting if job_id not in self._pinned]
         for job in self._store.jobs.each(unseen[:_ADOPTED_AT_ONCE]):
             if job.requested_device == "auto":
                 self._lifecycle.reroute(job.id, queue)
             else:
-                self._insistent.add(job.id)
+                self._pinned.add(job.id)

@@ -46,7 +46,7 @@ def after_attempt(delivery: DeliveryRecord, attempt: Attempt) -> DeliveryRecord:
     return delivery.model_copy(update=changes)
 
 
-class Courier:
+class Sender:
     """Runs in each API process, so a slow receiver holds up no worker."""
 
     def __init__(self, store: Store, guard: Guard) -> None:

@@ -20,7 +20,7 @@ import { reporting } from "./widgets/dialog.js";
 import { icon } from "./widgets/icons.js";
 import { brand, shell, themeButton } from "./widgets/shell.js";
 
-// A page takes `{ id, query, signal, entitle, fail, reopen }` and resolves to its content. `item` is for `#/SECTION/ID`.
+// A page takes `{ id, query, signal, setTitle, fail, reopen }` and resolves to its content. `item` is for `#/SECTION/ID`.
 const SECTIONS = new Map([
   ["jobs", { title: "Jobs", symbol: "job", page: jobsPage, item: jobPage }],
   ["batches", { title: "Batches", symbol: "batch", page: batchesPage, item: batchPage }],
@@ -42,7 +42,7 @@ function leave() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
-function entitle(title) {
+function setTitle(title) {
   document.title = `${title} · seqwarp`;
 }
 
@@ -55,19 +55,19 @@ async function open(move) {
     query,
   } = address();
   const show = (content) => signal.aborted || settle(main, content);
-  const fail = (error) => show(trouble(error));
+  const fail = (error) => show(errorPage(error));
   const section = SECTIONS.get(name);
   if (!section) return fail({ status: 404, message: "there is no such page" });
-  entitle(section.title);
+  setTitle(section.title);
   fill(nav, sectionLinks(name));
   main.ariaBusy = true;
-  await ((id && section.item) || section.page)({ id, query, signal, entitle, fail, reopen: open }).then(show, fail);
+  await ((id && section.item) || section.page)({ id, query, signal, setTitle, fail, reopen: open }).then(show, fail);
   if (signal.aborted) return;
   if (move) main.focus({ preventScroll: true });
   returnToPlace();
 }
 
-function trouble(error) {
+function errorPage(error) {
   const [title, way] = error.status === 404
     ? ["Not found", linkButton("All jobs", link("/jobs"))]
     : ["This page did not load", button("Try again", open)];
@@ -106,7 +106,7 @@ function enter() {
 function askToSignIn(error) {
   leave();
   session.key = null;
-  entitle("Sign in");
+  setTitle("Sign in");
   fill(document.body, signInPage(enter, error));
   document.querySelector("input").focus();
 }

@@ -1,22 +1,18 @@
 // A batch's repairs, with what each sample had come to before.
 
-import { link } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { capital, count, moment, number } from "../core/text.js";
-import { badge, card, fold, table } from "../widgets/basics.js";
-import { spoken } from "../widgets/work.js";
+import { count, moment, number } from "../core/text.js";
+import { card, fold, table } from "../widgets/basics.js";
+import { jobLink, sampleBadge } from "../widgets/work.js";
 
 const [MOST_REPAIRS, MOST_SAMPLES] = [20, 100];
-
-const jobLink = (id, text) => (id ? h("a", { href: link(`/jobs/${id}`) }, text) : text);
 
 const COLUMNS = [
   { name: "Sample", cell: (rerun) => jobLink(rerun.job, rerun.sample) },
   {
     name: "Before",
-    cell: ({ earlier_job: job, earlier_status: status }) =>
-      jobLink(status !== "deleted" && job, badge(status, capital(spoken(status)))),
+    cell: ({ earlier_job: job, earlier_status: status }) => jobLink(status !== "deleted" && job, sampleBadge(status)),
   },
   { name: "Cause", look: "roomy", cell: ({ earlier_error: cause }) => clipped(cause) },
   { name: "New files", look: "roomy", cell: (rerun) => clipped(rerun.new_files.join(", ")) },

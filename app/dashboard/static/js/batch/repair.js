@@ -4,14 +4,14 @@ import { link } from "../core/address.js";
 import { get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { capital, count, number } from "../core/text.js";
+import { count, number } from "../core/text.js";
 import { busyForm, draftAt } from "../form/drafts.js";
 import { field } from "../form/field.js";
 import { fileField } from "../form/file-field.js";
 import { held, reuse } from "../form/roles.js";
 import { shortForm } from "../form/short-form.js";
-import { badge, button, card } from "../widgets/basics.js";
-import { isActive, spoken } from "../widgets/work.js";
+import { button, card } from "../widgets/basics.js";
+import { isActive, sampleBadge } from "../widgets/work.js";
 
 const [MOST_SAMPLES, MOST_NAMES] = [200, 4];
 
@@ -160,7 +160,7 @@ function sampleRow(sample, { chosen, fields, addFiles }) {
     "div.rerun",
     h(
       "div.actions",
-      h("label", box, h("strong", sample.id), badge(status, capital(spoken(status)))),
+      h("label", box, h("strong", sample.id), sampleBadge(status)),
       other,
     ),
     error && h("p.bad", error),

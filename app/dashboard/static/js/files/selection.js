@@ -13,7 +13,7 @@ function freed(files) {
 }
 
 /** Asks first. Resolves to those that are gone. */
-export async function deleteFiles(files) {
+async function deleteFiles(files) {
   const [title, accept] = files.length > 1
     ? Array(2).fill(`Delete ${count(files.length, "file")}`)
     : [`Delete ${files[0].name}`, "Delete file"];

@@ -41,7 +41,7 @@ export async function batchForm(page, kind, earlier) {
   const source = () => ({ kind: kind.name, ...(runFolder() && { run_folder: runFolder() }) });
 
   return submissionForm(page, {
-    sort: BATCH,
+    type: BATCH,
     kind,
     path: PATH,
     inputs: {
@@ -69,17 +69,17 @@ export async function batchForm(page, kind, earlier) {
 /** The samples are an earlier batch's, with the files that it gave back. */
 async function nextBatchForm(page, kind, earlier) {
   const source = { kind: kind.name, from_batch: earlier.from_batch };
-  const [giver, roles] = await Promise.all([
+  const [upstream, roles] = await Promise.all([
     get(`${PATH}/${source.from_batch}`, {}, page.signal),
     roleFields(kind, kind.roles.slice(1), earlier.inputs),
   ]);
   const samples = field(
     "Samples",
     "Those of this batch, each with the files that it gave back",
-    h("a", { href: link(`${BATCH.path}/${giver.id}`) }, nameOf(giver)),
+    h("a", { href: link(`${BATCH.path}/${upstream.id}`) }, nameOf(upstream)),
   );
   return submissionForm(page, {
-    sort: BATCH,
+    type: BATCH,
     kind,
     path: PATH,
     inputs: { from_batch: samples, ...roles.byPlace },

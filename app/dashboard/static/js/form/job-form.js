@@ -12,7 +12,7 @@ export async function jobForm(page, kind, earlier) {
   const roles = await roleFields(kind, kind.roles, earlier?.inputs);
   const path = `/v1/jobs/${kind.name}`;
   return submissionForm(page, {
-    sort: JOB,
+    type: JOB,
     kind,
     path,
     inputs: roles.byPlace,

@@ -13,7 +13,7 @@ import { unfinished } from "./file-field.js";
  * `send(headers)` resolves to the page to go to.
  */
 export function shortForm({ hash, back, content, fields, action, faults, draft, send }) {
-  const [submit, trouble] = [h("button.button.primary"), h("div")];
+  const [submit, alerts] = [h("button.button.primary"), h("div")];
   let attempt, isSending;
 
   function refresh(isBegun = draftAt(hash)) {
@@ -23,7 +23,7 @@ export function shortForm({ hash, back, content, fields, action, faults, draft, 
   }
 
   function complain(error) {
-    showFaults(fields, trouble, error);
+    showFaults(fields, alerts, error);
     form.querySelector("[aria-invalid=true]")?.focus();
   }
 
@@ -59,7 +59,7 @@ export function shortForm({ hash, back, content, fields, action, faults, draft, 
     "form.short",
     { onsubmit, oninput, onarrived: () => refresh(), novalidate: true },
     content,
-    trouble,
+    alerts,
     h("div.actions", submit, linkButton("Close", back, { look: "quiet", onclick: close })),
   );
   refresh();

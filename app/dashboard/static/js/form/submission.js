@@ -15,11 +15,11 @@ import { settingsFields } from "./settings.js";
  * `missing()` lists those that need a file. `body()` is their part of the request, `held()` their part of a draft, and
  * `curl(fields)` the command.
  */
-export function submissionForm(page, { sort, kind, path, inputs, tools, initial, missing, body, held, curl }) {
+export function submissionForm(page, { type, kind, path, inputs, tools, initial, missing, body, held, curl }) {
   const settings = settingsFields(kind, initial);
   const fields = new Map(Object.entries({ ...inputs, ...settings.fields }));
-  const [command, trouble] = [h("div"), h("div")];
-  const run = h("button.button.primary.large", `Run ${sort.noun}`);
+  const [command, alerts] = [h("div"), h("div")];
+  const run = h("button.button.primary.large", `Run ${type.noun}`);
   const undo = button("Start over", startOver, { look: "quiet", hidden: !draftAt(page.hash) });
   let attempt, interrupt;
 
@@ -62,9 +62,9 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
 
   function complain(error) {
     if (error?.status === 401) return; // the draft waits
-    const faults = showFaults(fields, trouble, error);
+    const faults = showFaults(fields, alerts, error);
     // The user need not stay on the form while its files arrive.
-    if (error && !isShown()) return dialog(`Your ${sort.noun} did not start`, failure(error));
+    if (error && !isShown()) return dialog(`Your ${type.noun} did not start`, failure(error));
     form.querySelector("[aria-invalid=true]")?.focus();
     if (faults.has("params")) settings.element.querySelector(":scope > .errors").scrollIntoView({ block: "nearest" });
   }
@@ -92,14 +92,14 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
   async function send() {
     if (!(await getReady())) {
       const advice = h("p", "Press Run again when the form is as you want it.");
-      return fill(trouble, notice("warning", `The ${sort.noun} has not started`, advice));
+      return fill(alerts, notice("warning", `The ${type.noun} has not started`, advice));
     }
     attempt ??= idempotencyKey();
     const { id } = await post(path, { ...body(), ...settings.read() }, attempt);
     finish();
     if (!isShown()) return;
-    history.replaceState(null, "", link(`${sort.form}/${kind.name}`, { from: id })); // for Back to find
-    go(`${sort.path}/${id}`);
+    history.replaceState(null, "", link(`${type.form}/${kind.name}`, { from: id })); // for Back to find
+    go(`${type.path}/${id}`);
   }
 
   async function onsubmit(event) {
@@ -109,7 +109,7 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     undo.hidden = false;
     refresh();
     await send().catch(complain);
-    fill(run, `Run ${sort.noun}`).disabled = false;
+    fill(run, `Run ${type.noun}`).disabled = false;
     if (draftAt(page.hash)) refresh();
     if (document.activeElement === document.body) run.focus();
   }
@@ -122,8 +122,8 @@ export function submissionForm(page, { sort, kind, path, inputs, tools, initial,
     { onsubmit, onclick, oninput: changed, onarrived: refresh, novalidate: true },
     card("Input", tools, h("div.fields", Object.values(inputs).map(({ element }) => element))),
     settings.element,
-    h("section.card", fold(`The same ${sort.noun} with curl`, command)),
-    h("footer.stack", trouble, h("div.actions", run, undo)),
+    h("section.card", fold(`The same ${type.noun} with curl`, command)),
+    h("footer.stack", alerts, h("div.actions", run, undo)),
   );
   refresh();
   return form;

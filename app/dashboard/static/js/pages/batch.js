@@ -24,8 +24,8 @@ export async function batchPage(page) {
 
   async function refresh() {
     batch = await get(`/v1/batches/${page.id}`, { wait: batch && isActive(batch) ? WAIT_SECONDS : 0 }, page.signal);
-    page.entitle(nameOf(batch));
-    patch(state, heading(BATCH, batch, ["Batches", "/batches"], course(batch)), standing(batch, isRepairing));
+    page.setTitle(nameOf(batch));
+    patch(state, heading(BATCH, batch, ["Batches", "/batches"], timing(batch)), statusCard(batch, isRepairing));
     const outcome = hasResults(batch) && [batch.repairs, batch.counts.deleted];
     if (`${outcome}` !== drawn) fill(findings, outcome && batchSections(page, batch, session.kinds.get(batch.kind)));
     drawn = `${outcome}`;
@@ -45,7 +45,7 @@ export async function batchPage(page) {
   return [state, repair, session.kinds.get(batch.kind).survey ? [findings, jobs] : [jobs, findings], history];
 }
 
-function course({ repairs, created_at: start, finished_at: end }) {
+function timing({ repairs, created_at: start, finished_at: end }) {
   if (repairs) return count(repairs, "repair");
   return end && `done in ${between(start, end)}`;
 }
@@ -65,7 +65,7 @@ const exports = (batch) =>
   (!hasResults(batch) || session.kinds.get(batch.kind).survey) &&
   downloads("A row for each sample", FORMATS, (format) => url(`/v1/batches/${batch.id}/export`, { format }));
 
-const standing = (batch, isRepairing) =>
+const statusCard = (batch, isRepairing) =>
   h(
     "section.card",
     h(

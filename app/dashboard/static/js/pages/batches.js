@@ -1,11 +1,20 @@
 import { link } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { ago, capital, count, number } from "../core/text.js";
-import { badge, empty, linkButton, pageHead, select, toolsColumn } from "../widgets/basics.js";
+import { ago, count, number } from "../core/text.js";
+import { badge, empty, linkButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { filterBar } from "../widgets/filters.js";
 import { liveList } from "../widgets/list.js";
-import { actions, BATCH, isActive, nameCell, progressCell, spoken, statusColumn, STATUSES } from "../widgets/work.js";
+import {
+  actions,
+  BATCH,
+  isActive,
+  nameCell,
+  progressCell,
+  spoken,
+  statusColumn,
+  statusFilter,
+} from "../widgets/work.js";
 
 export async function batchesPage(page) {
   const start = () => session.mayChange && linkButton("New batch", link("/new-batch"), { symbol: "plus" });
@@ -30,9 +39,7 @@ export async function batchesPage(page) {
       toolsColumn((batch) => actions(BATCH, batch, () => list.refresh(), true)),
     ],
   });
-  const statuses = [["", "Any status"], ...STATUSES.map((status) => [status, capital(status)])];
-  const status = select(statuses, filters.status, { name: "status", "aria-label": "Status" });
-  const tools = filterBar(page, list, filters, "Name, label, kind or id", status);
+  const tools = filterBar(page, list, filters, "Name, label, kind or id", statusFilter(filters.status));
   return [pageHead({ title: "Batches", actions: start() }), h("section.card", tools, list.element)];
 }
 

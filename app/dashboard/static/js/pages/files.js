@@ -8,7 +8,7 @@ import { unfinishedUploads } from "../files/unfinished.js";
 import { dropZone } from "../form/drop-zone.js";
 import { fileItem } from "../form/file-item.js";
 import { contentLink } from "../result/outputs.js";
-import { emblem, empty, iconButton, pageHead, toolsColumn } from "../widgets/basics.js";
+import { empty, fileCell, iconButton, pageHead, toolsColumn } from "../widgets/basics.js";
 import { reporting } from "../widgets/dialog.js";
 import { icon } from "../widgets/icons.js";
 import { liveList } from "../widgets/list.js";
@@ -39,7 +39,7 @@ export async function filesPage(page) {
       shown: ticks?.shown,
       columns: () => [
         ...(ticks ? [ticks.column()] : []),
-        { name: "File", look: "lead", cell: nameCell },
+        { name: "File", look: "lead", cell: fileCell },
         { name: sizeTitle(), look: "number", cell: (file) => bytes(file.size) },
         { name: "Deleting frees", look: "number spare", cell: frees },
         { name: "Used by", look: "spare", cell: use },
@@ -70,11 +70,6 @@ export async function filesPage(page) {
     unfinished,
     h("section.card", ticks?.bar, list.element),
   ];
-}
-
-function nameCell({ name, path, sha256 }) {
-  const about = h("small", { title: path ?? sha256 }, path ?? `SHA-256 ${sha256.slice(0, 12)}`);
-  return h("div.named", emblem("file"), h("div", h("strong", { title: name }, name), about));
 }
 
 function frees({ frees, copies }) {

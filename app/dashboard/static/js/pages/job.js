@@ -1,4 +1,3 @@
-import { link } from "../core/address.js";
 import { get } from "../core/api.js";
 import { fill, h, patch } from "../core/dom.js";
 import { keepFresh } from "../core/live.js";
@@ -8,8 +7,17 @@ import { curlLine } from "../form/curl.js";
 import { changedParams } from "../form/params.js";
 import { resultSections } from "../result/sections.js";
 import { bar, card, copyable, empty, facts, fold, notice } from "../widgets/basics.js";
-import { runTime } from "../widgets/job-list.js";
-import { heading, isActive, JOB, nameOf, PAUSE_SECONDS, placeInQueue, WAIT_SECONDS } from "../widgets/work.js";
+import {
+  heading,
+  isActive,
+  JOB,
+  jobLink,
+  nameOf,
+  PAUSE_SECONDS,
+  placeInQueue,
+  runTime,
+  WAIT_SECONDS,
+} from "../widgets/work.js";
 
 export async function jobPage(page) {
   const [state, result, record] = [h("div.stack"), h("div.stack"), h("div")];
@@ -17,11 +25,11 @@ export async function jobPage(page) {
 
   async function refresh() {
     const job = await get(`/v1/jobs/${page.id}`, { wait: status ? WAIT_SECONDS : 0 }, page.signal);
-    page.entitle(nameOf(job));
+    page.setTitle(nameOf(job));
     const kind = session.kinds.get(job.kind);
     const parent = job.batch ? ["Batch", `/batches/${job.batch}`] : ["Jobs", "/jobs"];
     const took = job.status === "succeeded" && `${runTime(job)} on ${job.device}`;
-    patch(state, heading(JOB, job, parent, took), replacement(job), standing(job));
+    patch(state, heading(JOB, job, parent, took), replacement(job), statusCard(job));
     if (job.status !== status) {
       status = job.status;
       fill(result, status === "succeeded" && resultSections(page, job, kind));
@@ -34,8 +42,6 @@ export async function jobPage(page) {
   return [state, result, record];
 }
 
-const jobLink = (id, text) => h("a", { href: link(`/jobs/${id}`) }, text);
-
 const replacement = ({ replaced_by: later }) =>
   later &&
   notice(
@@ -44,7 +50,7 @@ const replacement = ({ replaced_by: later }) =>
     h("p", jobLink(later, "Open the later job")),
   );
 
-function standing(job) {
+function statusCard(job) {
   if (job.error) return explanation(job.error);
   if (job.status === "cancelled") {
     return h("section.card", empty("close", "This job was cancelled", "It has no result."));

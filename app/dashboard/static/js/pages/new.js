@@ -17,18 +17,18 @@ export const newJobPage = (page) => newPage(page, JOB, jobForm);
 
 export const newBatchPage = (page) => newPage(page, BATCH, batchForm);
 
-async function newPage(page, sort, form) {
-  const [title, kind, { hash }] = [`New ${sort.noun}`, session.kinds.get(page.id), location];
+async function newPage(page, type, form) {
+  const [title, kind, { hash }] = [`New ${type.noun}`, session.kinds.get(page.id), location];
   if (!session.mayChange) {
-    const refusal = empty("alert", "This key may only read", `Sign in with another to run a ${sort.noun}.`);
+    const refusal = empty("alert", "This key may only read", `Sign in with another to run a ${type.noun}.`);
     return [pageHead({ title }), h("section.card", refusal)];
   }
   const fetchWork = (id) =>
-    get(`/v1${sort.path}/${encodeURIComponent(id)}`, {}, page.signal).catch((error) => {
+    get(`/v1${type.path}/${encodeURIComponent(id)}`, {}, page.signal).catch((error) => {
       if (error.status !== 404 || !draftAt(hash)) throw error; // a draft outlives what it began from
     });
-  const [earlier, giver] = await Promise.all([page.query.from, page.query.after].map((id) => id && fetchWork(id)));
-  if (!kind) return choice(sort, giver);
+  const [earlier, upstream] = await Promise.all([page.query.from, page.query.after].map((id) => id && fetchWork(id)));
+  if (!kind) return choice(type, upstream);
   if (earlier?.repairs > draftAt(hash)?.repairs) saveDraft(hash, withoutSamples(draftAt(hash), earlier));
 
   const question = kind.questions[page.query.question];
@@ -36,10 +36,10 @@ async function newPage(page, sort, form) {
   const head = pageHead({
     title: own.title,
     about: question ? `${kind.purpose} (${kind.name})` : kind.uses,
-    parent: [title, link(sort.form)],
-    actions: sortSwitch(sort, `/${kind.name}`, { question: page.query.question }),
+    parent: [title, link(type.form)],
+    actions: typeSwitch(type, `/${kind.name}`, { question: page.query.question }),
   });
-  const initial = draftAt(hash) ?? (earlier ? again(earlier) : firstValues(sort, kind, question, giver));
+  const initial = draftAt(hash) ?? (earlier ? again(earlier) : firstValues(type, kind, question, upstream));
   return [
     head,
     earlier?.batch && loneNotice(earlier),
@@ -73,20 +73,20 @@ function loneNotice({ batch, metadata: { sample } }) {
 }
 
 /** The parameters that answer the question, and the files that a job or batch gave back. */
-function firstValues(sort, kind, question, giver) {
+function firstValues(type, kind, question, upstream) {
   const asked = question && { params: { ...preferredParams(kind), ...question.params } };
-  if (!giver) return asked;
-  const source = sort === JOB ? { inputs: { [kind.roles[0].name]: giver.outputs } } : { from_batch: giver.id };
-  return { ...asked, ...source, metadata: giver.metadata };
+  if (!upstream) return asked;
+  const source = type === JOB ? { inputs: { [kind.roles[0].name]: upstream.outputs } } : { from_batch: upstream.id };
+  return { ...asked, ...source, metadata: upstream.metadata };
 }
 
-function choice(sort, giver) {
-  const about = `What do you want to find out${giver ? ` from the files of ${nameOf(giver)}` : ""}?`;
-  const drafts = giver ? [] : draftsUnder(link(`${sort.form}/`));
+function choice(type, upstream) {
+  const about = `What do you want to find out${upstream ? ` from the files of ${nameOf(upstream)}` : ""}?`;
+  const drafts = upstream ? [] : draftsUnder(link(`${type.form}/`));
   return [
-    pageHead({ title: `New ${sort.noun}`, about, actions: !giver && sortSwitch(sort, "") }),
+    pageHead({ title: `New ${type.noun}`, about, actions: !upstream && typeSwitch(type, "") }),
     drafts.length > 0 && card("Go on with a form that you began", null, h("ul.ways.begun", drafts.map(draftItem))),
-    h("div.cards", [...session.kinds.values()].map((kind) => kindCard(sort, kind, giver?.id))),
+    h("div.cards", [...session.kinds.values()].map((kind) => kindCard(type, kind, upstream?.id))),
   ];
 }
 
@@ -101,9 +101,9 @@ function draftItem({ hash, title, metadata, inputs, files = [] }) {
 
 const way = (href, ...text) => h("li", h("a", { href }, h("span", text), icon("next")));
 
-function sortSwitch(current, suffix, query) {
-  const option = (sort, text) =>
-    h("a", { href: link(sort.form + suffix, query), "aria-current": sort === current && "page" }, text);
+function typeSwitch(current, suffix, query) {
+  const option = (type, text) =>
+    h("a", { href: link(type.form + suffix, query), "aria-current": type === current && "page" }, text);
   return h(
     "nav.segments",
     { "aria-label": "How many jobs" },
@@ -112,8 +112,8 @@ function sortSwitch(current, suffix, query) {
   );
 }
 
-function kindCard(sort, kind, after) {
-  const form = (query) => link(`${sort.form}/${kind.name}`, { after, ...query });
+function kindCard(type, kind, after) {
+  const form = (query) => link(`${type.form}/${kind.name}`, { after, ...query });
   const questions = kind.questions.map(({ text }, question) => way(form({ question }), text));
   return h(
     "section.card.kind",
@@ -122,7 +122,7 @@ function kindCard(sort, kind, after) {
       "footer.named",
       emblem(kind.name),
       h("div", h("h2", h("a", { href: form() }, kind.purpose)), h("small", kind.name)),
-      sort === JOB && !after && linkButton("Try an example", form({ example: 1 }), { look: "small" }),
+      type === JOB && !after && linkButton("Try an example", form({ example: 1 }), { look: "small" }),
     ),
   );
 }

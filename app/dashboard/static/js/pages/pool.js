@@ -1,4 +1,3 @@
-import { link } from "../core/address.js";
 import { get, post } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { keepFresh } from "../core/live.js";
@@ -6,6 +5,7 @@ import { session } from "../core/session.js";
 import { bytes, capital, count } from "../core/text.js";
 import { badge, bar, button, emblem, empty, facts, notice, pageHead } from "../widgets/basics.js";
 import { reporting } from "../widgets/dialog.js";
+import { jobLink } from "../widgets/work.js";
 
 const REFRESH_SECONDS = 1;
 
@@ -38,7 +38,7 @@ function tally(workers) {
 function work({ jobs, running, state }) {
   if (!running) return state === "busy" ? "Taking the next" : "None";
   return [
-    jobs.map((job) => h("div", h("a", { href: link(`/jobs/${job}`) }, h("code", job)))),
+    jobs.map((job) => h("div", jobLink(job, h("code", job)))),
     running > jobs.length && h("div", `${count(running - jobs.length, "job")} of other projects`),
   ];
 }

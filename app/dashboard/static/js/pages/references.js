@@ -11,10 +11,11 @@ import {
   badge,
   button,
   card,
-  emblem,
   empty,
+  fileCell,
   iconButton,
   linkButton,
+  named,
   pageHead,
   table,
   toolsColumn,
@@ -46,7 +47,9 @@ export async function referencesPage(page) {
       { name: "Files", look: "number spare", cell: (reference) => reference.file_count },
       { name: "Size", look: "number spare", cell: (reference) => bytes(reference.size) },
       { name: "Added", look: "muted spare", cell: (reference) => ago(reference.created_at) },
-      toolsColumn((each) => mayDelete(each) && iconButton("delete", "Delete", destroyer(each, () => list.refresh()))),
+      toolsColumn((each) =>
+        mayDelete(each) && iconButton("delete", "Delete", deleteAction(each, () => list.refresh()))
+      ),
     ],
   });
   const tools = filterBar(page, list, filters, "Name, version or description");
@@ -54,17 +57,13 @@ export async function referencesPage(page) {
 }
 
 const nameCell = ({ label, description }) =>
-  h(
-    "div.named",
-    emblem("reference"),
-    h(
-      "div",
-      h("a", { href: link(`/references/${label}`) }, label),
-      h("small", { title: description }, description),
-    ),
+  named(
+    "reference",
+    h("a", { href: link(`/references/${label}`) }, label),
+    h("small", { title: description }, description),
   );
 
-const destroyer = ({ label, shared }, deleted) =>
+const deleteAction = ({ label, shared }, deleted) =>
   reporting(async () => {
     const loss = `${shared ? "No project" : "No job"} can use it any more, but results stay. ` +
       "Its name and version can be given again only to the same files.";
@@ -77,7 +76,7 @@ export async function referencePage(page) {
   if (page.id === "new") return newReferencePage(page);
   const reference = await get(`${PATH}/${page.id}`, {}, page.signal);
   const { label, name, description, files } = reference;
-  page.entitle(label);
+  page.setTitle(label);
 
   const share = reporting(async () => {
     const consequence = h("p", "Every project can then use and download its files, until it is deleted.");
@@ -85,7 +84,7 @@ export async function referencePage(page) {
     await post(`${PATH}/${label}/share`);
     page.reopen();
   });
-  const destroy = destroyer(reference, () => location.replace(PARENT[1]));
+  const destroy = deleteAction(reference, () => location.replace(PARENT[1]));
   const head = pageHead({
     title: label,
     parent: PARENT,
@@ -106,20 +105,13 @@ export async function referencePage(page) {
   return [head, description && h("p.description", description), h("section.card", table(columns, files))];
 }
 
-const fileCell = ({ name, sha256 }) =>
-  h(
-    "div.named",
-    emblem("file"),
-    h("div", h("strong", { title: name }, name), h("small", { title: sha256 }, `SHA-256 ${sha256.slice(0, 12)}`)),
-  );
-
 async function newReferencePage(page) {
   const head = pageHead({
     title: "Add a reference",
     parent: PARENT,
     about: "It never changes, and is kept until it is deleted. For other files, add another version.",
   });
-  page.entitle("Add a reference");
+  page.setTitle("Add a reference");
   if (!session.isAdmin) {
     return [head, h("section.card", empty("alert", "This needs an admin's key", "Sign in with one."))];
   }

@@ -8,9 +8,9 @@ import { brand } from "../widgets/shell.js";
 export function signInPage(enter, error) {
   // With no name, the key could not reach an address even if the browser sent the form itself.
   const key = h("input", { id: "key", type: "password", autocomplete: "current-password", required: true });
-  const trouble = h("div", error && failure(error));
+  const alerts = h("div", error && failure(error));
   const otherTab = h("div");
-  const attempt = (proof) => signIn(proof).then(enter, (refusal) => fill(trouble, failure(refusal)));
+  const attempt = (proof) => signIn(proof).then(enter, (refusal) => fill(alerts, failure(refusal)));
 
   function onsubmit(event) {
     event.preventDefault();
@@ -40,7 +40,7 @@ export function signInPage(enter, error) {
       scope.project && h("p", "This tab's session has ended. Any form that you began is kept."),
       h("p.muted", "Open the link that ", h("code", "seqwarp serve"), " printed, or paste a key."),
       otherTab,
-      trouble,
+      alerts,
       h("div.field", h("label", { for: "key" }, "API key"), key),
       h("button.button.primary", "Sign in"),
     ),

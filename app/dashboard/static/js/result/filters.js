@@ -14,7 +14,7 @@ const FOR_NUMBERS = [[">=", "is at least"], ["<=", "is at most"], [">", "is over
 const SIGNS = { "==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "~": "contains" };
 
 /** `change(part)` alters the table's state, and `set` shows it. */
-export function filterBar(page, change) {
+export function queryBar(page, change) {
   let table, columns, state;
   const find = () => search.value.trim() === (state.find ?? "") || change({ find: search.value.trim() });
   const search = h("input", {

@@ -16,9 +16,9 @@ export function contentLink({ id, name }) {
   return linkButton(null, `/v1/files/${id}/content`, { ...looks, download: true });
 }
 
-export const passOnButton = (sort, work) =>
+export const passOnButton = (type, work) =>
   session.mayChange &&
-  linkButton(`Use in a new ${sort.noun}`, link(sort.form, { after: work.id }), { symbol: "next", look: "small" });
+  linkButton(`Use in a new ${type.noun}`, link(type.form, { after: work.id }), { symbol: "next", look: "small" });
 
 export function outputsCard(job, kind) {
   function item(file, place) {

@@ -1,14 +1,14 @@
 // A result's tables. The server filters and sorts, and the page holds one page of rows, however many there are.
 
 import { address, remember } from "../core/address.js";
-import { request, url } from "../core/api.js";
+import { request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { latest } from "../core/live.js";
 import { count, label, number, prose } from "../core/text.js";
 import { button, empty, failure } from "../widgets/basics.js";
 import { oneStop, refill, toolbar } from "../widgets/stops.js";
 import { downloads } from "./downloads.js";
-import { filterBar } from "./filters.js";
+import { queryBar } from "./filters.js";
 import { columnsOf, grid } from "./grid.js";
 import { lastPage, PAGE_ROWS, rowPager } from "./pager.js";
 
@@ -26,7 +26,7 @@ export function tablesCard(page, tables, shown) {
   const tabs = tables.map((each) =>
     button([label(each.name), "rows" in each && h("small", number(each.rows))], () => open(each), { look: "tab" })
   );
-  const bar = filterBar(page, (part) => change({ offset: 0, ...part }));
+  const bar = queryBar(page, (part) => change({ offset: 0, ...part }));
   const pager = rowPager((offset) => change({ offset }));
   const knownColumns = new Map();
   let table, state;

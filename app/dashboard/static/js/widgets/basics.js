@@ -35,6 +35,17 @@ export const empty = (symbol, title, about, ...actions) =>
 
 export const emblem = (symbol) => h("span.emblem", icon(symbol));
 
+/** An emblem beside a name and its lines. */
+export const named = (symbol, ...lines) => h("div.named", emblem(symbol), h("div", lines));
+
+/** A stored file's name, over its path or else the start of its digest. */
+export const fileCell = ({ name, path, sha256 }) =>
+  named(
+    "file",
+    h("strong", { title: name }, name),
+    h("small", { title: path ?? sha256 }, path ?? `SHA-256 ${sha256.slice(0, 12)}`),
+  );
+
 export const badge = (state, text = capital(state)) => h(`span.badge.${state}`, text);
 
 export const bar = (value, name) => h("progress", { value, max: 1, "aria-label": name });

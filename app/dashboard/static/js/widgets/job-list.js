@@ -3,11 +3,21 @@
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { session } from "../core/session.js";
-import { ago, between, capital, count, figure, label, NOTHING, plain } from "../core/text.js";
+import { ago, capital, count, figure, label, NOTHING, plain } from "../core/text.js";
 import { badge, empty, select, toolsColumn } from "./basics.js";
 import { filterBar } from "./filters.js";
 import { liveList } from "./list.js";
-import { actions, isActive, JOB, nameCell, placeInQueue, progressCell, statusColumn, STATUSES } from "./work.js";
+import {
+  actions,
+  isActive,
+  JOB,
+  nameCell,
+  placeInQueue,
+  progressCell,
+  runTime,
+  statusColumn,
+  statusFilter,
+} from "./work.js";
 
 /** `within` is the part of the query that the user cannot change. */
 export async function jobList(page, { within = {}, whenEmpty }) {
@@ -32,26 +42,10 @@ export async function jobList(page, { within = {}, whenEmpty }) {
     ],
   });
 
-  const choice = (name, any, options) =>
-    select([["", any], ...options], filters[name], { name, "aria-label": capital(name) });
   const placeholder = within.batch ? "Sample, or column=value" : "Sample, name, file, id, or label=value";
-  const tools = filterBar(
-    page,
-    list,
-    filters,
-    placeholder,
-    choice(
-      "status",
-      "Any status",
-      STATUSES.map((status) => [status, capital(status)]),
-    ),
-    !within.batch &&
-      choice(
-        "kind",
-        "Any kind",
-        [...session.kinds.keys()].map((name) => [name, name]),
-      ),
-  );
+  const kinds = [["", "Any kind"], ...[...session.kinds.keys()].map((name) => [name, name])];
+  const kindFilter = !within.batch && select(kinds, filters.kind, { name: "kind", "aria-label": "Kind" });
+  const tools = filterBar(page, list, filters, placeholder, statusFilter(filters.status), kindFilter);
   return h("section.card", tools, list.element);
 }
 
@@ -74,8 +68,6 @@ function subtitle({ kind, inputs, metadata }) {
   const references = roles.flatMap(({ name }) => (inputs[name] ?? []).map((file) => file.reference ?? file.name));
   return [kind, ...(metadata.sample && metadata.name ? [plain(metadata.name)] : new Set(references))].join(" · ");
 }
-
-export const runTime = (job) => job.started_at && job.finished_at ? between(job.started_at, job.finished_at) : NOTHING;
 
 function outcome(job) {
   if (job.status === "running") return progressCell(job);

@@ -1,6 +1,6 @@
 """The `seqwarp` command. Each subcommand is a module with `configure(parser)` and `main(args)`."""
 
-import gc
+import atexit
 import os
 import signal
 import sys
@@ -34,11 +34,17 @@ COMMANDS = {
     "keys": "Create, list and revoke a server's API keys",
     "inspect": "Validate a sequence file and describe it as JSON",
 }
-_EXITING_AT_ONCE = ("run", "submit")
-"""They have closed all that they wrote, so Python, LLVM and CUDA need not take themselves apart."""
 
 
 def main() -> None:
+    succeeded = False
+
+    @atexit.register  # first, so that it runs last
+    def skip_teardown() -> None:
+        """All is written by now, so Python, LLVM and CUDA need not take themselves apart."""
+        if succeeded:
+            os._exit(0)
+
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we use no BLAS, whose threads spin as NumPy loads
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # to find them, it reads every package's entry points
     with importing():
@@ -56,9 +62,7 @@ def main() -> None:
         _fail(error, 1)
     except KeyboardInterrupt:
         _fail("interrupted", 1)
-    if sys.argv[1] in _EXITING_AT_ONCE:
-        os._exit(0)
-    gc.freeze()  # or else Python goes through every object as it exits
+    succeeded = True
 
 
 def _parse(words: list[str]) -> Namespace:

@@ -18,6 +18,12 @@ def test_help_loads_nothing_heavy(seqwarp, line):
     assert not imported & {"numpy", "pyarrow", "httpx", "fastapi", "redis", "rich", "workers.settings"}
 
 
+def test_a_command_loads_only_its_own_kind(seqwarp):
+    seqwarp.env["PYTHONVERBOSE"] = "1"
+    said = seqwarp("run kmers --help").stderr
+    assert [kind for kind in KINDS if f"import 'workers.engine.kinds.{kind}.spec'" in said] == ["kmers"]
+
+
 def test_submit_loads_nothing_of_the_engine_or_the_store(seqwarp):
     seqwarp.env["PYTHONPROFILEIMPORTTIME"] = "1"
     said = seqwarp("submit kmers --reads genome.fa", status=2).stderr

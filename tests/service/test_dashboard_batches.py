@@ -57,7 +57,7 @@ def test_a_samples_run_again_repairs_its_batch(server, page):
     assert exported(server, batch, "sample", "ward", "records") == [
         [id_, f"ward {id_}", n] for id_, n in zip("abc", (2, 4, 6), strict=True)
     ]
-    assert [job["batch"] for job in server.get("/v1/jobs").json()["items"]] == [batch] * 5
+    assert [job["batch"] for job in server.items("jobs")] == [batch] * 5
 
     page.locator("summary", has_text="<b>Copied</b> again").click()
     page.locator("details[open]").get_by_role("link", name="Failed").click()

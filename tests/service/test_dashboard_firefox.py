@@ -44,7 +44,7 @@ def test_from_signing_in_to_a_download(firefox, server, tmp_path):
     find("//button[.='Run job']").click()
 
     find("//*[@role='status'][.='Succeeded']")
-    [job] = server.get("/v1/jobs").json()["items"]
+    [job] = server.items("jobs")
     table = server.result(job).content
     assert (job["params"]["k"], job["summary"]["records"]) == (21, 4000)
     assert find("//tbody/tr/td").text == table.split(b"\n")[1].split()[0].decode()

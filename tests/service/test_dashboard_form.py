@@ -99,7 +99,7 @@ def test_an_upload_stays_in_its_form_and_is_asked_for_after_a_reload(page, serve
     drop(page, "big.fq", READS.decode())
     press(page, "Run job")
     assert len(server.job({"id": reaches(page, "Succeeded")})["inputs"]["reads"]) == 1
-    assert server.get("/v1/uploads").json()["items"] == []
+    assert server.items("uploads") == []
 
 
 def test_pasted_text_is_kept_read_and_edited(page, server):

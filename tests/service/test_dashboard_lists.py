@@ -125,7 +125,7 @@ def test_abandoned_uploads_are_listed_and_discarded(page, server, new_key):
     press(page, "Discard")
     expect(rows(page)).to_contain_text(["new.fq"])
     expect(rows(page)).to_have_count(1)
-    assert [upload["name"] for upload in server.get("/v1/uploads").json()["items"]] == ["new.fq"]
+    assert [upload["name"] for upload in server.items("uploads")] == ["new.fq"]
 
 
 def test_a_worker_counts_as_busy_until_its_last_job_ends(stranger, server, new_key):

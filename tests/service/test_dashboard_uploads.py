@@ -41,7 +41,7 @@ def test_an_upload_goes_on_after_a_lost_connection_and_a_reload(page, server, tm
     page.locator("input[type=file]").set_input_files(tmp_path / "reads.fq")
     expect(rows(page)).to_contain_text(["SHA-256"])
     assert offsets == [0, 1000, 2000, 2000]
-    assert [file["sha256"] for file in server.get("/v1/files").json()["items"]] == [hashlib.sha256(content).hexdigest()]
+    assert [file["sha256"] for file in server.items("files")] == [hashlib.sha256(content).hexdigest()]
 
 
 def test_a_file_that_only_looks_the_same_does_not_resume_an_upload(page):

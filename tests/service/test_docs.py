@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.service import PATIENCE
-from tests.support.harness import ROOT, Server, expect
+from tests.support.harness import ROOT, Server
 from tests.support.lims import write_run
 
 NOT_RUN = (
@@ -147,7 +147,7 @@ def test_a_page_s_commands_work_and_print_what_it_shows(page, followed):
 
 
 def test_every_job_that_the_pages_submit_succeeds(server, followed):
-    jobs = expect(200, server.get("/v1/jobs"))["items"]
+    jobs = server.items("jobs")
     assert {server.job(job, PATIENCE)["status"] for job in jobs} == {"succeeded"}
 
 

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -117,7 +118,7 @@ def test_a_refused_upload_leaves_nothing(server, status, cause, request_):
     before = server.blobs()
     assert cause in expect(status, server.post("/v1/files", **request_))["detail"]
     assert server.blobs() <= before
-    assert server.get("/v1/files").json()["items"] == []
+    assert server.items("files") == []
 
 
 @pytest.mark.parametrize(("path", "headers"), [("/v1/files", {}), ("/v1/jobs/kmers", FORM)])
@@ -129,4 +130,10 @@ def test_a_broken_off_request_leaves_nothing(server, path, headers):
         connection.sendall(head.encode() + b"\r\n" + PART + bytes(10**7))
         until(lambda: server.blobs() - before)
     until(lambda: server.blobs() <= before)
-    assert server.get("/v1/files").json()["items"] == server.get("/v1/jobs").json()["items"] == []
+    assert server.items("files") == server.items("jobs") == []
+
+
+def test_a_body_arrives_whole_in_pieces_of_any_size(server):
+    draw = random.Random(1)
+    pieces = [draw.randbytes(draw.choice([1, 2, 100, 70_000, 300_000])) for _ in range(100)]
+    assert server.upload(iter(pieces))["sha256"] == hashlib.sha256(b"".join(pieces)).hexdigest()

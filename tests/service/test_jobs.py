@@ -74,7 +74,7 @@ def test_warnings_reach_the_job(server):
 def test_a_bad_request_names_its_fault(server, cause, change):
     request = {"inputs": {"reads": [server.upload()["id"]]}} | change
     assert cause in expect(422, server.post("/v1/jobs/kmers", content=json.dumps(request)))["detail"]
-    assert server.get("/v1/jobs").json()["items"] == []
+    assert server.items("jobs") == []
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_refused_form_leaves_nothing(server, status, cause, part):
     parts = [("reads", ("reads.fq", READS)), ("canonical", (None, "true")), part]
     assert cause in expect(status, server.post("/v1/jobs/kmers", files=parts))["detail"]
     assert server.blobs() <= before
-    assert server.get("/v1/files").json()["items"] == server.get("/v1/jobs").json()["items"] == []
+    assert server.items("files") == server.items("jobs") == []
 
 
 def test_a_device_that_the_pool_lacks_is_refused(server):
@@ -109,7 +109,7 @@ def test_an_idempotency_key_makes_one_job_however_it_is_raced(server, new_key):
     once = {"Idempotency-Key": "run 7"}
     with ThreadPoolExecutor(8) as threads:
         [job_id] = set(threads.map(lambda _: server.submit(headers=once)["id"], range(8)))
-    assert len(server.get("/v1/files").json()["items"]) == 1
+    assert len(server.items("files")) == 1
     for other in ({"data": {"k": 4}, "files": {"reads": ("reads.fq", READS)}}, {"files": {"reads": b"ACGT"}}):
         assert job_id in expect(422, server.post("/v1/jobs/kmers", headers=once, **other))["detail"]
     assert server.submit(headers=once | new_key())["id"] != job_id
@@ -194,7 +194,7 @@ def test_deleting_a_job_deletes_only_the_files_that_came_with_it(server):
     assert job["summary"]["records"] == 5
     expect(204, server.delete(f"/v1/jobs/{job['id']}"))
     expect(404, server.get(f"/v1/jobs/{job['id']}"))
-    assert server.get("/v1/files").json()["items"] == [kept | {"jobs": 0, "copies": 1, "frees": 4}]
+    assert server.items("files") == [kept | {"jobs": 0, "copies": 1, "frees": 4}]
     until(lambda: server.blobs() <= before)
 
 

@@ -22,10 +22,10 @@ def test_a_key_is_shown_once_and_works_until_it_is_revoked(server):
     made = expect(201, server.post("/v1/keys", json={"role": "submit", "name": "LIMS"}))
     secret = made.pop("key")
     assert expect(200, server.get("/v1/session", headers=bearer(secret))) == made
-    assert expect(200, server.get("/v1/keys"))["items"][0] == made
+    assert server.items("keys")[0] == made
     expect(204, server.delete(f"/v1/keys/{made['id']}"))
     expect(401, server.get("/v1/jobs", headers=bearer(secret)))
-    assert expect(200, server.get("/v1/keys"))["items"][0]["revoked_at"]
+    assert server.items("keys")[0]["revoked_at"]
     assert not any(secret.encode() in file.read_bytes() for file in server.settings.data_dir.rglob("*.aof"))
 
 
@@ -40,7 +40,7 @@ def test_only_admins_manage_keys_and_only_the_first_projects_reach_others(server
         expect(403, server.get(f"/v1/{path}"))
     own = expect(200, server.get("/v1/session"))
     expect(403, server.put(f"/v1/projects/{own['project']}", json={"import_dirs": ["/"]}))
-    assert expect(200, server.get("/v1/keys"))["items"] == [own]
+    assert server.items("keys") == [own]
     assert expect(200, server.get("/v1/keys", headers=operator(server)))["items"][0]["id"] == other["id"]
 
 
@@ -63,7 +63,7 @@ def test_what_shows_a_result_is_audited(server):
     job = server.submit()
     for part, action in [("result", "job.download"), ("plot", "job.plot")]:
         server.get(f"/v1/jobs/{job['id']}/{part}").raise_for_status()
-        until(lambda action=action: server.get("/v1/audit").json()["items"][0]["action"] == action)
+        until(lambda action=action: server.items("audit")[0]["action"] == action)
 
 
 def test_the_audit_log_says_which_key_did_what(server):

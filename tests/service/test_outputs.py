@@ -59,7 +59,7 @@ def test_outputs_are_files_of_the_project(server, new_key):
     part = content(server, file, **{"Range": "bytes=10-", "If-Range": whole.headers["etag"]})
     assert (part.status_code, part.content) == (206, whole.content[10:])
     expect(416, content(server, file, Range="bytes=99999-"))
-    assert server.get("/v1/audit").json()["items"][0]["action"] == "file.download"
+    assert server.items("audit")[0]["action"] == "file.download"
     expect(404, content(server, file, **new_key()))
     reader, [upload] = new_key(server.get("/v1/session").json()["project"], "read"), job["inputs"]["references"]
     assert content(server, file, **reader).content == whole.content

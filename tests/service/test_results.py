@@ -34,7 +34,7 @@ def test_the_default_result_is_the_main_table_as_tsv(server):
 def test_every_table_comes_in_every_format_that_is_listed(server):
     files = dict.fromkeys(("reads", "assembly"), ("x.fa", b">s\nAAAACGT\n"))
     job = server.post("/v1/jobs/kmers?wait=60", data={"k": 3, "keep_kmers": True}, files=files).json()
-    [kind] = [kind for kind in server.get("/v1/kinds").json()["items"] if kind["name"] == "kmers"]
+    [kind] = [kind for kind in server.items("kinds") if kind["name"] == "kmers"]
     assert kind["formats"]["histo"] == ["histogram"]
     for name, tables in kind["formats"].items():
         for table in tables:

@@ -5,6 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain, repeat
+from pathlib import Path
 from unittest.mock import Mock
 from uuid import uuid4
 
@@ -210,3 +211,12 @@ def test_a_supervisor_outlasts_a_shortage_of_processes(monkeypatch):
     monkeypatch.setattr(supervisor, "_RESTART_SECONDS", 0.01)
     with supervisor.supervise({"a worker": supervisor.Program("builtins:int", ())}):
         until(lambda: spawn.call_count > 2)
+
+
+def test_a_flag_overrides_its_variable_and_an_empty_variable_is_unset(monkeypatch):
+    for name, value in {"THREADS": "3", "SIDE_LANES": "1", "DATA_DIR": "", "IMPORT_DIRS": "/a:/b", "KEY": "x"}.items():
+        monkeypatch.setenv(f"SEQWARP_{name}", value)
+    monkeypatch.setenv("XDG_DATA_HOME", "~/data")
+    settings = Settings(side_lanes=0)
+    assert (settings.threads, settings.side_lanes, [*map(str, settings.import_dirs)]) == (3, 0, ["/a", "/b"])
+    assert settings.data_dir == Path.home() / "data/seqwarp"

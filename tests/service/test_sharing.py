@@ -217,7 +217,7 @@ def test_a_file_stays_until_the_last_job_that_has_it_is_deleted(server, owner_is
         files = {"sample_sheet": ("sheet.csv", "sample,fastq_1\ns,reads.fq\n"), "files": ("reads.fq", READS)}
         batch = server.post("/v1/batches", params={"wait": PATIENCE}, files=files, data={"kind": "kmers"})
         owner = batch.headers["location"]
-    [file] = server.get("/v1/jobs").json()["items"][0]["inputs"]["reads"]
+    [file] = server.items("jobs")[0]["inputs"]["reads"]
 
     def borrow():
         body = {"inputs": {"reads": [file["id"]]}}
@@ -231,7 +231,7 @@ def test_a_file_stays_until_the_last_job_that_has_it_is_deleted(server, owner_is
     expect(204, server.delete(first))
     expect(200, server.get(f"/v1/files/{file['id']}"))
     expect(204, server.delete(second))
-    assert server.get("/v1/files").json()["items"] == []
+    assert server.items("files") == []
     until(lambda: server.blobs() <= before)
 
 

@@ -75,4 +75,4 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
             assert (first["tissue"], first["records"]) == (rows[0]["tissue"], 3 * rows[0]["records"])
             assert second["job"] != rows[1]["job"] and second | {"job": rows[1]["job"]} == rows[1]
             expect(204, server.delete(f"/v1/batches/{batch['id']}"))
-            assert not [job for job in server.get("/v1/jobs").json()["items"] if job["batch"]]
+            assert not [job for job in server.items("jobs") if job["batch"]]

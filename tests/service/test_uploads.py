@@ -103,5 +103,5 @@ def test_an_upload_is_gone_once_it_is_terminated_or_abandoned(server):
     Store(server.settings).partial.expire(server.settings.upload_expiry)
     assert [server.head(path, headers=TUS).status_code for path in (terminated, abandoned, live)] == [404, 404, 200]
     assert [draft.exists() for draft in drafts] == [False, False, True]
-    entries = expect(200, server.get("/v1/audit"))["items"]
+    entries = server.items("audit")
     assert [entry["action"] for entry in entries if entry["target"] in terminated] == ["upload.delete", "upload.start"]

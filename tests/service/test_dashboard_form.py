@@ -46,7 +46,8 @@ def test_a_form_outlives_back_a_reload_another_page_and_its_session(page, server
     is_as_left()
 
     page.context.clear_cookies()
-    press(page, "Run job")
+    # The form's own check of its settings may be the first to find the session gone, and then there is no button.
+    page.evaluate("document.querySelector('form.submission')?.requestSubmit()")
     sign_in(page, new_key())
     expect(page.get_by_label("Name", exact=True)).to_have_value("")
     expect(page.locator(".files li")).to_have_count(0)

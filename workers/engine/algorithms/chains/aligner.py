@@ -16,12 +16,12 @@ from workers.engine.algorithms.seeds.index import Index
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.algorithms.seeds.segments import SegmentFinder
-from workers.engine.algorithms.seeds.spans import holds, unite
 from workers.engine.algorithms.ydrop.gapped import GappedAligner
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.contract.progress import Progress, part_of
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
+from workers.engine.device.spans import holds, unite
 
 PROBE_STEP = 31
 """A prime, so that probes also meet the seeds of an index with a step."""

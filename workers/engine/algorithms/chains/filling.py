@@ -15,7 +15,6 @@ from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
 from workers.engine.algorithms.seeds.scoring import CLASS_BITS, UNKNOWN, WEAK_MATCH, pair_score
-from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.algorithms.ydrop.interface import BY_GAP, E_EXTENDS, F_EXTENDS, FROM_ABOVE
 from workers.engine.algorithms.ydrop.params import GappedParams
 from workers.engine.device import Device
@@ -33,6 +32,7 @@ from workers.engine.device.simd import (
     store,
     where_above,
 )
+from workers.engine.device.spans import tasks
 
 MARGIN, BAND = 12, 12
 """Pairs cut from each run, and the fewest diagonals on each side of the two runs' own. The band fills whole vectors."""

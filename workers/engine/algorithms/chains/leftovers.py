@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.genome import Genome, Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
-from workers.engine.algorithms.seeds.spans import holds, positions_in, unite
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
+from workers.engine.device.spans import holds, positions_in, unite
 
 FLANK, ANCHOR_DEPTH = 160, 32
 """From a chain's end: enough bases to pay for the longest gap, and enough to be sure of the pair."""

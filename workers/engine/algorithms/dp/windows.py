@@ -25,6 +25,7 @@ from workers.engine.algorithms.dp.interface import (
     Scheme,
 )
 from workers.engine.device.arrays import Ints
+from workers.engine.device.spans import positions_in
 
 LEAST_STEP = 1 << 12
 _SPANS_PER_STEP = 16
@@ -60,5 +61,5 @@ def cut_targets(scheme: Scheme, rows: Ints, columns: Ints, wanted: int) -> Piece
         return None
     counts = -(-(columns - spans)[long] // steps[long])
     pairs = long.repeat(counts)
-    starts = (np.arange(len(pairs)) - (counts.cumsum() - counts).repeat(counts)) * steps[pairs]
+    starts = positions_in(0, counts) * steps[pairs]
     return Pieces(pairs, starts, np.minimum((steps + spans)[pairs], columns[pairs] - starts), spans[pairs])

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import IUPAC_LETTERS, PROTEIN_LETTERS
-from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
+from workers.engine.device.spans import positions_in
 from workers.engine.output.formats import text_bytes, text_offsets
 
 _ZERO, _NINE, _MATCH, _MISMATCH = b"09=X"

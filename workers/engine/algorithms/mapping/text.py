@@ -15,6 +15,7 @@ from workers.engine.algorithms.frames.interface import CODON, Reading, read_fram
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
+from workers.engine.device.spans import positions_in
 from workers.engine.input.batch import join_offsets
 
 
@@ -65,8 +66,7 @@ class Records(NamedTuple):
 
     def take(self, which: Ints) -> "Records":
         starts, lengths = self.offsets[which], np.diff(self.offsets)[which]
-        offsets = np.append(0, lengths.cumsum())
-        return Records(self.residues[np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)], offsets)
+        return Records(self.residues[positions_in(starts, lengths)], np.append(0, lengths.cumsum()))
 
     def split(self, letters: int) -> Iterator["Records"]:
         """Into equal parts of at least so many letters, as far as the records allow."""

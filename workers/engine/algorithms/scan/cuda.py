@@ -31,10 +31,10 @@ from workers.engine.algorithms.scan.interface import (
     filter_codes,
     filter_scores,
 )
-from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray
 from workers.engine.device.launch import WARP_LANES, CudaModule, card_limits, constants
+from workers.engine.device.spans import positions_in
 
 TILE_LANES = 8
 SEGMENT_ROWS = 32

@@ -8,9 +8,9 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, SCORE
-from workers.engine.algorithms.seeds.spans import sums_of
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.spans import sums_of
 
 
 class Alignments(NamedTuple):

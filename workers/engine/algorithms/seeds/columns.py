@@ -11,10 +11,10 @@ from workers.engine.algorithms.seeds.alignments import Alignments, gap_before
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, MARGIN, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import CLASS_BITS, STRONG_MATCH, UNKNOWN, WEAK_MATCH, pair_score
-from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined, instruction, popcount, trailing_zeros
+from workers.engine.device.spans import tasks
 
 MATCHES, MISMATCHES, PAIR_SCORES, TALLIES = range(4)
 """A pair with an unknown base is neither of the first two."""

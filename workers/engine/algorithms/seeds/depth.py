@@ -15,6 +15,7 @@ from workers.engine.algorithms.seeds.genome import BIN_BASES, Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.jit import compiled
+from workers.engine.device.spans import positions_in
 
 WINDOW_BASES = 1 << 14
 BIN_DEPTH = 4
@@ -44,8 +45,7 @@ class Windows:
     def __init__(self, query: Genome, max_depth: int) -> None:
         self._query, self._max_depth = query, max_depth
         counts = (query.ends - query.starts) // WINDOW_BASES + 1
-        numbers = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-        self.starts = query.starts.repeat(counts) + numbers * WINDOW_BASES
+        self.starts = query.starts.repeat(counts) + positions_in(0, counts) * WINDOW_BASES
         self.most_segments = max_depth * WINDOW_BASES // _SHORT_SEGMENT
         """That a window keeps before their depth is known, besides the `BIN_DEPTH` best of each bin."""
         self._is_crowded = np.zeros(len(self.starts), np.bool_)

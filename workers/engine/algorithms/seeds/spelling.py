@@ -11,9 +11,9 @@ from workers.engine.algorithms.seeds.columns import WORD_PAIRS, differing, first
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, WEAK_MATCH
-from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined, popcount, trailing_zeros
+from workers.engine.device.spans import tasks
 
 _BATCH_COLUMNS = 1 << 19
 _ROW_COLUMNS = 64

@@ -20,10 +20,10 @@ from workers.engine.algorithms.seeds.columns import is_match, matches_from, shar
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import UNKNOWN
-from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
+from workers.engine.device.spans import positions_in
 
 ANCHOR_MATCHES, LAST_MATCHES = 16, 4
 """Fewer than the second after a mismatch would as well follow an indel."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from workers.engine.algorithms.seeds.columns import MATCHES, MISMATCHES
-from workers.engine.algorithms.seeds.spans import sums_of
 from workers.engine.algorithms.variants.one_to_one import OneToOne
 from workers.engine.device.arrays import Ints
+from workers.engine.device.spans import sums_of
 
 LEAST_ALIGNED, LEAST_ANI = 0.15, 0.7
 """Below either, what aligns is a few conserved genes or a plasmid, and tells nothing of the genomes."""

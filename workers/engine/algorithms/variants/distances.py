@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from workers.engine.algorithms.seeds.spans import tasks
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import tasks
 
 BASE_BITS = 2
 _FAR = 1 << 60

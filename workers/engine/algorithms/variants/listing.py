@@ -9,7 +9,6 @@ from workers.engine.algorithms.seeds.columns import differences
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import CODE_LETTERS, UNKNOWN
-from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.algorithms.seeds.spelling import Texts
 from workers.engine.algorithms.variants.calling import Calls
 from workers.engine.algorithms.variants.distances import BASE_BITS, Genotype
@@ -17,6 +16,7 @@ from workers.engine.algorithms.variants.words import OVERHANG, Content, rests, w
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import positions_in
 
 _BATCH_VARIANTS = 1 << 18
 

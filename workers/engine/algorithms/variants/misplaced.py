@@ -11,13 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from workers.engine.algorithms.seeds.genome import Strands
-from workers.engine.algorithms.seeds.spans import holds, positions_in
 from workers.engine.algorithms.variants.distances import BASE_BITS
 from workers.engine.algorithms.variants.listing import Isolate
 from workers.engine.algorithms.variants.words import WordFinder
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import holds, positions_in
 
 
 def misplaced(device: Device, target: Strands, isolates: Sequence[Isolate]) -> Ints:

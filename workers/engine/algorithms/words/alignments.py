@@ -12,12 +12,12 @@ from workers.engine.algorithms.hits.interface import Found
 from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.algorithms.seeds.scoring import UNKNOWN
-from workers.engine.algorithms.seeds.spans import sums_of, tasks
 from workers.engine.algorithms.seeds.spelling import Speller
 from workers.engine.algorithms.words.interface import Kernels
 from workers.engine.algorithms.ydrop.gapped import GappedAligner
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
+from workers.engine.device.spans import sums_of, tasks
 from workers.engine.output.formats import strings
 
 NEAR_DIAGONALS = 50

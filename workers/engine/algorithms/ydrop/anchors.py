@@ -9,6 +9,7 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import positions_in
 
 PEAK_BASES = 31
 PIECE_BASES = 512
@@ -20,8 +21,7 @@ _TASK_BASES = 1 << 18
 def find_anchors(device: Device, target: Genome, query: Genome, scores: Scores, segments: Ints) -> Ints:
     """The middle of the best `PEAK_BASES` of each piece: in the segments' order, and each one's best first."""
     counts = np.maximum(segments[:, LENGTH] // PIECE_BASES, 1)
-    owners = np.arange(len(segments)).repeat(counts)
-    numbers = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+    owners, numbers = np.arange(len(segments)).repeat(counts), positions_in(0, counts)
     pieces = segments[owners, :RUN_COLUMNS] + np.outer(numbers, [PIECE_BASES, PIECE_BASES, -PIECE_BASES])
     pieces[numbers + 1 < counts[owners], LENGTH] = PIECE_BASES + PEAK_BASES - 1
     peaks, tasks = np.empty(len(pieces), np.int64), pieces[:, LENGTH].sum() // _TASK_BASES + 1

@@ -19,6 +19,7 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import positions_in
 
 NEXT, SHORTCUT, FIRST_RUN, END_RUN, FROM_ANCHOR, TILE_COLUMNS = range(3, 9)
 """A tile's columns after its origin and step: the next tile, any later one, its runs, and the tiles since an anchor."""
@@ -65,7 +66,7 @@ class Extender:
         counts, goes_on = kernels.extend_tiles(
             device, self.target.device_codes, self.query.device_codes, origins, self.rules, self.taken, runs
         )
-        used = np.arange(counts.sum()) + (np.arange(len(tiles)) * room - counts.cumsum() + counts).repeat(counts)
+        used = positions_in(np.arange(len(tiles)) * room, counts)
         return (
             device.download(runs.reshape(-1, RUN_COLUMNS).take(device.upload(used), axis=0)),
             counts,

@@ -14,7 +14,6 @@ from workers.engine.algorithms.seeds.alignments import Alignments
 from workers.engine.algorithms.seeds.columns import rescored, tally
 from workers.engine.algorithms.seeds.depth import WINDOW_BASES
 from workers.engine.algorithms.seeds.interface import QUERY, TARGET
-from workers.engine.algorithms.seeds.spans import unite
 from workers.engine.algorithms.variants.anchoring import anchored
 from workers.engine.algorithms.variants.calling import Calls
 from workers.engine.algorithms.variants.closeness import Counts, count_bases, count_columns, count_variants, share
@@ -27,6 +26,7 @@ from workers.engine.contract.job import Input, Job
 from workers.engine.contract.pipeline import Emit, Rows
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
+from workers.engine.device.spans import unite
 from workers.engine.kinds.compare.found import Found
 from workers.engine.kinds.compare.genomes import Targets
 from workers.engine.kinds.compare.rows import Side, alignment_rows, region_rows, sequence_rows, variant_rows

@@ -23,8 +23,8 @@ def holds(starts: Ints, ends: Ints, positions: Ints) -> NDArray[np.bool_]:
     return starts.searchsorted(positions, "right") > ends.searchsorted(positions, "right")
 
 
-def positions_in(starts: Ints, lengths: Ints) -> Ints:
-    """All of each span's, in turn."""
+def positions_in(starts: Ints | int, lengths: Ints) -> Ints:
+    """Every position of each span, in turn."""
     positions: Ints = np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths)
     return positions
 

@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.command import Seqwarp
 
 pytest_plugins = ["pytester", "tests.support.tiers"]
+pytest.register_assert_rewrite("tests.support.genomes", "tests.support.pairwise")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,109 +1,21 @@
+"""`align`'s scores and CIGARs, against a plain reference, Biopython and parasail."""
+
 import random
-import re
-from functools import cache
-from itertools import groupby, product
+from itertools import product
 from unittest.mock import patch
 
-import numpy as np
 import parasail
 import pytest
-from Bio.Align import PairwiseAligner, substitution_matrices
+from Bio.Align import PairwiseAligner
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import ValidationError
 
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
+from tests.support.pairwise import AMINO_ACIDS, align, expected_row, gap_costs, load_matrix, mutated, rescore
 from workers.engine.algorithms.dp import windows
-from workers.engine.contract.errors import InputError
-from workers.engine.kinds.align.spec import AlignParams
 
 MODES = ["local", "global", "semiglobal"]
-AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 EDGES = [0, 1, 2, 7, 8, 9, 31, 32, 33, 63, 64, 65, 95, 96, 97, 128, 129]
-NONE = -(10**9)
-load_matrix = cache(substitution_matrices.load)
-
-
-def substitutions(query, target, params, quality=None):
-    """The score of every query letter against every target letter, and which are identical."""
-    q, t = (np.frombuffer(s.upper().encode(), np.uint8) for s in (query, target))
-    if params["alphabet"] == "dna":
-        q, t = (np.where(s == ord("U"), ord("T"), s) for s in (q, t))
-    same = q[:, None] == t
-    match, mismatch = (0, -1) if params.get("scoring") == "edit" else (params.get("match"), params.get("mismatch"))
-    if name := params.get("matrix"):
-        matrix = load_matrix(name)
-        rows, columns = (
-            [matrix.alphabet.index(chr(c) if chr(c) in matrix.alphabet else "X") for c in s] for s in (q, t)
-        )
-        return np.array(matrix, int)[np.ix_(rows, columns)], same
-    if params.get("scoring") == "quality":
-        mismatch = np.floor(mismatch * np.minimum([ord(c) - 33 for c in quality], 40) / 40).astype(int)[:, None]
-    scores = np.where(same, match, mismatch)
-    if params["alphabet"] == "dna":
-        known = np.isin(q, list(b"ACGT"))[:, None] & np.isin(t, list(b"ACGT"))
-        return np.where(known, scores, -1), same & known
-    return scores, same
-
-
-def gap_costs(params):
-    return (0, 1) if params.get("scoring") == "edit" else (params["gap_open"], params["gap_extend"])
-
-
-def reference(query, target, params, quality=None):
-    """Gotoh's three whole matrices, and the documented tie-breaks: score, spans and operations."""
-    scores, same = substitutions(query, target, params, quality)
-    (m, n), mode, (opening, extend) = scores.shape, params["mode"], gap_costs(params)
-    band = m + n if params.get("band") is None else params["band"]
-    h, e, f = np.full((3, m + 1, n + 1), NONE)
-    columns = np.arange(n + 1)
-    for i in range(m + 1):
-        inside = (min(0, n - m) - band <= columns - i) & (columns - i <= max(0, n - m) + band)
-        if i:
-            f[i] = np.maximum(f[i - 1], h[i - 1] - opening) - extend
-            h[i] = np.maximum(f[i], np.append(NONE, h[i - 1, :-1] + scores[i - 1]))
-        free = slice(None) if mode == "local" or (i == 0 and mode == "semiglobal") else slice(i == 0)
-        h[i, free] = h[i, free].clip(0)
-        h[i, ~inside] = NONE
-        e[i, 1:] = np.maximum.accumulate(h[i] + extend * columns)[:-1] - extend * columns[1:] - opening
-        h[i] = np.where(inside, np.maximum(h[i], e[i]), NONE)
-
-    j, i = {"local": divmod(h.T.argmax(), m + 1), "global": (n, m), "semiglobal": (h[m].argmax(), m)}[mode]
-    score, query_end, target_end, operations, gap = h[i, j], i, j, "", None
-    while gap or (h[i, j] > 0 if mode == "local" else i or (j and mode == "global")):
-        if gap:
-            values, before = (e, (i, j - 1)) if gap == "D" else (f, (i - 1, j))
-            operations += gap
-            gap = None if values[i, j] == h[before] - opening - extend else gap
-            i, j = before
-        elif i and j and h[i, j] == h[i - 1, j - 1] + scores[i - 1, j - 1]:
-            i, j = i - 1, j - 1
-            operations += "=" if same[i, j] else "X"
-        else:
-            gap = "D" if h[i, j] == e[i, j] else "I"
-    return int(score), int(i), int(query_end), int(j), int(target_end), operations[::-1]
-
-
-def expected_row(query, target, params, quality):
-    found, strand = reference(query, target, params, quality), "+"
-    if params.get("strand") == "both":
-        score, start, end, *rest = reference(reverse_complement(query), target, params, quality[::-1])
-        if score > found[0]:
-            found, strand = (score, len(query) - end, len(query) - start, *rest), "-"
-    score, *spans, operations = found
-    identity = pytest.approx(operations.count("=") / max(len(operations), 1), abs=1e-6)
-    cigar = "".join(f"{len(list(run))}{operation}" for operation, run in groupby(operations))
-    return score, strand, *spans, identity, cigar, len(query), len(target)
-
-
-def mutated(rng, sequence, letters, rate):
-    out, at = "", 0
-    while at < len(sequence):
-        roll, length = rng.random() / max(rate, 1e-9), rng.choice([1, 1, 1, 2, 5, 40])
-        out += dna(rng, length, letters) if roll < 0.2 else rng.choice(letters) if 0.4 < roll < 1 else ""
-        out += sequence[at] if roll >= 1 else ""
-        at += length if 0.2 <= roll < 0.4 else 1
-    return out
 
 
 def make_pairs(rng, count, lengths, letters):
@@ -115,31 +27,6 @@ def make_pairs(rng, count, lengths, letters):
         pair = query, related if rng.random() < 0.7 else dna(rng, rng.choice(lengths), letters)
         pairs.append(pair if rng.random() < 0.7 else pair[::-1])
     return pairs
-
-
-def align(device, folder, pairs, qualities=None, **params):
-    queries, targets = zip(*pairs, strict=True)
-    inputs = {
-        "queries": [saved(folder, "queries", fastq(queries, qualities, "q") if qualities else fasta(queries, "q"))],
-        "targets": [saved(folder, "targets", fasta(targets, "t"))],
-    }
-    return run("align", device, inputs, **params)
-
-
-def rescore(row, query, target, params):
-    _, _, _, _, i, query_end, j, target_end, _, cigar, *_ = row
-    total, (opening, extend) = 0, gap_costs(params)
-    for length, operation in ((int(n), op) for n, op in re.findall(r"(\d+)(\D)", cigar)):
-        if operation in "ID":
-            total -= opening + extend * length
-        for at in range(0, length * (operation in "=X"), 100):
-            pieces = query[i + at : i + min(at + 100, length)], target[j + at : j + min(at + 100, length)]
-            scores, same = map(np.diagonal, substitutions(*pieces, params))
-            assert (same == (operation == "=")).all()
-            total += scores.sum()
-        i, j = i + length * (operation != "D"), j + length * (operation != "I")
-    assert (i, j) == (query_end, target_end)
-    return total
 
 
 GAPS = {"gap_open": st.sampled_from([0, 1, 4, 11, 300, 9000]), "gap_extend": st.sampled_from([1, 1, 2, 30, 700])}
@@ -328,90 +215,3 @@ def test_gaps_are_leftmost_and_n_never_matches(device, tmp_path):
     pairs = [("GCAAATGC", "GCAAAATGC"), ("GCATATATGC", "GCATATGC"), ("ACNGT", "ACNGT")]
     rows = align(device, tmp_path, pairs, mode="global").alignments
     assert [(row[2], row[9]) for row in rows] == [(10, "2=1D6="), (8, "2=2I6="), (7, "2=1X2=")]
-
-
-def test_pairings_min_score_and_summary(device, tmp_path):
-    queries = [saved(tmp_path, "q1", fasta(["ACGTAC", "TTTT"], "q")), saved(tmp_path, "q2", ">last\nGGGG\n")]
-    one, two = saved(tmp_path, "one", ">t\nACGTTC\n"), saved(tmp_path, "two", ">u\nGGGT\n")
-    lone = run("align", device, {"queries": queries, "targets": [one]})
-    assert [row[:3] for row in lone.alignments] == [("q0", "t", 8), ("q1", "t", 4), ("last", "t", 2)]
-
-    every = run("align", device, {"queries": queries, "targets": [one, two]}, pairing="all", min_score=4)
-    assert [row[:3] for row in every.alignments] == [("q0", "t", 8), ("q0", "u", 4), ("q1", "t", 4), ("last", "u", 6)]
-    assert every.summary.model_dump() == {
-        "alphabet": "dna", "pairs": 6, "alignments": 4, "total_score": 22, "mean_score": 5.5, "identity": 1,
-        "match": 2, "mismatch": -4, "matrix": None, "gap_open": 4, "gap_extend": 2, "paired": False,
-    }  # fmt: skip
-    assert run("align", device, {"queries": queries, "targets": [one]}, min_score=99, keep_letters=True).letters == []
-
-    with pytest.raises(InputError, match="3 queries and 2 targets"):
-        run("align", device, {"queries": queries, "targets": [one, two]})
-    with pytest.raises(InputError, match="1 queries and 2 targets"):
-        run("align", device, {"queries": queries[1:], "targets": [one, two]})
-    empty = saved(tmp_path, "empty", "")
-    with pytest.raises(InputError, match="empty: the file holds no targets"):
-        run("align", device, {"queries": queries, "targets": [empty]})
-    control = run("align", device, {"queries": [empty], "targets": [one, two]})
-    assert (control.alignments, control.summary.pairs, len(control.warnings)) == ([], 0, 1)
-
-
-def test_kept_letters(device, tmp_path):
-    inputs = {
-        "queries": [saved(tmp_path, "a", fastq(["aacgtcR"], ["hhhhBCD"])), saved(tmp_path, "b", ">b\nGACG\n>c\n")],
-        "targets": [saved(tmp_path, "t", ">t\nccgacgttcc\n")],
-    }
-    result = run("align", device, inputs, strand="both", keep_letters=True, quality_offset=64)
-    assert result.letters == [("YGACGTT", "%$#IIII", "GACGTT"), ("GACG", "", "GACG"), ("", "", "")]
-
-
-@pytest.mark.parametrize(
-    ("query", "params", "outcome"),
-    [
-        ("ACGTNNRY", {}, "dna"),
-        ("MKVLAAGE", {}, "protein"),
-        ("ACGT", {"matrix": "pam30"}, "protein"),
-        ("MKRSWDHV", {"alphabet": "dna"}, "dna"),
-        ("MKRSWDHV", {}, "set alphabet"),
-        ("ACGRY", {}, "set alphabet"),
-        ("MKVLAAGE", {"alphabet": "dna"}, "queries, line 2: 'L'"),
-        ("MKVLAAGE", {"strand": "both"}, "DNA only"),
-        ("ACGT", {"scoring": "quality"}, "needs queries in FASTQ"),
-        ("A" * 70_000, {"mode": "global", "gap_extend": 1000}, "70,000 by 4 letters is too large"),
-    ],
-    ids=lambda value: str(value)[:20],
-)
-def test_alphabets_and_refusals(device, tmp_path, query, params, outcome):
-    if outcome in ("dna", "protein"):
-        assert align(device, tmp_path, [(query, "ACGT")], **params).summary.alphabet == outcome
-    else:
-        with pytest.raises(InputError, match=outcome):
-            align(device, tmp_path, [(query, "ACGT")], **params)
-
-
-def test_dna_is_never_scored_as_protein_unasked(device, tmp_path):
-    with pytest.raises(InputError, match="the targets look like DNA, but the queries do not"):
-        align(device, tmp_path, [("MKVLE", "ACGT" * 30)])
-    with pytest.raises(InputError, match=r"line 2: .*'E'"):
-        align(device, tmp_path, [("ACGT" * 10 + "E", "ACGT" * 30)])
-    assert align(device, tmp_path, [("MKVLE", "ACGT" * 30)], alphabet="protein").summary.alphabet == "protein"
-    assert "the targets look like DNA" in align(device, tmp_path, [("MKVLE", "GATTACA")]).warnings[0]
-
-
-@pytest.mark.parametrize(
-    "params",
-    [
-        {"scoring": "edit", "mode": "local"},
-        {"scoring": "edit", "gap_open": 2},
-        {"mismatch": 4},
-        {"gap_open": -4},
-        {"gap_extend": 0},
-        {"match": 0},
-        {"matrix": "BLOSUM62", "match": 1},
-        {"matrix": "BLOSUM62", "alphabet": "dna"},
-        {"alphabet": "protein", "scoring": "quality"},
-    ],
-    ids=str,
-)
-def test_scoring_that_makes_no_sense_is_refused(params):
-    with pytest.raises(ValidationError):
-        AlignParams(**params)

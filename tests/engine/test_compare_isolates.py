@@ -1,41 +1,20 @@
-"""One-to-one alignments, ANI, variants and distances."""
+"""Variants, the regions in which they are called, and SNP distances."""
 
 import random
-import re
-from functools import partial
 from itertools import combinations
 from unittest.mock import patch
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.test_compare import check_rows, compare, diverged, mirrored, relatives
-from tests.engine.test_shards import collected, in_shards
-from tests.support.helpers import dna, fasta, reverse_complement, run, saved
+from tests.support.genomes import check_rows, compare, diverged, either_report, isolates_of, mirrored
+from tests.support.helpers import dna
 from tests.support.isolates import changed, draft, left_aligned, plant, shuffled
-from workers.engine.algorithms.chains import aligner
 from workers.engine.algorithms.variants import words
 from workers.engine.algorithms.variants.distances import BASE_BITS, Genotype, distances
-from workers.engine.contract.job import Job
-from workers.engine.contract.pipeline import Rows, execute, execute_shard, merge_shards
-from workers.engine.contract.shards import EVERYTHING
-from workers.engine.kinds import KINDS
 from workers.engine.kinds.compare import genomes
-from workers.engine.kinds.compare.spec import CompareParams
-
-either_report = pytest.mark.parametrize("report", ["all", "best"])
-
-
-def inputs_of(folder, isolates, targets):
-    queries = [saved(folder, f"i{number}", fasta(contigs, "q")) for number, contigs in enumerate(isolates)]
-    return {"queries": queries, "targets": [saved(folder, "targets", fasta(targets, "t"))]}
-
-
-def isolates_of(device, folder, isolates, targets, **params):
-    return run("compare", device, inputs_of(folder, isolates, targets), keep_variants=True, **params)
 
 
 def variants_of(result, number=0):
@@ -44,73 +23,6 @@ def variants_of(result, number=0):
 
 def snp(genome, at):
     return at, genome[at], {"A": "C"}.get(genome[at], "A")
-
-
-@either_report
-def test_diverged_copies_of_a_repeat_do_not_lower_the_identity(device, tmp_path, report):
-    rng = random.Random(1)
-    element = dna(rng, 600)
-    genome = "".join(dna(rng, 1500) + diverged(rng, element, 0.1) for _ in range(5))
-    result = compare(device, tmp_path, [genome], [genome], report=report)
-    assert [row[9] for row in result.alignments if row[15]] == [f"{len(genome)}="]
-    assert len(result.alignments) == {"all": 21, "best": 1}[report]
-    assert (result.summary.identity, result.summary.ani, result.genomes) == (1, 1, [("queries", 1, 1, 1, 0, 0)])
-    assert bool(result.letters) == (report == "all")
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_the_best_rows_are_true_and_use_each_base_once(device, cpu, tmp_path, seed):
-    rng = random.Random(seed)
-    queries, targets = relatives(rng, 6000)
-    queries += [diverged(rng, targets[0][1000:5000].upper(), 0.01, 0.003, 30), targets[1][:900].upper() * 2]
-    result = compare(device, tmp_path, queries, targets, report="best", keep_letters=True)
-    check_rows(result, queries, targets)
-    for side in (0, 3):
-        bases = [(row[side], at) for row in result.alignments for at in range(*row[side + 1 : side + 3])]
-        assert len(set(bases)) == len(bases)
-    matches = sum(int(count) for row in result.alignments for count in re.findall(r"(\d+)=", row[9]))
-    assert result.summary.identity == round(matches / sum(row[14] for row in result.alignments), 6)
-    assert result.genomes[0][2:4] == (result.summary.query_covered, result.summary.target_covered)
-    everything = compare(cpu, tmp_path, queries, targets)
-    assert result.genomes[0][1:4] == pytest.approx(everything.genomes[0][1:4], abs=0.02)
-
-
-def test_the_weaker_of_two_that_overlap_is_cut_back(device, tmp_path):
-    rng = random.Random(2)
-    target = dna(rng, 5000)
-    result = compare(device, tmp_path, [mirrored(target[2000:4000]), target[:3000]], [target], report="best")
-    assert [row[1:7] for row in result.alignments] == [(3000, 4000, "q0", 0, 1000, "-"), (0, 3000, "q1", 0, 3000, "+")]
-
-
-@pytest.mark.parametrize("substitutions", [0.01, 0.1, 0.25])
-def test_chains_and_leftovers_join_into_the_alignment_that_all_finds(device, tmp_path, substitutions):
-    """Chains cannot cross the masked stretch, nor the diverged one."""
-    rng = random.Random(3)
-    a, b, c, d, e = (dna(rng, 2500) for _ in range(5))
-    query = diverged(rng, a + b + c + diverged(rng, d, 0.35, 0.02) + e, substitutions, 0.004, 40)
-    target = a + b.lower() + c + d + e
-    best, every = (compare(device, tmp_path, [mirrored(query)], [target], report=own) for own in ("best", "all"))
-    assert [row[:7] for row in best.alignments] == [row[:7] for row in every.alignments]
-    assert best.alignments[0][7] == pytest.approx(every.alignments[0][7], rel=0.002)
-
-
-def test_leftovers_give_the_same_on_any_number_of_threads(device, cpu, tmp_path):
-    queries, targets = relatives(random.Random(14), 9000)
-    whole = compare(cpu, tmp_path, queries, targets, report="best")
-    with patch.object(aligner, "_LEAST_PART_SEGMENTS", 2), patch.object(device, "threads", 5):
-        shared = compare(device, tmp_path, queries, targets, report="best")
-    assert len(whole.alignments) == 2
-    assert vars(shared) | {"progress": None} == vars(whole) | {"progress": None}
-
-
-def test_only_a_vast_genome_is_searched_without_transitions(device, tmp_path):
-    rng = random.Random(15)
-    genome = dna(rng, 4000)
-    gene = "".join("GTAC"["ACGT".index(base)] if at % 9 == 0 else base for at, base in enumerate(genome[:900]))
-    isolates, asked = [[gene], [gene, dna(rng, 9000)]], {"report": "best", "seed": "1" * 12}
-    assert [row[3] for row in isolates_of(device, tmp_path, isolates, [genome], **asked).genomes] == [0.22475] * 2
-    with patch.object(aligner, "MOST_HITS", 20):
-        assert [row[3] for row in isolates_of(device, tmp_path, isolates, [genome], **asked).genomes] == [0.22475, 0]
 
 
 @either_report
@@ -212,23 +124,6 @@ def test_a_copy_of_a_repeat_gives_variants_only_where_its_flanks_place_it(device
     assert [row[2] for row in result.distances] == [0, 0, 0]
 
 
-@either_report
-def test_an_unrelated_or_empty_file_has_no_figures(device, tmp_path, report):
-    rng = random.Random(7)
-    genome = dna(rng, 10_000)
-    isolates = [[genome[:5000]], [], [dna(rng, 9000), genome[:600]], [genome[5000:]]]
-    result = isolates_of(device, tmp_path, isolates, [genome], report=report)
-    assert [row[1:] for row in result.genomes] == [
-        (1, 1, 0.5, 0, 0),
-        (None, None, 0, None, None),
-        (None, 0.0625, 0.06, None, None),
-        (1, 1, 0.5, 0, 0),
-    ]
-    assert {row[2] for row in result.distances} == {None}
-    assert (result.summary.ani, result.summary.snps) == (None, None)
-    assert any(warning.startswith("i1 and 1 more: too little") for warning in result.warnings)
-
-
 def test_a_failed_assembly_is_named_since_it_seems_close_to_all(device, tmp_path):
     rng = random.Random(18)
     genome = dna(rng, 10_000)
@@ -300,46 +195,6 @@ def test_distances_against_a_plain_count(cpu):
     assert list(zip(*distances(cpu, genotypes), strict=True)) == pairs
 
 
-def test_distant_relatives_of_lost_genes_are_no_part_of_ani(device, tmp_path):
-    rng = random.Random(8)
-    core, phage = dna(rng, 9000), dna(rng, 1500)
-    result = isolates_of(device, tmp_path, [[core, diverged(rng, phage, 0.35)]], [core, phage])
-    assert (result.summary.ani, result.variants) == (1, [])
-    assert result.summary.identity < 0.98 and result.genomes[0][2] > 0.99
-
-
-@either_report
-def test_groups_and_shards_change_nothing(device, cpu, tmp_path, report):
-    rng = random.Random(9)
-    genome = dna(rng, 3000) + dna(rng, 400) * 2 + dna(rng, 3000)
-    isolates = [[*draft(rng, plant(rng, genome, 9, 3)[0], 4), genome[:900]] for _ in range(5)]
-    inputs = inputs_of(tmp_path, [*isolates[:2], [], *isolates[2:]], [genome])
-    inputs["queries"].append(inputs["queries"][0])
-    job = Job(KINDS["compare"], inputs, CompareParams(report=report, keep_variants=True, keep_letters=True))
-    whole = collected(lambda emit: execute(job, cpu, emit))
-    assert [row["file"] for row in whole[0]["genomes"]] == ["i0", "i1", "i2", "i3", "i4", "i5", "i0|2"]
-    assert in_shards(job, device, 4) == whole
-    for size in (1, 5000, 20_000):
-        with patch.object(genomes, "GROUP_BASES", size):  # with report=best, these groups run side by side
-            assert collected(lambda emit: execute(job, device, emit)) == whole
-            assert in_shards(job, device, 2) == whole
-
-
-@pytest.mark.parametrize("old", [0, 1, 2])
-def test_a_shard_that_format_1_stored_is_run_again(device, tmp_path, old):
-    rng = random.Random(10)
-    genome = dna(rng, 3000)
-    contigs = [genome[:1000], reverse_complement(genome[1000:2000]), genome[2000:]]
-    job, rows = Job(KINDS["compare"], inputs_of(tmp_path, [contigs], [genome]), CompareParams()), []
-    for shard in range(0, 1), range(1, 2), range(2, EVERYTHING.stop):
-        if shard.start == old:
-            rows.append(Rows("totals", pa.record_batch({"query_bases": [1000]})))
-        else:
-            execute_shard(job, device, shard, lambda *each: rows.append(Rows(*each)), id)
-    whole = collected(lambda emit: execute(job, device, emit))
-    assert collected(lambda emit: merge_shards(job, device, rows, emit)) == whole
-
-
 @settings(max_examples=25)
 @given(
     seed=st.integers(0, 2**32),
@@ -382,26 +237,3 @@ def test_many_variants_are_the_same_on_each_device(gpu, cpu, tmp_path):
         ours, theirs = (isolates_of(own, tmp_path, isolates, [genome], report="best") for own in (gpu, cpu))
     assert len(ours.variants) > 9000
     assert vars(ours) | {"progress": None} == vars(theirs) | {"progress": None}
-
-
-def test_a_shards_rows_survive_being_stored(cpu, tmp_path):
-    genome = dna(random.Random(12), 2000)
-    job, rows = Job(KINDS["compare"], inputs_of(tmp_path, [[genome], ["ACGT"]], [genome]), CompareParams()), []
-
-    def store(table, batch):
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as stream:
-            stream.write_batch(batch)
-        rows.append(Rows(table, pa.ipc.open_stream(sink.getvalue().to_pybytes()).read_next_batch()))
-
-    for shard in range(0, 1), range(1, EVERYTHING.stop):
-        execute_shard(job, cpu, shard, store, id)
-    assert collected(partial(merge_shards, job, cpu, rows)) == collected(partial(execute, job, cpu))
-
-
-@pytest.mark.parametrize("indels", [0, 0.0002])
-def test_the_best_alignment_crosses_a_long_microsatellite(device, tmp_path, indels):
-    """Its own few changes give seeds on many wrong diagonals."""
-    rng = random.Random(13)
-    genome = dna(rng, 3000) + diverged(rng, "CAG" * 20_000, 0.004) + dna(rng, 3000)
-    result = compare(device, tmp_path, [diverged(rng, genome, 0, indels)], [genome], report="best")
-    assert [row[1:3] for row in result.alignments] == [(0, len(genome))]

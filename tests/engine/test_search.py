@@ -9,8 +9,8 @@ from Bio.Align import substitution_matrices
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.test_align import AMINO_ACIDS, mutated, rescore
 from tests.support.helpers import chunk_size, dna, fasta, memory_budget, run, saved
+from tests.support.pairwise import AMINO_ACIDS, mutated, rescore
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL
 from workers.engine.algorithms.dp.scoring import protein_scoring

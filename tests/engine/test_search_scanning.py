@@ -3,8 +3,8 @@
 from random import Random
 from unittest.mock import patch
 
-from tests.engine.test_align import AMINO_ACIDS
 from tests.support.helpers import dna, fasta, run, saved
+from tests.support.pairwise import AMINO_ACIDS
 from workers.engine.algorithms.hits import scanning
 
 

@@ -6,10 +6,10 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from tests.engine.test_align import AMINO_ACIDS
 from tests.engine.test_search import codes, gapped_score, ranked, search, table
 from tests.engine.test_search_statistics import BACKGROUND, MATRICES
 from tests.support.helpers import dna
+from tests.support.pairwise import AMINO_ACIDS
 from workers.engine.algorithms.bias.interface import Model, bias_kernels
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import PROTEIN_LETTERS, protein_scoring

@@ -70,7 +70,8 @@ def _grown(device: Device, target: Strands, query: Strands, runs: Ints, xdrop: i
 def chain(device: Device, target: Strands, query: Strands, runs: Ints, params: GappedParams) -> Alignments:
     """Each run is in one chain. A chain's runs may still overlap, and its score is a guess."""
     runs = runs.take(sort_order(device, runs[:, QUERY] + runs[:, LENGTH], runs[:, TARGET]), axis=0)
-    axes, ends = _Axes(target.strands_at(runs[:, TARGET]), query.strands_at(runs[:, QUERY])), runs[:, 1:].sum(axis=1)
+    axes = _Axes(target.strands_at(runs[:, TARGET]), query.strands_at(runs[:, QUERY]))
+    ends = runs[:, QUERY] + runs[:, LENGTH]
     nearest = np.minimum(ends.searchsorted(runs[:, QUERY] + MAX_OVERLAP, "right"), np.arange(len(runs)))
     bounds = np.stack([ends.searchsorted(runs[:, QUERY] - MAX_SKIPPED), ends.searchsorted(runs[:, QUERY]), nearest])
     scores, previous, members = np.empty((3, len(runs)), np.int64)

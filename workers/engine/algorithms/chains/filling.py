@@ -11,7 +11,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.chains.chaining import MAX_INDEL, MAX_OVERLAP, overlap_of, spare
-from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.alignments import Alignments, reverse_runs
 from workers.engine.algorithms.seeds.genome import Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
 from workers.engine.algorithms.seeds.scoring import CLASS_BITS, UNKNOWN, WEAK_MATCH, pair_score
@@ -21,17 +21,7 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.scans import running_maximum
-from workers.engine.device.simd import (
-    LANES,
-    lane,
-    load,
-    maximum,
-    resize,
-    shift_in,
-    splat,
-    store,
-    where_above,
-)
+from workers.engine.device.simd import LANES, lane, load, maximum, resize, shift_in, splat, store, where_above
 from workers.engine.device.spans import tasks
 
 MARGIN, BAND = 12, 12
@@ -59,6 +49,8 @@ class _Band(NamedTuple):
 
 def fill(device: Device, target: Strands, query: Strands, chains: Alignments, params: GappedParams) -> Alignments:
     """Alignments, not yet scored. A chain breaks where two runs have too poor a path between them."""
+    if not len(chains.runs):
+        return chains
     opens = np.zeros(len(chains.runs) + 1, np.bool_)
     opens[chains.first_runs] = opens[-1] = True
     runs, given_up = chains.runs.copy(), np.zeros(len(chains.runs), np.int64)
@@ -75,8 +67,6 @@ def fill(device: Device, target: Strands, query: Strands, chains: Alignments, pa
         count = _fill(target.codes, query.codes, runs[ahead], opens[ahead], given_up[own], params, band, filled, ends)
         return filled[:count].copy(), ends[:count]
 
-    if not len(runs):
-        return chains
     links = 1 + between // (4 * MARGIN)
     parts = device.map(task, tasks(links, max(links.sum() // (8 * device.threads), _LEAST_TASK_LINKS)))
     filled, ends = map(np.concatenate, zip(*parts, strict=True))
@@ -174,15 +164,10 @@ def _trace(directions: NDArray[np.int8], first_row: int, first_column: int, row:
         if not bits & gap:
             gap = (F_EXTENDS if bits & FROM_ABOVE else E_EXTENDS) * (bits & BY_GAP != 0)
         if length and (gap or not row):
-            runs[count, TARGET], runs[count, QUERY], runs[count, LENGTH] = (
-                first_row + row,
-                first_column + column,
-                length,
-            )
+            runs[count, TARGET], runs[count, QUERY] = first_row + row, first_column + column
+            runs[count, LENGTH] = length
             count, length = count + 1, 0
         if row or column:
             row, column, length = row - (gap != E_EXTENDS), column - (gap != F_EXTENDS), length + (gap == 0)
-    for run in range(count // 2):
-        for own in range(RUN_COLUMNS):
-            runs[run, own], runs[count - 1 - run, own] = runs[count - 1 - run, own], runs[run, own]
+    reverse_runs(runs[:count])
     return count

@@ -15,15 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.engine.algorithms.dp.interface import (
-    GLOBAL,
-    LOCAL,
-    NO_BAND,
-    SCORE,
-    TARGET_END,
-    Results,
-    Scheme,
-)
+from workers.engine.algorithms.dp.interface import GLOBAL, LOCAL, NO_BAND, SCORE, TARGET_END, Results, Scheme
 from workers.engine.device.arrays import Ints
 from workers.engine.device.spans import positions_in
 

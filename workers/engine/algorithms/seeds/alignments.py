@@ -83,6 +83,13 @@ def gap_before(runs: Ints, run: int, side: int) -> int:
 
 
 @compiled
+def reverse_runs(runs: Ints) -> None:
+    for run in range(len(runs) // 2):
+        for column in range(RUN_COLUMNS):
+            runs[run, column], runs[-1 - run, column] = runs[-1 - run, column], runs[run, column]
+
+
+@compiled
 def _gather(runs: Ints, firsts: Ints, counts: Ints, gathered: Ints) -> None:
     size = 0
     for own in range(len(firsts)):

@@ -47,17 +47,15 @@ def is_match(target: int, query: int) -> bool:
 @inlined
 def differing(target: Bytes, query: Bytes, row: int, column: int) -> int:
     """A word with a 1 for each of the pairs from this one on that is no match."""
-    low, high = (
-        _having(target, row, _LOW) ^ _having(query, column, _LOW),
-        _having(target, row, _HIGH) ^ _having(query, column, _HIGH),
-    )
+    low = _having(target, row, _LOW) ^ _having(query, column, _LOW)
+    high = _having(target, row, _HIGH) ^ _having(query, column, _HIGH)
     pairs: int = low | high | _having(target, row, UNKNOWN) | _having(query, column, UNKNOWN)
     return pairs
 
 
 @inlined
 def first_bits(count: int) -> int:
-    """From 1 to any number."""
+    """A word with its lowest `count` bits set, or all of them. `count` is at least 1."""
     return ~(-2 << min(count, WORD_PAIRS) - 1)
 
 
@@ -74,11 +72,8 @@ def matches_from(target: Bytes, query: Bytes, row: int, column: int, most: int) 
 def tally(device: Device, target: Strands, query: Strands, runs: Ints) -> Ints:
     """A row of `TALLIES` for each run."""
     tallies = np.empty((len(runs), TALLIES), np.int64)
-    list(
-        device.map(
-            lambda own: _tally(target.codes, query.codes, runs[own], tallies[own]), shares(device, runs[:, LENGTH])
-        )
-    )
+    parts = shares(device, runs[:, LENGTH])
+    list(device.map(lambda own: _tally(target.codes, query.codes, runs[own], tallies[own]), parts))
     return tallies
 
 
@@ -101,7 +96,7 @@ def differences(device: Device, target: Strands, query: Strands, runs: Ints, tal
 
 
 def shares(device: Device, pairs: Ints) -> list[slice]:
-    """Of items with that many pairs each, for the threads. There is always one, so any job compiles what it calls."""
+    """The threads' tasks, for items with so many pairs each. There is always one, so any job compiles what it calls."""
     return list(tasks(pairs, max(int(pairs.sum()) // (2 * device.threads), _LEAST_TASK_PAIRS))) or [slice(0, 0)]
 
 

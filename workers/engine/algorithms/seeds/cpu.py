@@ -4,13 +4,7 @@ import numpy as np
 
 from workers.engine.algorithms.seeds import hits
 from workers.engine.algorithms.seeds import planes as loops
-from workers.engine.algorithms.seeds.interface import (
-    PLANES,
-    SEGMENT_COLUMNS,
-    WORD_BASES,
-    Seed,
-    SeedTable,
-)
+from workers.engine.algorithms.seeds.interface import PLANES, SEGMENT_COLUMNS, WORD_BASES, Seed, SeedTable
 from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.algorithms.seeds.planes import Words32
 from workers.engine.device import Device

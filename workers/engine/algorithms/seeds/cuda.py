@@ -5,15 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from workers.engine.algorithms.seeds import interface as kernels
-from workers.engine.algorithms.seeds import scoring
-from workers.engine.algorithms.seeds.interface import (
-    PLANES,
-    SEGMENT_COLUMNS,
-    WORD_BASES,
-    Seed,
-    SeedTable,
-)
+from workers.engine.algorithms.seeds import interface, scoring
+from workers.engine.algorithms.seeds.interface import PLANES, SEGMENT_COLUMNS, WORD_BASES, Seed, SeedTable
 from workers.engine.algorithms.seeds.params import HitRules
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray
@@ -22,7 +15,7 @@ from workers.engine.device.launch import CudaModule, constants
 TASK_HITS = 1 << 28
 _SUMMING_THREADS = 1 << 18
 
-_SHARED = constants(kernels) | constants(scoring)
+_SHARED = constants(interface) | constants(scoring)
 _INDEX, _HITS = (CudaModule(Path(__file__).with_name(name), **_SHARED) for name in ("index.cu", "hits.cu"))
 
 

@@ -40,7 +40,7 @@ class Depths(NamedTuple):
 
 
 class Windows:
-    """They count from each strand's start."""
+    """A query's windows, which count from each strand's start, and which of them had to skip alignments."""
 
     def __init__(self, query: Genome, max_depth: int) -> None:
         self._query, self._max_depth = query, max_depth

@@ -95,7 +95,7 @@ class Strands:
 
     @cached_property
     def mirrors(self) -> Ints:
-        """Of each strand: its span from a to b is the other strand's from this less b to this less a."""
+        """Of each strand. Its span from a to b is the other strand's from `mirror - b` to `mirror - a`."""
         mirrors: Ints = (self.origins + self.ends[self.is_reverse])[self.records]
         return mirrors
 

@@ -116,9 +116,8 @@ class Index:
         most, skipped = params.max_count or least + (MAX_COUNT_OVER_MEAN * seeds >> 2 * seed.weight), 0
         if commonest > most:
             skipped = _skip_common_seeds(device, genome.planes, seed, (counts > most).view(np.uint8))
-        fits = (
-            genome.nbytes + 4 * (seeds + (len(own_blocks) + 2 * bool(skipped)) * len(counts)) <= device.resident_bytes
-        )
+        table_bytes = 4 * (seeds + (len(own_blocks) + 2 * bool(skipped)) * len(counts))
+        fits = genome.nbytes + table_bytes <= device.resident_bytes
         known = counts if len(own_blocks) == 1 and not skipped else None
         held = [build_table(device, *block, seed, known) for block in own_blocks] if fits else None
         return cls(genome, params, seed, most, skipped, held, counts if skipped else np.empty(0, np.uint32))

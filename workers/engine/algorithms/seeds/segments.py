@@ -38,7 +38,7 @@ _LEAST_SORTED_SEEDS = 1 << 18
 """Seeds that are few, or far apart, seldom share a bucket."""
 _FEW_SEGMENTS = 1 << 9
 _HOST = open_device("cpu", threads=1)
-"""Has that few, since a GPU's launches would take longer than the work."""
+"""Takes arrays of fewer than `_FEW_SEGMENTS`, for which a GPU's launches would take longer than the work."""
 _ROUNDING = 1e-6
 """So that a score which is a whole number in theory is not truncated to the one below."""
 

@@ -54,6 +54,10 @@ class Regions(NamedTuple):
     starts: Ints
     ends: Ints
 
+    @classmethod
+    def of_keys(cls, size: int, starts: Ints, ends: Ints) -> "Regions":
+        return cls(starts // size, starts % size, ends % size)
+
     def bounds(self, genome: int) -> Ints:
         """The start and the end of each of its spans."""
         own = _own(self.genomes, genome)
@@ -83,28 +87,38 @@ class Isolate(NamedTuple):
 
 
 def listed(device: Device, calls: Calls, genomes: Ints) -> tuple[Variants, Regions, Copies]:
-    """`genomes` has that of each of the query's records."""
-    target, query, size = calls.target, calls.query, len(calls.target.codes)
-    runs = genomes[query.records_at(calls.runs[:, QUERY])] * size + calls.runs[:, TARGET]
-    owners, offsets = differences(device, target, query, calls.runs, calls.tallies)
-    keys, pairs = runs[owners] + offsets, calls.runs.take(owners, axis=0)[:, :LENGTH] + offsets[:, None]
-    is_known = (target.codes[pairs[:, TARGET]] | query.codes[pairs[:, QUERY]]) & UNKNOWN == 0
-    starts, ends = _between(runs, calls.runs[:, LENGTH], keys)
-    on_query = _between(calls.runs[:, QUERY], calls.runs[:, LENGTH], pairs[:, QUERY])
-    copies = Copies(Regions(starts // size, starts % size, ends % size), on_query)
+    """`genomes` has that of each of the query's records.
 
-    opens, holes = calls.gaps[:, QUERY] == 0, keys[~is_known]  # a region goes on through a listed insertion
-    starts = np.sort(np.append(runs[opens], holes + 1))
-    ends = np.sort(np.append((runs + calls.runs[:, LENGTH])[np.roll(opens, -1)], holes))
-    starts, ends = starts[starts < ends], ends[starts < ends]
+    A key is a position in the targets, as if each genome had a copy of them. So keys sort by genome first.
+    """
+    target, query, runs, size = calls.target, calls.query, calls.runs, len(calls.target.codes)
+    run_keys = genomes[query.records_at(runs[:, QUERY])] * size + runs[:, TARGET]
+    owners, offsets = differences(device, target, query, runs, calls.tallies)
+    keys, pairs = run_keys[owners] + offsets, runs.take(owners, axis=0)[:, :LENGTH] + offsets[:, None]
+    is_snp = (target.codes[pairs[:, TARGET]] | query.codes[pairs[:, QUERY]]) & UNKNOWN == 0
+    on_targets = Regions.of_keys(size, *_between(run_keys, runs[:, LENGTH], keys))
+    return (
+        _variants(device, calls, run_keys, keys[is_snp], pairs.compress(is_snp, axis=0)),
+        _regions(calls, run_keys, keys[~is_snp]),
+        Copies(on_targets, _between(runs[:, QUERY], runs[:, LENGTH], pairs[:, QUERY])),
+    )
 
-    snps, indels = pairs.compress(is_known, axis=0), np.flatnonzero(calls.counts[:, 1])
+
+def _variants(device: Device, calls: Calls, run_keys: Ints, snp_keys: Ints, snps: Ints) -> Variants:
+    indels = np.flatnonzero(calls.counts[:, 1])
     gaps = calls.gaps[indels]
-    keys = np.append(keys[is_known], runs[indels] - gaps[:, TARGET] - 1)
+    keys = np.append(snp_keys, run_keys[indels] - gaps[:, TARGET] - 1)
     order = sort_order(device, keys)  # SNPs came first, and so stay before an indel that has their position
     pairs = np.concatenate([snps, calls.runs[indels, :LENGTH] - gaps - 1]).take(order, axis=0)
     gaps = np.concatenate([np.zeros_like(snps), gaps]).take(order, axis=0)
-    return Variants(keys[order] // size, pairs, gaps), Regions(starts // size, starts % size, ends % size), copies
+    return Variants(keys[order] // len(calls.target.codes), pairs, gaps)
+
+
+def _regions(calls: Calls, run_keys: Ints, unknown_keys: Ints) -> Regions:
+    opens = calls.gaps[:, QUERY] == 0  # a region goes on through a listed insertion
+    starts = np.sort(np.append(run_keys[opens], unknown_keys + 1))
+    ends = np.sort(np.append((run_keys + calls.runs[:, LENGTH])[np.roll(opens, -1)], unknown_keys))
+    return Regions.of_keys(len(calls.target.codes), starts[starts < ends], ends[starts < ends])
 
 
 def _between(starts: Ints, lengths: Ints, breaks: Ints) -> Ints:

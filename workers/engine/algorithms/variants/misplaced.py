@@ -33,10 +33,8 @@ def misplaced(device: Device, target: Strands, isolates: Sequence[Isolate]) -> I
     is_new_word = np.diff(words, prepend=words[:1] - 1) > 0
     first_owners = np.flatnonzero(is_new_word | (np.diff(snps, prepend=0) != 0))
     first_alleles = np.flatnonzero(is_new_word[first_owners])
-    owner_counts, allele_counts = (
-        np.diff(first_owners, append=len(snps)),
-        np.diff(first_alleles, append=len(first_owners)),
-    )
+    owner_counts = np.diff(first_owners, append=len(snps))
+    allele_counts = np.diff(first_alleles, append=len(first_owners))
     finder, snps = WordFinder.of(words[is_new_word]), snps[first_owners]
     in_targets, counts = finder.find(device, target.codes), np.zeros((count, count), np.int64)
 

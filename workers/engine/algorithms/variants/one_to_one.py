@@ -50,7 +50,8 @@ def one_to_one(
         count = _select(order, facts, found.runs, on_target, on_query, cuts)
     parents, starts, ends = cuts[:count, :_TARGET_START].T
     pieces, owners, density = found.clip(parents, starts, ends), genomes[parents], (found.scores / pairs)[parents]
-    usual = np.bincount(owners, density * pieces.pairs) / np.bincount(owners, pieces.pairs).clip(1)
+    kept_pairs = pieces.pairs
+    usual = np.bincount(owners, density * kept_pairs) / np.bincount(owners, kept_pairs).clip(1)
     return OneToOne(pieces, parents, density < STRAY_SHARE * usual[owners])
 
 
@@ -85,11 +86,8 @@ def _select(order: Ints, facts: Ints, runs: Ints, on_target: Ints, on_query: Int
                     break
                 run, at = run + 1, 0
             if pairs >= facts[parent, _LEAST_PAIRS]:
-                cuts[count, _PARENT], cuts[count, _QUERY_START], cuts[count, _QUERY_END] = (
-                    parent,
-                    first_column,
-                    end_column,
-                )
+                cuts[count, _PARENT] = parent
+                cuts[count, _QUERY_START], cuts[count, _QUERY_END] = first_column, end_column
                 cuts[count, _TARGET_START], cuts[count, _TARGET_END] = first_row, end_row
                 _flip(on_target, first_row, end_row)
                 _flip(on_query, first_column, end_column)

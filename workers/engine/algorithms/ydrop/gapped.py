@@ -12,7 +12,7 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.seeds.alignments import Alignments
+from workers.engine.algorithms.seeds.alignments import Alignments, reverse_runs
 from workers.engine.algorithms.seeds.depth import Depths, Windows, charge, is_full
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, TARGET
@@ -31,8 +31,8 @@ from workers.engine.algorithms.ydrop.tiles import (
     RIGHT,
     UNKNOWN,
     WANTED,
-    Chains,
     Extender,
+    TileChains,
     tile_rules,
     tip,
 )
@@ -54,6 +54,7 @@ class _Round(NamedTuple):
     is_settled: NDArray[np.bool_]
     is_last: bool
     is_bounded: bool
+    """Whether depth has a bound."""
     aligned: Depths
     claimed: Depths
     """With the pairs of the extensions that wait."""
@@ -73,7 +74,7 @@ class GappedAligner:
     """Without them, depth has no bound."""
     scores: Scores = field(default_factory=lambda: SCORES)
     breadth: int = 1
-    """Times the tiles that fill the device, for each call. More pay where few anchors share an alignment."""
+    """A call takes this many times the tiles that fill the device. More pays where few anchors share an alignment."""
 
     def align(self, segments: Ints, progress: Progress) -> Alignments:
         device, params, windows = self.device, self.params, self.windows
@@ -90,7 +91,7 @@ class GappedAligner:
                 self.scores, params.gap_open, params.gap_extend, params.min_score,
             )  # fmt: skip
             extender = Extender(device, self.target, self.query, rules, taken.upload(device), self.breadth)
-            found.append(self._play(this, extender, part_of(progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))))
+            found.append(self._extend(this, extender, part_of(progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))))
             taken = taken.with_runs(found[-1].runs)
             anchors = np.delete(anchors, chosen[this.is_settled], axis=0)
             anchors = anchors[~taken.holds(anchors)]
@@ -100,11 +101,11 @@ class GappedAligner:
                 anchors = anchors[~are_full]
         return Alignments.join(found)
 
-    def _play(self, this: _Round, extender: Extender, progress: Progress) -> Alignments:
-        chains, touched = Chains(extender, this.anchors), PairSet.empty(_WORDS_PER_ANCHOR * len(this.anchors))
+    def _extend(self, this: _Round, extender: Extender, progress: Progress) -> Alignments:
+        chains, touched = TileChains(extender, this.anchors), PairSet.empty(_WORDS_PER_ANCHOR * len(this.anchors))
         wanted, found, at, ahead, computed = np.empty(extender.at_once, np.int64), [], 0, 0, 0
         while at < len(this.anchors):
-            count, ahead = _want(this, at, ahead, touched, chains.tiles, wanted)
+            count, ahead = _list_wanted(this, at, ahead, touched, chains.tiles, wanted)
             if count:
                 chains.compute(wanted[:count])
             # One alignment at most keeps a run, and one more may be trying it.
@@ -127,7 +128,7 @@ def _must_wait(this: _Round, anchor: int, touched: PairSet) -> bool:
 
 
 @compiled
-def _want(this: _Round, first: int, ahead: int, touched: PairSet, tiles: Ints, wanted: Ints) -> tuple[int, int]:
+def _list_wanted(this: _Round, first: int, ahead: int, touched: PairSet, tiles: Ints, wanted: Ints) -> tuple[int, int]:
     """List the tiles that anchors are waiting for: some from `first` on, and then those from `ahead` on.
 
     Returns how many, and the anchor to go on from.
@@ -171,13 +172,11 @@ def _settle(
             return anchor, kept, 0
         row, column = this.anchors[anchor, TARGET], this.anchors[anchor, QUERY]
         left, middle, met_left = _follow(this, touched, target, query, tiles, tile_runs, 2 * anchor + LEFT, runs, start)
-        _reverse(runs[start:middle])
+        reverse_runs(runs[start:middle])
         runs[middle, TARGET], runs[middle, QUERY], runs[middle, LENGTH] = row, column, 1
         right, end, met = _follow(this, touched, target, query, tiles, tile_runs, 2 * anchor + RIGHT, runs, middle + 1)
-        score, waits = (
-            left + score_of(this.scores, target[row], query[column]) + right,
-            (met or met_left) and not this.is_last,
-        )
+        score = left + score_of(this.scores, target[row], query[column]) + right
+        waits = (met or met_left) and not this.is_last
         if waits or score >= this.min_score:
             if most_words(runs[start:end]) > touched.room[0]:
                 return anchor, kept, most_words(runs[start:end])
@@ -240,10 +239,3 @@ def _follow(
         runs[run, TARGET] -= runs[run, LENGTH] - 1
         runs[run, QUERY] -= runs[run, LENGTH] - 1
     return best, best_end, met
-
-
-@compiled
-def _reverse(runs: Ints) -> None:
-    for run in range(len(runs) // 2):
-        for column in range(runs.shape[1]):
-            runs[run, column], runs[-1 - run, column] = runs[-1 - run, column], runs[run, column]

@@ -26,7 +26,7 @@ NEXT, SHORTCUT, FIRST_RUN, END_RUN, FROM_ANCHOR, TILE_COLUMNS = range(3, 9)
 LAST, UNKNOWN, WANTED = -1, -2, -3
 """In place of the next tile."""
 RIGHT, LEFT = range(2)
-"""Anchor a's tiles are 2 * a and one of these."""
+"""Anchor a's first tiles are numbers 2 * a + RIGHT and 2 * a + LEFT."""
 
 LEAST_STRIPS = 16
 _KEPT_SHARE = 0.75
@@ -79,7 +79,7 @@ def _bases_left(genome: Genome, positions: Ints, steps: Ints) -> Ints:
     return np.where(steps > 0, genome.ends[strands] - 1 - positions, positions - genome.starts[strands])
 
 
-class Chains:
+class TileChains:
     """The tiles of some anchors, as far as they have been computed."""
 
     def __init__(self, extender: Extender, anchors: Ints) -> None:

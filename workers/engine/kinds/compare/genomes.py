@@ -182,16 +182,14 @@ class GenomeReader:
         return Piece.of(self.pipeline.device, batch, self.pipeline.params.mask)
 
     def _check_strands(self, lengths: Ints, subject: str) -> None:
-        self._check_fit(
-            size := 2 * int(codes_taken(lengths).sum()), f"{subject} must fit at once: its two strands need"
-        )
+        size = 2 * int(codes_taken(lengths).sum())
+        self._check_fit(size, f"{subject} must fit at once: its two strands need")
         if size + 2 * (MARGIN + GROUP_BASES) >> PAIR_QUERY_BITS:
             raise InputError(f"{subject} must have fewer than {(1 << PAIR_QUERY_BITS - 1) - GROUP_BASES:,} bases")
 
     def _check_fit(self, codes: int, subject: str) -> None:
-        if (needed := int(codes * DEVICE_BYTES_PER_CODE / _GENOME_SHARE)) > (
-            budget := self.pipeline.device.memory_budget
-        ):
+        needed, budget = int(codes * DEVICE_BYTES_PER_CODE / _GENOME_SHARE), self.pipeline.device.memory_budget
+        if needed > budget:
             raise OverBudgetError(
                 f"{subject} at least {needed:,} bytes of device memory, but the budget is {budget:,} "
                 "(SEQWARP_MEMORY_BUDGET)"

@@ -118,9 +118,8 @@ class ComparePipeline(Pipeline[CompareParams]):
             if params.gapped:
                 aligner = GappedAligner(device, params.extension, index.genome, query, windows)
                 found = aligner.align(segments, part_of(progress, seeded, 1))
-        return Rows(
-            FOUND, Found(queries.units, query, queries.files, queries.masked, found, windows.crowded()).to_row()
-        )
+        group = Found(queries.units, query, queries.files, queries.masked, found, windows.crowded())
+        return Rows(FOUND, group.to_row())
 
     def _costs(self, target_bases: int) -> tuple[float, float]:
         """A rough guess at what each stage spends on a query base."""

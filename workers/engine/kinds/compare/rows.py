@@ -42,7 +42,8 @@ def alignment_rows(
     device: Device, targets: Side, queries: Side, found: Alignments, one_to_one: Ints, keep_letters: bool
 ) -> Iterator[Rows]:
     target, query, starts, ends = targets.genome, queries.genome, found.starts, found.ends
-    on_target, on_query = target.locate(starts[:, TARGET], ends[:, TARGET]), query.locate(starts[:, 1], ends[:, 1])
+    on_target = target.locate(starts[:, TARGET], ends[:, TARGET])
+    on_query = query.locate(starts[:, QUERY], ends[:, QUERY])
     speller = Speller(target, query, found)
 
     def spell(own: Ints) -> Iterable[Rows]:

@@ -14,7 +14,8 @@ from workers.engine.algorithms.seeds.interface import MARGIN, Kernels
 from workers.engine.algorithms.seeds.scoring import CODES, MASKED, MASKING_CODES, complement
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
-from workers.engine.device.jit import compiled
+from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.simd import LANES, any_above, load, look_up, splat, store
 from workers.engine.input.batch import Batch, Headers
 
 DEVICE_BYTES_PER_CODE = 1.5
@@ -24,7 +25,8 @@ _TASK_CODES = 1 << 21
 _UPLOAD_CODES = 1 << 23
 _ENCODED, _MASKING, _COPIED, _REVERSED = range(4)
 """Ways to lay out a record: the first two from letters, and the others from codes."""
-_TABLES = np.stack([CODES, MASKING_CODES, np.arange(256, dtype=np.uint8)])
+_TABLES = np.stack([CODES, MASKING_CODES])
+_BEFORE_A, _Z = b"@Z"
 _UPPER_CASE_BASES = np.isin(np.arange(256), list(b"ACGTU"))
 
 
@@ -209,10 +211,24 @@ def _translate(ways: Bytes, source: Bytes, firsts: Ints, lengths: Ints, starts: 
         if ways[record] == _REVERSED:
             for at in range(low, high):
                 codes[uint64(start + at)] = complement(source[uint64(first - at)])
+        elif ways[record] == _COPIED:
+            for at in range(low, high):
+                codes[uint64(start + at)] = source[uint64(first + at)]
+        elif low < high:
+            masked += _encode(_TABLES[ways[record]], source[first + low : first + high], codes[start + low :])
+    return masked
+
+
+@inlined
+def _encode(table: Bytes, letters: Bytes, codes: Bytes) -> int:
+    """Returns how many are masked. The capitals' codes fit in a vector, so a block of those takes one shuffle."""
+    masked, capitals = 0, load(table, _BEFORE_A)
+    for block in range(0, len(letters), LANES):
+        if block + LANES <= len(letters) and not any_above(load(letters, block), splat(letters, _Z)):
+            store(codes, block, look_up(capitals, load(letters, block) & splat(letters, LANES - 1)))
             continue
-        table = _TABLES[ways[record]]
-        for at in range(low, high):
-            codes[uint64(start + at)] = code = table[source[uint64(first + at)]]
+        for at in range(block, min(block + LANES, len(letters))):
+            codes[uint64(at)] = code = table[letters[uint64(at)]]
             masked += code & MASKED
     return masked // MASKED
 

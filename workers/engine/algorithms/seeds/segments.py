@@ -141,9 +141,10 @@ class SegmentFinder:
             return ranked
         places = middles(ranked)
         windows = device.upload(self.windows.starts).searchsorted(places, "right")
-        if not len(xp.flatnonzero(~(has_room := ranks_among_equals(xp, windows) < most))):
+        in_order = xp.sort(windows)
+        if not len(xp.flatnonzero(in_order[most:] == in_order[:-most])):
             return ranked
-        kept = has_room | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
+        kept = (ranks_among_equals(xp, windows) < most) | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
         self.windows.note_skipped(device.download(xp.unique(places[~kept] // BIN_BASES)) * BIN_BASES)
         return ranked[kept]
 

@@ -1,7 +1,7 @@
 """Half-open spans of one axis, as an array of starts and one of ends."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 from numba import uint64
@@ -51,5 +51,6 @@ def _add_up(values: Ints, counts: Ints, sums: Ints) -> None:
 
 def tasks(weights: Ints, weight: int) -> Iterator[slice]:
     """Consecutive items, of about `weight` together."""
-    firsts = np.flatnonzero(np.diff((weights.cumsum() - weights) // weight, prepend=-1))
-    return (slice(*ends) for ends in pairwise([*firsts.tolist(), len(weights)]))
+    sums = weights.cumsum()
+    cuts = sums.searchsorted(np.arange(weight, sums[-1] if len(sums) else 0, weight)) + 1
+    return starmap(slice, pairwise(sorted({0, *cuts.tolist(), len(weights)})))

@@ -11,8 +11,10 @@ onto its chain, and if it comes to the anchor of another, the two chains become 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.alignments import Alignments
@@ -20,6 +22,7 @@ from workers.engine.algorithms.seeds.genome import Genome, Strands
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, TARGET
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
+from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.spans import holds, positions_in, unite
 
 FLANK, ANCHOR_DEPTH = 160, 32
@@ -66,52 +69,71 @@ class Leftovers:
         return np.column_stack([pairs, np.ones_like(pairs)])
 
 
+class _Ends(NamedTuple):
+    """Of each chain."""
+
+    lefts: Ints
+    rights: Ints
+    """Its anchors, on the query."""
+    before: Ints
+    after: Ints
+    """The extension that has each anchor, or -1."""
+    following: Ints
+    """The next chain that the extension after it comes to, or -1."""
+
+
 def splice(chains: Alignments, extensions: Alignments) -> Alignments:
     """All of both, joined wherever an extension has a chain's anchor. They are not yet scored."""
     lefts, rights = _anchors(chains)
     before, after = np.split(_holders(extensions, np.concatenate([lefts, rights])), 2)
-    lefts, rights, count = lefts[:, QUERY], rights[:, QUERY], len(before)
+    lefts, rights, count = lefts[:, QUERY].copy(), rights[:, QUERY].copy(), len(before)
     order = np.lexsort((lefts, before))
     keys = before[order] * (span := int(rights.max(initial=0)) + 1) + lefts[order]
     following = order[np.minimum(keys.searchsorted(after * span + rights, "right"), count - 1)]
     following[(after < 0) | (before[following] != after) | (lefts[following] <= rights)] = -1
 
     attached = np.flatnonzero((before >= 0) | (after >= 0))
-    firsts = attached[np.argsort(lefts[attached], kind="stable")]
-    parts, owners = _routes(*(each.tolist() for each in (firsts, lefts, rights, before, after, following)))
+    firsts, parts = attached[np.argsort(lefts[attached], kind="stable")], np.empty((3 * count, 4), np.int64)
+    size = _route(firsts, _Ends(lefts, rights, before, after, following), np.zeros(count, np.bool_), parts)
 
     both, is_apart = Alignments.join([chains, extensions]), np.ones(count + len(extensions.scores), np.bool_)
-    if not parts:
+    if not size:
         return both
-    which, starts, ends = np.array(parts).T
+    owners, which, starts, ends = parts[:size].T
     is_apart[which] = False
     pieces = both.clip(which, starts, ends)
     counts = np.add.reduceat(pieces.run_counts, np.flatnonzero(np.diff(owners, prepend=-1)))
     return Alignments.join([both.take(is_apart), Alignments(np.zeros_like(counts), counts, pieces.runs)])
 
 
-def _routes(
-    firsts: list[int], lefts: list[int], rights: list[int], before: list[int], after: list[int], following: list[int]
-) -> tuple[list[tuple[int, int, int]], list[int]]:
-    """The parts of the spliced alignments, and the first chain of each one's alignment.
+@compiled
+def _route(firsts: Ints, ends: _Ends, is_spliced: NDArray[np.bool_], parts: Ints) -> int:
+    """Write the parts of the spliced alignments, and return how many there are.
 
-    A part is a chain or, numbered after those, an extension; and its span of the query.
+    A part has its alignment's first chain; a chain or, numbered after those, an extension; and its span of the query.
     """
-    parts, owners, spliced, count = list[tuple[int, int, int]](), list[int](), set[int](), len(before)
+    lefts, rights, before, after, following = ends
+    size, count = int64(0), len(before)
     for first in firsts:
         link, start = first, lefts[first] if before[first] >= 0 else 0
-        if start and first not in spliced:
-            parts.append((count + before[first], 0, start))
-        while link >= 0 and link not in spliced:
-            spliced.add(link)
-            parts.append((link, start, rights[link] if after[link] >= 0 else _FAR))
-            successor = -1 if following[link] in spliced else following[link]
+        if start and not is_spliced[first]:
+            size = _append(parts, size, (first, count + before[first], 0, start))
+        while link >= 0 and not is_spliced[link]:
+            is_spliced[link] = True
+            size = _append(parts, size, (first, link, start, rights[link] if after[link] >= 0 else _FAR))
+            successor = -1 if is_spliced[following[link]] else following[link]
             if after[link] >= 0:
                 start = lefts[successor] if successor >= 0 else _FAR
-                parts.append((count + after[link], rights[link], start))
+                size = _append(parts, size, (first, count + after[link], rights[link], start))
             link = successor
-        owners += [first] * (len(parts) - len(owners))
-    return parts, owners
+    return size
+
+
+@inlined
+def _append(rows: Ints, size: int, row: tuple[int, ...]) -> int:
+    for column, value in enumerate(row):
+        rows[size, column] = value
+    return size + 1
 
 
 def _anchors(chains: Alignments) -> tuple[Ints, Ints]:

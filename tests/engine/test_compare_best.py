@@ -9,6 +9,7 @@ import pytest
 from tests.support.genomes import check_rows, compare, diverged, either_report, isolates_of, mirrored, relatives
 from tests.support.helpers import dna
 from workers.engine.algorithms.chains import aligner
+from workers.engine.algorithms.variants import calling
 
 
 @either_report
@@ -62,7 +63,11 @@ def test_chains_and_leftovers_join_into_the_alignment_that_all_finds(device, tmp
 def test_leftovers_give_the_same_on_any_number_of_threads(device, cpu, tmp_path):
     queries, targets = relatives(random.Random(14), 9000)
     whole = compare(cpu, tmp_path, queries, targets, report="best")
-    with patch.object(aligner, "_LEAST_PART_SEGMENTS", 2), patch.object(device, "threads", 5):
+    with (
+        patch.multiple(aligner, _LEAST_PART_SEGMENTS=2, _TASK_SEGMENTS=2),
+        patch.object(calling, "_TASK_RUNS", 2),
+        patch.object(device, "threads", 5),
+    ):
         shared = compare(device, tmp_path, queries, targets, report="best")
     assert len(whole.alignments) == 2
     assert vars(shared) | {"progress": None} == vars(whole) | {"progress": None}

@@ -36,6 +36,7 @@ MOST_HITS = 1 << 33
 _MOST_PROBED_SCORE = 3000
 _LEAST_PART_SEGMENTS = 1 << 16
 """More parts would be no faster, and each takes gigabytes of a GPU for its tiles."""
+_TASK_SEGMENTS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -102,24 +103,30 @@ class ChainAligner:
         self, leftovers: Leftovers, rules: HitRules, chains: Alignments, strong: Alignments, progress: Progress
     ) -> Alignments:
         device, target, query = self.device, self.index.genome, leftovers.genome
-        windows = Windows(query, self.max_depth)
-        segments = SegmentFinder(device, rules, self.index, query, windows).find(part_of(progress, 0, 0.5))
-
-        def on_own_targets(positions: Ints, queries: Ints) -> Ints:
-            """As if each genome had a copy of the targets."""
-            return self.genomes[self.query.records_at(queries)] * len(target.codes) + positions
-
-        taken = unite(*(on_own_targets(own[:, TARGET], own[:, QUERY]) for own in (strong.starts, strong.ends - 1)))
-        middles = on_own_targets(segments[:, TARGET] + segments[:, LENGTH] // 2, leftovers.in_whole(segments[:, QUERY]))
+        finder = SegmentFinder(device, rules, self.index, query, Windows(query, self.max_depth))
+        segments = self._off_strong_chains(finder.find(part_of(progress, 0, 0.5)), leftovers, strong)
         windows = Windows(query, min(self.max_depth, LEFTOVER_DEPTH))
-        segments = np.concatenate(
-            [leftovers.anchors(chains), windows.admit(segments[~holds(taken[0], taken[1], middles)])]
-        )
+        segments = np.concatenate([leftovers.anchors(chains), windows.admit(segments)])
         params = self.params._replace(min_score=min(self.params.min_score, _MOST_PROBED_SCORE))
         aligner = GappedAligner(device, params, target, query, windows)
         found = _align_side_by_side(aligner, segments, part_of(progress, 0.5, 1))
         found.runs[:, QUERY] = leftovers.in_whole(found.runs[:, QUERY])
         return found
+
+    def _off_strong_chains(self, segments: Ints, leftovers: Leftovers, strong: Alignments) -> Ints:
+        """Those whose middle is on a stretch of the targets that no strong chain of their genome has."""
+
+        def on_own_targets(positions: Ints, queries: Ints) -> Ints:
+            """As if each genome had a copy of the targets."""
+            return self.genomes[self.query.records_at(queries)] * len(self.index.genome.codes) + positions
+
+        def sift(own: Ints) -> Ints:
+            middles = on_own_targets(own[:, TARGET] + own[:, LENGTH] // 2, leftovers.in_whole(own[:, QUERY]))
+            return own.compress(~holds(taken[0], taken[1], middles), axis=0)
+
+        taken = unite(*(on_own_targets(own[:, TARGET], own[:, QUERY]) for own in (strong.starts, strong.ends - 1)))
+        parts = np.array_split(segments, len(segments) // _TASK_SEGMENTS + 1)
+        return np.concatenate(list(self.device.map(sift, parts)))
 
 
 def _align_side_by_side(aligner: GappedAligner, segments: Ints, progress: Progress) -> Alignments:

@@ -16,8 +16,10 @@ from workers.engine.algorithms.seeds.scoring import UNKNOWN
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.spans import tasks
 
 UNKNOWN_DISTANCE = 8
+_TASK_RUNS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,17 @@ class Calls:
     @classmethod
     def of(cls, device: Device, target: Strands, query: Strands, sound: Alignments) -> "Calls":
         """Changes their runs."""
-        _, counts, runs = sound
-        gaps = np.zeros((len(runs), 2), np.int64)
-        runs = runs[: _move_left(target.codes, query.codes, runs, counts, gaps)]
-        return cls(target, query, runs, tally(device, target, query, runs), gaps[: len(runs)])
+        counts, firsts = sound.run_counts, np.append(0, sound.run_counts.cumsum())
+
+        def normalise(own: slice) -> tuple[Ints, Ints]:
+            runs = sound.runs[firsts[own.start] : firsts[own.stop]]
+            gaps = np.empty((len(runs), 2), np.int64)
+            size = _move_left(target.codes, query.codes, runs, counts[own], gaps)
+            return runs[:size], gaps[:size]
+
+        parts = device.map(normalise, list(tasks(counts, _TASK_RUNS)) or [slice(0, 0)])
+        runs, gaps = map(np.concatenate, zip(*parts, strict=True))
+        return cls(target, query, runs, tally(device, target, query, runs), gaps)
 
     @property
     def counts(self) -> Ints:

@@ -12,15 +12,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.genomes import HOXD70, compare, diverged, mirrored, relatives
-from tests.support.helpers import chunk_size, dna
+from tests.support.helpers import chunk_size, dna, fasta, saved
+from workers.engine.algorithms.seeds import genome as layout
 from workers.engine.algorithms.seeds import index as seeds
 from workers.engine.algorithms.seeds import segments
 from workers.engine.algorithms.seeds.depth import Windows
 from workers.engine.algorithms.seeds.genome import Genome
 from workers.engine.algorithms.seeds.interface import MARGIN
 from workers.engine.algorithms.seeds.params import IndexParams
-from workers.engine.algorithms.seeds.scoring import CODES
+from workers.engine.algorithms.seeds.scoring import CODES, MASKING_CODES
 from workers.engine.algorithms.ydrop import gapped
+from workers.engine.contract.job import Limits
+from workers.engine.input.alphabets import Alphabet
+from workers.engine.input.reader import Reader
 from workers.engine.kinds.compare.spec import CompareParams
 
 MESSY = "ACGT" * 40 + "NRa"
@@ -69,6 +73,21 @@ def genome_of(device, sequence, start=MARGIN):
     codes = np.zeros((start + len(sequence) + MARGIN) // 64 * 64 + 64, np.uint8)
     codes[start:][: len(sequence)] = CODES[np.frombuffer(sequence.encode(), np.uint8)]
     return Genome.load(device, pa.array(["r"]), np.array([start]), np.array([start + len(sequence)]), codes)
+
+
+@pytest.mark.parametrize("task", [50, 1 << 21])
+def test_both_strands_are_laid_out_with_nothing_between_records(device, tmp_path, task):
+    rng = random.Random(0)
+    records = [dna(rng, length, "ACGTRYSWKMBDHVN") for length in (0, 1, 31, 32, 63, 64, 65, 200, 0)]
+    records.append("ACGT" * 20 + dna(rng, 90, "acgtn") + "ACGT" * 20)
+    batches = Reader(saved(tmp_path, "records", fasta(records)), Alphabet.NUCLEOTIDE, Limits(), device)
+    with patch.object(layout, "_TASK_CODES", task):
+        pieces = [layout.Piece.of(device, batch, masks=True) for batch in batches]
+        masked, genome = sum(piece.masked for piece in pieces), Genome.join(device, pieces, strands=2)
+    expected = np.zeros_like(genome.codes)
+    for start, strand in zip(genome.starts, [*records, *map(mirrored, records)], strict=True):
+        expected[start:][: len(strand)] = MASKING_CODES[np.frombuffer(strand.encode(), np.uint8)]
+    assert (masked, genome.codes.tolist()) == (90, expected.tolist())
 
 
 @settings(max_examples=25)

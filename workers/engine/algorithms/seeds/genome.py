@@ -55,7 +55,7 @@ class Piece(NamedTuple):
         lengths, ways = batch.lengths, np.full(len(batch), _ENCODED, np.uint8)
         if masks:
             _choose_masking(batch.residues, batch.offsets, ways)
-        codes = np.zeros(codes_taken(lengths).sum(), np.uint8)
+        codes = np.empty(codes_taken(lengths).sum(), np.uint8)
         masked = _lay_out(device, ways, batch.residues, batch.offsets[:-1], lengths, codes)
         return cls(codes, lengths, Headers.join([batch]), masked)
 
@@ -174,7 +174,10 @@ class Genome(Strands):
 
 
 def _empty_codes(lengths: Ints, strands: int) -> Bytes:
-    return np.zeros(strands * int(codes_taken(lengths).sum()) + 2 * MARGIN, np.uint8)
+    """Only the margins are set."""
+    codes = np.empty(strands * int(codes_taken(lengths).sum()) + 2 * MARGIN, np.uint8)
+    codes[:MARGIN] = codes[-MARGIN:] = 0
+    return codes
 
 
 def _upload(device: Device, codes: Bytes) -> DeviceArray:
@@ -191,9 +194,12 @@ def _upload(device: Device, codes: Bytes) -> DeviceArray:
 
 
 def _lay_out(device: Device, ways: Bytes | int, source: Bytes, firsts: Ints, lengths: Ints, codes: Bytes) -> int:
-    """Bring records from their `firsts` in `source` to their places in `codes`. Returns how many are masked."""
+    """Bring records from their `firsts` in `source` to their places in `codes`, each with the empty codes after it.
+
+    Returns how many are masked.
+    """
     starts, chosen = _starts(lengths), np.full(len(lengths), ways, np.uint8)
-    size, task = int(starts[-1] + lengths[-1]), max(_TASK_CODES, len(codes) // (4 * device.threads))
+    size, task = int(codes_taken(lengths).sum()), max(_TASK_CODES, len(codes) // (4 * device.threads))
 
     def translate(start: int) -> int:
         own = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + task))
@@ -208,6 +214,7 @@ def _translate(ways: Bytes, source: Bytes, firsts: Ints, lengths: Ints, starts: 
     for record in range(len(starts)):
         first, start = firsts[record], starts[record]
         low, high = max(-start, 0), min(lengths[record], len(codes) - start)
+        codes[max(start + lengths[record], 0) : start + (lengths[record] // BIN_BASES + 1) * BIN_BASES] = 0
         if ways[record] == _REVERSED:
             for at in range(low, high):
                 codes[uint64(start + at)] = complement(source[uint64(first - at)])

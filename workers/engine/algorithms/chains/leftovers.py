@@ -113,7 +113,8 @@ def _route(firsts: Ints, ends: _Ends, is_spliced: NDArray[np.bool_], parts: Ints
     A part has its alignment's first chain; a chain or, numbered after those, an extension; and its span of the query.
     """
     lefts, rights, before, after, following = ends
-    size, count = int64(0), len(before)
+    size: int = int64(0)
+    count = len(before)
     for first in firsts:
         link, start = first, lefts[first] if before[first] >= 0 else 0
         if start and not is_spliced[first]:

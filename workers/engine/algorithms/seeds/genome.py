@@ -14,7 +14,8 @@ from workers.engine.algorithms.seeds.interface import MARGIN, Kernels
 from workers.engine.algorithms.seeds.scoring import CODES, MASKED, MASKING_CODES, complement
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
-from workers.engine.device.jit import compiled
+from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.simd import LANES, any_above, load, look_up, splat, store
 from workers.engine.input.batch import Batch, Headers
 
 DEVICE_BYTES_PER_CODE = 1.5
@@ -24,7 +25,8 @@ _TASK_CODES = 1 << 21
 _UPLOAD_CODES = 1 << 23
 _ENCODED, _MASKING, _COPIED, _REVERSED = range(4)
 """Ways to lay out a record: the first two from letters, and the others from codes."""
-_TABLES = np.stack([CODES, MASKING_CODES, np.arange(256, dtype=np.uint8)])
+_TABLES = np.stack([CODES, MASKING_CODES])
+_BEFORE_A, _Z = b"@Z"
 _UPPER_CASE_BASES = np.isin(np.arange(256), list(b"ACGTU"))
 
 
@@ -53,7 +55,7 @@ class Piece(NamedTuple):
         lengths, ways = batch.lengths, np.full(len(batch), _ENCODED, np.uint8)
         if masks:
             _choose_masking(batch.residues, batch.offsets, ways)
-        codes = np.zeros(codes_taken(lengths).sum(), np.uint8)
+        codes = np.empty(codes_taken(lengths).sum(), np.uint8)
         masked = _lay_out(device, ways, batch.residues, batch.offsets[:-1], lengths, codes)
         return cls(codes, lengths, Headers.join([batch]), masked)
 
@@ -95,7 +97,7 @@ class Strands:
 
     @cached_property
     def mirrors(self) -> Ints:
-        """Of each strand: its span from a to b is the other strand's from this less b to this less a."""
+        """Of each strand. Its span from a to b is the other strand's from `mirror - b` to `mirror - a`."""
         mirrors: Ints = (self.origins + self.ends[self.is_reverse])[self.records]
         return mirrors
 
@@ -172,7 +174,10 @@ class Genome(Strands):
 
 
 def _empty_codes(lengths: Ints, strands: int) -> Bytes:
-    return np.zeros(strands * int(codes_taken(lengths).sum()) + 2 * MARGIN, np.uint8)
+    """Only the margins are set."""
+    codes = np.empty(strands * int(codes_taken(lengths).sum()) + 2 * MARGIN, np.uint8)
+    codes[:MARGIN] = codes[-MARGIN:] = 0
+    return codes
 
 
 def _upload(device: Device, codes: Bytes) -> DeviceArray:
@@ -189,9 +194,12 @@ def _upload(device: Device, codes: Bytes) -> DeviceArray:
 
 
 def _lay_out(device: Device, ways: Bytes | int, source: Bytes, firsts: Ints, lengths: Ints, codes: Bytes) -> int:
-    """Bring records from their `firsts` in `source` to their places in `codes`. Returns how many are masked."""
+    """Bring records from their `firsts` in `source` to their places in `codes`, each with the empty codes after it.
+
+    Returns how many are masked.
+    """
     starts, chosen = _starts(lengths), np.full(len(lengths), ways, np.uint8)
-    size, task = int(starts[-1] + lengths[-1]), max(_TASK_CODES, len(codes) // (4 * device.threads))
+    size, task = int(codes_taken(lengths).sum()), max(_TASK_CODES, len(codes) // (4 * device.threads))
 
     def translate(start: int) -> int:
         own = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + task))
@@ -206,13 +214,28 @@ def _translate(ways: Bytes, source: Bytes, firsts: Ints, lengths: Ints, starts: 
     for record in range(len(starts)):
         first, start = firsts[record], starts[record]
         low, high = max(-start, 0), min(lengths[record], len(codes) - start)
+        codes[max(start + lengths[record], 0) : start + (lengths[record] // BIN_BASES + 1) * BIN_BASES] = 0
         if ways[record] == _REVERSED:
             for at in range(low, high):
                 codes[uint64(start + at)] = complement(source[uint64(first - at)])
+        elif ways[record] == _COPIED:
+            for at in range(low, high):
+                codes[uint64(start + at)] = source[uint64(first + at)]
+        elif low < high:
+            masked += _encode(_TABLES[ways[record]], source[first + low : first + high], codes[start + low :])
+    return masked
+
+
+@inlined
+def _encode(table: Bytes, letters: Bytes, codes: Bytes) -> int:
+    """Returns how many are masked. The capitals' codes fit in a vector, so a block of those takes one shuffle."""
+    masked, capitals = 0, load(table, _BEFORE_A)
+    for block in range(0, len(letters), LANES):
+        if block + LANES <= len(letters) and not any_above(load(letters, block), splat(letters, _Z)):
+            store(codes, block, look_up(capitals, load(letters, block) & splat(letters, LANES - 1)))
             continue
-        table = _TABLES[ways[record]]
-        for at in range(low, high):
-            codes[uint64(start + at)] = code = table[source[uint64(first + at)]]
+        for at in range(block, min(block + LANES, len(letters))):
+            codes[uint64(at)] = code = table[letters[uint64(at)]]
             masked += code & MASKED
     return masked // MASKED
 

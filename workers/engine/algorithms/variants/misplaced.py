@@ -11,13 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from workers.engine.algorithms.seeds.genome import Strands
-from workers.engine.algorithms.seeds.spans import holds, positions_in
 from workers.engine.algorithms.variants.distances import BASE_BITS
 from workers.engine.algorithms.variants.listing import Isolate
 from workers.engine.algorithms.variants.words import WordFinder
 from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import holds, positions_in
 
 
 def misplaced(device: Device, target: Strands, isolates: Sequence[Isolate]) -> Ints:
@@ -33,10 +33,8 @@ def misplaced(device: Device, target: Strands, isolates: Sequence[Isolate]) -> I
     is_new_word = np.diff(words, prepend=words[:1] - 1) > 0
     first_owners = np.flatnonzero(is_new_word | (np.diff(snps, prepend=0) != 0))
     first_alleles = np.flatnonzero(is_new_word[first_owners])
-    owner_counts, allele_counts = (
-        np.diff(first_owners, append=len(snps)),
-        np.diff(first_alleles, append=len(first_owners)),
-    )
+    owner_counts = np.diff(first_owners, append=len(snps))
+    allele_counts = np.diff(first_alleles, append=len(first_owners))
     finder, snps = WordFinder.of(words[is_new_word]), snps[first_owners]
     in_targets, counts = finder.find(device, target.codes), np.zeros((count, count), np.int64)
 

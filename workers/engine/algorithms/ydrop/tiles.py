@@ -19,13 +19,14 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import positions_in
 
 NEXT, SHORTCUT, FIRST_RUN, END_RUN, FROM_ANCHOR, TILE_COLUMNS = range(3, 9)
 """A tile's columns after its origin and step: the next tile, any later one, its runs, and the tiles since an anchor."""
 LAST, UNKNOWN, WANTED = -1, -2, -3
 """In place of the next tile."""
 RIGHT, LEFT = range(2)
-"""Anchor a's tiles are 2 * a and one of these."""
+"""Anchor a's first tiles are numbers 2 * a + RIGHT and 2 * a + LEFT."""
 
 LEAST_STRIPS = 16
 _KEPT_SHARE = 0.75
@@ -65,7 +66,7 @@ class Extender:
         counts, goes_on = kernels.extend_tiles(
             device, self.target.device_codes, self.query.device_codes, origins, self.rules, self.taken, runs
         )
-        used = np.arange(counts.sum()) + (np.arange(len(tiles)) * room - counts.cumsum() + counts).repeat(counts)
+        used = positions_in(np.arange(len(tiles)) * room, counts)
         return (
             device.download(runs.reshape(-1, RUN_COLUMNS).take(device.upload(used), axis=0)),
             counts,
@@ -78,7 +79,7 @@ def _bases_left(genome: Genome, positions: Ints, steps: Ints) -> Ints:
     return np.where(steps > 0, genome.ends[strands] - 1 - positions, positions - genome.starts[strands])
 
 
-class Chains:
+class TileChains:
     """The tiles of some anchors, as far as they have been computed."""
 
     def __init__(self, extender: Extender, anchors: Ints) -> None:

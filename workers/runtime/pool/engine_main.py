@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
@@ -166,10 +166,11 @@ class _Lane:
 
     def _run(self, task: Task) -> Ending:
         self._readiness.require(task.attempt.job.kind)
-        with open_inputs(task.attempt.job, self._blobs, digest=not task.attempt.step.shard) as inputs:
-            return self._run_on(task, inputs)
+        digest = not task.attempt.step.shard
+        with open_inputs(task.attempt.job, self._blobs, digest) as inputs, ExitStack() as writing:
+            return self._run_on(task, inputs, writing)
 
-    def _run_on(self, task: Task, inputs: Inputs) -> Ending:
+    def _run_on(self, task: Task, inputs: Inputs, writing: ExitStack) -> Ending:
         attempt, blobs, device = task.attempt, self._blobs, self._device
         record, kind = attempt.job, KINDS[attempt.job.kind]
         tables, scratch = f"{TABLES}/{attempt.name}", f"{SCRATCH}/{attempt.name}"
@@ -185,7 +186,9 @@ class _Lane:
             return ShardDone()
 
         writers = {
-            table.name: TableWriter(blobs, f"{tables}/{table.name}", task.room, self._compressors)
+            table.name: writing.enter_context(
+                TableWriter(blobs, f"{tables}/{table.name}", task.room, self._compressors)
+            )
             for table in kind.tables
         }
 

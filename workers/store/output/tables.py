@@ -9,9 +9,10 @@ Kept apart from these bytes are their checksums: a little-endian CRC-32 for each
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, pairwise
 from struct import Struct
 
@@ -28,7 +29,8 @@ from workers.store.records.jobs import TableRecord
 
 BATCH_BYTES = 2 * 2**20
 """Before compression. A page costs about a millisecond for each MiB."""
-_MAX_COMPRESSING = 32
+_FLUSH_BYTES = 8 * 2**20
+_MAX_UNDER_WAY = 48
 _MAX_INFLATING = 4
 _INDEX_ENTRY = Struct("<qq")
 _CHECKSUM = Struct("<I")
@@ -37,30 +39,34 @@ UNREADABLE = (pa.ArrowException, OSError, StopIteration, ValueError, LookupError
 """What reading damaged Arrow data may raise."""
 
 
-def _checksum(content: bytes) -> bytes:
+def _checksum(content: bytes | memoryview) -> bytes:
     return _CHECKSUM.pack(crc32(content))
 
 
-def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, bytes, bytes]:
+def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, memoryview, bytes]:
     batch, sink = pa.concat_batches(pieces), pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
     with pa.ipc.new_stream(sink, batch.schema, options=options) as stream:
         stream.write_batch(batch)
-    content = sink.getvalue().to_pybytes()
+    content = memoryview(sink.getvalue())
     return len(batch), content, _checksum(content)
 
 
-class TableWriter:
-    """Holds a table in memory until it outgrows `room`, and streams it to a blob from then on."""
+class TableWriter(ThreadPoolExecutor):
+    """Holds a table in memory until it outgrows `room`, and streams it to a blob from then on.
 
-    def __init__(self, blobs: Blobs, blob: str, room: int, threads: Executor) -> None:
-        self._blobs, self._blob, self._room, self._threads = blobs, blob, room, threads
+    The `compressors` take its batches, and its own thread writes them in order, while the job goes on.
+    Leaving it as a context waits until nothing is being written.
+    """
+
+    def __init__(self, blobs: Blobs, blob: str, room: int, compressors: Executor) -> None:
+        super().__init__(1, "table")
+        self._blobs, self._blob, self._room, self._compressors = blobs, blob, room, compressors
         self._pieces: list[pa.RecordBatch] = []
-        self._piece_bytes = 0
-        self._compressing: deque[Future[tuple[int, bytes, bytes]]] = deque()
-        self._held: list[bytes] = []
+        self._under_way: deque[Future[None]] = deque()
+        self._held: list[bytes | memoryview] = []
         self._index, self._checksums = bytearray(), bytearray()
-        self._rows = self._size = 0
+        self._piece_bytes = self._rows = self._size = self._flushed = 0
 
     def write(self, batch: pa.RecordBatch) -> None:
         """The batch's memory must not change afterwards: other threads read it."""
@@ -70,40 +76,45 @@ class TableWriter:
             self._pieces.append(piece)
             self._piece_bytes += piece.nbytes
             if self._piece_bytes > BATCH_BYTES // 2:
-                self._compressing.append(self._threads.submit(_compress, self._pieces))
+                self._under_way.append(self.submit(self._add, self._compressors.submit(_compress, self._pieces).result))
                 self._pieces, self._piece_bytes = [], 0
-                self._collect(leaving=_MAX_COMPRESSING)
+                self._wait(leaving=_MAX_UNDER_WAY)
 
     def finish(self) -> WrittenTable:
-        if not (self._pieces or self._compressing or self._rows):
-            return WrittenTable(TableRecord(rows=0, index_start=0, size=0, blob=None), b"")
-        self._collect(leaving=0)
+        self._wait(leaving=0)
         if self._pieces:  # here, since a small table takes less time than waking a thread
-            self._add(*_compress(self._pieces))
+            self._add(partial(_compress, self._pieces))
+        if not self._rows:
+            return WrittenTable(TableRecord(rows=0, index_start=0, size=0, blob=None), b"")
         index_start, index = self._size, bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size)
-        self._append(index)
-        blob = None if self._held else self._blob
+        self._hold(index)
+        blob = self._blob if self._size > self._room else None
         if blob:
+            self._flush()
             self._blobs.seal(blob)
         record = TableRecord(rows=self._rows, index_start=index_start, size=self._size, blob=blob)
         return WrittenTable(record, b"".join(self._held), bytes(self._checksums) + _checksum(index))
 
-    def _collect(self, leaving: int) -> None:
-        while len(self._compressing) > leaving:
-            self._add(*self._compressing.popleft().result())
+    def _wait(self, leaving: int) -> None:
+        while len(self._under_way) > leaving:
+            self._under_way.popleft().result()
 
-    def _add(self, rows: int, content: bytes, checksum: bytes) -> None:
+    def _add(self, compressed: Callable[[], tuple[int, memoryview, bytes]]) -> None:
+        rows, content, checksum = compressed()
         self._checksums += checksum
         self._index += _INDEX_ENTRY.pack(self._rows, self._size)
         self._rows += rows
-        self._append(content)
+        self._hold(content)
+        if self._size > max(self._room, self._flushed + _FLUSH_BYTES):
+            self._flush()
 
-    def _append(self, content: bytes) -> None:
+    def _hold(self, content: bytes | memoryview) -> None:
         self._held.append(content)
         self._size += len(content)
-        if self._size > self._room:
-            self._blobs.append(self._blob, self._held)
-            self._held = []
+
+    def _flush(self) -> None:
+        held, self._held, self._flushed = self._held, [], self._size
+        self._blobs.append(self._blob, held)
 
 
 @dataclass(frozen=True)

@@ -5,36 +5,33 @@ letters      for SAM's SEQ and QUAL: query and qualities, a row for each alignme
 queries      for SAM's mates and secondary lines: alignments, mate, pair and suffix, a row for each query
 """
 
+from functools import reduce
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.device.arrays import Ints
 from workers.engine.output.formats import text_bytes, text_offsets
 
 ALIGNMENTS, LETTERS, QUERIES = "alignments", "letters", "queries"
 NO_MAPPING_QUALITY = "255"
+EDITS = b"XID"
 
 
 def is_unmapped(rows: pa.RecordBatch) -> pa.Array:
     return pc.or_(*(pc.greater_equal(rows[f"{side}_start"], rows[f"{side}_end"]) for side in ("query", "target")))
 
 
-def count_edits(cigars: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Each CIGAR's columns other than `=`, and its `D` columns."""
-    text, offsets = np.frombuffer(text_bytes(cigars), np.uint8), text_offsets(cigars)
-    operations = np.flatnonzero(text > ord("="))  # digits come before it in ASCII, and letters after
-    lengths = (text[operations - 1] - ord("0")).astype(np.int64)
-    longer, place = np.flatnonzero(text[operations - 2] <= ord("9")), 1
-    while len(longer):
-        lengths[longer] += (text[operations[longer] - 1 - place] - ord("0")) * np.int64(10**place)
-        longer, place = longer[text[operations[longer] - 2 - place] <= ord("9")], place + 1
-    bounds = operations.searchsorted(offsets - offsets[0])
-
-    def add_up(counted: Ints) -> pa.Array:
-        return pa.array(np.diff(np.append(0, counted.cumsum())[bounds]))
-
-    return add_up(lengths), add_up(lengths * (text[operations] == ord("D")))
+def count_columns(cigars: pa.Array, operations: bytes) -> pa.Array:
+    """Each CIGAR's columns of some operations. It adds up their lengths' units, then their tens, and so on."""
+    text = np.frombuffer(text_bytes(cigars) + b"\0", np.uint8)  # so that even an empty CIGAR starts at a byte
+    offsets, digits = text_offsets(cigars), text - ord("0")
+    is_digit, is_counted = digits < 10, reduce(np.logical_or, (text == each for each in operations))
+    columns, weight = np.zeros(len(cigars), np.int64), np.int64(1)
+    while (is_counted := np.append(is_counted[1:], False) & is_digit).any():
+        columns += weight * np.add.reduceat(digits * is_counted, offsets[:-1] - offsets[0], dtype=np.uint32)
+        weight *= 10
+    return pa.array(columns * (np.diff(offsets) > 0))
 
 
 def unless(is_exception: pa.Array, placeholder: str, text: pa.Array) -> pa.Array:

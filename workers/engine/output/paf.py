@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.output.alignments import ALIGNMENTS, NO_MAPPING_QUALITY, count_edits, is_unmapped, unless
+from workers.engine.output.alignments import ALIGNMENTS, EDITS, NO_MAPPING_QUALITY, count_columns, is_unmapped, unless
 from workers.engine.output.formats import Result, join, render
 
 
@@ -14,7 +14,7 @@ def paf(result: Result) -> Iterator[bytes]:
 
 
 def _lines(rows: pa.RecordBatch) -> pa.Array:
-    edits, deleted = count_edits(rows["cigar"])
+    edits, deleted = count_columns(rows["cigar"], EDITS), count_columns(rows["cigar"], b"D")
     columns = pc.add(pc.subtract(rows["query_end"], rows["query_start"]), deleted)
     place = "query_start", "query_end", "strand", "target", "target_length", "target_start", "target_end"
     tags = join([f"{NO_MAPPING_QUALITY}\tNM:i:", edits, "\tcg:Z:", rows["cigar"]])

@@ -1,6 +1,7 @@
 """Bytes on disk, under names that the service makes up and never reuses."""
 
 import ctypes
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -60,9 +61,12 @@ class Blobs:
             fsync(self._root / part)
 
     def read(self, name: str, start: int, stop: int) -> bytes:
-        with self.path(name).open("rb") as file:
-            file.seek(start)
-            return file.read(stop - start)
+        """With few system calls, since each is a turn at the GIL."""
+        descriptor = os.open(self.path(name), os.O_RDONLY)
+        try:
+            return os.pread(descriptor, stop - start, start)
+        finally:
+            os.close(descriptor)
 
     def delete(self, name: str) -> None:
         """Delete a blob, or all that are under a prefix."""

@@ -8,7 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers import __version__
-from workers.engine.output.alignments import ALIGNMENTS, LETTERS, NO_MAPPING_QUALITY, count_edits, is_unmapped, unless
+from workers.engine.output.alignments import (
+    ALIGNMENTS,
+    EDITS,
+    LETTERS,
+    NO_MAPPING_QUALITY,
+    count_columns,
+    is_unmapped,
+    unless,
+)
 from workers.engine.output.formats import Result, join, or_else, render, replace, side_by_side
 from workers.engine.output.sam.flags import NO_MATE, REVERSE, UNMAPPED, Relations
 from workers.engine.output.sam.names import query_names, target_names
@@ -41,27 +49,30 @@ def _header_lines(targets: pa.RecordBatch) -> pa.Array:
 
 
 def _sam_lines(alphabet: str, rows: pa.RecordBatch) -> pa.Array:
-    optional = dict(zip(rows.schema.names, rows.columns, strict=True))
-    unmapped, reverse = is_unmapped(rows), pc.equal(rows["strand"], "-")
+    unmapped, reverse, names = is_unmapped(rows), pc.equal(rows["strand"], "-"), rows.schema.names
     flag = pc.add(pc.if_else(unmapped, UNMAPPED, 0), pc.if_else(reverse, REVERSE, 0))
-    flag = pc.add(flag, optional.get("flags", 0))
-    start, rest = rows["query_start"], pc.subtract(rows["query_length"], rows["query_end"])
-    cigar = _clip(pc.if_else(reverse, rest, start)), rows["cigar"], _clip(pc.if_else(reverse, start, rest))
-    target, position = target_names(rows["target"]), pc.add(rows["target_start"], 1)
-    place = join([target, "\t", position, f"\t{NO_MAPPING_QUALITY}\t", *cigar])
-    distance = join(["\tNM:i:", count_edits(rows["cigar"])[0], "\n"])
+    place = [target_names(rows["target"]), pc.add(rows["target_start"], 1), NO_MAPPING_QUALITY, _cigars(rows, reverse)]
+    distance = join(["\tNM:i:", count_columns(rows["cigar"], EDITS), "\n"])
     # BAM has no U, and SEQ no stop codon.
     legal = {"U": "T"} if alphabet == "dna" else {"*": "X"}
-    letters = [or_else(replace(legal, rows["SEQ"]), "*"), or_else(rows["QUAL"], "*")] if "SEQ" in optional else ["*\t*"]
+    letters = [or_else(replace(legal, rows["SEQ"]), "*"), or_else(rows["QUAL"], "*")] if "SEQ" in names else ["*\t*"]
     fields = [
         query_names(rows["query"]),
-        flag,
-        unless(unmapped, "*\t0\t0\t*", place),
-        optional.get("mate", NO_MATE),
+        pc.add(flag, rows["flags"]) if "flags" in names else flag,
+        *([unless(unmapped, "*\t0\t0\t*", join(place, "\t"))] if unmapped.true_count else place),
+        rows["mate"] if "mate" in names else NO_MATE,
         *letters,
         join(["AS:i:", rows["score"], unless(unmapped, "\n", distance)]),
     ]
     return join(fields, "\t")
+
+
+def _cigars(rows: pa.RecordBatch, reverse: pa.Array) -> pa.Array:
+    """With soft clips."""
+    start, rest = rows["query_start"], pc.subtract(rows["query_length"], rows["query_end"])
+    if not (start.to_numpy().any() or rest.to_numpy().any()):
+        return rows["cigar"]
+    return join([_clip(pc.if_else(reverse, rest, start)), rows["cigar"], _clip(pc.if_else(reverse, start, rest))])
 
 
 def _clip(length: pa.Array) -> pa.Array:

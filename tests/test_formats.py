@@ -145,7 +145,6 @@ def test_histo_is_two_numbers_and_a_blank():
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(formats, "TEXT_BLOCK_BYTES", 500)
-    monkeypatch.setattr(formats, "ROW_GROUP_BYTES", 2000)
 
 
 @pytest.mark.parametrize("name", [name for name in format_names(MATCH) if name != "fasta"])

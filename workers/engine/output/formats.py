@@ -2,9 +2,11 @@
 
 import io
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain, islice
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -21,7 +23,7 @@ Batches = Iterable[pa.RecordBatch]
 
 TEXT_BLOCK_BYTES = 2**22
 """Each block costs dozens of turns at the GIL, which is also why more threads gain nothing."""
-ROW_GROUP_BYTES = 2**25
+ROW_GROUP_BLOCKS = 4
 MAX_THREADS = 3
 NUMBER = "\0number"
 """A column of rows' places in their table, from 0. No user's column has such a name."""
@@ -114,15 +116,27 @@ def _ndjson(_: pa.Schema, batches: Batches) -> Iterator[bytes]:
 def _parquet(schema: pa.Schema, batches: Batches) -> Iterator[bytes]:
     import pyarrow.parquet as pq  # slow to import
 
-    sink = io.BytesIO()  # Arrow counts positions itself, so the sink may be emptied as it goes
-    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
-        for group in regroup(batches, ROW_GROUP_BYTES):
-            writer.write_batch(group, row_group_size=len(group))
-            del group  # before the next is gathered
-            yield sink.getvalue()
+    blocks = in_blocks(batches, lambda rows: rows)
+    first = [*islice(blocks, 1)]
+    repetitive = [name for rows in first for name in rows.schema.names if _has_repeats(rows[name])]
+    blocks, sink = chain(first, blocks), io.BytesIO()  # Arrow counts positions itself, so the sink may be emptied
+    with pq.ParquetWriter(sink, schema, compression="zstd", use_dictionary=repetitive) as writer:
+
+        def encode(group: list[pa.RecordBatch]) -> bytes:
+            writer.write_table(rows := pa.Table.from_batches(group), len(rows))
+            content = sink.getvalue()
             sink.seek(0)
             sink.truncate()
+            return content
+
+        # The encoder is the slowest step and cannot be shared, so it has a thread that does nothing else.
+        yield from map_ahead(encode, iter(lambda: [*islice(blocks, ROW_GROUP_BLOCKS)], []), "parquet", 1)
     yield sink.getvalue()
+
+
+def _has_repeats(column: pa.Array) -> bool:
+    """Without them, a dictionary costs both time and space."""
+    return len(column.unique()) < 0.9 * len(column)
 
 
 WRITERS: dict[str, Callable[[pa.Schema, Batches], Iterator[bytes]]] = {
@@ -153,19 +167,22 @@ def groups(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
     held: list[pa.RecordBatch] = []
     room = size
     for batch in filter(len, batches):
-        ends = np.arange(len(batch) + 1) * (8 * batch.num_columns)
-        for column in filter(_is_text, batch.columns):
-            ends += text_offsets(column)
-        start = 0
-        while (stop := int(ends.searchsorted(ends[start] + room))) <= len(batch):
+        bytes_before, start = _measure(batch), 0
+        while (stop := bisect_left(range(len(batch) + 1), bytes_before(start) + room, key=bytes_before)) <= len(batch):
             held.append(batch[start:stop])
             yield held
             held, room, start = [], size, stop
         if start < len(batch):
             held.append(batch[start:])
-            room -= int(ends[-1] - ends[start])
+            room -= bytes_before(len(batch)) - bytes_before(start)
     if held:
         yield held
+
+
+def _measure(rows: pa.RecordBatch) -> Callable[[int], int]:
+    """A running total of bytes, at any row. NumPy would give up the GIL for each column, on a path that is serial."""
+    width, texts = 8 * rows.num_columns, [text_offsets(column).data for column in filter(_is_text, rows.columns)]
+    return lambda row: width * row + sum(offsets[row] for offsets in texts)
 
 
 def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Iterator[bytes]:

@@ -57,7 +57,7 @@ def is_replaceable(path: Path) -> bool:
     return not path.is_symlink() and (path.is_file() or not path.exists())
 
 
-def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+def write_whole(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
     """A regular file appears whole or not at all. Links, pipes and devices are written through."""
     if not is_replaceable(path):
         with path.open("wb") as stream:

@@ -14,6 +14,7 @@ from workers.engine.contract.errors import InputError
 from workers.engine.kinds.kmers.spec import HISTOGRAM, KEPT, KMERS, KmersParams
 from workers.engine.kinds.match.spec import MATCH, MATCHES
 from workers.engine.output import formats
+from workers.engine.output.alignments import count_columns
 from workers.engine.output.formats import Result
 from workers.engine.output.renderings import find_format, format_names
 
@@ -96,6 +97,30 @@ def test_csv_changes_only_what_would_run_as_a_formula(rows):
         return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and text not in ("+", "-") else text
 
     assert_cells(read_csv(render("csv", rows)), rows, spell)
+
+
+@pytest.mark.parametrize("name", ["tsv", "csv", "json"])
+@pytest.mark.parametrize("odd", ["\t", '"', "\\", "=", "é\n"])
+def test_a_long_column_is_escaped_like_a_short_one(name, odd, monkeypatch):
+    rows = [ROW | {"sample": "ACGT"}, ROW | {"sample": f"{odd}A"}]
+    short = render(name, rows)
+    monkeypatch.setattr("workers.engine.output.text._LONG_BYTES", 0)
+    assert render(name, rows) == short
+
+
+def test_parquet_has_dictionaries_only_where_values_recur():
+    content = render("parquet", [ROW | {"sample": f"read{i}"} for i in range(100)])
+    group = pq.read_metadata(pa.BufferReader(content)).row_group(0)
+    assert [group.column(i).has_dictionary_page for i in range(2)] == [False, True]
+
+
+@unhurried
+@given(st.lists(st.lists(st.tuples(st.integers(1, 12) | st.integers(1, 2**31), st.sampled_from("=XID")))))
+def test_a_cigars_columns_are_counted_by_operation(cigars):
+    texts = pa.array(["9X", *("".join(f"{length}{code}" for length, code in runs) for runs in cigars)])[1:]
+    for operations in "XID", "D":
+        expected = [sum(length for length, code in runs if code in operations) for runs in cigars]
+        assert count_columns(texts, operations.encode()).to_pylist() == expected
 
 
 def test_csv_keeps_a_formula_as_text_and_a_strand_as_it_is():

@@ -38,7 +38,9 @@ class Outputs:
     def paths(self) -> list[Path]:
         return local([self.output, self.summary, self.record, self.plot])
 
-    def write(self, table: Iterable[bytes], summary: object, record: object, draw: Callable[[View], bytes]) -> None:
+    def write(
+        self, table: Iterable[bytes | memoryview], summary: object, record: object, draw: Callable[[View], bytes]
+    ) -> None:
         # A bar would tangle with rows that reach the same terminal.
         with nullcontext() if self.output == STDOUT else progress_bar(f"Writing {self.output}"):
             write_output(self.output, table)

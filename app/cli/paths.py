@@ -63,7 +63,7 @@ def engine_input(path: Path, name: str) -> Iterator[Input]:
         yield Input(name, Path(spool.name))
 
 
-def write_output(path: Path, chunks: Iterable[bytes]) -> None:
+def write_output(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
     if path == STDOUT:
         sys.stdout.buffer.writelines(chunks)
     else:

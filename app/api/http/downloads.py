@@ -32,7 +32,7 @@ _MOST_SECONDS_AHEAD = 2
 class _Rendering:
     """One pass over a download's bytes, from `start`. Its methods block."""
 
-    def __init__(self, render: Callable[[], Iterator[bytes]], start: int) -> None:
+    def __init__(self, render: Callable[[], Iterator[bytes | memoryview]], start: int) -> None:
         began, resumed = time.monotonic(), start > 0
         self._chunks, self.rest = _closable(render()), memoryview(b"")
         """What is left of the latest chunk."""
@@ -71,7 +71,7 @@ class _Rendering:
         self._chunks.close()
 
 
-def _closable(chunks: Iterator[bytes]) -> Generator[bytes]:
+def _closable(chunks: Iterator[bytes | memoryview]) -> Generator[bytes | memoryview]:
     """Left to the garbage collector, an abandoned download would keep its threads and buffers."""
     try:
         yield from chunks
@@ -100,7 +100,7 @@ class Turns:
 class Download(StreamingResponse):
     def __init__(
         self,
-        render: Callable[[], Iterator[bytes]],
+        render: Callable[[], Iterator[bytes | memoryview]],
         turns: Turns,
         blobs: Blobs,
         check_caller: Callable[[], Awaitable[None]],
@@ -189,7 +189,7 @@ class Spooled(StreamingResponse):
 
     def __init__(
         self,
-        chunks: Iterable[bytes],
+        chunks: Iterable[bytes | memoryview],
         blobs: Blobs,
         check_caller: Callable[[], Awaitable[None]],
         headers: Mapping[str, str],

@@ -24,7 +24,7 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Breakdown, Kind
 from workers.engine.kinds import KINDS
 from workers.engine.output.batch_file import BatchFile
-from workers.engine.output.formats import WRITERS, Batches, groups
+from workers.engine.output.formats import WRITERS, Batches, Chunks, groups
 from workers.engine.output.queries import Query
 from workers.engine.output.renderings import COMMON
 from workers.engine.output.selection import Scanned, Selection
@@ -65,7 +65,7 @@ async def send_table(
         with _queried(service, make(), query) as ((schema, batches), total):
             if query.format == "multiqc":
                 ending, media_type = "_mqc.json", COMMON["json"]
-                chunks = iter([_multiqc(batch, pa.Table.from_batches(batches, schema))])
+                chunks: Chunks = iter([_multiqc(batch, pa.Table.from_batches(batches, schema))])
             else:
                 ending, media_type = f".{query.format}", COMMON[query.format]
                 chunks = WRITERS[query.format](schema, batches)

@@ -110,7 +110,7 @@ def get_result(
         headers["X-Total-Count"] = str(stored.rows if chosen.total is None else chosen.total)
         return chosen.result(result.params, result.summary)
 
-    def render() -> Iterator[bytes]:
+    def render() -> Iterator[bytes | memoryview]:
         return rendering.write(select())
 
     named = disposition("attachment", f"{job_stem(job)}-{table.name}{'-filtered' * query.filters}.{rendering.name}")

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.output.formats import text_bytes, text_offsets
+from workers.engine.output.text import text_bytes, text_offsets
 
 ALIGNMENTS, LETTERS, QUERIES = "alignments", "letters", "queries"
 NO_MAPPING_QUALITY = "255"

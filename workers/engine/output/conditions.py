@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.output.formats import text_bytes
 from workers.engine.output.queries import Condition
+from workers.engine.output.text import text_bytes
 
 _KERNELS = {"=": pc.equal, "<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _INT64 = np.iinfo(np.int64)

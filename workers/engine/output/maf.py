@@ -1,15 +1,15 @@
 """MAF, from the tables `alignments` and `letters`."""
 
-from collections.abc import Iterator
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.output.formats import Result, join, render, side_by_side
+from workers.engine.output.formats import Chunks, Result, render, side_by_side
+from workers.engine.output.text import join
 
 
-def maf(result: Result) -> Iterator[bytes]:
+def maf(result: Result) -> Chunks:
     letters = (batch.rename_columns(["target_text", "query_text"]) for batch in result.page("letters"))
     rows = side_by_side(result.page("alignments"), letters)
     return chain([b"##maf version=1 program=seqwarp\n\n"], render(rows, _blocks))

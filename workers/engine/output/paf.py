@@ -1,15 +1,14 @@
 """PAF, with the CIGAR as its `cg` tag."""
 
-from collections.abc import Iterator
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.output.alignments import ALIGNMENTS, EDITS, NO_MAPPING_QUALITY, count_columns, is_unmapped, unless
-from workers.engine.output.formats import Result, join, render
+from workers.engine.output.formats import Chunks, Result, render
+from workers.engine.output.text import join
 
 
-def paf(result: Result) -> Iterator[bytes]:
+def paf(result: Result) -> Chunks:
     return render(result.page(ALIGNMENTS), _lines)
 
 

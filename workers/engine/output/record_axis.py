@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from workers.engine.contract.errors import InputError
 from workers.engine.device.arrays import Ints
-from workers.engine.output.formats import join
 from workers.engine.output.regions import find_name, read_span, region_parts
+from workers.engine.output.text import join
 
 
 class RecordAxis:

@@ -62,13 +62,13 @@ class Rendering:
             raise InputError(f"{self.name} has an order of its own; to sort, use one of {', '.join(COMMON)}")
         query.plan({column.name: column.type for column in self.table.columns})
 
-    def write(self, result: "Result") -> Iterator[bytes]:
+    def write(self, result: "Result") -> Iterator[bytes | memoryview]:
         """The bytes depend on the rows alone, not on their batches. A refusal comes before the first."""
         from workers.engine.output.formats import WRITERS  # `submit` and `--help` can do without Arrow
 
         self.check(result.params)
         if self.writer:
-            return cast(Iterator[bytes], resolve_name(self.writer)(result))
+            return cast(Iterator[bytes | memoryview], resolve_name(self.writer)(result))
         # A job that an earlier version stored has the columns of its time.
         batches = iter(result.page(self.table.name))
         first = list(islice(batches, 1))

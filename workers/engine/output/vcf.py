@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from workers import __version__
 from workers.engine.device.arrays import Ints
-from workers.engine.output.formats import Result, join, strings, text_bytes
+from workers.engine.output.formats import Result
 from workers.engine.output.phylip import as_words, genome_files
+from workers.engine.output.text import join, strings, text_bytes
 
 _BLOCK_GENOTYPES = 1 << 20
 _TAB, _ZERO, _MISSING = b"\t0."

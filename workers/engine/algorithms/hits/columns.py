@@ -11,7 +11,7 @@ from workers.engine.algorithms.seeds.spans import positions_in
 from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
-from workers.engine.output.formats import text_bytes, text_offsets
+from workers.engine.output.text import text_bytes, text_offsets
 
 _ZERO, _NINE, _MATCH, _MISMATCH = b"09=X"
 _SPELT_LETTERS = 1 << 20

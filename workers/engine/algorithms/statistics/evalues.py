@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from workers.engine.algorithms.statistics.karlin_altschul import DNA_KARLIN_ALTSCHUL, KARLIN_ALTSCHUL
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled, inlined
-from workers.engine.output.formats import join
+from workers.engine.output.text import join
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

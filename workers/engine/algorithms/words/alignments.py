@@ -18,7 +18,7 @@ from workers.engine.algorithms.words.interface import Kernels
 from workers.engine.algorithms.ydrop.gapped import GappedAligner
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled
-from workers.engine.output.formats import strings
+from workers.engine.output.text import strings
 
 NEAR_DIAGONALS = 50
 """As blastn does, leave out an alignment that lies within a better one's spans, and starts or ends this near it."""

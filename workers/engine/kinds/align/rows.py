@@ -17,8 +17,8 @@ from workers.engine.input.alphabets import COMPLEMENTS, UPPER_CASE
 from workers.engine.input.qualities import DEFAULT_OFFSET
 from workers.engine.kinds.align.sides import Side
 from workers.engine.kinds.align.spec import ALIGNMENTS, LETTERS
-from workers.engine.output.formats import strings
 from workers.engine.output.rows import STRANDS, picked, table_rows
+from workers.engine.output.text import strings
 
 
 def alignment_rows(

@@ -18,8 +18,8 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Ints
 from workers.engine.device.ordering import sort_order
 from workers.engine.kinds.compare.spec import ALIGNMENTS, LETTERS, REGIONS, SEQUENCES, VARIANTS
-from workers.engine.output.formats import strings
 from workers.engine.output.rows import STRANDS, picked, table_rows
+from workers.engine.output.text import strings
 
 MAX_TEXT = 2**31 - 2**24
 """Arrow's limit on a batch's strings, less what shares a batch with a long one."""

@@ -1,11 +1,9 @@
 """The output formats of `kmers`."""
 
-from collections.abc import Iterator
-
 from workers.engine.kinds.kmers.spec import HISTOGRAM
-from workers.engine.output.formats import Result, delimited
+from workers.engine.output.formats import Chunks, Result, delimited
 
 
-def histo(result: Result) -> Iterator[bytes]:
+def histo(result: Result) -> Chunks:
     """What `jellyfish histo` writes and GenomeScope reads."""
     return delimited(result.page(HISTOGRAM.name), " ")

@@ -11,8 +11,8 @@ from workers.engine.contract.pipeline import Rows
 from workers.engine.device import Device
 from workers.engine.input.batch import Batch
 from workers.engine.kinds.match.spec import AMPLICONS
-from workers.engine.output.formats import strings
 from workers.engine.output.rows import picked, table_rows
+from workers.engine.output.text import strings
 
 BATCH_LETTERS = 1 << 24
 

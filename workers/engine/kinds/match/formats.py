@@ -1,18 +1,18 @@
 """The output formats of `match`."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from workers.engine.kinds.match.spec import AMPLICONS, MATCHES
-from workers.engine.output.formats import Result, delimited, join, render, replace
+from workers.engine.output.formats import Chunks, Result, delimited, render
+from workers.engine.output.text import join, replace
 
 _BED6 = ["sample", "start", "end", "signature", "edits", "strand"]
 
 
-def bed(result: Result) -> Iterator[bytes]:
+def bed(result: Result) -> Chunks:
     if any("edits" in rows.schema.names for rows in islice(result.whole(MATCHES.name), 1)):
         return delimited(map(_cut_at_origin, result.page(MATCHES.name, columns=[*_BED6, "past_origin"])), "\t")
     as_stored = [name.replace("edits", "mismatches") for name in _BED6]  # by 0.1.0, which had no gaps or circles
@@ -31,7 +31,7 @@ def _cut_at_origin(rows: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch({name: cut.get(name, lines[name]) for name in _BED6})
 
 
-def fasta(result: Result) -> Iterator[bytes]:
+def fasta(result: Result) -> Chunks:
     return render(result.page(AMPLICONS.name), _records)
 
 

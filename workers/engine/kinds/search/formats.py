@@ -1,6 +1,6 @@
 """The output format of `search`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.kinds.search.spec import HITS, SearchSummary
-from workers.engine.output.formats import Result, join, render
+from workers.engine.output.formats import Chunks, Result, render
+from workers.engine.output.text import join
 
 _STRANDED = {"blastx": "query", "tblastn": "target", "blastn": "target"}
 """The side whose coordinates BLAST gives backwards on strand -."""
 
 
-def blast6(result: Result) -> Iterator[bytes]:
+def blast6(result: Result) -> Chunks:
     program = cast(SearchSummary, result.summary).program
     return render(result.page(HITS.name), partial(_blast6_lines, _STRANDED.get(program)))
 

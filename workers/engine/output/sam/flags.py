@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from workers.engine.device.arrays import Ints
 from workers.engine.output.alignments import ALIGNMENTS, QUERIES, is_unmapped
-from workers.engine.output.formats import NUMBER, Batches, Result, join
+from workers.engine.output.formats import NUMBER, Batches, Result
 from workers.engine.output.sam.names import target_names
+from workers.engine.output.text import join
 
 PAIRED, PROPER_PAIR, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST_MATE, SECOND_MATE, SECONDARY = (
     1 << bit for bit in range(9)

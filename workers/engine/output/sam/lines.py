@@ -1,6 +1,5 @@
 """SAM's header and lines."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
@@ -17,17 +16,16 @@ from workers.engine.output.alignments import (
     is_unmapped,
     unless,
 )
-from workers.engine.output.formats import Result, join, or_else, render, replace, side_by_side
+from workers.engine.output.formats import Chunks, Result, render, side_by_side
 from workers.engine.output.sam.flags import NO_MATE, REVERSE, UNMAPPED, Relations
 from workers.engine.output.sam.names import query_names, target_names
 from workers.engine.output.sam.references import references
+from workers.engine.output.text import join, or_else, replace
 
 _LETTERS = ["query", "qualities"]
 
 
-def sam(
-    result: Result, *, alphabet: str, has_letters: bool, has_relations: bool, paired: bool | None
-) -> Iterator[bytes]:
+def sam(result: Result, *, alphabet: str, has_letters: bool, has_relations: bool, paired: bool | None) -> Chunks:
     """`has_relations` says that some query may have a mate, or several rows. `paired` is `Relations.of`'s."""
     targets = references(result.whole if paired else result.page)  # a mate may be on another page
     rows = result.page(ALIGNMENTS)

@@ -5,7 +5,7 @@ from string import ascii_letters, digits
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.output.formats import or_else, text_bytes
+from workers.engine.output.text import or_else, text_bytes
 
 MAX_QUERY_NAME = 254
 

@@ -16,8 +16,9 @@ from workers.engine.contract.errors import InputError
 from workers.engine.output.ahead import map_ahead
 from workers.engine.output.alignments import ALIGNMENTS
 from workers.engine.output.batch_file import BatchFile
-from workers.engine.output.formats import Batches, TableReader, in_blocks, text_bytes, text_offsets
+from workers.engine.output.formats import NUMBER, Batches, TableReader, in_blocks, numbered
 from workers.engine.output.sam.names import target_names
+from workers.engine.output.text import text_offsets, text_view
 
 MAX_TARGET_LENGTH = 2**31 - 1
 
@@ -29,21 +30,18 @@ LEAST_THINNED = 2**17
 
 def references(page: TableReader) -> Batches:
     """Batches with `target` and `target_length`. Any refusal comes before it returns."""
-    blocks = in_blocks(_numbered(page), _first_uses)
+    blocks = in_blocks(numbered(_uses(page)), _first_uses)
     if len(opening := [*islice(blocks, 2)]) < 2:
         return opening
-    return _chosen(_numbered(page), _first_of_all(chain(opening, blocks), opening[0].schema))
+    return _chosen(_uses(page), _first_of_all(chain(opening, blocks), opening[0].schema))
 
 
-def _numbered(page: TableReader) -> Iterator[pa.RecordBatch]:
-    """Each `row` with a target that has letters: SAM has no empty references."""
-    start = 0
+def _uses(page: TableReader) -> Iterator[pa.RecordBatch]:
+    """The rows whose target has letters: SAM has no empty references."""
     for batch in page(ALIGNMENTS, columns=_COLUMNS):
         rows = batch.select(_COLUMNS)
-        if not (lengths := rows["target_length"].to_numpy()).all():
-            rows = rows.filter(lengths > 0)
-        yield rows.append_column("row", pa.array(np.arange(start, start + len(rows))))
-        start += len(rows)
+        lengths = rows["target_length"].to_numpy()
+        yield rows if lengths.all() else rows.filter(lengths > 0)
 
 
 def _first_uses(rows: pa.RecordBatch) -> pa.RecordBatch:
@@ -74,7 +72,7 @@ def _first_of_all(blocks: Batches, schema: pa.Schema) -> NDArray[np.bool_]:
             file.append(piece)
         parts = (_gathered(file.batches(part, _PARTS)) for part in range(_PARTS))
         for firsts in map_ahead(_first_uses, parts, "render", _PARTS_AT_ONCE):
-            rows = firsts["row"].to_numpy()
+            rows = firsts[NUMBER].to_numpy()
             is_first.resize(rows.max(initial=len(is_first) - 1) + 1, refcheck=False)
             is_first[rows] = True
     return is_first
@@ -96,7 +94,7 @@ def _deal(rows: pa.RecordBatch) -> list[pa.RecordBatch]:
     names = target_names(rows["target"])
     starts = text_offsets(names) - text_offsets(names)[0]
     places = np.arange(starts[-1], dtype=np.int32) - starts[:-1].repeat(np.diff(starts))
-    terms = np.frombuffer(text_bytes(names), np.uint8) * (10 * places + 1).astype(np.uint8)
+    terms = np.frombuffer(text_view(names), np.uint8) * (10 * places + 1).astype(np.uint8)
     parts = np.add.reduceat(terms, starts[:-1], dtype=np.uint8) % _PARTS
     dealt, ends = rows.take(parts.argsort(kind="stable")), np.bincount(parts, minlength=_PARTS).cumsum()
     return [dealt[start:end] for start, end in pairwise([0, *ends])]

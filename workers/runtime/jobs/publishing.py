@@ -10,9 +10,9 @@ from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.runtime.jobs.submission import expanded, stored_file
 from workers.store.backends.database import Transaction, digest
 from workers.store.errors import ConflictError, InvalidRequestError, TooLargeError
-from workers.store.input.imports import open_without_links, stamp
+from workers.store.input.imports import open_without_links
 from workers.store.input.uploads import Upload
-from workers.store.records.files import FileRecord
+from workers.store.records.files import FileRecord, Stamp
 from workers.store.records.keys import Key
 from workers.store.records.references import ReferenceRecord
 from workers.store.store import Store
@@ -130,6 +130,6 @@ def _copy(lifecycle: Lifecycle, project: str, path: str, name: str | None, copie
     with open_without_links(found.path) as file:
         while chunk := file.read(_CHUNK_BYTES):
             copy.append([memoryview(chunk)])
-        if stamp(file) != found.stamp:
+        if Stamp.of(file) != found.stamp:
             raise InvalidRequestError(f"{path!r} is still being written")
     return copy

@@ -155,12 +155,12 @@ class Files:
 
     def page(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
         ids, following = page(self._redis, [_index(project)], cursor, limit)
-        return Page(load_all(self._redis, FileRecord, [*map(_record, ids)]), following)
+        return Page(self.find_all(ids), following)
 
     def page_by_size(self, project: str, cursor: str | None, limit: int) -> Page[FileRecord]:
         """Largest first."""
         entries, following = page(self._redis, [_size_index(project)], cursor, limit)
-        return Page(load_all(self._redis, FileRecord, [_record(each[_SIZE_DIGITS:]) for each in entries]), following)
+        return Page(self.find_all(each[_SIZE_DIGITS:] for each in entries), following)
 
     def index_sizes(self) -> None:
         """Format 1 had no such index."""
@@ -180,8 +180,8 @@ class Files:
     def stored_before(self, timestamp: float) -> list[str]:
         """Of all projects. An id dates from the start of its upload, which can be days earlier."""
         indexes, bound = self._redis.scan_iter(_index("*"), 10_000), f"({id_bound(timestamp)}"
-        names = [_record(id_) for index in indexes for id_ in texts(self._redis.zrangebylex(index, "-", bound))]
-        return [file.id for file in load_all(self._redis, FileRecord, names) if file.created_at.timestamp() < timestamp]
+        ids = (id_ for index in indexes for id_ in texts(self._redis.zrangebylex(index, "-", bound)))
+        return [file.id for file in self.find_all(ids) if file.created_at.timestamp() < timestamp]
 
     def hold(self, tx: Transaction, job: JobRecord) -> None:
         """Keep the job's inputs from being deleted."""

@@ -34,11 +34,6 @@ def open_without_links(path: Path) -> BufferedReader:
         os.close(folder)
 
 
-def stamp(file: BinaryIO) -> Stamp:
-    status = os.fstat(file.fileno())
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
 def digest_ends(file: BinaryIO, size: int) -> str:
     """Cheap for a file of any size, and a compressed one ends in a checksum."""
     ends = (os.pread(file.fileno(), _END_BYTES, start) for start in (0, max(size - _END_BYTES, 0)))
@@ -83,12 +78,12 @@ class Imports:
         real = self.resolve(path)
         try:
             with open_without_links(real) as file:
-                found = InPlace(check_name(name or Path(path).name), real, stamp(file))
+                found = InPlace(check_name(name or Path(path).name), real, Stamp.of(file))
                 if digest:
                     found = replace(found, sha256=hashlib.file_digest(file, "sha256").hexdigest())
                 else:
                     found = replace(found, ends=digest_ends(file, found.stamp.size))
-                if stamp(file) != found.stamp:
+                if Stamp.of(file) != found.stamp:
                     raise InvalidRequestError(f"{path!r} is still being written")
                 return found
         except OSError as error:

@@ -13,8 +13,8 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.job import Input
 from workers.store.backends.blobs import Blobs
 from workers.store.input import integrity
-from workers.store.input.imports import digest_ends, open_without_links, stamp
-from workers.store.records.files import FileRecord
+from workers.store.input.imports import digest_ends, open_without_links
+from workers.store.records.files import FileRecord, Stamp
 from workers.store.records.jobs import JobRecord
 
 _CHUNK_BYTES = 2**23
@@ -34,7 +34,7 @@ class _OpenFile:
         except OSError as error:
             raise InputError(f"{_CHANGED}, or cannot be read here ({error.strerror})", record.name) from error
         self.path = Path(f"/dev/fd/{self._file.fileno()}")
-        self._record, self._stamp, self._closing = record, stamp(self._file), False
+        self._record, self._stamp, self._closing = record, Stamp.of(self._file), False
         self._digest = hashers.submit(self._hash) if hashers and not record.sha256 else None
 
     def check_registered(self) -> None:
@@ -42,7 +42,7 @@ class _OpenFile:
             raise InputError(f"{_CHANGED}; register it, or submit its batch, again", self._record.name)
 
     def check_undisturbed(self) -> None:
-        now = stamp(self._file)
+        now = Stamp.of(self._file)
         if now != self._stamp and not (now.may_hold_same(self._stamp) and self._has_registered_content()):
             _spoilt[self._record.sha256 or self._record.id] += 1
             raise InputError("the file changed while the job was reading it", self._record.name)

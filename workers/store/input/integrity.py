@@ -6,7 +6,6 @@ A stamp needs no fsync: losing one costs one hash.
 """
 
 import hashlib
-import os
 from contextlib import suppress
 
 from workers.store.backends.blobs import Blobs
@@ -22,13 +21,9 @@ def healing(file: FileRecord) -> str:
     return "upload the same file again, or repeat the job that gave it back, which repairs it"
 
 
-def _stamp_of(status: os.stat_result) -> Stamp:
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
 def current_stamp(blobs: Blobs, blob: str) -> Stamp | None:
     try:
-        return _stamp_of(blobs.path(blob).stat())
+        return Stamp.of(blobs.path(blob))
     except FileNotFoundError:
         return None
 
@@ -49,7 +44,7 @@ def find_damage(blobs: Blobs, blob: str, size: int, sha256: str | None, *, thoro
     """What is wrong with it, if anything. Only a `thorough` look finds what changed beneath the file system."""
     try:
         with blobs.path(blob).open("rb") as file:
-            stamp = _stamp_of(os.fstat(file.fileno()))
+            stamp = Stamp.of(file)
             if stamp.size != size:
                 return f"has {stamp.size:,} bytes instead of {size:,}"
             if not thorough and _is_noted(blobs, blob, stamp):

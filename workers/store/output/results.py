@@ -133,9 +133,8 @@ class Results:
     def _reader(self, job: JobRecord, table: str) -> "TableReader":
         from workers.store.output.tables import TableReader  # a worker's parent can do without Arrow
 
-        schema = next(each.schema for each in KINDS[job.kind].tables if each.name == table)
         checksums = cast(bytes | None, self._redis.hget(_checksums(job.id), table))
-        return TableReader(job.tables[table], partial(self.read, job, table), checksums, schema)
+        return TableReader(job.tables[table], partial(self.read, job, table), checksums, table_schema(job, table))
 
     def _explained(self, job: JobRecord, table: str, batches: "Iterator[pa.RecordBatch]") -> "Iterator[pa.RecordBatch]":
         with self._explaining(job, table):
@@ -179,6 +178,10 @@ class Results:
 def job_ids(client: redis.Redis) -> Iterator[list[str]]:
     """Of all projects, some at a time."""
     return ([name.rpartition(":")[2] for name in names] for names in scan(client, key("job", "*")))
+
+
+def table_schema(job: JobRecord, table: str) -> "pa.Schema":
+    return next(each.schema for each in KINDS[job.kind].tables if each.name == table)
 
 
 def folders(job: JobRecord) -> set[str]:

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from workers.engine.device.arrays import Ints
-from workers.engine.kinds import KINDS
 from workers.engine.output.batch_file import Scratch
 from workers.engine.output.formats import Batches
 from workers.store.backends.blobs import Blobs
 from workers.store.backends.directory import SCRATCH
-from workers.store.output.results import Results
+from workers.store.output.results import Results, table_schema
 from workers.store.records.jobs import JobRecord
 
 
@@ -25,8 +24,7 @@ class StoredTables:
         return self.results.take(self.job, table, numbers, self._places(table, columns))
 
     def _places(self, table: str, columns: Collection[str]) -> list[int]:
-        schema = next(each.schema for each in KINDS[self.job.kind].tables if each.name == table)
-        return [*map(schema.get_field_index, columns)]
+        return [*map(table_schema(self.job, table).get_field_index, columns)]
 
 
 def scratch_in(blobs: Blobs) -> Scratch:

@@ -1,8 +1,10 @@
 """A file that jobs can take as input."""
 
+import os
 import unicodedata
 from datetime import datetime
-from typing import NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from pydantic import Field
 
@@ -27,6 +29,11 @@ class Stamp(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int
+
+    @classmethod
+    def of(cls, file: Path | BinaryIO) -> "Stamp":
+        status = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     def may_hold_same(self, other: "Stamp") -> bool:
         """chmod, chown and backup programs move the change time alone. So does a write that is covered up."""

@@ -17,7 +17,8 @@ from workers.engine.contract.pipeline import execute
 from workers.engine.device import open_device
 from workers.engine.kinds import KINDS
 from workers.engine.kinds.synthetic import Files, Synthetic, fasta
-from workers.engine.output.formats import Batches, Result
+from workers.engine.output.batches import Batches
+from workers.engine.output.formats import Result
 from workers.engine.output.renderings import find_format
 
 

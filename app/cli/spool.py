@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from workers.engine.contract.spec import Table
 from workers.engine.output.batch_file import BatchFile
-from workers.engine.output.formats import Batches
+from workers.engine.output.batches import Batches
 
 TABLE_IN_MEMORY_BYTES = 2**28
 

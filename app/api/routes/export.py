@@ -24,7 +24,8 @@ from workers.engine.contract.errors import InputError
 from workers.engine.contract.spec import Breakdown, Kind
 from workers.engine.kinds import KINDS
 from workers.engine.output.batch_file import BatchFile
-from workers.engine.output.formats import WRITERS, Batches, Chunks, groups
+from workers.engine.output.batches import Batches, groups
+from workers.engine.output.formats import WRITERS, Chunks
 from workers.engine.output.queries import Query
 from workers.engine.output.renderings import COMMON
 from workers.engine.output.selection import Scanned, Selection

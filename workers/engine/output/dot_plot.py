@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from workers.engine.device.arrays import Ints
 from workers.engine.output.alignments import ALIGNMENTS
-from workers.engine.output.formats import Batches, regroup
+from workers.engine.output.batches import Batches, regroup
 from workers.engine.output.plotting import Canvas, Drawing, abbreviate
 from workers.engine.output.record_axis import RecordAxis, record_axes
 from workers.engine.output.views import equal

@@ -2,33 +2,22 @@
 
 import io
 import json
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import Protocol, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from workers.engine.contract.spec import Params, Summary
 from workers.engine.output.ahead import map_ahead
-from workers.engine.output.text import (
-    as_text,
-    held,
-    is_text,
-    join,
-    or_else,
-    replace,
-    text_offsets,
-    text_view,
-)
+from workers.engine.output.batches import Batches, groups, numbered, side_by_side
+from workers.engine.output.text import as_text, is_text, join, or_else, present, replace, text_view
 
 T = TypeVar("T")
-Batches = Iterable[pa.RecordBatch]
 Chunks = Iterator[bytes | memoryview]
 """A file. Large parts of it stay in Arrow's buffers, since a copy would hold the GIL."""
 
@@ -36,8 +25,6 @@ TEXT_BLOCK_BYTES = 2**22
 """Each block costs dozens of turns at the GIL, which is also why more threads gain nothing."""
 ROW_GROUP_BLOCKS = 4
 MAX_THREADS = 3
-NUMBER = "\0number"
-"""A column of rows' places in their table, from 0. No user's column has such a name."""
 
 _SEPARATORS_TO_BLANKS = dict.fromkeys("\t\n\r", " ")
 # The backslash goes first, as the other escapes bring their own.
@@ -62,32 +49,24 @@ class Result:
     offset: int = 0
     """Rows before the page."""
     numbers: Callable[[], Batches] | None = None
-    """Each of the page's rows' `NUMBER`, if it is filtered or sorted."""
+    """Each of the page's rows' `batches.NUMBER`, if it is filtered or sorted."""
 
     def numbered(self, page: Batches) -> Iterator[pa.RecordBatch]:
         return side_by_side(page, self.numbers()) if self.numbers else numbered(page, self.offset)
 
 
-def numbered(batches: Batches, start: int = 0, name: str = NUMBER) -> Iterator[pa.RecordBatch]:
-    for rows in batches:
-        yield rows.append_column(name, pa.array(np.arange(start, start := start + len(rows))))
+def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Chunks:
+    return in_blocks(batches, lambda rows: text_view(lines(rows)))
+
+
+def in_blocks(batches: Batches, task: Callable[[pa.RecordBatch], T]) -> Iterator[T]:
+    blocks = groups(batches, TEXT_BLOCK_BYTES)
+    return map_ahead(lambda group: task(pa.concat_batches(group)), blocks, "render", MAX_THREADS)
 
 
 def delimited(batches: Batches, separator: str) -> Chunks:
     """A line a row, with no header and no quoting. A tab or line end in a value becomes a blank."""
     return in_blocks(batches, partial(_lines, separator, partial(replace, _SEPARATORS_TO_BLANKS)))
-
-
-def side_by_side(left: Batches, right: Batches) -> Iterator[pa.RecordBatch]:
-    """The columns of two tables that have as many rows, however each is cut into batches."""
-    others, held = filter(len, right), pa.record_batch({})
-    for batch in left:
-        while len(batch):
-            held = held if len(held) else next(others)
-            count = min(len(batch), len(held))
-            columns = [*batch[:count].columns, *held[:count].columns]
-            yield pa.record_batch(columns, [*batch.schema.names, *held.schema.names])
-            batch, held = batch[count:], held[count:]
 
 
 def _header(schema: pa.Schema) -> pa.RecordBatch:
@@ -149,64 +128,9 @@ def _has_repeats(column: pa.Array) -> bool:
     return len(column.unique()) < 0.9 * len(column)
 
 
-WRITERS: dict[str, Callable[[pa.Schema, Batches], Chunks]] = {
-    "tsv": _tsv,
-    "csv": _csv,
-    "json": _json,
-    "ndjson": _ndjson,
-    "parquet": _parquet,
-}
-
-
-def regroup(batches: Batches, size: int) -> Iterator[pa.RecordBatch]:
-    """Cut the rows into batches of about `size` bytes, at places that the rows alone decide."""
-
-    def merge(group: list[pa.RecordBatch]) -> pa.RecordBatch:
-        # A large copy cannot reuse what small arrays have freed, so that goes back to the system.
-        pa.default_memory_pool().release_unused()
-        rows = pa.concat_batches(group)
-        group.clear()
-        pa.default_memory_pool().release_unused()
-        return rows
-
-    return map(merge, groups(batches, size))
-
-
-def groups(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
-    """As `regroup`, but each in pieces."""
-    held: list[pa.RecordBatch] = []
-    room = size
-    for batch in filter(len, batches):
-        bytes_before, start = _measure(batch), 0
-        while (stop := bisect_left(range(len(batch) + 1), bytes_before(start) + room, key=bytes_before)) <= len(batch):
-            held.append(batch[start:stop])
-            yield held
-            held, room, start = [], size, stop
-        if start < len(batch):
-            held.append(batch[start:])
-            room -= bytes_before(len(batch)) - bytes_before(start)
-    if held:
-        yield held
-
-
-def _measure(rows: pa.RecordBatch) -> Callable[[int], int]:
-    """A running total of bytes, at any row. NumPy would give up the GIL for each column, on a path that is serial."""
-    width, texts = 8 * rows.num_columns, [text_offsets(column).data for column in filter(is_text, rows.columns)]
-    return lambda row: width * row + sum(offsets[row] for offsets in texts)
-
-
-def render(batches: Batches, lines: Callable[[pa.RecordBatch], pa.Array]) -> Chunks:
-    return in_blocks(batches, lambda rows: text_view(lines(rows)))
-
-
-def in_blocks(batches: Batches, task: Callable[[pa.RecordBatch], T]) -> Iterator[T]:
-    blocks = groups(batches, TEXT_BLOCK_BYTES)
-    return map_ahead(lambda group: task(pa.concat_batches(group)), blocks, "render", MAX_THREADS)
-
-
 def _lines(separator: str, escape: Callable[[pa.Array], pa.Array], rows: pa.RecordBatch) -> memoryview:
     fields = [escape(column) if is_text(column) else as_text(column) for column in rows.columns]
-    if any(held('"', field) for field in fields):  # Arrow's writer is faster, but refuses quotes
+    if any(present('"', field) for field in fields):  # Arrow's writer is faster, but refuses quotes
         return text_view(join([*fields[:-1], join([fields[-1], "\n"])], separator))
     options = pa.csv.WriteOptions(include_header=False, batch_size=len(rows), delimiter=separator, quoting_style="none")
     pa.csv.write_csv(pa.record_batch(fields, rows.schema.names), sink := pa.BufferOutputStream(), options)
@@ -228,13 +152,13 @@ def _json_value(column: pa.Array) -> list[pa.Array | str]:
 
 
 def _spreadsheet_text(text: pa.Array) -> pa.Array:
-    if held(_FORMULA_OPENERS, text):
+    if present(_FORMULA_OPENERS, text):
         opening = pc.binary_slice(text.view(pa.binary()), 0, 1)
         opens_formula = pc.is_in(opening, pa.array([*_FORMULA_OPENERS], pa.binary()))
         is_strand = pc.is_in(text, pa.array(["+", "-"]))
         text = pc.if_else(pc.and_not(opens_formula, is_strand), join(["'", text]), text)
     # Where the decimal mark is a comma, spreadsheets end a cell at a semicolon.
-    if held('",;\t\r\n', text):
+    if present('",;\t\r\n', text):
         needs_quotes = pc.match_substring_regex(text, '[",;\t\r\n]')
         text = pc.if_else(needs_quotes, _quote(replace({'"': '""'}, text)), text)
     return text
@@ -242,3 +166,12 @@ def _spreadsheet_text(text: pa.Array) -> pa.Array:
 
 def _quote(text: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise('"', text, '"', "")
+
+
+WRITERS: dict[str, Callable[[pa.Schema, Batches], Chunks]] = {
+    "tsv": _tsv,
+    "csv": _csv,
+    "json": _json,
+    "ndjson": _ndjson,
+    "parquet": _parquet,
+}

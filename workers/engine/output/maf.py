@@ -5,7 +5,8 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.engine.output.formats import Chunks, Result, render, side_by_side
+from workers.engine.output.batches import side_by_side
+from workers.engine.output.formats import Chunks, Result, render
 from workers.engine.output.text import join
 
 

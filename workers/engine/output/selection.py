@@ -19,8 +19,9 @@ from workers.engine.contract.spec import Params, Summary
 from workers.engine.device.arrays import Ints
 from workers.engine.output.ahead import map_ahead
 from workers.engine.output.batch_file import SYSTEM_SCRATCH, BatchFile, Scratch
+from workers.engine.output.batches import NUMBER, Batches, numbered, side_by_side
 from workers.engine.output.conditions import passing
-from workers.engine.output.formats import MAX_THREADS, NUMBER, Batches, Result, TableReader, numbered, side_by_side
+from workers.engine.output.formats import MAX_THREADS, Result, TableReader
 from workers.engine.output.queries import ROW, Filters, Plan, Query, SortKey, Types
 from workers.engine.output.sorting import PLACE, first_in_order, in_order
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.engine.output.batch_file import BatchFile, Scratch
-from workers.engine.output.formats import NUMBER, Batches, groups, regroup
+from workers.engine.output.batches import NUMBER, Batches, groups, regroup
 from workers.engine.output.queries import SortKey
 
 PLACE = "\0place"

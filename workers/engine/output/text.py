@@ -47,12 +47,12 @@ def or_else(text: pa.Array, placeholder: str) -> pa.Array:
 
 def replace(replacements: Mapping[str, str], text: pa.Array) -> pa.Array:
     """Of ASCII characters, in their order."""
-    for old in held("".join(replacements), text):
+    for old in present("".join(replacements), text):
         text = pc.replace_substring(text, old, replacements[old])
     return text
 
 
-def held(characters: str, text: pa.Array) -> list[str]:
+def present(characters: str, text: pa.Array) -> list[str]:
     """Those that any row has. Scanning all at once is far quicker than asking each row, and mostly there are none."""
     if len(codes := np.frombuffer(text_view(text), np.uint8)) > _LONG_BYTES:
         lowest, highest = codes.min(), codes.max()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from workers.engine.device.arrays import Ints
 from workers.engine.output.batch_file import Scratch
-from workers.engine.output.formats import Batches
+from workers.engine.output.batches import Batches
 from workers.store.backends.blobs import Blobs
 from workers.store.backends.directory import SCRATCH
 from workers.store.output.results import Results, table_schema

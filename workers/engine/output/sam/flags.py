@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from workers.engine.device.arrays import Ints
 from workers.engine.output.alignments import ALIGNMENTS, QUERIES, is_unmapped
-from workers.engine.output.formats import NUMBER, Batches, Result
+from workers.engine.output.batches import NUMBER, Batches
+from workers.engine.output.formats import Result
 from workers.engine.output.sam.names import target_names
 from workers.engine.output.text import join
 

@@ -16,7 +16,8 @@ from workers.engine.output.alignments import (
     is_unmapped,
     unless,
 )
-from workers.engine.output.formats import Chunks, Result, render, side_by_side
+from workers.engine.output.batches import side_by_side
+from workers.engine.output.formats import Chunks, Result, render
 from workers.engine.output.sam.flags import NO_MATE, REVERSE, UNMAPPED, Relations
 from workers.engine.output.sam.names import query_names, target_names
 from workers.engine.output.sam.references import references

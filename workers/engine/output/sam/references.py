@@ -16,7 +16,8 @@ from workers.engine.contract.errors import InputError
 from workers.engine.output.ahead import map_ahead
 from workers.engine.output.alignments import ALIGNMENTS
 from workers.engine.output.batch_file import BatchFile
-from workers.engine.output.formats import NUMBER, Batches, TableReader, in_blocks, numbered
+from workers.engine.output.batches import NUMBER, Batches, numbered
+from workers.engine.output.formats import TableReader, in_blocks
 from workers.engine.output.sam.names import target_names
 from workers.engine.output.text import text_offsets, text_view
 

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from app.api.stored_results import stored_result
 from workers.engine.contract.spec import Breakdown, Kind
 from workers.engine.kinds import KINDS
-from workers.engine.output.formats import Batches
+from workers.engine.output.batches import Batches
 from workers.runtime.jobs.batch_outcome import Outcome, outcomes
 from workers.runtime.jobs.lifecycle import Lifecycle
 from workers.store.records.batches import BatchRecord

@@ -16,7 +16,8 @@ from app.api.http.credentials import check_caller
 from app.api.http.downloads import Spooled
 from app.api.http.naming import batch_stem, disposition
 from workers.engine.output.batch_file import BatchFile
-from workers.engine.output.formats import WRITERS, groups
+from workers.engine.output.batches import groups
+from workers.engine.output.formats import WRITERS
 from workers.engine.output.queries import Query
 from workers.engine.output.renderings import COMMON
 from workers.engine.output.selection import Scanned, Selection

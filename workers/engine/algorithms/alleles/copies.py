@@ -1,13 +1,14 @@
 """Pieces as copies of a reference: most are one piece, but a gap or the end of a contig may cut a copy in several."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.engine.algorithms.mapping.pieces import CLIPPED, RECORD_END, UNKNOWN, WHOLE, Pieces
+from workers.engine.algorithms.mapping.pieces import CLIPPED, RECORD_END, UNKNOWN, WHOLE, Pieces, join_pieces
 from workers.engine.device.arrays import Ints
+from workers.engine.device.jit import compiled, inlined
 
 COPY = np.dtype([(name, np.int64) for name in ("reference", "score", "matches", "columns", "covered", "parts", "ends")])
 """`parts` counts its stretches of the sample, and `ends` the reference's ends that it reaches."""
@@ -39,22 +40,25 @@ def find_copies(pieces: Pieces, lengths: Ints, unit: int, min_coverage: float, t
     Nothing is known beyond a contig's end, and the rest of a gene may be in any other. A stretch ends with the gene.
     """
     is_whole = (pieces["head"] == WHOLE) & (pieces["tail"] == WHOLE)
-    broken = pieces[~is_whole]
-    together = np.bincount(broken["reference"], broken["covered"], len(lengths)) >= min_coverage * lengths
-    parts = _join_neighbours(broken[together[broken["reference"]]], lengths, unit)
+    broken, enough = pieces.compress(~is_whole), min_coverage * lengths
+    could_cover = np.bincount(broken["reference"], broken["covered"], len(lengths)) >= enough
+    parts = _join_neighbours(broken.compress(could_cover[broken["reference"]]), lengths, unit)
+    # Most are a repeat's few letters, which nothing can complete.
+    parts = parts.compress(
+        _is_open(parts["head"]) | _is_open(parts["tail"]) | (parts["covered"] >= enough[parts["reference"]])
+    )
     groups = _join_records(parts, 0 if templates is None else templates[parts["record"]])
-    parts = np.concatenate([parts, pieces[is_whole]])
+    parts = join_pieces([parts, pieces.compress(is_whole)])
 
     members = np.concatenate([np.arange(len(parts)), *groups]).astype(np.int64)
     owners = np.append(np.arange(len(parts)), len(parts) + np.arange(len(groups)).repeat([*map(len, groups)]))
     copies = np.zeros(len(parts) + len(groups), COPY)
     for name in ("reference", "score", "matches", "columns", "covered"):
         copies[name][: len(parts)] = parts[name]
-    costly = (CLIPPED,) if templates is None else (CLIPPED, RECORD_END)
     copies["parts"][: len(parts)], missing = 1, np.zeros(len(parts), np.int64)
     for side in ("head", "tail"):
         copies["ends"][: len(parts)] += parts[side] == WHOLE
-        missing += np.isin(parts[side], costly)
+        missing += (parts[side] == CLIPPED) | ((parts[side] == RECORD_END) & (templates is not None))
     copies["score"][: len(parts)] -= _END_COST * missing
     for number, group in enumerate(groups, len(parts)):
         copies[number] = _together(copies[group], parts[group])
@@ -63,17 +67,17 @@ def find_copies(pieces: Pieces, lengths: Ints, unit: int, min_coverage: float, t
     flaws = np.bincount(owners, (missing + parts["columns"] - parts["matches"])[members])
     copies["score"] += _FLAWLESS_BONUS * (flaws == 0)
 
-    kept = (copies["covered"] >= min_coverage * lengths[copies["reference"]])[owners]
+    kept = (copies["covered"] >= enough[copies["reference"]])[owners]
     chosen, owners = np.unique(owners[kept], return_inverse=True)
-    return Copies(copies[chosen], parts[members[kept]], owners)
+    return Copies(copies[chosen], parts.take(members[kept]), owners)
 
 
 def past_origins(pieces: Pieces, is_circular: NDArray[np.bool_]) -> Pieces:
     """Where a reference runs off a circular record's end and on at its start, that piece is moved a lap on."""
+    if not is_circular.any():
+        return pieces
     keys = (pieces["record"] << 32 | pieces["reference"]) << 1 | pieces["reverse"]
     leaving = keys[is_circular[pieces["record"]] & (pieces["tail"] == RECORD_END)]
-    if not len(leaving):
-        return pieces
     moved = pieces.copy()
     for name in ("start", "end"):
         moved[name] += pieces["bases"] * (np.isin(keys, leaving) & (pieces["head"] == RECORD_END))
@@ -82,31 +86,59 @@ def past_origins(pieces: Pieces, is_circular: NDArray[np.bool_]) -> Pieces:
 
 def _join_neighbours(pieces: Pieces, lengths: Ints, unit: int) -> Pieces:
     """Pieces that follow each other in both sequences: across a long gap, a run of N, or a frameshift."""
-    pieces = pieces[np.lexsort([pieces[name] for name in ("first", "start", "reverse", "record", "reference")])]
-    left, right = pieces[:-1], pieces[1:]
-    alike = np.logical_and.reduce([left[name] == right[name] for name in ("reference", "record", "reverse")])
-    skipped, passed = right["first"] - left["last"], (right["start"] - left["end"]) // unit
-    length = lengths[left["reference"]]
-    hidden = (left["tail"] == UNKNOWN) & (right["head"] == UNKNOWN)
-    follows = (
-        (right["first"] > left["first"]) & (right["last"] > left["last"]) & (np.minimum(skipped, passed) > -_OVERLAP)
-    )
-    joins = alike & follows & (passed - skipped <= np.where(hidden, length, _LONGEST_INSERTION * length))
+    pieces = pieces.take(np.lexsort([pieces[name] for name in ("first", "start", "reverse", "record", "reference")]))
+    is_first = np.ones(len(pieces), np.bool_)
+    _join_in_place(pieces, lengths, unit, is_first)
+    return cast(Pieces, pieces.compress(is_first))
 
-    for at in np.flatnonzero(joins)[::-1].tolist():
-        one, other, shared = pieces[at], pieces[at + 1], max(-skipped[at], 0)
-        for name in ("score", "matches", "columns", "covered"):
-            one[name] += other[name] - min(shared, other["covered"]) * other[name] // max(other["covered"], 1)
-        if not (hidden[at] or (one["tail"] == RECORD_END and passed[at] == skipped[at])):
-            gap = max(abs(passed[at] - skipped[at]), 1)
-            one["columns"], one["score"] = one["columns"] + gap, one["score"] - _END_COST - gap
-        one["end"], one["last"], one["tail"] = other["end"], other["last"], other["tail"]
-    return np.delete(pieces, np.flatnonzero(joins) + 1)
+
+@compiled
+def _join_in_place(pieces: Pieces, lengths: Ints, unit: int, is_first: NDArray[np.bool_]) -> None:
+    for at in range(1, len(pieces)):
+        is_first[at] = not _follows(pieces[at - 1], pieces[at], lengths[pieces[at].reference], unit)
+    for at in range(len(pieces) - 1, 0, -1):
+        if not is_first[at]:
+            _append(pieces[at - 1], pieces[at], unit)
+
+
+@inlined
+def _between(left: Any, right: Any, unit: int) -> tuple[int, int, bool]:
+    """The reference's letters between two pieces, the sample's, and whether those are unknown."""
+    return right.first - left.last, (right.start - left.end) // unit, left.tail == right.head == UNKNOWN
+
+
+@inlined
+def _follows(left: Any, right: Any, length: int, unit: int) -> bool:
+    if (left.reference, left.record, left.reverse) != (right.reference, right.record, right.reverse):
+        return False
+    skipped, passed, is_hidden = _between(left, right, unit)
+    goes_on: bool = right.first > left.first and right.last > left.last and min(skipped, passed) > -_OVERLAP
+    return goes_on and passed - skipped <= (length if is_hidden else _LONGEST_INSERTION * length)
+
+
+@inlined
+def _append(left: Any, right: Any, unit: int) -> None:
+    """Letters that both have count once."""
+    skipped, passed, is_hidden = _between(left, right, unit)
+    shared, covered = min(max(-skipped, 0), right.covered), max(right.covered, 1)
+    left.score += right.score - shared * right.score // covered
+    left.matches += right.matches - shared * right.matches // covered
+    left.columns += right.columns - shared * right.columns // covered
+    left.covered += right.covered - shared
+    if not (is_hidden or (left.tail == RECORD_END and passed == skipped)):
+        gap = max(abs(passed - skipped), 1)
+        left.columns, left.score = left.columns + gap, left.score - _END_COST - gap
+    left.end, left.last, left.tail = right.end, right.last, right.tail
+
+
+def _is_open(ends: Ints) -> NDArray[np.bool_]:
+    """Whether the reference may go on where the sample does not show it."""
+    return np.asarray((ends == RECORD_END) | (ends == UNKNOWN))
 
 
 def _join_records(parts: Pieces, origins: Ints | int) -> list[Ints]:
     """Groups of parts that tile a reference, each cut off by a record's end wherever it meets another."""
-    is_open = [np.isin(parts[side], (RECORD_END, UNKNOWN)) for side in ("head", "tail")]
+    is_open = _is_open(parts["head"]), _is_open(parts["tail"])
     cut = np.flatnonzero(is_open[0] | is_open[1])
     keys = parts["reference"] << 32 | origins
     cut = cut[np.lexsort((-parts["score"][cut], keys[cut]))]

@@ -1,6 +1,6 @@
 """References that sequences are mapped to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,12 +11,12 @@ from workers.engine.algorithms.dp.tasks import cut
 from workers.engine.algorithms.mapping.chains import Windows, windows
 from workers.engine.algorithms.mapping.index import Postings, find_runs, seed_length
 from workers.engine.algorithms.mapping.interface import SeedIndex
-from workers.engine.algorithms.mapping.pieces import PIECE, Pieces, Sides, settle
+from workers.engine.algorithms.mapping.pieces import PIECE, Pieces, Sides, join_pieces, locate, settle
 from workers.engine.algorithms.mapping.text import Code, Records, Text, both_strands, dna, forward, translated
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 
-_NARROWEST_BAND, _BAND_GROWTH = 32, 4
+_BANDS = 32 * 4 ** np.arange(13)
 """Windows are aligned in a few classes of band, as each class is a call."""
 
 
@@ -77,29 +77,18 @@ class Mapper:
             return Mapped(np.zeros(0, PIECE), np.zeros(0, np.int64), sides)
 
         pieces, steps = self._align(codes, sides, windows(runs, self.index.k, text.offsets, self.text.offsets))
-        frames = pieces["record"].copy()
-        origins, phases = text.offsets[frames], text.phases[frames]
-        pieces["record"], pieces["reverse"], pieces["bases"] = (
-            each[frames] for each in (text.records, text.reverse, text.bases)
-        )
-        pieces["start"] = (pieces["at"] - origins) * code.unit + phases
-        pieces["end"] = (pieces["end"] - origins) * code.unit + phases
-        pieces["first"] = pieces["place"] - self.text.offsets[pieces["reference"]]
-        pieces["last"] -= self.text.offsets[pieces["reference"]]
+        locate(text, self.text.offsets, code.unit, pieces)
         return Mapped(_without_repeats(pieces), steps, sides)
 
     def _align(self, codes: DeviceArray, sides: Sides, windows: Windows) -> tuple[Pieces, Ints]:
         """Pieces in the texts' coordinates, with their frame as `record`."""
         samples = Spans(codes, windows.starts, windows.ends - windows.starts)
         references = Spans(self.codes, windows.firsts, windows.lasts - windows.firsts)
-        bands = _NARROWEST_BAND * _BAND_GROWTH ** np.arange(13)
-        classes = bands.searchsorted(windows.bands)
+        classes = _BANDS.searchsorted(windows.bands)
         pieces, steps, used = [], [], 0
         for band in np.flatnonzero(np.bincount(classes)):
             own = np.flatnonzero(classes == band)
-            aligner = Aligner(
-                self.aligner.device, self.aligner.scheme._replace(band=int(bands[band])), self.aligner.tables
-            )
+            aligner = replace(self.aligner, scheme=self.aligner.scheme._replace(band=int(_BANDS[band])))
             for task, _ in cut(aligner, samples.lengths[own], references.lengths[own], crossed=False):
                 chosen = own[task.start : task.stop]
                 results, cigars = aligner.align(samples.take(chosen), references.take(chosen))
@@ -116,7 +105,7 @@ class Mapper:
                 part["last_step"] += used
                 pieces.append(part)
                 used += len(steps[-1])
-        return (pieces[0], steps[0]) if len(pieces) == 1 else (np.concatenate(pieces), np.concatenate(steps))
+        return join_pieces(pieces), steps[0] if len(steps) == 1 else np.concatenate(steps)
 
     def _sides(self, sample: Text) -> Sides:
         code, codes = self.code, self.code.scoring.codes.tolist()

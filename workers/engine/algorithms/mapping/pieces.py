@@ -4,12 +4,14 @@ A local alignment drops a mismatch near the reference's end, which would make a 
 BWA-MEM (Li 2013, arXiv:1303.3997), it goes on without gaps if it can reach an end at a cost of under `END_BONUS`.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.dp.scoring import PAD
+from workers.engine.algorithms.mapping.text import Text
 from workers.engine.device.arrays import Bytes, Ints
 from workers.engine.device.jit import compiled, inlined
 
@@ -62,6 +64,11 @@ class Sides(NamedTuple):
     start_letter: int
     start_variants: int
     """A bit for each code that is `start_letter` where a reference begins: GTG and TTG then give methionine."""
+
+
+def join_pieces(parts: Sequence[Pieces]) -> Pieces:
+    """As plain numbers: NumPy would copy them field by field, and hold the GIL meanwhile."""
+    return parts[0] if len(parts) == 1 else np.concatenate([part.view(np.int64) for part in parts]).view(PIECE)
 
 
 def forward_spans(pieces: Pieces) -> tuple[Ints, Ints]:
@@ -176,3 +183,15 @@ def settle(sides: Sides, cigars: Bytes, cigar_offsets: NDArray[np.int32], pieces
                 piece.end, piece.last, piece.tail = at + 1, place + 1, UNKNOWN if stray else why
         _count(sides, piece, steps)
     return used
+
+
+@compiled
+def locate(sample: Text, reference_offsets: Ints, unit: int, pieces: Pieces) -> None:
+    """From places in the texts, with a frame as `record`, to places in the records."""
+    for number in range(len(pieces)):
+        piece = pieces[number]
+        frame, origin = piece.record, reference_offsets[piece.reference]
+        piece.record, piece.reverse, piece.bases = sample.records[frame], sample.reverse[frame], sample.bases[frame]
+        piece.start = (piece.at - sample.offsets[frame]) * unit + sample.phases[frame]
+        piece.end = (piece.end - sample.offsets[frame]) * unit + sample.phases[frame]
+        piece.first, piece.last = piece.place - origin, piece.last - origin

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from workers.engine.algorithms.alleles.reads import AlleleFinder
 from workers.engine.algorithms.alleles.recruiting import Recruiter
 from workers.engine.algorithms.mapping.interface import Kernels
 from workers.engine.algorithms.mapping.mapper import LEAST_BASES
-from workers.engine.algorithms.mapping.pieces import Pieces
+from workers.engine.algorithms.mapping.pieces import Pieces, join_pieces
 from workers.engine.algorithms.mapping.text import Records, dna
 from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import Emit, Pipeline, Rows, add_totals, totals
@@ -79,15 +79,16 @@ class ScreenPipeline(Pipeline[ScreenParams]):
 
         def map_group(group: Group) -> tuple[Pieces, list[tuple[str, Headers]], Ints, int]:
             records = Records.join([Records(each.residues, each.offsets) for each in group.batches])
-            is_circular = np.concatenate([says_circular(batch.header_lines) for batch in group.batches])
+            by_file = groupby(group.batches, lambda batch: batch.file.name)
+            headers = [(file, Headers.join([*batches])) for file, batches in by_file]
+            is_circular = np.concatenate([says_circular(own) for _, own in headers])
             pieces = past_origins(mapper.map(records).pieces, is_circular)
             pieces["record"] += group.first
-            headers = [(batch.file.name, batch.header_lines) for batch in group.batches]
-            return pieces, headers, group.lengths, count_unknown(records.residues)
+            return pieces, headers, np.diff(records.offsets) - 1, count_unknown(records.residues)
 
         groups = RecordStream(cast(Iterator[Batch], batches)).groups(kernels.CONTIG_LETTERS)
         pieces, headers, lengths, unknown = zip(*self.device.map(map_group, groups), strict=True)
-        loci = find_loci(mapper, np.concatenate(pieces), self._thresholds)
+        loci = find_loci(mapper, join_pieces(pieces), self._thresholds)
         sizes = np.concatenate(lengths), sum(unknown), mapper.lengths * mapper.code.unit
         self.warnings += assembly_doubts(*sizes, loci.copies["reference"], self.params.input == "auto")
         contigs = pa.concat_arrays([each.names() for each in told_apart_headers([*chain(*headers)])])

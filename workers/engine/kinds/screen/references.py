@@ -1,6 +1,7 @@
 """A job's references, ready to map to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -56,7 +57,7 @@ class References:
             warnings,
         )
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in (self.mapper, self.records.residues, self.names, self.descriptions))
 

@@ -48,7 +48,7 @@ def _rows(references: References, loci: Loci, **columns: Any) -> pa.RecordBatch:
         "alternatives": alternatives,
         "description": references.descriptions.take(genes),
     }
-    arrays = [columns.get(field.name, pa.nulls(len(genes), field.type)) for field in GENES.schema]
+    arrays = [columns[each.name] if each.name in columns else pa.nulls(len(genes), each.type) for each in GENES.schema]
     return pa.record_batch(arrays, schema=GENES.schema)
 
 

@@ -1,5 +1,8 @@
+from functools import partial
+
 import pytest
 
+from tests.support import alleles
 from workers.engine.device import open_device
 from workers.engine.host.gpus import find_gpus
 
@@ -24,3 +27,8 @@ def gpu():
 def folder(tmp_path_factory):
     """For property tests, which run many times on one fixture."""
     return tmp_path_factory.mktemp("engine")
+
+
+@pytest.fixture
+def screen(device, tmp_path):
+    return partial(alleles.screen, device, tmp_path)

@@ -1,39 +1,32 @@
+"""`search` of proteins by scans, against plain scores."""
+
 import random
-from functools import cache
 from unittest.mock import patch
 
 import numpy as np
-import parasail
 import pytest
-from Bio.Align import substitution_matrices
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.test_align import AMINO_ACIDS, mutated, rescore
-from tests.support.helpers import chunk_size, dna, fasta, memory_budget, run, saved
+from tests.support.helpers import chunk_size, dna, memory_budget, run, saved
+from tests.support.searches import (
+    codes,
+    gapped_score,
+    ranked,
+    search,
+    table,
+)
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL
 from workers.engine.algorithms.dp.scoring import protein_scoring
-from workers.engine.algorithms.hits import scanning
+from workers.engine.algorithms.hits import passes, scanner, scanning
 from workers.engine.algorithms.scan import interface as kernels
 from workers.engine.contract.errors import InputError
 
 ODD_LETTERS = AMINO_ACIDS * 4 + "XBZUOJ*w"
 EDGES = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 255, 256, 257, 511, 512, 513, 700]
 EVERYTHING = {"max_evalue": 1e30, "mask": False, "alphabet": "protein"}
-
-
-@cache
-def table(name):
-    matrix = substitution_matrices.load(name)
-    places = [
-        matrix.alphabet.index(chr(c).upper() if chr(c).upper() in set(matrix.alphabet) else "X") for c in range(128)
-    ]
-    return np.array(matrix, int)[np.ix_(places, places)]
-
-
-def codes(sequence):
-    return np.frombuffer(sequence.encode(), np.uint8)
 
 
 def gapless_score(query, target, matrix="BLOSUM62"):
@@ -56,17 +49,6 @@ def filter_score(query, target, matrix="BLOSUM62"):
     return min(int(best), kernels.GAPLESS_CEILING)
 
 
-def gapped_score(query, target, matrix="BLOSUM62", gap_open=11, gap_extend=1):
-    query, target = (s.upper().translate(str.maketrans("UOJ", "XXX")) for s in (query, target))
-    scores = parasail.matrix_create(AMINO_ACIDS + "BZX*", 0, 0)
-    for i, a in enumerate(AMINO_ACIDS + "BZX*"):
-        for j, b in enumerate(AMINO_ACIDS + "BZX*"):
-            scores.set_value(i, j, int(table(matrix)[ord(a), ord(b)]))
-    return (
-        parasail.sw_scan_32(query, target, gap_open + gap_extend, gap_extend, scores).score if query and target else 0
-    )
-
-
 def turning_score(query, target, gap_open=11, gap_extend=1):
     """A gap may skip letters of both sequences, for one opening."""
     rows, best, steps = table("BLOSUM62")[:, codes(query)], 0, gap_extend * np.arange(len(query))
@@ -85,19 +67,6 @@ def family(rng, query_lengths, target_lengths, letters=ODD_LETTERS):
     targets = [*relatives, *(dna(rng, length, letters) for length in target_lengths), "MKVLE"]
     rng.shuffle(targets)
     return queries, targets
-
-
-def search(device, folder, queries, targets, identity=None, **params):
-    inputs = {
-        "queries": [saved(folder, "queries", fasta(queries, "q"))],
-        "targets": [saved(folder, "targets", fasta(targets, "t"), identity)],
-    }
-    return run("search", device, inputs, **params)
-
-
-def ranked(queries, targets, score):
-    rows = [(i, -score(query, target), j) for i, query in enumerate(queries) for j, target in enumerate(targets)]
-    return [(f"q{i}", f"t{j}", -minus) for i, minus, j in sorted(rows) if minus]
 
 
 @settings(max_examples=12)
@@ -195,7 +164,7 @@ def test_blocks_and_groups_change_nothing(device, cpu, tmp_path, mode):
     queries[1] += "Q" * 30
     targets += ["Q" * 40 + dna(rng, 30, AMINO_ACIDS) for _ in range(30)] + targets[:20]
     params = {"mode": mode, "max_hits": 3, "max_evalue": 5, "keep_letters": True}
-    with patch.object(scanning, "LEAST_CANDIDATES", 20):
+    with patch.object(passes, "LEAST_CANDIDATES", 20):
         whole = search(cpu, tmp_path, queries, targets, **params)
         with chunk_size(2000), memory_budget(device, 300_000), patch.object(scanning, "GROUP_CANDIDATES", 50):
             cut = search(device, tmp_path, queries, targets, **params)
@@ -215,7 +184,7 @@ def test_the_filter_keeps_its_best_and_the_first_of_equals(device, tmp_path):
     targets = [dna(rng, 60, AMINO_ACIDS) for _ in range(700)] * 2
     by_filter = [row[1] for row in ranked([query], targets, filter_score)]
     for deeper, kept in (1, 21), (3, 63):
-        with patch.multiple(scanning, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=deeper):
+        with patch.multiple(passes, LEAST_CANDIDATES=21, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=deeper):
             hits = search(device, tmp_path, ["", query], targets, **EVERYTHING).hits
         assert sorted(row[1] for row in hits) == sorted(by_filter[:kept])
 
@@ -224,7 +193,7 @@ def test_the_filter_ranks_targets_beyond_its_ceiling(device, tmp_path):
     rng = random.Random(7)
     query = dna(rng, 700, AMINO_ACIDS)
     targets = [*(query[: 600 + i] for i in range(8)), query]
-    with patch.multiple(scanning, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
+    with patch.multiple(passes, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
         hits = search(device, tmp_path, [query], targets).hits
     assert [row[:3] for row in hits] == ranked([query], targets, gapped_score)[:4]
 
@@ -237,10 +206,10 @@ def test_gapless_hits_are_the_same_through_the_filters_bound(device, tmp_path, m
     pieces = [query[at : at + length] for at in range(0, 126, 6) for length in (7, 8, 13, 19)]
     targets = [dna(rng, rng.choice([1, 2, 41]), "PG") + piece + "PG" for piece in pieces]
     params = {"mode": "gapless", "matrix": matrix, "gap_open": 10, "mask": False, "max_evalue": 1e-4}
-    with patch.multiple(scanning, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
+    with patch.multiple(passes, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
         for most in (300, 9):
             bounded = search(device, tmp_path, [query], targets, max_hits=most, **params).hits
-            with patch.object(scanning, "STRICT_EVALUE", 0):
+            with patch.object(scanner, "STRICT_EVALUE", 0):
                 assert bounded == search(device, tmp_path, [query], targets, max_hits=most, **params).hits
             assert min(most, 20) <= len(bounded) < len(targets)
 

@@ -1,4 +1,4 @@
-"""`search` with DNA on either side: frames, programs, coordinates, several hits to a pair, and BLAST itself."""
+"""`search` with DNA on either side: coordinates, several hits to a pair, and BLAST itself."""
 
 import gzip
 import operator
@@ -7,90 +7,35 @@ import shutil
 import subprocess
 from collections import Counter
 from itertools import product
-from types import SimpleNamespace
 from unittest.mock import patch
 
-import numpy as np
 import pyarrow as pa
 import pytest
-from Bio.Data.CodonTable import unambiguous_dna_by_id
 from Bio.Seq import translate
 
-from tests.engine.test_search import codes, search
-from tests.engine.test_search_thresholds import NATURAL, PLAIN
 from tests.engine.test_shards import collected, in_shards, job_of
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
-from workers.engine.algorithms.dp.scoring import IUPAC_LETTERS, PROTEIN_LETTERS
-from workers.engine.algorithms.exact import interface as exact
-from workers.engine.algorithms.frames.genetic_codes import GENETIC_CODES, amino_acids
-from workers.engine.algorithms.frames.interface import Reading, read_frames
+from tests.support.searches import (
+    NATURAL,
+    PLAIN,
+    PROGRAMS,
+    coding,
+    rows,
+    search,
+)
 from workers.engine.algorithms.hits import collecting, seeded
 from workers.engine.algorithms.statistics.karlin_altschul import DNA_KARLIN_ALTSCHUL
-from workers.engine.contract.errors import InputError
 from workers.engine.contract.pipeline import execute
-from workers.engine.input.alphabets import IUPAC
 from workers.engine.kinds.search import reading
 from workers.engine.kinds.search.formats import blast6
-from workers.engine.kinds.search.spec import HITS, SearchParams
+from workers.engine.kinds.search.spec import HITS
 from workers.engine.output.formats import Result
-
-PROGRAMS = ["blastx", "tblastn", "blastn"]
-CODONS = ["".join(codon) for codon in product("ACGT", repeat=3)]
-SYNONYMS = {letter: [codon for codon in CODONS if translate(codon) == letter] for letter in set(NATURAL)}
-
-
-def coding(rng, protein):
-    return "".join(rng.choice(SYNONYMS[letter]) for letter in protein)
 
 
 def changed(rng, sequence, letters, share):
     """Not at its ends, so that an alignment's are plain."""
     inner = (rng.choice(letters) if rng.random() < share else letter for letter in sequence[10:-10])
     return sequence[:10] + "".join(inner) + sequence[-10:]
-
-
-def rows(result):
-    return [SimpleNamespace(**dict(zip(HITS.schema.names, row, strict=True))) for row in result.hits]
-
-
-def frames_of(device, how, records, letters):
-    offsets = np.cumsum([0, *(len(record) + 1 for record in records)])
-    given = device.upload(codes("\0".join([*records, ""])).copy()), device.upload(offsets)
-    found, offsets = map(device.download, read_frames(device, how, *given))
-    frames = letters[found[: offsets[-1]]].tobytes().decode().split(".")[:-1]
-    assert np.diff(offsets).tolist() == [len(frame) + 1 for frame in frames]
-    return frames
-
-
-def test_genetic_codes_are_biopythons():
-    assert GENETIC_CODES.keys() == unambiguous_dna_by_id.keys()
-    for number, table in unambiguous_dna_by_id.items():
-        assert amino_acids(number) == "".join(table.forward_table.get(codon, "*") for codon in CODONS)
-    with pytest.raises(ValueError, match="no genetic_code 7; choose from 1, 2, 3, 4, 5, 6, 9"):
-        SearchParams(genetic_code=7)
-
-
-@pytest.mark.parametrize("code", [1, 2, 22])
-def test_strands_and_frames_against_plain_python(device, code):
-    rng = random.Random(code)
-    records = [dna(rng, length, "ACGTacgu" * 4 + "RYKMSWBDHVN") for length in [*range(9), 1023, 0, 0, 2500, 31, 1]]
-    strands = [
-        strand
-        for record in records
-        for strand in (reverse_complement(reverse_complement(record)), reverse_complement(record))
-    ]
-    assert frames_of(device, Reading.strands(), records, IUPAC_LETTERS) == strands
-
-    def amino_acid(codon):
-        meanings = {translate("".join(each), code) for each in product(*map(IUPAC.get, codon))}
-        return meanings.pop() if len(meanings) == 1 else "X"
-
-    expected = [
-        "".join(amino_acid(strand[at : at + 3]) for at in range(phase, len(strand) - 2, 3))
-        for strand in strands
-        for phase in range(3)
-    ]
-    assert frames_of(device, Reading.translation(code), records, PROTEIN_LETTERS) == expected
 
 
 def planted(program, seed=0, genes=6):
@@ -195,37 +140,6 @@ def test_blocks_groups_and_shards_change_nothing(device, cpu, tmp_path, program)
             assert collected(lambda emit: execute(job, device, emit)) == whole
 
 
-@pytest.mark.parametrize("program", ["blastp", *PROGRAMS])
-def test_short_queries_get_their_first_exact_matches(device, tmp_path, program):
-    rng = random.Random(4)
-    targets = [dna(rng, 600, "ACGT" if program in PROGRAMS[1:] else NATURAL) for _ in range(8)]
-
-    def frames(record, is_translated, both_strands):
-        strands = [record, reverse_complement(record)] if both_strands else [record]
-        if not is_translated:
-            return strands
-        return [translate(strand[at:][: (len(strand) - at) // 3 * 3]) for strand in strands for at in range(3)]
-
-    texts = [frames(target, *[program == "tblastn"] * 2) for target in targets]
-    pieces = [rng.choice(rng.choice(texts))[at : at + length] for at, length in enumerate([1, 2, 3, 4, 7, 12, 13, 30])]
-    queries = [coding(rng, piece) for piece in pieces] if program == "blastx" else pieces
-    expected = Counter()
-    for number, query in enumerate(queries):
-        for frame in filter(None, frames(query, program == "blastx", program in ("blastx", "blastn"))):
-            for text in (text for own in texts for text in own if set(frame) != {"*"}):
-                copies = sum(text.startswith(frame, at) for at in range(len(text)))
-                expected[f"q{number}"] += min(copies, 1) if program == "blastp" else copies
-
-    alphabets = {"alphabet": "dna" if program in ("blastx", "blastn") else "protein"}
-    params = alphabets | {"target_alphabet": "dna" if program in PROGRAMS[1:] else "protein", "mode": "seeded"}
-    everything = rows(search(device, tmp_path, queries, targets, max_evalue=1e-90, max_hits=10**6, **params))
-    assert Counter(hit.query for hit in everything) == expected
-    assert {hit.identity for hit in everything} == {1}
-    with patch.multiple(exact, _FIRST_LETTERS=500, _ROOM=100):
-        few = rows(search(device, tmp_path, queries, targets, max_evalue=1e-90, max_hits=5, **params))
-    assert few == [hit for query in expected for hit in [each for each in everything if each.query == query][:5]]
-
-
 @pytest.mark.parametrize("program", ["blastx", "tblastn"])
 def test_in_translation_a_repeat_finds_its_gene_and_not_other_repeats(device, tmp_path, program):
     rng = random.Random(5)
@@ -271,43 +185,6 @@ def test_gzip_reads_give_what_fasta_gives_and_mates_keep_their_names(device, tmp
     assert pair.hits == plain.hits * 2
 
 
-@pytest.mark.parametrize(
-    ("queries", "targets", "params", "program"),
-    [
-        (["ACGTTGCA"], [PLAIN], {}, "blastx"),
-        (["gugycagcmgccgcgguaa"], ["ACGU" * 5], {}, "blastn"),
-        ([PLAIN], ["ACGU" * 5, "NNNN"], {}, "tblastn"),
-        (["MKV"], [PLAIN], {}, "blastp"),
-        ([], ["ACGT"], {}, "tblastn"),
-        (["GATTACA"], [PLAIN], {"alphabet": "protein"}, "blastp"),
-        (["GATTACA"], ["ACGT"], {"alphabet": "protein", "target_alphabet": "dna"}, "tblastn"),
-        (["GGNTAYWSNRARMG"], ["ACGT"], {"alphabet": "dna"}, "blastn"),
-        (["GGNTAYWSNRARMG"], [PLAIN], {"alphabet": "dna"}, "blastx"),
-        (["GATTACA"], ["ACGT" * 300], {"alphabet": "protein"}, "tblastn"),
-        (["DYKDDDDK"], ["ACGT"], {}, "tblastn"),
-    ],
-)
-def test_the_alphabets_choose_the_program(cpu, tmp_path, queries, targets, params, program):
-    assert search(cpu, tmp_path, queries, targets, **params).summary.program == program
-
-
-@pytest.mark.parametrize(
-    ("queries", "targets", "params", "message"),
-    [
-        (["GGNTAYWSNRARMG"], ["ACGT"], {}, "queries could be protein, or DNA .* set alphabet"),
-        ([PLAIN * 9, "CAAGGCGGGAGTTTTCCGTT"], [PLAIN], {}, "'q1' looks like DNA"),
-        (["ACGT" * 999, PLAIN], [PLAIN], {}, "line 4"),
-        (["ACGT"], [PLAIN], {"mode": "exhaustive"}, "leave mode unset"),
-        (["ACGT"], ["ACGT"], {"gap_open": 11, "gap_extend": 1}, "DNA has no published statistics .* 5/2"),
-        (["ACGT"], ["ACGT"], {"matrix": "PAM30", "gap_open": 9}, "PAM30 is for proteins"),
-        ([PLAIN], [PLAIN], {"gap_open": 5, "gap_extend": 2}, "BLOSUM62 has no published statistics"),
-    ],
-)
-def test_refusals(cpu, tmp_path, queries, targets, params, message):
-    with pytest.raises(InputError, match=message):
-        search(cpu, tmp_path, queries, targets, **params)
-
-
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_stricter_limits_only_leave_hits_out(device, tmp_path, program):
     """Though no gap-free part of these alignments comes near such a limit."""
@@ -322,29 +199,3 @@ def test_stricter_limits_only_leave_hits_out(device, tmp_path, program):
         middle = sorted(getattr(hit, column) for hit in hits)[len(hits) // 2]
         expected = [hit for hit in hits if passes(getattr(hit, column), middle)]
         assert rows(search(device, tmp_path, queries, targets, **{limit: middle})) == expected
-
-
-def test_a_degenerate_primer_finds_the_sites_that_it_stands_for(device, tmp_path):
-    rng = random.Random(9)
-    sites = "GGACTACCAGGGTATCTAAT", reverse_complement("GGACTACTCGGGTTTCTAAT"), "GGACTACCTGGGTATCTAAT"
-    targets = [dna(rng, 500) + site + dna(rng, 500) for site in sites]
-    queries = ["GGACTACNVGGGTWTCTAAT", "ACGTACGTACGTACGATCGATCGWNNNNNNN", sites[0].replace("GGG", "GNG")]
-    result = search(device, tmp_path, queries, targets, max_evalue=1e-9)
-    assert [(hit.target, hit.strand, hit.target_start, hit.target_end, hit.score) for hit in rows(result)] == [
-        ("t0", "+", 500, 520, 30),
-        ("t1", "-", 500, 520, 30),
-    ]
-    assert any("too ambiguous to get exact matches: 2, the first 'q1'" in w for w in result.warnings)
-
-
-@pytest.mark.parametrize(("unit", "count"), [("TTAGGG", 20), ("CA", 13)])
-def test_dna_that_is_all_repeat_gets_its_exact_matches_and_a_warning(device, tmp_path, unit, count):
-    rng = random.Random(10)
-    result = search(device, tmp_path, [unit * count], [dna(rng, 5000) + "C" + "GT" + unit * 60 + "G" + dna(rng, 4000)])
-    assert [hit.target_start for hit in rows(result)] == [5003 + len(unit) * at for at in range(61 - count)]
-    assert any("mostly repeats: 1, the first 'q0'" in warning for warning in result.warnings)
-
-
-def test_a_peptide_that_is_taken_for_dna_is_told_so(cpu, tmp_path):
-    [warning] = search(cpu, tmp_path, ["GATTACA"], [PLAIN], max_evalue=1e-6).warnings
-    assert "for peptides, set alphabet=protein" in warning

@@ -1,27 +1,18 @@
 """Bit scores and E-values."""
 
 import math
-from typing import get_args
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from tests.support.searches import BACKGROUND, MATRICES
 from workers.engine.algorithms.dp.scoring import protein_scoring
 from workers.engine.algorithms.statistics.evalues import Statistics
 from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
-from workers.engine.kinds.search.spec import Matrix, SearchParams
+from workers.engine.kinds.search.spec import SearchParams
 
-MATRICES = get_args(get_args(Matrix)[0])
 DATABASE_LETTERS = 9_055_569
-# Robinson and Robinson's frequencies in thousandths, which NCBI's parameters assume.
-BACKGROUND = dict(
-    zip(
-        b"ARNDCQEGHILKMFPSTWYV",
-        [78, 51, 45, 54, 19, 43, 63, 74, 22, 51, 90, 57, 22, 39, 52, 71, 58, 13, 32, 64],
-        strict=True,
-    )
-)
 
 
 # What blastp 2.12.0 printed with -comp_based_stats 0, for a database of that size.

@@ -7,20 +7,26 @@ import numpy as np
 import pytest
 
 from tests.engine.test_align import AMINO_ACIDS
-from tests.engine.test_search import codes, gapped_score, ranked, search, table
-from tests.engine.test_search_statistics import BACKGROUND, MATRICES
 from tests.support.helpers import dna
+from tests.support.searches import (
+    MATRICES,
+    NATURAL,
+    PLAIN,
+    codes,
+    gapped_score,
+    ranked,
+    search,
+    table,
+)
 from workers.engine.algorithms.bias.interface import Model, bias_kernels
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import PROTEIN_LETTERS, protein_scoring
-from workers.engine.algorithms.hits import scanning
+from workers.engine.algorithms.hits import passes
 from workers.engine.algorithms.hits.interface import Sequences
 from workers.engine.algorithms.statistics.evalues import Statistics
 from workers.engine.algorithms.statistics.karlin_altschul import KARLIN_ALTSCHUL
 
 MODES = ["fast", "exhaustive", "gapless", "seeded"]
-PLAIN = "NTSQIHFSRATHWEPCYMALGDKVINRAKMDVWNEQPYHTFGKLSCAIRDLPFGHMSEYIANTVKGDQWSRCLEKIFVHASTYPMLDNRGW"
-NATURAL = "".join(chr(letter) * count for letter, count in BACKGROUND.items())
 
 
 def spans(device, sequences):
@@ -123,7 +129,7 @@ def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, m
     for mask in False, True:
         expected = ranked([query], targets, lambda *pair, mask=mask: score(*pair, mask))
         # With so few candidates, masking removes most of the first that are tried.
-        with patch.multiple(scanning, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
+        with patch.multiple(passes, LEAST_CANDIDATES=1, CANDIDATES_PER_HIT=2):
             for most in (300, 12):
                 params = {"mode": "exhaustive", "max_evalue": max_evalue, "mask": mask, "max_hits": most}
                 result = search(device, tmp_path, [query], targets, **params)
@@ -153,7 +159,7 @@ def test_a_protein_of_low_complexity_finds_its_copies_and_no_others(device, tmp_
     # Each holds most of a query, and comes before its copies, so it would win a tie.
     decoys = [dna(rng, 400, NATURAL) + query[1:-1] for query in queries for _ in range(6)]
     targets = [*decoys, *(dna(rng, 100, NATURAL) for _ in range(20)), *queries, *near]
-    with patch.multiple(scanning, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
+    with patch.multiple(passes, LEAST_CANDIDATES=4, CANDIDATES_PER_HIT=0, DEEPER_SEARCH=1):
         found = search(device, tmp_path, queries, targets, mode=mode, max_evalue=1e-20)
     assert pairs(found) == [(f"q{i}", f"t{first + i}") for i in range(3) for first in (38, 41)]
 
@@ -178,7 +184,7 @@ def test_peptides_get_their_exact_matches(device, tmp_path, mode):
     targets[7] += "GPPGPPGPPGPPK" + "ALSUGAK"
     peptides = [targets[i][at : at + 2 + i] for i, at in enumerate([0, 197, 50, 0, 31, 100, 7, 191])]
     peptides += ["GPPGPPGPPGPPK", "ALSUGAK", "WWCHMYW", ""]
-    with patch.multiple(scanning, LEAST_CANDIDATES=40, CANDIDATES_PER_HIT=0):
+    with patch.multiple(passes, LEAST_CANDIDATES=40, CANDIDATES_PER_HIT=0):
         found = search(device, tmp_path, peptides, targets, mode=mode, max_evalue=1e-12)
     expected = [(f"q{i}", f"t{j}") for i, q in enumerate(peptides) for j, t in enumerate(targets) if q and q in t]
     assert pairs(found) == expected

@@ -1,7 +1,7 @@
 """Reads mapped to templates, of which the redundant drop out, round by round."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from workers.engine.algorithms.alleles.pileup import Pileup
 from workers.engine.algorithms.alleles.recruiting import Recruits
-from workers.engine.algorithms.alleles.rivals import Contest, Standings
+from workers.engine.algorithms.alleles.rivals import Contest
+from workers.engine.algorithms.alleles.standings import Standings
 from workers.engine.algorithms.mapping.chains import LONGEST_SHORT_READ
 from workers.engine.algorithms.mapping.mapper import Mapped, Mapper
 from workers.engine.algorithms.mapping.pieces import CLIPPED, Pieces
@@ -33,16 +34,14 @@ class Tournament:
     def play(self, likely_identities: NDArray[np.float64]) -> Pileup:
         """The templates that are left share tied reads by what each has won."""
         while True:
-            standings = Standings()
-            for own in self._each_contest(partial(Standings.of, lengths=self._templates.lengths)):
-                standings.add(own)
+            parts = self._each_contest(partial(Standings.of, lengths=self._templates.lengths))
+            standings = reduce(Standings.plus, parts, Standings.none(len(self.is_left)))
             if not (dropped := standings.redundant()):
                 break
             self.is_left[dropped] = False
 
-        strengths = np.array([standings.alone[each] + 1 for each in range(len(self.is_left))], np.int64)
         pileup = Pileup(self._templates.text)
-        for weighed in self._each_contest(partial(_weigh, strengths, likely_identities - _PARALOGUE)):
+        for weighed in self._each_contest(partial(_weigh, standings.alone + 1, likely_identities - _PARALOGUE)):
             pileup.add(*weighed)
         return pileup
 

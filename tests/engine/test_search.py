@@ -10,13 +10,7 @@ from hypothesis import strategies as st
 
 from tests.engine.test_align import AMINO_ACIDS, mutated, rescore
 from tests.support.helpers import chunk_size, dna, memory_budget, run, saved
-from tests.support.searches import (
-    codes,
-    gapped_score,
-    ranked,
-    search,
-    table,
-)
+from tests.support.searches import codes, gapped_score, ranked, search, table
 from workers.engine.algorithms.dp.aligner import Aligner, Spans
 from workers.engine.algorithms.dp.interface import LOCAL
 from workers.engine.algorithms.dp.scoring import protein_scoring

@@ -15,14 +15,7 @@ from Bio.Seq import translate
 
 from tests.engine.test_shards import collected, in_shards, job_of
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
-from tests.support.searches import (
-    NATURAL,
-    PLAIN,
-    PROGRAMS,
-    coding,
-    rows,
-    search,
-)
+from tests.support.searches import NATURAL, PLAIN, PROGRAMS, coding, rows, search
 from workers.engine.algorithms.hits import collecting, seeded
 from workers.engine.algorithms.statistics.karlin_altschul import DNA_KARLIN_ALTSCHUL
 from workers.engine.contract.pipeline import execute

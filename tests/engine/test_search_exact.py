@@ -8,13 +8,7 @@ import pytest
 from Bio.Seq import translate
 
 from tests.support.helpers import dna, reverse_complement
-from tests.support.searches import (
-    NATURAL,
-    PROGRAMS,
-    coding,
-    rows,
-    search,
-)
+from tests.support.searches import NATURAL, PROGRAMS, coding, rows, search
 from workers.engine.algorithms.exact import interface as exact
 
 

@@ -5,9 +5,7 @@ from unittest.mock import patch
 
 from tests.engine.test_align import AMINO_ACIDS
 from tests.support.helpers import dna
-from tests.support.searches import (
-    search,
-)
+from tests.support.searches import search
 from workers.engine.algorithms.hits import passes, scanner
 
 

@@ -8,16 +8,7 @@ import pytest
 
 from tests.engine.test_align import AMINO_ACIDS
 from tests.support.helpers import dna
-from tests.support.searches import (
-    MATRICES,
-    NATURAL,
-    PLAIN,
-    codes,
-    gapped_score,
-    ranked,
-    search,
-    table,
-)
+from tests.support.searches import MATRICES, NATURAL, PLAIN, codes, gapped_score, ranked, search, table
 from workers.engine.algorithms.bias.interface import Model, bias_kernels
 from workers.engine.algorithms.dp.aligner import Spans
 from workers.engine.algorithms.dp.scoring import PROTEIN_LETTERS, protein_scoring

@@ -47,7 +47,7 @@ def search(device, queries, targets, floor=50, costs=BLASTN, masked=None, most=1
     )
     floors, most = (device.upload(np.full(len(queries), each, np.int32)) for each in (floor, most))
     wanted = Queries(own, encoded(aligner, masked)[0] if masked else own.codes, 1, floors, most)
-    words = engine.WordSearch(aligner, scoring, True)
+    words = engine.WordEngine(aligner, scoring, True)
     parts = list(words.search(wanted, others, words.index(others), lambda _: None))
     assert sum(len(set(part.queries)) for part in parts) == len({query for part in parts for query in part.queries})
     return sorted(row for part in parts for row in zip(*(column.tolist() for column in part), strict=True))

@@ -77,10 +77,8 @@ def _merged(loci: Loci, pieces: Pieces, support: Support) -> tuple[Loci, Support
     counts = np.bincount(loci.parts["record"])
     winners = {record: locus for locus, record in enumerate(loci.parts["record"].tolist()) if counts[record] == 1}
     fits = defaultdict(list)
-    for piece in pieces[np.isin(pieces["reference"], genes)][
-        ["reference", "record", "columns", "matches", "covered"]
-    ].tolist():
-        gene, record, columns, matches, covered = piece
+    own = pieces[["reference", "record", "columns", "matches", "covered"]][np.isin(pieces["reference"], genes)]
+    for gene, record, columns, matches, covered in own.tolist():
         fits[gene, columns - matches].append((winners.get(record), covered))
 
     named: dict[int, int] = {}

@@ -91,17 +91,18 @@ class Recruits:
 
     def chunks(self) -> Iterator[Records]:
         """Of a size that suits mapping."""
-        device, waiting, size = self._recruiter.device, [], 0
-        kernels: Kernels = device.kernels(mapping.__name__)
-        for reads in (
-            self._held if self.are_held else (reads for reads, _ in device.map(self._recruiter.recruit, self._read()))
-        ):
+        waiting, size = [], 0
+        kernels: Kernels = self._recruiter.device.kernels(mapping.__name__)
+        for reads in self._held if self.are_held else self._recruit_again():
             waiting.append(reads)
             if (size := size + len(reads.residues)) >= kernels.READ_LETTERS:
                 yield from Records.join(waiting).split(kernels.READ_LETTERS)
                 waiting, size = [], 0
         if size:
             yield Records.join(waiting)
+
+    def _recruit_again(self) -> Iterator[Records]:
+        return (reads for reads, _ in self._recruiter.device.map(self._recruiter.recruit, self._read()))
 
 
 @compiled

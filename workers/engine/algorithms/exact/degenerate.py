@@ -47,7 +47,7 @@ def variants_of(device: Device, scoring: Scoring, sequences: Spans) -> Variants:
 
 
 def _degenerate(device: Device, sequences: Spans, unknown: int, unknown_only: list[int]) -> Iterator[tuple[int, Bytes]]:
-    """Each one's number and codes, which are above `unknown`'s."""
+    """The number and codes of each oligo with an IUPAC code besides N. Those with N alone go into `unknown_only`."""
     short, places = np.flatnonzero(sequences.lengths <= OLIGO_BASES), np.arange(OLIGO_BASES)
     for start in range(0, len(short), _SEQUENCES_AT_ONCE):
         own = short[start : start + _SEQUENCES_AT_ONCE]

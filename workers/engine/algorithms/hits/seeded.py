@@ -16,7 +16,7 @@ from workers.engine.algorithms.hits.rules import Rules
 from workers.engine.algorithms.hits.sides import Side
 from workers.engine.algorithms.hits.thresholds import Thresholds, exact_scores
 from workers.engine.algorithms.join.engine import JoinEngine
-from workers.engine.algorithms.words.engine import WordSearch
+from workers.engine.algorithms.words.engine import WordEngine
 from workers.engine.contract.progress import Progress, part_of
 from workers.engine.device.arrays import Ints
 from workers.engine.device.resident import Reference
@@ -38,7 +38,7 @@ _UNLIMITED = np.iinfo(np.int32).max
 class SeededSearch:
     def __init__(self, rules: Rules, scorer: Aligner) -> None:
         self._rules, self._scorer, self._device = rules, scorer, scorer.device
-        self._engine: Engine[Any] = (JoinEngine if rules.matrix else WordSearch)(scorer, rules.scoring, rules.several)
+        self._engine: Engine[Any] = (JoinEngine if rules.matrix else WordEngine)(scorer, rules.scoring, rules.several)
         self._hits = self._stretches = 0
         """Of the last group."""
         self.variant = type(self._engine).__name__

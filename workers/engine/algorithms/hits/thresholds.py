@@ -16,7 +16,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workers.engine.algorithms.bias.interface import LEAST_RATIO, WHOLE_RATIO, Model, bias_kernels
 from workers.engine.algorithms.dp import interface as layout
@@ -26,11 +25,9 @@ from workers.engine.algorithms.hits.interface import Found
 from workers.engine.algorithms.hits.queries import QueryGroup
 from workers.engine.algorithms.hits.rules import Rules
 from workers.engine.algorithms.hits.sides import Side
-from workers.engine.algorithms.statistics.evalues import Statistics
+from workers.engine.algorithms.statistics.evalues import Flags, Statistics
 from workers.engine.contract.progress import Progress
 from workers.engine.device.arrays import DeviceArray, Ints
-
-Flags = NDArray[np.bool_]
 
 HEAVILY_MASKED = 1 / 3
 COPY_IDENTITY = 0.9

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workers.engine.algorithms.dp.scoring import PAD
-from workers.engine.algorithms.mapping.index import KEY_BITS, filter_bits, hash_of
+from workers.engine.algorithms.mapping.index import KEY_BITS, KEY_MASK, filter_bits, hash_of
 from workers.engine.algorithms.mapping.interface import (
     FLANK,
     KMERS,
@@ -25,7 +25,6 @@ READ_LETTERS, CONTIG_LETTERS = 1 << 18, 1 << 18
 _BLOCK = 1 << 10
 """K-mers that take each step together, so that their cache misses overlap."""
 _AT, _HASH, _SLOT, _STOP, _FIELDS = range(5)
-_LOW = (1 << KEY_BITS) - 1
 
 
 def find_runs(
@@ -89,8 +88,8 @@ def _find_runs(index: SeedIndex, letters: Bytes, codes: Bytes, least_score: int,
             at = passed[each, _AT]
             for slot in range(passed[each, _SLOT], passed[each, _STOP]):
                 posting: Any = np.int64(index.postings[slot])
-                place = posting & _LOW
-                if posting >> KEY_BITS & _LOW != passed[each, _HASH]:
+                place = posting & KEY_MASK
+                if posting >> KEY_BITS & KEY_MASK != passed[each, _HASH]:
                     continue
                 if at and place and index.letters[place - 1] == codes[letters[at - 1]] | POSTED:
                     continue

@@ -12,7 +12,7 @@ from workers.engine.device.arrays import Bytes, DeviceArray, Ints, Words
 from workers.engine.device.jit import compiled, inlined
 
 KEY_BITS = 32
-_LOW = (1 << KEY_BITS) - 1
+KEY_MASK = (1 << KEY_BITS) - 1
 _BUCKET_POSTINGS = 2
 _LETTERS_PER_RUN = 64
 """For the first guess at the room that runs need."""
@@ -33,7 +33,7 @@ class Postings(NamedTuple):
 
     @property
     def positions(self) -> Ints:
-        return (self.words & _LOW).view(np.int64)
+        return (self.words & KEY_MASK).view(np.int64)
 
     def distinct(self) -> tuple["Postings", Ints]:
         """The first posting of each k-mer; and for every posting, which of those stands for it."""
@@ -68,7 +68,7 @@ def find_runs(device: Device, index: SeedIndex, letters: DeviceArray, codes: Dev
 
 @inlined
 def hash_of(key: int) -> int:
-    return key * KEY_MIXER & _LOW
+    return key * KEY_MIXER & KEY_MASK
 
 
 @inlined
@@ -96,7 +96,7 @@ def _file_postings(
     postings: Words, shift: int, words: NDArray[np.uint32], sizes: NDArray[np.uint32], letters: Bytes
 ) -> None:
     for posting in postings:
-        hash: Any = np.int64(posting) >> KEY_BITS & _LOW
+        hash: Any = np.int64(posting) >> KEY_BITS & KEY_MASK
         words[hash >> shift] |= filter_bits(hash)
         sizes[(hash >> shift) + 1] += 1
-        letters[np.int64(posting) & _LOW] |= POSTED
+        letters[np.int64(posting) & KEY_MASK] |= POSTED

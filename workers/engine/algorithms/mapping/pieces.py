@@ -67,7 +67,7 @@ class Sides(NamedTuple):
 
 
 def join_pieces(parts: Sequence[Pieces]) -> Pieces:
-    """As plain numbers: NumPy would copy them field by field, and hold the GIL meanwhile."""
+    """As plain numbers, since NumPy is slow to join structured arrays."""
     return parts[0] if len(parts) == 1 else np.concatenate([part.view(np.int64) for part in parts]).view(PIECE)
 
 

@@ -45,7 +45,7 @@ _COPY_BASES = 128
 
 
 @dataclass(frozen=True)
-class WordSearch:
+class WordEngine:
     aligner: Aligner
     scoring: Scoring
     several: bool = True
@@ -81,7 +81,7 @@ class WordSearch:
 
 @dataclass(frozen=True)
 class _Search:
-    engine: WordSearch
+    engine: WordEngine
     queries: Queries
     target: Genome
     query: Genome

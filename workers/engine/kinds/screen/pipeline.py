@@ -40,6 +40,7 @@ from workers.engine.kinds.screen.sample import (
 from workers.engine.kinds.screen.spec import CALLS, GENES, ScreenParams, ScreenSummary
 
 _SEEDS_REACH = 0.75
+"""Below this identity, a copy may have no seed."""
 
 
 class ScreenPipeline(Pipeline[ScreenParams]):

@@ -19,6 +19,7 @@ Nature = Literal["assembly", "reads"]
 
 _OPENING_RECORDS, _LEAST_READS = 100, 20
 _SWAPPED, _MANY_COPIES, _MUCH_UNKNOWN = 5, 15, 0.1
+"""Grounds for doubt: a reference's length over the longest contig's, one gene's rows, and the share of N."""
 _GLANCE = 1 << 16
 _STRETCH = re.compile(rb"[ACGTUacgtu]{%d}" % LEAST_BASES)
 _READ_NAME = re.compile(

@@ -21,6 +21,8 @@ _SURE_LETTERS, _SURE_SHARE = 1000, 0.95
 
 
 class _Opening(NamedTuple):
+    """In a form that can stay resident."""
+
     composition: Composition
     nbytes: int = 0
 
@@ -50,7 +52,7 @@ def _choose_program(pipeline: Pipeline[SearchParams]) -> Program:
         is_dna[role] = alphabet == "dna"
         if alphabet != "auto" and (role == "queries" or pipeline.params.target_alphabet):
             continue
-        seen = (look(role) if role == "queries" else pipeline.resident(role, "", lambda: look("targets")))[0]
+        seen = (look(role) if role == "queries" else pipeline.resident(role, "", lambda: look("targets"))).composition
         if alphabet == "auto":
             is_dna[role] = seen.looks_like_dna
             could_be_dna = seen.plain >= _LEAST_PLAIN_SHARE * seen.letters > 0 and not seen.protein_only

@@ -53,19 +53,15 @@ def hits_along_query(result: Result, region: str | None) -> Drawing:
     lines = np.sort(np.argsort(~is_place, kind="stable")[:MAX_LINES])
     title = f"{len(hits)} hit{'s' * (len(hits) > 1)}"
     if len(hits) > MAX_LINES:
-        title = f"The best {MAX_LINES} of {len(hits):,} hits" + ", with each place's first" * int(
-            lines[-1] >= MAX_LINES
-        )
+        title = f"The best {MAX_LINES} of {len(hits):,} hits"
+        title += ", with each place's first" if lines[-1] >= MAX_LINES else ""
     return partial(_draw_lines, hits.take(lines).to_pylist(), title, shown)
 
 
 def _hits_of(result: Result, query: str | None) -> list[pa.RecordBatch]:
     """By default, of the first. A query's hits are together."""
-    parts, columns = (
-        list[pa.RecordBatch](),
-        _COLUMNS + _DNA_COLUMNS * (cast(SearchSummary, result.summary).program != "blastp"),
-    )
-    for batch in filter(len, result.whole(HITS.name, columns=columns)):
+    has_dna, parts = cast(SearchSummary, result.summary).program != "blastp", list[pa.RecordBatch]()
+    for batch in filter(len, result.whole(HITS.name, columns=_COLUMNS + _DNA_COLUMNS * has_dna)):
         query = batch["query"][0].as_py() if query is None else query
         parts += filter(len, [batch.filter(pc.equal(batch["query"], query))])
         if parts and batch["query"][-1].as_py() != query:

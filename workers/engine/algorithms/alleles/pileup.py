@@ -56,16 +56,25 @@ class Consensus(NamedTuple):
     """For each letter."""
 
 
+class _Edges(NamedTuple):
+    """Of reads, just before each site."""
+
+    starts: Ints
+    ends: Ints
+    """In shares."""
+    clipped: Ints
+    """Those that part from the template there."""
+    bridging: Ints
+    """The change in those that bridge the site."""
+
+
 class Pileup:
     def __init__(self, templates: Text) -> None:
         self.offsets, size = templates.offsets, templates.offsets[-1]
         self._codes = templates.codes[:size]
         self._counts = np.zeros((2, size, _FIELDS), np.int32)
         self._insertions, self._insertion_counts = np.zeros((2, 0), np.int64)
-        self._starts, self._ends = np.zeros((2, size + 1), np.int64)
-        """Shares of reads that start at each site, and that end before it."""
-        self._clipped, self._bridging = np.zeros((2, size + 1), np.int64)
-        """Reads that part from the template before each site; and the change in those that bridge it."""
+        self._edges = _Edges(*np.zeros((len(_Edges._fields), size + 1), np.int64))
 
     def add(self, mapped: Mapped, deficits: Ints, shares: Ints) -> None:
         pieces, steps = mapped.pieces, mapped.steps
@@ -73,16 +82,7 @@ class Pileup:
         new = new[: _pile(mapped.sides.sample, pieces, steps, deficits, self._counts, new)]
         self._insertions, places = np.unique(np.append(self._insertions, new), return_inverse=True)
         self._insertion_counts = np.bincount(places, np.append(self._insertion_counts, np.ones_like(new)))
-        starts, ends = pieces["place"], pieces["place"] + pieces["last"] - pieces["first"]
-        np.add.at(self._starts, starts, shares)
-        np.add.at(self._ends, ends, shares)
-
-        counts = deficits < DECISIVE
-        for sites, side in ((starts, "head"), (ends, "tail")):
-            np.add.at(self._clipped, sites[counts & (pieces[side] == CLIPPED)], 1)
-        starts, ends = starts + _BRIDGE * (pieces["head"] != WHOLE), ends - _BRIDGE * (pieces["tail"] != WHOLE)
-        for sites, change in ((starts, 1), (ends, -1)):
-            np.add.at(self._bridging, sites[counts & (starts < ends)], change)
+        _count_edges(pieces, deficits, shares, self._edges)
 
     def consensus(self) -> Consensus:
         """The commonest letter at each site: on a tie the template's, and N where there is none."""
@@ -97,10 +97,8 @@ class Pileup:
             for site, word in dict(divmod(word, 1 << _SITE_SHIFT) for word in commonest).items()
             for shift in range(word.bit_length() - 3, -1, -2)
         ]
-        bridging = self._bridging.cumsum()
-        is_cut = (self._clipped >= 2) & (
-            bridging * np.where(bridging < LEAST_READS, MINOR_SHARE, _CHIMERAS) < self._clipped
-        )
+        clipped, bridging = self._edges.clipped, self._edges.bridging.cumsum()
+        is_cut = (clipped >= 2) & (bridging * np.where(bridging < LEAST_READS, MINOR_SHARE, _CHIMERAS) < clipped)
         inserted += [(site, PAD) for site in np.flatnonzero(is_cut).tolist()]
         before, bases = np.array(inserted, np.int64).reshape(-1, 2).T
         called, sites = np.insert(called, before, bases), np.insert(np.arange(len(called)), before, before)
@@ -114,7 +112,7 @@ class Pileup:
 
     def support(self, firsts: Ints, lasts: Ints) -> tuple[Ints, Ints]:
         """The bases and the reads, in shares, on each stretch of sites. `lasts` are inclusive."""
-        started, ended = self._starts.cumsum(), self._ends.cumsum()
+        started, ended = self._edges.starts.cumsum(), self._edges.ends.cumsum()
         bases = np.append(0, (started - ended).cumsum())
         return bases[lasts + 1] - bases[firsts], started[lasts] - ended[firsts]
 
@@ -146,6 +144,23 @@ def _pile(sample: Bytes, pieces: Pieces, steps: Ints, deficits: Ints, layers: Co
                         counts[site + column, sample[at + column]] += 1
             at, site = at + size * (kind != DELETED), site + size * (kind != INSERTED)
     return count
+
+
+@compiled
+def _count_edges(pieces: Pieces, deficits: Ints, shares: Ints, edges: _Edges) -> None:
+    for number in range(len(pieces)):
+        piece = pieces[number]
+        start, end = piece.place, piece.place + piece.last - piece.first
+        edges.starts[start] += shares[number]
+        edges.ends[end] += shares[number]
+        if deficits[number] >= DECISIVE:
+            continue
+        edges.clipped[start] += piece.head == CLIPPED
+        edges.clipped[end] += piece.tail == CLIPPED
+        start, end = start + _BRIDGE * (piece.head != WHOLE), end - _BRIDGE * (piece.tail != WHOLE)
+        if start < end:
+            edges.bridging[start] += 1
+            edges.bridging[end] -= 1
 
 
 @compiled

@@ -1,7 +1,7 @@
 """Pieces as copies of a reference: most are one piece, but a gap or the end of a contig may cut a copy in several."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,7 +89,7 @@ def _join_neighbours(pieces: Pieces, lengths: Ints, unit: int) -> Pieces:
     pieces = pieces.take(np.lexsort([pieces[name] for name in ("first", "start", "reverse", "record", "reference")]))
     is_first = np.ones(len(pieces), np.bool_)
     _join_in_place(pieces, lengths, unit, is_first)
-    return cast(Pieces, pieces.compress(is_first))
+    return pieces.compress(is_first)
 
 
 @compiled

@@ -47,8 +47,8 @@ class Standings(NamedTuple):
 
     @classmethod
     def none(cls, templates: int) -> Self:
-        nothing = np.zeros((3, 0), np.int64)
-        return cls(Bouts(nothing[0], nothing, nothing[0]), *np.zeros((2, templates), np.int64), 0, 0)
+        nothing, zeros = np.zeros((3, 0), np.int64), np.zeros(templates, np.int64)
+        return cls(Bouts(nothing[0], nothing, nothing[0]), zeros, zeros, 0, 0)
 
     @classmethod
     def of(cls, contest: Contest, lengths: Ints) -> Self:
@@ -75,9 +75,11 @@ class Standings(NamedTuple):
         columns, matches = (int(pieces[name][is_unbeaten].sum()) for name in ("columns", "matches"))
         return cls(bouts, entered, alone, columns, columns - matches)
 
-    def plus(self, other: Self) -> Self:
-        figures = (ours + theirs for ours, theirs in zip(self[1:], other[1:], strict=True))
-        return self._make([Bouts.sum(self.bouts, other.bouts), *figures])
+    def plus(self, other: "Standings") -> "Standings":
+        reads = self.entered + other.entered, self.alone + other.alone
+        return Standings(
+            Bouts.sum(self.bouts, other.bouts), *reads, self.columns + other.columns, self.errors + other.errors
+        )
 
     def redundant(self) -> list[int]:
         """Templates that, along most of what is covered, fit no better than others do, beyond what errors explain.

@@ -33,12 +33,14 @@ class JobRow:
     """Whether the worker may keep the reference, which an untimed job loads first."""
     agrees_with: str | None = None
     """Another `mode`, which must give the same answer."""
-    four_core_target: float | None = None
-    """Where `taskset` leaves no more cores than that, if it differs."""
+    moonshot: float | None = None
+    """The time to aim for once the target is reached."""
+    four_core_aims: tuple[float, float] | None = None
+    """Target and moonshot where `taskset` leaves no more cores than that, if they differ."""
     at_least: Figures = field(default_factory=dict)
     """Like `answer`, or figures of `tally`, where finding more is no fault."""
     tally: Callable[[pa.Table], Figures] | None = None
-    """For a search with too many hits to hold against parasail: figures from their `query` and `target`."""
+    """For a search whose hits are not held against parasail: figures from their `query` and `target`."""
 
     @property
     def fresh_role(self) -> str | None:

@@ -6,8 +6,8 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from tests.engine.test_align import AMINO_ACIDS
 from tests.support.helpers import dna
+from tests.support.pairwise import AMINO_ACIDS
 from tests.support.searches import MATRICES, NATURAL, PLAIN, codes, gapped_score, ranked, search, table
 from workers.engine.algorithms.bias.interface import Model, bias_kernels
 from workers.engine.algorithms.dp.aligner import Spans

@@ -8,9 +8,9 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from workers.engine.algorithms.seeds.interface import LENGTH, QUERY, RUN_COLUMNS, SCORE
-from workers.engine.algorithms.seeds.spans import sums_of
 from workers.engine.device.arrays import Ints
 from workers.engine.device.jit import compiled, inlined
+from workers.engine.device.spans import sums_of
 
 
 class Alignments(NamedTuple):
@@ -80,6 +80,13 @@ def gap_before(runs: Ints, run: int, side: int) -> int:
     """The bases of one side between a run and the one before."""
     gap: int = runs[run, side] - runs[run - 1, side] - runs[run - 1, LENGTH]
     return gap
+
+
+@compiled
+def reverse_runs(runs: Ints) -> None:
+    for run in range(len(runs) // 2):
+        for column in range(RUN_COLUMNS):
+            runs[run, column], runs[-1 - run, column] = runs[-1 - run, column], runs[run, column]
 
 
 @compiled

@@ -38,7 +38,7 @@ _LEAST_SORTED_SEEDS = 1 << 18
 """Seeds that are few, or far apart, seldom share a bucket."""
 _FEW_SEGMENTS = 1 << 9
 _HOST = open_device("cpu", threads=1)
-"""Has that few, since a GPU's launches would take longer than the work."""
+"""Takes arrays of fewer than `_FEW_SEGMENTS`, for which a GPU's launches would take longer than the work."""
 _ROUNDING = 1e-6
 """So that a score which is a whole number in theory is not truncated to the one below."""
 
@@ -141,9 +141,10 @@ class SegmentFinder:
             return ranked
         places = middles(ranked)
         windows = device.upload(self.windows.starts).searchsorted(places, "right")
-        if not len(xp.flatnonzero(~(has_room := ranks_among_equals(xp, windows) < most))):
+        in_order = xp.sort(windows)
+        if not len(xp.flatnonzero(in_order[most:] == in_order[:-most])):
             return ranked
-        kept = has_room | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
+        kept = (ranks_among_equals(xp, windows) < most) | (ranks_among_equals(xp, places // BIN_BASES) < BIN_DEPTH)
         self.windows.note_skipped(device.download(xp.unique(places[~kept] // BIN_BASES)) * BIN_BASES)
         return ranked[kept]
 

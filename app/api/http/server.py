@@ -2,7 +2,6 @@
 
 import socket
 import sys
-from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -36,12 +35,6 @@ class _Protocol(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
-        # uvicorn adds each piece to a bytearray, and copies that out. Added to empty bytes, a lone piece is not copied.
-        cycle: Any = self.cycle
-        if not cycle.body:
-            cycle.body = b""
-        elif isinstance(cycle.body, bytes):
-            cycle.body = bytearray(cycle.body)
         super().on_body(body)
 
 

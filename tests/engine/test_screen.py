@@ -28,6 +28,14 @@ def test_reads_in_fasta_are_noticed(screen):
         screen(fasta([C]), as_fastq(reads))
 
 
+def test_a_draft_that_opens_with_short_contigs_is_an_assembly(screen):
+    rng = Random(17)
+    scraps = [dna(rng, rng.randrange(60, 500)) for _ in range(4000)]  # more than a batch
+    draft = screen(fasta([*scraps, dna(rng, 100_000) + C + dna(rng, 100_000)]))
+    assert (draft.summary.input, draft.calls) == ("assembly", [("c", "exact")])
+    assert screen(fasta([*scraps, C])).summary.input == "reads"
+
+
 def test_shared_names_are_told_apart(screen):
     result = screen(f">x\n{A}\n", f">x\n{C}\n", genes=f">gene one\n{A}\n>gene two\n{C}\n")
     assert [(row.gene, row.sequence) for row in result.rows] == [("gene_one", "x|sample0"), ("gene_two", "x|sample1")]

@@ -1,7 +1,7 @@
 """Whether a sample is an assembly or reads, and whether finding nothing in it would mean anything."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Literal, cast
 
@@ -17,7 +17,9 @@ from workers.engine.input.reader import AnyBatch, Reader
 
 Nature = Literal["assembly", "reads"]
 
-_OPENING_RECORDS, _LEAST_READS = 100, 20
+_OPENING_RECORDS, _OPENING_BASES, _LEAST_READS = 100, 16_000_000, 20
+_STRAY_SHARE = 0.1
+"""Of the bases of short reads, the most that may be in longer records."""
 _SWAPPED, _MANY_COPIES, _MUCH_UNKNOWN = 5, 15, 0.1
 """Grounds for doubt: a reference's length over the longest contig's, one gene's rows, and the share of N."""
 _GLANCE = 1 << 16
@@ -36,24 +38,31 @@ def holds_reads(reader: Reader) -> bool:
 
 
 def guess_nature(reader: Reader, batches: Iterator[AnyBatch]) -> tuple[Nature | None, Iterator[AnyBatch]]:
-    """None for an empty file; and all the batches again.
-
-    FASTA is reads if its first records are named as sequencers name them, or if it opens with many that are all short.
-    """
-    opening, room = list[Batch](), _OPENING_RECORDS
-    seen = list[AnyBatch]()
-    while room > 0 and (batch := next(batches, None)):
-        if holds_reads(reader):
-            return "reads", chain([batch], batches)
-        seen.append(batch)
-        opening.append(cast(Batch, batch).slice(0, min(room, len(batch))))
-        room -= len(batch)
-    if not opening:
+    """None for an empty file; and all the batches again."""
+    if not (first := next(batches, None)):
         return None, batches
-    lengths = np.concatenate([each.lengths for each in opening])
-    are_short = len(lengths) >= _LEAST_READS and lengths.max() <= LONGEST_SHORT_READ
-    are_reads = are_short or all(map(_READ_NAME.match, all_names(opening).to_pylist()))
+    if holds_reads(reader):
+        return "reads", chain([first], batches)
+    seen = [cast(Batch, first)]
+
+    def opening(count: int, measure: Callable[[Batch], int]) -> list[Batch]:
+        while sum(map(measure, seen)) < count and (batch := next(batches, None)):
+            seen.append(cast(Batch, batch))
+        return seen
+
+    heads = [batch.slice(0, min(_OPENING_RECORDS, len(batch))) for batch in opening(_OPENING_RECORDS, len)]
+    lengths = _lengths(heads)[:_OPENING_RECORDS]
+    are_reads = all(map(_READ_NAME.match, all_names(heads)[:_OPENING_RECORDS].to_pylist()))
+    if not are_reads and len(lengths) >= _LEAST_READS and lengths.max() <= LONGEST_SHORT_READ:
+        # Some assemblers write their shortest contigs first.
+        lengths = _lengths(opening(_OPENING_BASES, lambda batch: batch.bases))
+        lengths = lengths[lengths.cumsum() - lengths < _OPENING_BASES]
+        are_reads = lengths[lengths > LONGEST_SHORT_READ].sum() <= _STRAY_SHARE * lengths.sum()
     return "reads" if are_reads else "assembly", chain(seen, batches)
+
+
+def _lengths(batches: list[Batch]) -> Ints:
+    return np.concatenate([batch.lengths for batch in batches])
 
 
 def has_known_stretch(device: Device, batch: AnyBatch) -> bool:

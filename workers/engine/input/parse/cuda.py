@@ -15,7 +15,8 @@ from workers.engine.input.batch import TERMINATOR, Headers
 
 RECORD_LINES = 4
 _TILE_BYTES = 4096
-_RECORD_LANES = 32
+_LANE_BYTES = 64
+"""Of text, about what a thread copies. With a warp for each, a few long records would leave the card idle."""
 _LEAST_RECORD_BYTES = 16
 """On average. Text with more line ends would need more memory for them than for itself."""
 _IRREGULAR, _LOWEST_QUALITY, _HIGHEST_QUALITY, _TEXT_USED, _RESIDUES = range(5)
@@ -24,7 +25,6 @@ _BLANK_REPORT = np.array([0, ord("~"), ord("!"), 0, 0], np.uint32)
 _MODULE = CudaModule(
     Path(__file__).with_name("fastq.cu"),
     TILE_BYTES=_TILE_BYTES,
-    RECORD_LANES=_RECORD_LANES,
     TERMINATOR=TERMINATOR,
     IRREGULAR=_IRREGULAR,
     LOWEST_QUALITY=_LOWEST_QUALITY,
@@ -118,13 +118,15 @@ class DeviceParser:
         offsets, report = sizes.cumsum(), device.upload(_BLANK_REPORT)
         residues = xp.empty(size // 2, np.uint8)  # as much again is qualities
         qualities = xp.empty(len(residues) if self.keep_qualities else 0, np.uint8)
+        lane_bits = max(size // (count * _LANE_BYTES), WARP_LANES - 1).bit_length()
         _MODULE.launch(
             "copy_records",
-            count * _RECORD_LANES,
+            count << lane_bits,
             text=text,
             line_starts=line_starts,
             offsets=offsets,
             record_count=count,
+            lane_bits=lane_bits,
             letters=sum(1 << letter % 32 for letter in self.alphabet.letters),
             max_header=min(self.limits.max_header_bytes, size),
             max_letters=min(self.limits.max_record_bases, size),

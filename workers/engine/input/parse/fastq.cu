@@ -57,11 +57,11 @@ KERNEL measure(const u32* __restrict__ line_starts, u32 record_count, i64* sizes
     sizes[record + 1] = starts[PLUS_LINE] - starts[LETTER_LINE];
 }
 
-// RECORD_LANES threads check and copy each record. `letters` has a bit for each place in the alphabet that is allowed.
+// 2^lane_bits threads check and copy each record. `letters` has a bit for each place in the alphabet that is allowed.
 KERNEL copy_records(const u8* __restrict__ text, const u32* __restrict__ line_starts, const i64* __restrict__ offsets,
-                    u32 record_count, u32 letters, u32 max_header, u32 max_letters, u8* __restrict__ residues, u32 room,
-                    i32 keep_qualities, u8* __restrict__ qualities, u32* report) {
-    const u32 record = thread_index() / RECORD_LANES, lane = threadIdx.x % RECORD_LANES;
+                    u32 record_count, u32 lane_bits, u32 letters, u32 max_header, u32 max_letters,
+                    u8* __restrict__ residues, u32 room, i32 keep_qualities, u8* __restrict__ qualities, u32* report) {
+    const u32 lanes = 1 << lane_bits, record = thread_index() >> lane_bits, lane = thread_index() & (lanes - 1);
     if (record >= record_count) return;
     const u32* starts = line_starts + RECORD_LINES * record;
     const auto length_of = [&](Line line) { return starts[line + 1] - starts[line] - 1; };
@@ -71,7 +71,7 @@ KERNEL copy_records(const u8* __restrict__ text, const u32* __restrict__ line_st
         const u8* title = text + starts[line];
         const u32 size = length_of(line);
         bool sound = title[0] == mark && size <= max_header;
-        for (u32 i = lane; i < size; i += RECORD_LANES) sound &= title[i] >= ' ' || title[i] == '\t';
+        for (u32 i = lane; i < size; i += lanes) sound &= title[i] >= ' ' || title[i] == '\t';
         return sound;
     };
     bool regular = length == length_of(QUALITY_LINE) && length <= max_letters && offsets[record + 1] <= room &&
@@ -82,7 +82,7 @@ KERNEL copy_records(const u8* __restrict__ text, const u32* __restrict__ line_st
         const u8 *own_letters = text + starts[LETTER_LINE], *own_qualities = text + starts[QUALITY_LINE];
         const i64 offset = offsets[record];
 #pragma unroll 4
-        for (u32 i = lane; i < length; i += RECORD_LANES) {
+        for (u32 i = lane; i < length; i += lanes) {
             const u32 letter = own_letters[i], quality = own_qualities[i];
             regular &= letter / 64 == 1 && letters >> letter % 32 & 1;
             lowest = min(lowest, quality), highest = max(highest, quality);

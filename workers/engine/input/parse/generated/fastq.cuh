@@ -4,7 +4,6 @@
 [[maybe_unused]] constexpr int WARP_LANES = 32;
 [[maybe_unused]] constexpr int BLOCK_THREADS = 256;
 [[maybe_unused]] constexpr int TILE_BYTES = 4096;
-[[maybe_unused]] constexpr int RECORD_LANES = 32;
 [[maybe_unused]] constexpr int TERMINATOR = 0;
 [[maybe_unused]] constexpr int IRREGULAR = 0;
 [[maybe_unused]] constexpr int LOWEST_QUALITY = 1;

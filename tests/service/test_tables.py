@@ -4,13 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, pairwise, repeat
 from pathlib import Path
+from random import Random
 from unittest.mock import Mock, patch
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.helpers import dna
 from workers.store.backends.blobs import Blobs
 from workers.store.output import tables
 
@@ -43,6 +46,25 @@ def test_any_page_reads_back_wherever_the_table_went(names, cuts, batch_bytes, r
         reader = tables.TableReader(record, read, checksums, rows.schema)
         page = [row for batch in reader.rows(offset, limit) for row in batch.to_pylist()]
     assert page == rows.to_pylist()[offset:][:limit]
+
+
+@pytest.mark.parametrize("k", [1, 3, 4, 31, 32, 33, 64])
+def test_packed_kmers_read_back_as_text(tmp_path, k):
+    rng = Random(k)
+    rows = pa.record_batch({"count": range(300), "kmer": [dna(rng, k) for _ in range(300)]})
+    with (
+        patch.object(tables, "BATCH_BYTES", 2000),
+        ThreadPoolExecutor(2) as threads,
+        tables.TableWriter(Blobs(tmp_path), "attempt/table", 10**9, threads, ["kmer"]) as writer,
+    ):
+        writer.write(rows[:7])
+        writer.write(rows[7:])
+        record, content, checksums = writer.finish()
+    assert pa.types.is_struct(pa.ipc.open_stream(content).schema.field("kmer").type)
+    reader = tables.TableReader(record, lambda start, stop: content[start:stop], checksums, rows.schema)
+    assert pa.concat_batches(reader.rows(5, 290)).equals(rows[5:295], check_metadata=True)
+    assert pa.concat_batches(reader.rows(columns=[1])) == rows.select(["kmer"])
+    assert pa.concat_batches(reader.take([np.array([2, 299])])) == rows.take([2, 299])
 
 
 @pytest.mark.parametrize("rows", [5, 500])

@@ -187,7 +187,7 @@ class _Lane:
 
         writers = {
             table.name: writing.enter_context(
-                TableWriter(blobs, f"{tables}/{table.name}", task.room, self._compressors)
+                TableWriter(blobs, f"{tables}/{table.name}", task.room, self._compressors, table.packed)
             )
             for table in kind.tables
         }

@@ -24,6 +24,7 @@ from workers.engine.device.arrays import Ints
 from workers.engine.output.ahead import map_ahead
 from workers.store.backends.blobs import Blobs
 from workers.store.errors import DamagedPartError
+from workers.store.output.packing import packed, unpacked
 from workers.store.output.results import WrittenTable
 from workers.store.records.jobs import TableRecord
 
@@ -43,8 +44,8 @@ def _checksum(content: bytes | memoryview) -> bytes:
     return _CHECKSUM.pack(crc32(content))
 
 
-def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, memoryview, bytes]:
-    batch, sink = pa.concat_batches(pieces), pa.BufferOutputStream()
+def _compress(pieces: list[pa.RecordBatch], to_pack: Sequence[str]) -> tuple[int, memoryview, bytes]:
+    batch, sink = packed(pa.concat_batches(pieces), to_pack), pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
     with pa.ipc.new_stream(sink, batch.schema, options=options) as stream:
         stream.write_batch(batch)
@@ -59,9 +60,10 @@ class TableWriter(ThreadPoolExecutor):
     Leaving it as a context waits until nothing is being written.
     """
 
-    def __init__(self, blobs: Blobs, blob: str, room: int, compressors: Executor) -> None:
+    def __init__(self, blobs: Blobs, blob: str, room: int, compressors: Executor, to_pack: Sequence[str] = ()) -> None:
         super().__init__(1, "table")
         self._blobs, self._blob, self._room, self._compressors = blobs, blob, room, compressors
+        self._compress = partial(_compress, to_pack=to_pack)
         self._pieces: list[pa.RecordBatch] = []
         self._under_way: deque[Future[None]] = deque()
         self._held: list[bytes | memoryview] = []
@@ -76,14 +78,15 @@ class TableWriter(ThreadPoolExecutor):
             self._pieces.append(piece)
             self._piece_bytes += piece.nbytes
             if self._piece_bytes > BATCH_BYTES // 2:
-                self._under_way.append(self.submit(self._add, self._compressors.submit(_compress, self._pieces).result))
+                compressing = self._compressors.submit(self._compress, self._pieces)
+                self._under_way.append(self.submit(self._add, compressing.result))
                 self._pieces, self._piece_bytes = [], 0
                 self._wait(leaving=_MAX_UNDER_WAY)
 
     def finish(self) -> WrittenTable:
         self._wait(leaving=0)
         if self._pieces:  # here, since a small table takes less time than waking a thread
-            self._add(partial(_compress, self._pieces))
+            self._add(partial(self._compress, self._pieces))
         if not self._rows:
             return WrittenTable(TableRecord(rows=0, index_start=0, size=0, blob=None), b"")
         index_start, index = self._size, bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size)
@@ -196,7 +199,7 @@ class TableReader:
     def _inflate(self, i: int, content: bytes, rows: int, columns: Sequence[int]) -> pa.RecordBatch:
         options = pa.ipc.IpcReadOptions(included_fields=list(columns), use_threads=False)
         if self.checksums:
-            return pa.ipc.open_stream(content, options=options).read_next_batch()
+            return unpacked(pa.ipc.open_stream(content, options=options).read_next_batch())
         with suppress(*UNREADABLE):
             stream = pa.ipc.open_stream(content, options=options)
             if all(field.type == self.schema.field(field.name).type for field in stream.schema):

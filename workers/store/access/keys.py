@@ -43,7 +43,7 @@ class Keys:
         return found if found and not found.revoked_at else None
 
     def _load_at(self, name: str, tx: Transaction | None = None) -> Key | None:
-        key_id = (tx.watch(name) if tx else self._redis).get(name)
+        key_id = (tx or self._redis).get(name)
         return self.find_by_id(texts([key_id])[0]) if key_id else None
 
     def find_by_id(self, key_id: str) -> Key | None:

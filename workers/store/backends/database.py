@@ -48,7 +48,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def load(client: redis.Redis, model: type[M], name: str) -> M | None:
+def load(client: "redis.Redis | Transaction", model: type[M], name: str) -> M | None:
     text = client.get(name)
     return None if text is None else model.model_validate_json(text)
 
@@ -94,6 +94,15 @@ class Transaction:
         """A client to read these keys with."""
         self._reads.watch(*names)  # type: ignore[no-untyped-call]
         return self._reads
+
+    def read(self, command: str, name: str, *args: str) -> Any:
+        """Watch a key and get a command's bare reply, in one round trip."""
+        reads = self._reads
+        reads.connection, reads.watching = reads.connection or reads.connection_pool.get_connection(), True
+        return ask(reads.connection, [("WATCH", name), (command, name, *args)])[1]
+
+    def get(self, name: str) -> bytes | None:
+        return cast(bytes | None, self.read("GET", name))
 
 
 def transact(client: redis.Redis, steps: Callable[[Transaction], T]) -> T:

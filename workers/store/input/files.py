@@ -124,14 +124,13 @@ class Files:
 
     def _store_content(self, tx: Transaction, project: str, upload: Upload) -> str:
         name = _blob_of(project, upload.sha256)
-        if known := tx.watch(name).get(name):
+        if known := tx.get(name):
             return upload.heal(texts([known])[0])
         tx.writes.set(name, upload.keep())
         return upload.blob
 
     def get(self, project: str, file_id: str, tx: Transaction | None = None) -> FileRecord:
-        name = _record(file_id)
-        file = load(tx.watch(name) if tx else self._redis, FileRecord, name)
+        file = load(tx or self._redis, FileRecord, _record(file_id))
         if file is None or not (file.project == project or file.shared):
             raise no_such("file", file_id)
         return file

@@ -73,7 +73,7 @@ class Batches:
 
     def find_submitted(self, tx: Transaction, project: str, idempotency_key: str) -> BatchRecord | None:
         name = _by_idempotency_key(project, idempotency_key)
-        batch_id = tx.watch(name).get(name)
+        batch_id = tx.get(name)
         return self.find(texts([batch_id])[0]) if batch_id else None
 
     def page(

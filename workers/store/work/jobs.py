@@ -62,8 +62,7 @@ class Jobs:
         self._redis, self._search = client, JobSearch(client)
 
     def find(self, job_id: str, tx: Transaction | None = None) -> JobRecord | None:
-        name = _record(job_id)
-        return load(tx.watch(name) if tx else self._redis, JobRecord, name)
+        return load(tx or self._redis, JobRecord, _record(job_id))
 
     def exists(self, job_id: str) -> bool:
         return bool(self._redis.exists(_record(job_id)))
@@ -89,7 +88,7 @@ class Jobs:
 
     def find_submitted(self, tx: Transaction, project: str, idempotency_key: str) -> JobRecord | None:
         name = _by_idempotency_key(project, idempotency_key)
-        job_id = tx.watch(name).get(name)
+        job_id = tx.get(name)
         return self.find(texts([job_id])[0], tx) if job_id else None
 
     def get(self, project: str, job_id: str, tx: Transaction | None = None) -> JobRecord:

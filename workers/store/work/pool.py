@@ -4,7 +4,7 @@ from functools import partial
 
 import redis
 
-from workers.store.backends.database import Transaction, key, load_all, texts
+from workers.store.backends.database import Transaction, key
 from workers.store.errors import no_such
 from workers.store.records.workers import WorkerRecord
 
@@ -14,6 +14,14 @@ LEASE_SECONDS = 8
 _record = partial(key, "worker")  # id: JSON
 _IDS = key("workers")  # set
 _DRAINED = key("workers-drained")  # set, which outlives their records
+_MEMBERS = """
+local members = {}
+for i, id in ipairs(redis.call('SMEMBERS', KEYS[1])) do
+    members[i] = {id, redis.call('SISMEMBER', KEYS[2], id), redis.call('GET', ARGV[1] .. id) or ''}
+end
+return members
+"""
+"""In one round trip, since each job asks twice."""
 
 
 class Pool:
@@ -28,16 +36,11 @@ class Pool:
         self._redis.delete(_record(worker_id))
 
     def workers(self) -> list[WorkerRecord]:
-        with self._redis.pipeline(transaction=False) as reads:
-            reads.smembers(_IDS)
-            reads.smembers(_DRAINED)
-            ids, drained = (sorted(texts(members)) for members in reads.execute())
-        workers = load_all(self._redis, WorkerRecord, [*map(_record, ids)])
-        if gone := set(ids) - {worker.id for worker in workers}:
+        members = sorted(self._redis.eval(_MEMBERS, 2, _IDS, _DRAINED, _record("")))
+        if gone := [worker_id for worker_id, _, text in members if not text]:
             self._redis.srem(_IDS, *gone)
-        return [
-            worker.model_copy(update={"state": "drained"}) if worker.id in drained else worker for worker in workers
-        ]
+        workers = ((WorkerRecord.model_validate_json(text), drained) for _, drained, text in members if text)
+        return [worker.model_copy(update={"state": "drained"}) if drained else worker for worker, drained in workers]
 
     def set_drained(self, tx: Transaction, worker_id: str, drained: bool) -> None:
         if not tx.watch(_DRAINED).exists(_record(worker_id)):
@@ -45,4 +48,4 @@ class Pool:
         (tx.writes.sadd if drained else tx.writes.srem)(_DRAINED, worker_id)
 
     def is_drained(self, worker_id: str, tx: Transaction | None = None) -> bool:
-        return bool((tx.watch(_DRAINED) if tx else self._redis).sismember(_DRAINED, worker_id))
+        return bool(tx.read("SISMEMBER", _DRAINED, worker_id) if tx else self._redis.sismember(_DRAINED, worker_id))

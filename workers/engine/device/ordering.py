@@ -14,8 +14,8 @@ _LEAST_DEVICE_SORT = 1 << 12
 def device_order(xp: Any, *keys: DeviceArray) -> DeviceArray:
     """By the first key, then by the second, and so on. Ties keep their order."""
     # CuPy's argsort is a stable radix sort; its lexsort is a far slower merge sort.
-    order = xp.arange(len(keys[0]))
-    for key in reversed(keys):
+    order = xp.argsort(keys[-1], kind="stable")
+    for key in reversed(keys[:-1]):
         order = order.take(xp.argsort(key.take(order), kind="stable"))
     return order
 

@@ -26,5 +26,10 @@ def table_rows(table: Table, columns: Mapping[str, Any] | pa.RecordBatch) -> Ite
     texts = (column.dictionary for column in rows.columns if pa.types.is_dictionary(column.type))
     widest = sum(pc.max(pc.binary_length(each)).as_py() or 0 for each in texts)
     step = max(BATCH_TEXT // max(widest, 1), 1)
-    batches = (Rows(table.name, rows[start : start + step].cast(table.schema)) for start in range(0, len(rows), step))
+    batches = (Rows(table.name, _as_stored(rows[at : at + step], table.schema)) for at in range(0, len(rows), step))
     return batches if step < len(rows) else list(batches)
+
+
+def _as_stored(rows: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Arrow's `cast` would take a turn at the GIL for each column, even one that is right as it is."""
+    return pa.RecordBatch.from_arrays(rows.select(schema.names).columns, schema=schema)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.device.ordering import sort_order
+from workers.engine.device.spans import positions_in
 
 # A sort key is a query's row, then its score downwards, then its target.
 QUERY_BITS, SCORE_BITS, TARGET_BITS = 9, 26, 28
@@ -40,9 +41,7 @@ class Candidates(NamedTuple):
 
     def ranks(self) -> Ints:
         """Of ranked candidates, each one's place among its query's, from 0."""
-        counts = np.bincount(self.queries)
-        places: Ints = np.arange(len(self.queries)) - (counts.cumsum() - counts).repeat(counts)
-        return places
+        return positions_in(0, np.bincount(self.queries))
 
     def are_among(self, others: "Candidates") -> NDArray[np.bool_]:
         own, theirs = (pa.array(each.queries << _DATABASE_BITS | each.targets) for each in (self, others))

@@ -89,20 +89,20 @@ def expand(device: Device, pool: DeviceArray, segments: Ints, history: Ints) -> 
     """None if a match reaches back beyond its segment's `history`."""
     count, ends = len(segments), segments[:, layout.TEXT_BYTES].cumsum()
     table = device.upload(np.concatenate([segments[:, layout.FIRST_RUN], history, [0], ends, [0]]).astype(np.uint32))
-    offsets, too_far = table[2 * count : -1], table[-1:]
+    reach, offsets, too_far = table[count : 2 * count], table[2 * count : -1], table[-1:]
     spelt = Symbols(device.allocate(int(ends[-1]), np.uint16), offsets, count, _GROUP_FACTOR * isqrt(count))
     _EXPAND.launch(
         "expand",
         count * WARP_LANES,
         pool=pool,
         first_runs=table[:count],
-        history=table[count : 2 * count],
+        history=reach,
         offsets=offsets,
         segment_count=count,
         symbols=spelt.symbols,
         too_far=too_far,
     )
-    _RESOLVE.launch("link_segments", -(-count // spelt.group_size) * _RESOLVE_THREADS, **spelt._asdict())
+    _RESOLVE.launch("link_segments", -(-count // spelt.group_size) * _RESOLVE_THREADS, **spelt._asdict(), history=reach)
     return None if device.download(too_far)[0] else spelt
 
 

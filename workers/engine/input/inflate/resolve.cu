@@ -39,11 +39,13 @@ __device__ inline void fill_tail(T* out, int start, int end, Value value) {
     __syncthreads();
 }
 
-// A block for each group.
-KERNEL link_segments(u16* symbols, const u32* __restrict__ offsets, u32 segment_count, u32 group_size) {
+// A block for each group. A segment with no `history` opens a member, as all of BGZF's do, and so has no markers.
+KERNEL link_segments(u16* symbols, const u32* __restrict__ offsets, u32 segment_count, u32 group_size,
+                     const u32* __restrict__ history) {
     const u32 first = blockIdx.x * group_size;
     const int group_start = offsets[first];
     for (u32 segment = first + 1; segment < min(first + group_size, segment_count); segment++) {
+        if (!history[segment]) continue;
         const int start = offsets[segment];
         fill_tail(symbols, start, offsets[segment + 1],
                   [&](int at) { return rebased(symbols[at], symbols, start, group_start); });

@@ -20,6 +20,8 @@ LEAST_CARD_BYTES = 8 << 20
 MIN_PIECE_BYTES, MAX_PIECE_BYTES = 4 << 20, 128 << 20
 _BUDGET_PER_PIECE_BYTE = 16
 """For each thread: its piece, the batch that is made of it, and that batch's work."""
+_PIECES_PER_THREAD = 2
+"""At least, so that the card has work while the rest is copied."""
 _COPY_BYTES = BUFFER_SIZES[1]
 
 
@@ -30,7 +32,7 @@ def suits_card(file: BinaryIO, device: Device) -> bool:
 
 def pieces(file: BinaryIO, device: Device) -> Generator[Piece]:
     size = os.fstat(file.fileno()).st_size
-    share = min(size, device.memory_budget // _BUDGET_PER_PIECE_BYTE) // device.threads
+    share = min(size // _PIECES_PER_THREAD, device.memory_budget // _BUDGET_PER_PIECE_BYTE) // device.threads
     step = min(max(share, MIN_PIECE_BYTES), MAX_PIECE_BYTES)
     spans = (range(start, min(start + step, size)) for start in range(0, size, step))
     return device.map(partial(_upload, file, device), spans)

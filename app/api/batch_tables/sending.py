@@ -17,7 +17,7 @@ from app.api.http.downloads import Spooled
 from app.api.http.naming import batch_stem, disposition
 from workers.engine.output.batch_file import BatchFile
 from workers.engine.output.batches import groups
-from workers.engine.output.formats import WRITERS
+from workers.engine.output.formats import WRITERS, Chunks
 from workers.engine.output.queries import Query
 from workers.engine.output.renderings import COMMON
 from workers.engine.output.selection import Scanned, Selection
@@ -53,7 +53,7 @@ async def send_table(
         with _queried(service, make(), query) as ((schema, batches), total):
             if query.format == "multiqc":
                 ending, media_type = "_mqc.json", COMMON["json"]
-                chunks = iter([multiqc_content(batch, pa.Table.from_batches(batches, schema))])
+                chunks: Chunks = iter([multiqc_content(batch, pa.Table.from_batches(batches, schema))])
             else:
                 ending, media_type = f".{query.format}", COMMON[query.format]
                 chunks = WRITERS[query.format](schema, batches)

@@ -37,7 +37,7 @@ def small_windows(monkeypatch):
     monkeypatch.setattr(plain_card, "LEAST_CARD_BYTES", 0)
     monkeypatch.setattr(plain_card, "MIN_PIECE_BYTES", 200_003)
     monkeypatch.setattr(plain_card, "MAX_PIECE_BYTES", 200_003)
-    monkeypatch.setattr(plain_card, "_COPY_BYTES", 70_001)
+    monkeypatch.setattr(plain_card, "MAX_PART_BYTES", 70_001)
 
 
 def inflated(device, file):

@@ -16,7 +16,7 @@ from workers.engine.device import Device
 from workers.engine.device.arrays import Bytes, DeviceArray, Ints
 from workers.engine.device.jit import compiled, inlined
 from workers.engine.device.simd import LANES, any_above, load, look_up, splat, store
-from workers.engine.input.batch import Batch, Headers
+from workers.engine.input.batch import Batch, Headers, split_names
 
 DEVICE_BYTES_PER_CODE = 1.5
 BIN_BASES = 64
@@ -129,7 +129,7 @@ class Genome(Strands):
     @classmethod
     def join(cls, device: Device, pieces: list[Piece], *, strands: int) -> "Genome":
         """Empties `pieces` as it goes, so that memory never holds the bases twice."""
-        names = pa.concat_arrays([piece.headers.names() for piece in pieces])
+        names = split_names(b"".join(piece.headers.name_lines() for piece in pieces))
         lengths = np.concatenate([piece.lengths for piece in pieces])
         codes = _empty_codes(lengths, strands)
 

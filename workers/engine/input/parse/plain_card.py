@@ -5,9 +5,10 @@ that the Python for each batch no longer counts.
 """
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -20,9 +21,8 @@ LEAST_CARD_BYTES = 8 << 20
 MIN_PIECE_BYTES, MAX_PIECE_BYTES = 4 << 20, 128 << 20
 _BUDGET_PER_PIECE_BYTE = 16
 """For each thread: its piece, the batch that is made of it, and that batch's work."""
-_PIECES_PER_THREAD = 2
-"""At least, so that the card has work while the rest is copied."""
-_COPY_BYTES = BUFFER_SIZES[1]
+MIN_PART_BYTES, MAX_PART_BYTES = BUFFER_SIZES[:2]
+"""What one thread copies at a time."""
 
 
 def suits_card(file: BinaryIO, device: Device) -> bool:
@@ -31,17 +31,28 @@ def suits_card(file: BinaryIO, device: Device) -> bool:
 
 
 def pieces(file: BinaryIO, device: Device) -> Generator[Piece]:
-    size = os.fstat(file.fileno()).st_size
-    share = min(size // _PIECES_PER_THREAD, device.memory_budget // _BUDGET_PER_PIECE_BYTE) // device.threads
-    step = min(max(share, MIN_PIECE_BYTES), MAX_PIECE_BYTES)
-    spans = (range(start, min(start + step, size)) for start in range(0, size, step))
-    return device.map(partial(_upload, file, device), spans)
+    """All threads fill one piece, and then the next, so that the card has the first one soon."""
+    with closing(device.map(partial(_upload, file, device), _parts(os.fstat(file.fileno()).st_size, device))) as parts:
+        yield from (part.piece for part in parts if part.span.stop == part.piece.position)
 
 
-def _upload(file: BinaryIO, device: Device, span: range) -> Piece:
-    text, buffer = device.allocate(len(span), np.uint8), device.staging.take(min(len(span), _COPY_BYTES))
-    for at in range(0, len(span), len(buffer)):
-        part = read_into(buffer[: len(span) - at], file.fileno(), span.start + at)
-        device.upload_into(part, text[at : at + len(part)])
-        device.synchronize()  # before the buffer is filled again
-    return Piece(text, span.stop)
+class _Part(NamedTuple):
+    piece: Piece
+    span: range
+    """Of the file."""
+
+
+def _parts(size: int, device: Device) -> Iterator[_Part]:
+    step = min(max(device.memory_budget // _BUDGET_PER_PIECE_BYTE // device.threads, MIN_PIECE_BYTES), MAX_PIECE_BYTES)
+    part_bytes = min(max(size // device.threads, MIN_PART_BYTES), MAX_PART_BYTES)
+    for start in range(0, size, step):
+        end = min(start + step, size)
+        piece = Piece(device.allocate(end - start, np.uint8), end)
+        yield from (_Part(piece, range(at, min(at + part_bytes, end))) for at in range(start, end, part_bytes))
+
+
+def _upload(file: BinaryIO, device: Device, part: _Part) -> _Part:
+    (text, end), span = part
+    read = read_into(device.staging.take(len(span))[: len(span)], file.fileno(), span.start)
+    device.upload_into(read, text[span.start - end :][: len(span)])
+    return part

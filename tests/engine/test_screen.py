@@ -36,6 +36,12 @@ def test_a_draft_that_opens_with_short_contigs_is_an_assembly(screen):
     assert screen(fasta([*scraps, C])).summary.input == "reads"
 
 
+def test_only_the_opening_of_a_sample_is_held_to_tell_what_it_is(screen):
+    rng = Random(18)
+    scraps = "".join(f">s{number} {'x' * 4000}\nACGT\n" for number in range(4000))
+    assert screen(scraps + fasta([C + dna(rng, 5000)])).summary.input == "reads"
+
+
 def test_shared_names_are_told_apart(screen):
     result = screen(f">x\n{A}\n", f">x\n{C}\n", genes=f">gene one\n{A}\n>gene two\n{C}\n")
     assert [(row.gene, row.sequence) for row in result.rows] == [("gene_one", "x|sample0"), ("gene_two", "x|sample1")]

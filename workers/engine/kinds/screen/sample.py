@@ -17,7 +17,9 @@ from workers.engine.input.reader import AnyBatch, Reader
 
 Nature = Literal["assembly", "reads"]
 
-_OPENING_RECORDS, _OPENING_BASES, _LEAST_READS = 100, 16_000_000, 20
+_OPENING_RECORDS, _OPENING_BYTES, _LEAST_READS = 100, 16_000_000, 20
+_OFFSET_BYTES = 16
+"""What a batch spends on a record, besides its header and letters."""
 _STRAY_SHARE = 0.1
 """Of the bases of short reads, the most that may be in longer records."""
 _SWAPPED, _MANY_COPIES, _MUCH_UNKNOWN = 5, 15, 0.1
@@ -46,8 +48,10 @@ def guess_nature(reader: Reader, batches: Iterator[AnyBatch]) -> tuple[Nature | 
     seen = [cast(Batch, first)]
 
     def opening(count: int, measure: Callable[[Batch], int]) -> list[Batch]:
-        while sum(map(measure, seen)) < count and (batch := next(batches, None)):
+        count -= sum(map(measure, seen))
+        while count > 0 and (batch := next(batches, None)):
             seen.append(cast(Batch, batch))
+            count -= measure(seen[-1])
         return seen
 
     heads = [batch.slice(0, min(_OPENING_RECORDS, len(batch))) for batch in opening(_OPENING_RECORDS, len)]
@@ -55,14 +59,19 @@ def guess_nature(reader: Reader, batches: Iterator[AnyBatch]) -> tuple[Nature | 
     are_reads = all(map(_READ_NAME.match, all_names(heads)[:_OPENING_RECORDS].to_pylist()))
     if not are_reads and len(lengths) >= _LEAST_READS and lengths.max() <= LONGEST_SHORT_READ:
         # Some assemblers write their shortest contigs first.
-        lengths = _lengths(opening(_OPENING_BASES, lambda batch: batch.bases))
-        lengths = lengths[lengths.cumsum() - lengths < _OPENING_BASES]
+        held = opening(_OPENING_BYTES, lambda batch: int(_sizes(batch).sum()))
+        sizes = np.concatenate([_sizes(batch) for batch in held])
+        lengths = _lengths(held)[sizes.cumsum() - sizes < _OPENING_BYTES]
         are_reads = lengths[lengths > LONGEST_SHORT_READ].sum() <= _STRAY_SHARE * lengths.sum()
     return "reads" if are_reads else "assembly", chain(seen, batches)
 
 
 def _lengths(batches: list[Batch]) -> Ints:
     return np.concatenate([batch.lengths for batch in batches])
+
+
+def _sizes(batch: Batch) -> Ints:
+    return np.diff(batch.offsets + batch.header_offsets) + _OFFSET_BYTES
 
 
 def has_known_stretch(device: Device, batch: AnyBatch) -> bool:

@@ -144,7 +144,7 @@ class Turns:
         reads.scard(self._members)
 
     def locate(self, reads: Pipeline, job: JobRecord) -> None:
-        reads.eval(_LOCATE, 1, self.name, job.project, line_of(job), job.id)
+        reads.eval_ro(_LOCATE, 1, self.name, job.project, line_of(job), job.id)
 
     def members(self) -> list[str]:
         """Oldest first."""
@@ -153,4 +153,4 @@ class Turns:
     def first(self, most: int, skipping: str) -> Sequence[str]:
         """The next to start, but for those in the list that is named."""
         script = FIRST + "return first_not_in(KEYS[2], tonumber(ARGV[1]))"
-        return texts(self._redis.eval(script, 2, self.name, skipping, most))
+        return texts(self._redis.eval_ro(script, 2, self.name, skipping, most))

@@ -36,7 +36,7 @@ class Pool:
         self._redis.delete(_record(worker_id))
 
     def workers(self) -> list[WorkerRecord]:
-        members = sorted(self._redis.eval(_MEMBERS, 2, _IDS, _DRAINED, _record("")))
+        members = sorted(self._redis.eval_ro(_MEMBERS, 2, _IDS, _DRAINED, _record("")))
         if gone := [worker_id for worker_id, _, text in members if not text]:
             self._redis.srem(_IDS, *gone)
         workers = ((WorkerRecord.model_validate_json(text), drained) for _, drained, text in members if text)

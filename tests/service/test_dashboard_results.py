@@ -212,8 +212,8 @@ def test_a_batchs_cell_shows_its_findings_and_its_samples_sort(page, server):
     page.mouse.click(*place_of(page, bool, 0.75, 0.75))
     expect(page.locator(".rows tbody tr")).to_have_text([re.compile("^twosucceededtetKexact")])
     page.get_by_role("button", name="Samples", exact=True).click()
-    press(page, "genes")
-    press(page, "genes")
+    heading = page.get_by_role("button", name="genes", exact=True)
+    heading.evaluate("heading => { heading.click(); heading.click(); }")  # before the first click's rows can come
     expect(column(page, "sample")).to_have_text(["two", "one"])
     headings = [each.strip() for each in page.locator(".rows th").all_text_contents()]
     assert headings.index("genes") < headings.index("Ct <30") < headings.index("job")

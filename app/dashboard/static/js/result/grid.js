@@ -20,7 +20,12 @@ export function columnsOf({ columns = [], leading = [], trailing = [], numbered 
     .map((name) => ({ type: typeOf(name), ...described(name) }));
 }
 
-/** `sort` is as the API takes it. `tools(row)` gives a row's buttons. */
+const sortsBy = (name) => [name, `${name}:desc`];
+
+/** What a click on the column's heading asks for: up, then down, then the table's own order. */
+export const nextSort = (name, sort) => sortsBy(name)[sortsBy(name).indexOf(sort) + 1];
+
+/** `sort` is as the API takes it. `resort(name)` follows a heading's click. `tools(row)` gives a row's buttons. */
 export function grid(columns, rows, sort, resort, tools) {
   const cells = columns.map((column) => cellsOf(column, rows.map((row) => row[column.name])));
   const headings = columns.map((column) => heading(column, sort, resort));
@@ -35,14 +40,13 @@ const lookOf = ({ name, type }) => (type === "string" ? `text-${name.replace(/\W
 
 function heading(column, sort, resort) {
   const { name, description } = column;
-  const turns = [name, `${name}:desc`];
-  const at = turns.indexOf(sort);
+  const at = sortsBy(name).indexOf(sort);
   return h(
     "th",
     { scope: "col", class: lookOf(column), "aria-sort": ["ascending", "descending"][at] },
     h(
       "button",
-      { type: "button", title: description?.replaceAll("`", ""), onclick: () => resort(turns[at + 1]) },
+      { type: "button", title: description?.replaceAll("`", ""), onclick: () => resort(name) },
       name,
       icon(at === 1 ? "down" : "up"),
     ),

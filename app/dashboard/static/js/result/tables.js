@@ -9,7 +9,7 @@ import { button, empty, failure } from "../widgets/basics.js";
 import { oneStop, refill, toolbar } from "../widgets/stops.js";
 import { downloads } from "./downloads.js";
 import { queryBar } from "./filters.js";
-import { columnsOf, grid } from "./grid.js";
+import { columnsOf, grid, nextSort } from "./grid.js";
 import { lastPage, PAGE_ROWS, rowPager } from "./pager.js";
 
 const MOST_COLUMNS = 200;
@@ -54,7 +54,6 @@ export function tablesCard(page, tables, shown) {
     const all = knownColumns.get(table) ?? columnsOf(table, rows);
     if (rows.length) knownColumns.set(table, all);
     const chosen = all.filter(({ name }) => !columns.length || columns.includes(name));
-    const resort = (sort) => change({ sort, offset: 0 });
     const hrefOf = (format) => table.href({ ...asked, columns, format });
     bar.set(table, all, state);
     show(
@@ -76,6 +75,8 @@ export function tablesCard(page, tables, shown) {
     body.ariaBusy = false;
   }
 
+  // By the sort last asked for, whose rows may not have come yet.
+  const resort = (name) => change({ sort: nextSort(name, state.sort), offset: 0 });
   const showAll = () => button("Show all rows", () => change(UNASKED));
   const noneFound = () => empty("filter", "No row passes", "Try a shorter search, or remove a filter.", showAll());
 

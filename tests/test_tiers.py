@@ -13,6 +13,9 @@ def test_on_each(device): pass
 @pytest.mark.service
 def test_served(): pass
 
+@pytest.mark.slow
+def test_at_length(): pass
+
 def test_that_lacks_a_program(): pytest.skip("needs pigz")
 
 @pytest.mark.gpu
@@ -34,14 +37,15 @@ def test_a_test_is_in_one_tier(run):
         "fast": ["test_on_each[cpu]"],
         "gpu": ["test_on_each[cuda:0]"],
         "service": ["test_served"],
+        "slow": ["test_at_length"],
         "browser": [],
     }
 
 
 def test_ci_may_skip_only_for_want_of_a_gpu(run, monkeypatch):
-    run().assertoutcome(passed=3, skipped=2)
+    run().assertoutcome(passed=4, skipped=2)
     monkeypatch.setenv("CI", "true")
-    run().assertoutcome(passed=3, skipped=1, failed=1)
+    run().assertoutcome(passed=4, skipped=1, failed=1)
 
 
 @pytest.mark.parametrize(("gpus", "status"), [([], pytest.ExitCode.USAGE_ERROR), (["card"], pytest.ExitCode.OK)])

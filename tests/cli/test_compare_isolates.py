@@ -50,6 +50,7 @@ def test_bcftools_finds_the_vcf_normal_and_rebuilds_each_isolate(seqwarp, tmp_pa
         assert [str(own.seq) for own in SeqIO.parse(tmp_path / "rebuilt.fa", "fasta")][: len(expected)] == expected
 
 
+@pytest.mark.slow
 def test_phylip_and_the_heat_map_put_copies_together(seqwarp, tmp_path, isolates):
     (tmp_path / "copy.fa").write_bytes((tmp_path / "a.fa").read_bytes())
     lines = seqwarp(f"{COMPARE} a.fa c(1).fa copy.fa --format phylip --plot map.svg").stdout.decode().splitlines()

@@ -50,6 +50,7 @@ def test_gap_costs_without_statistics_are_explained(seqwarp):
     assert "10/3; choose from 11/2, " in seqwarp(f"{EXAMPLES} --gap-open 10 --gap-extend 3", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("blastp"), reason="needs BLAST+")
 def test_the_recall_benchmark_counts_the_examples_hits():
     command = [sys.executable, "-m", "benchmarks.recall", "blastp", "examples/proteins.fa", "examples/database.fa"]

@@ -54,6 +54,7 @@ def letters_for(rng, params):
     return rng.choice(["ACGT", "ACGT", "AC", "AAAAAAT", "ACGT" * 8 + "acguNR"])
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(seed=st.integers(0, 2**32), params=PARAMS, count=st.sampled_from([3, 12]))
 def test_every_mode_and_scoring_against_a_plain_reference(device, folder, seed, params, count):
@@ -130,6 +131,7 @@ def test_many_mixed_pairs_against_biopython(device, tmp_path, params):
         assert row[2] == biopython_score(*pair, params) == rescore(row, *pair, params)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(seed=st.integers(0, 2**32), params=PARAMS, chunk=st.integers(50, 5000), task_pairs=st.sampled_from([7, 1000]))
 def test_results_do_not_depend_on_how_work_is_cut(device, cpu, folder, seed, params, chunk, task_pairs):
@@ -156,6 +158,7 @@ def test_scores_around_and_beyond_16_bits(device, tmp_path, mode):
     assert [(row[2], row[9]) for row in rows] == [(11 * n, f"{n}=") for n in lengths]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("band", [None, 3])
 @pytest.mark.parametrize("mode", MODES)
 def test_both_ends_of_a_cell_at_each_length(device, tmp_path, mode, band):
@@ -167,6 +170,7 @@ def test_both_ends_of_a_cell_at_each_length(device, tmp_path, mode, band):
     assert [row[2:] for row in rows] == [expected_row(*pair, params, None) for pair in pairs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mode", "oracle"), [("global", "nw"), ("local", "sw"), ("semiglobal", "sg_dx")])
 def test_long_pairs_against_parasail(device, tmp_path, mode, oracle):
     rng = random.Random(2)

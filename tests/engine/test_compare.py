@@ -48,6 +48,7 @@ def test_ydrop_decides_which_gaps_are_crossed(device, tmp_path, side, gap, ydrop
     assert len(result.alignments) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounds", [1, gapped.ROUNDS])
 def test_rows_among_repeats_and_the_same_on_each_device(device, cpu, tmp_path, rounds):
     queries, targets = relatives(random.Random(2), 8000)

@@ -24,6 +24,7 @@ def test_diverged_copies_of_a_repeat_do_not_lower_the_identity(device, tmp_path,
     assert bool(result.letters) == (report == "all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_best_rows_are_true_and_use_each_base_once(device, cpu, tmp_path, seed):
     rng = random.Random(seed)

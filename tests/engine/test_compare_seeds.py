@@ -130,6 +130,7 @@ def test_segments_against_a_plain_reference(device, folder, seed, pattern, step,
     assert rows == sorted(expected, key=lambda row: (*row[3:7], *row[:2]))
 
 
+@pytest.mark.slow
 def test_positions_past_32_bits(device, monkeypatch):
     monkeypatch.setattr(device, "memory_budget", max(device.memory_budget, 2**35))  # for a few large blocks
     rng, params = random.Random(5), CompareParams()

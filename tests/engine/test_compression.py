@@ -131,6 +131,7 @@ def test_zstd_may_open_with_any_skippable_frame(cpu, tmp_path, magic):
     assert read(cpu, saved(tmp_path, "x", frame + zstd_compress(TEXT))) == RECORDS
 
 
+@pytest.mark.slow
 def test_a_large_gzip_file_on_several_threads(cpu, tmp_path):
     sequence = RNG.randbytes(30_000_000).translate(b"ACGT" * 64)
     packed = gzip.compress(b">big\n" + sequence, 1)

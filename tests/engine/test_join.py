@@ -184,6 +184,7 @@ class Plainly:
         return kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "several", "floor", "scheme"),
     [

@@ -102,6 +102,7 @@ LENGTHS = st.sampled_from([range(4, 9), range(14, 35), range(60, 130), [4, 16, 1
 RATES = st.sampled_from([0, 0.02, 0.1, 0.3])
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     seed=st.integers(0, 2**32),

@@ -97,6 +97,7 @@ RATES = st.sampled_from([0, 0, 0.02, 0.1])
 TILES = st.sampled_from([16, 512])
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(seed=st.integers(0, 2**32), shape=SHAPES, rate=RATES, max_unknown=st.sampled_from([0, 0.2, 1]), tile=TILES)
 def test_edits_agree_with_edlib(device, folder, seed, shape, rate, max_unknown, tile):

@@ -179,6 +179,7 @@ def test_a_result_has_only_the_columns_that_it_was_stored_with():
         Selection(source(ROWS), "main", later, Query(sort=["edits"]))
 
 
+@pytest.mark.slow
 def test_a_sort_holds_a_small_part_of_its_rows_and_asks_for_room(tmp_path):
     count, schema, asked, most, last = 2**20, pa.schema({"a": "int64", "b": "int64"}), [], 0, -1
 

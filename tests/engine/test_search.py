@@ -132,6 +132,7 @@ def test_many_queries_with_few_targets(device, tmp_path, mode):
     assert [row[:3] for row in hits] == ranked(queries, targets, gapless_score if mode == "gapless" else gapped_score)
 
 
+@pytest.mark.slow
 def test_gapless_scores_up_to_40000_letters(device, tmp_path):
     rng = random.Random(1)
     long = dna(rng, 40_000, AMINO_ACIDS)

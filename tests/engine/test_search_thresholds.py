@@ -128,6 +128,7 @@ def test_hits_are_exactly_the_pairs_that_meet_the_thresholds(device, tmp_path, m
                 assert bool(result.warnings) == (len(expected) > most)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stretch", ["", "Q", "PST"])
 def test_chance_hits_are_about_as_many_as_predicted(cpu, tmp_path, stretch):
     """Each protein is rich in some amino acids, and may have a stretch of few."""

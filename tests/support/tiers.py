@@ -11,6 +11,7 @@ TIERS = {
     "gpu": "compiles a CUDA kernel, or runs on a GPU",
     "browser": "drives the dashboard in a browser",
     "service": "starts Redis, servers or workers",
+    "slow": "needs neither a server nor a GPU, but takes seconds",
     "fast": "any other test",
 }
 _SERVICE_FOLDERS = [Path(__file__).parents[1] / name for name in ("service", "hosts")]

@@ -29,7 +29,7 @@ from workers.engine.kinds.align.spec import ALIGN, AlignParams
 from workers.engine.kinds.compare.spec import COMPARE
 from workers.engine.kinds.search.spec import SearchParams
 
-VIAS = ["http", "run", "submit", "client"]
+VIAS = ["http", "run", "submit", "batch", "client"]
 
 
 def parse_flags() -> Namespace:
@@ -38,6 +38,7 @@ def parse_flags() -> Namespace:
     add("--rows", nargs="+", choices=SELECTIONS, default=["standard"], metavar="NAME", help="of %(choices)s")
     add_input_flags(parser)
     add("--via", nargs="+", choices=VIAS, default=["http"], help="`submit` leaves its jobs stored")
+    add("--joined", type=int, metavar="N", help="join each file of samples or queries to itself, N times in all")
     add("--gzip", action="store_true", help="compress every input first")
     add("--downloads", action="store_true", help="also time each format of each result")
     add("--repeats", type=int, default=5, help="jobs for each row")
@@ -93,6 +94,12 @@ def aims(row: JobRow, via: str, peer: PeerRun | None, inputs: Inputs, device: st
     return [aim + start + upload for aim in seconds if aim]
 
 
+def with_files(row: JobRow, how: str, files: dict[str, str]) -> JobRow:
+    """The same job on other files, for which no aim is set."""
+    row = replace(row, work=f"{row.work}, {how}", files=row.files | files, peer=None)
+    return replace(row, target=None, moonshot=None, four_core_aims=None)
+
+
 def measure(
     row: Row, bench: Bench, inputs: Inputs, made: Mapping[str, Future[Answers]], args: Namespace
 ) -> Iterator[report.Line]:
@@ -101,10 +108,11 @@ def measure(
         yield report.upload_line(row, bench.upload(inputs.path(row.file)))
         return
 
+    if args.joined:
+        files = {role: inputs.joined(row.files[role], args.joined) for role in row.sample_roles}
+        row, answers = replace(with_files(row, f"{args.joined} times over", files), answer={}), {}
     if args.gzip:
-        files = {role: inputs.gzipped(file) for role, file in row.files.items()}
-        row = replace(row, work=f"{row.work}, gzip", files=files, peer=None)
-        row = replace(row, target=None, moonshot=None, four_core_aims=None)
+        row = with_files(row, "gzip", {role: inputs.gzipped(file) for role, file in row.files.items()})
     published = NEAR_LASTZ if row.kind == COMPARE.name and "report" not in row.params else "published"
     known = {published: row.answer if inputs.is_standard else {}, "by construction": answers.get(row.name, {})}
     known[report.AT_LEAST] = row.at_least if inputs.is_standard else {}
@@ -118,7 +126,7 @@ def measure(
             work, (repeats, others) = row.work, over_http(row, bench, inputs, args.repeats)
             sources = known | others | by_peer
         else:
-            once = bench.through_client if via == "client" else partial(bench.command, via)
+            once = {"batch": bench.as_batch, "client": bench.through_client}.get(via, partial(bench.command, via))
             work, repeats = f"{row.work}; `{via}`", [once(row) for _ in range(args.repeats)]
             sources = {source: in_summary(row, figures) for source, figures in (known | by_peer).items()}
         yield report.job_line(work, repeats, sources | first, peer, aims(row, via, peer, inputs, args.device))

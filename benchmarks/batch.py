@@ -23,7 +23,15 @@ from seqwarp import Client
 SEED, SCALE = 1, 0.1  # reads of a 5 Mb genome
 K = 31
 TARGET_SECONDS = 2.5
-"""For the default samples and reads, on an H100."""
+"""For `kmers` and `match`, with the default samples and reads, on an H100."""
+_REFERENCES = {
+    "kmers": {},
+    "match": {"signatures": "primers.fa"},
+    "screen": {"references": "genes.fa"},
+    "filter": {"references": "host.fa"},
+    "align": {"targets": "gene.fa"},
+}
+_PARAMS = {"kmers": {"k": K}, "align": {"pairing": "all", "strand": "both"}}
 _PATIENCE_SECONDS = 1800
 
 
@@ -43,6 +51,10 @@ def write_run(folder: Path, samples: int, reads: int) -> list[dict[str, int]]:
     rows = "".join(f"s{number + 1}\n" for number in range(samples))
     (folder / "SampleSheet.csv").write_text(f"[Header]\nFileFormatVersion,2\n[BCLConvert_Data]\nSample_ID\n{rows}")
     (folder / "primers.fa").write_bytes(workloads.fasta("primer", workloads.primers(SEED, SCALE)))
+    genome = workloads.upper(workloads.sequenced_genome(SEED, SCALE))
+    genes = [genome[at : at + 1000] for at in range(0, len(genome), len(genome) // 100)]
+    for name, sequences in ("genes", genes), ("gene", genes[:1]), ("host", [genome[: len(genome) // 2]]):
+        (folder / f"{name}.fa").write_bytes(workloads.fasta(name, sequences))
     return list(workloads.in_chunks(partial(write_sample, folder, reads), samples, 1))
 
 
@@ -72,6 +84,7 @@ def time_batch(client: Client, body: dict[str, Any]) -> tuple[float, float, list
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.batch", description=__doc__)
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
+    parser.add_argument("--kinds", nargs="+", choices=_REFERENCES, default=[*_REFERENCES])
     parser.add_argument("--samples", type=int, default=96)
     parser.add_argument("--reads", type=int, default=100_000, help="In each sample, over its two files")
     parser.add_argument("--repeats", type=int, default=5, help="Batches of each kind")
@@ -80,17 +93,14 @@ def main() -> None:
     with TemporaryDirectory(prefix="seqwarp-run-") as folder:
         expected = write_run(Path(folder), args.samples, args.reads)
         os.environ |= {"SEQWARP_IMPORT_DIRS": folder, "SEQWARP_WEBHOOK_ALLOW": "127.0.0.1"}
-        kinds: dict[str, Any] = {
-            "kmers": {"params": {"k": K}},
-            "match": {"inputs": {"signatures": [f"{folder}/primers.fa"]}},
-        }
         with connect(args.device) as service:
             print(f"{args.samples} samples of {args.reads:,} reads on {service.await_worker(_PATIENCE_SECONDS)}")
-            for kind, request in kinds.items():
+            for kind in args.kinds:
+                inputs = {role: [f"{folder}/{name}"] for role, name in _REFERENCES[kind].items()}
+                body = {"kind": kind, "run_folder": folder, "inputs": inputs, "params": _PARAMS.get(kind, {})}
                 times = []
                 for _ in range(args.repeats):
-                    body = {"kind": kind, "run_folder": folder, "device": args.device, **request}
-                    accepted, called, rows = time_batch(service.client, body)
+                    accepted, called, rows = time_batch(service.client, body | {"device": args.device})
                     for row, figures in zip(rows, expected, strict=True):
                         if any(int(row[name]) != figures[name] for name in figures.keys() & row.keys()):
                             sys.exit(f"WRONG: {row} should have {figures}")
@@ -101,8 +111,8 @@ def main() -> None:
                     f"{kind}: accepted in {accepted:.2f} s, callback at {called:.2f} s, the median of {each}",
                     flush=True,
                 )
-    if args == parser.parse_args([f"--repeats={args.repeats}"]):
-        print(f"The target for each is {TARGET_SECONDS} s.")
+    if (args.device, args.samples, args.reads) == tuple(map(parser.get_default, ["device", "samples", "reads"])):
+        print(f"The target for kmers and match is {TARGET_SECONDS} s.")
 
 
 if __name__ == "__main__":

@@ -93,6 +93,17 @@ class Inputs:
                 part.rename(packed)
         return f"{name}.gz"
 
+    def joined(self, name: str, times: int) -> str:
+        """The name of a file that holds this one `times` over, which is made if it is missing."""
+        workload, _, pattern = name.partition("/")
+        (folder := self.path(f"{workload}/times-{times}")).mkdir(exist_ok=True)
+        for path in self.paths(name):
+            if not (folder / path.name).exists():
+                with (part := folder / "part").open("wb") as file:
+                    file.writelines([path.read_bytes()] * times)
+                part.rename(folder / path.name)
+        return f"{workload}/{folder.name}/{pattern}"
+
     def make(self, names: Iterable[str]) -> dict[str, Future[Answers]]:
         """Make the missing workloads side by side, and wait. Each future holds answers or a failure."""
         with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:  # the caller may have threads

@@ -169,6 +169,21 @@ class Bench(ExitStack):
                 made.delete()
         return Repeat(seconds, memory.bytes, 0, _counts(job.summary or {}), {})
 
+    def as_batch(self, row: JobRow) -> Repeat:
+        """Time a batch whose one sample has all the files of the first role, which are already uploaded."""
+        role, files = KINDS[row.kind].roles[0].name, self._files(row)
+        names = ";".join(path.name for path in self._inputs.paths(row.files[role]))
+        sheet = self._client.upload(("sheet.csv", f'sample,fastq_1\nonly,"{names}"\n'.encode()))
+        body = {"kind": row.kind, "sample_sheet": sheet.id, "files": files.pop(role), "inputs": files}
+        body |= {"params": row.params, "device": self._service.device}
+        with PeakMemory(self._service.worker_processes()) as memory, PeakDeviceMemory() as on_device:
+            start = time.perf_counter()
+            batch = self._client.request("POST", "/v1/batches", params={"wait": self._timeout}, json=body).json()
+            seconds = time.perf_counter() - start
+        [job] = self._client.batch(batch["id"]).jobs()
+        with self._succeeded(job.id):
+            return Repeat(seconds, memory.bytes, on_device.bytes, _counts(job.summary or {}), {})
+
     def downloads(self, row: JobRow) -> Iterator[Download]:
         """The job's result in each format that its parameters allow, once each."""
         kind = KINDS[row.kind]

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from benchmarks.constructed import Figures
 from benchmarks.peers import Peer
+from workers.engine.kinds import KINDS
 
 _REFERENCE_ROLES = {"match": "signatures", "search": "targets", "compare": "targets"}
 
@@ -46,6 +47,12 @@ class JobRow:
     def fresh_role(self) -> str | None:
         """A worker keeps what it builds from a reference, so each repeat sends that under a new digest."""
         return None if self.resident else _REFERENCE_ROLES.get(self.kind)
+
+    @property
+    def sample_roles(self) -> list[str]:
+        """Those that grow with the number of samples, queries or pairs."""
+        is_zipped = self.kind == "align" and "pairing" not in self.params
+        return [*self.files] if is_zipped else [KINDS[self.kind].roles[0].name]
 
     @property
     def workloads(self) -> list[str]:

@@ -44,6 +44,8 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
         redirect_callback(data_dir, known["callback"]["port"], lims.port)
         with Server(data_dir, **one_worker, SEQWARP_WEBHOOK_ALLOW="127.0.0.1") as server:
             assert as_far_as(answers, {path: expect(200, server.get(path)) for path in answers}) == answers
+            for path, content in known.get("contents", {}).items():
+                assert server.get(path).content.hex() == content
             for path in (path for path in answers if "/result?" in path and answers[path]):
                 titles = server.get(path.replace("format=json", "format=tsv&limit=0")).text.split()
                 assert titles == list(answers[path][0])
@@ -75,4 +77,4 @@ def test_an_old_data_directory_keeps_its_answers_and_finishes_its_work(archive, 
             assert (first["tissue"], first["records"]) == (rows[0]["tissue"], 3 * rows[0]["records"])
             assert second["job"] != rows[1]["job"] and second | {"job": rows[1]["job"]} == rows[1]
             expect(204, server.delete(f"/v1/batches/{batch['id']}"))
-            assert not [job for job in server.items("jobs") if job["batch"]]
+            assert not [job for job in server.items("jobs") if job["batch"] == batch["id"]]

@@ -42,13 +42,35 @@ def run_batch(server):
     return f"/v1/batches/{batch}", f"/v1/batches/{batch}/export?format=json", f"/v1/jobs?batch={batch}"
 
 
+def run_repaired_batch(server):
+    """Against a named reference."""
+    gene = Synthetic(2).dna(300)
+    reference = {"data": {"name": "genes", "version": "1"}, "files": {"files": ("genes.fa", fasta({"gene": gene}))}}
+    expect(201, server.post("/v1/references", **reference))
+    files = [("files", ("whole.fa", fasta({"contig": gene}))), ("files", ("cut.fa", b">contig\nAC-GT\n"))]
+    fields = {"kind": "screen", "references": "genes@1"}
+    batch = expect(202, server.post("/v1/batches", params={"wait": PATIENCE}, files=files, data=fields))
+    path, mended = f"/v1/batches/{batch['id']}", {"replace": ("cut.fa", fasta({"contig": gene[:200]}))}
+    repaired = expect(202, server.post(f"{path}/repairs", params={"wait": PATIENCE}, files=mended))
+    assert (batch["status"], repaired["status"]) == ("failed", "succeeded")
+    tables = (f"{path}/{table}?format=json" for table in ("findings", "matrix"))
+    return "/v1/references", "/v1/references/genes@1", path, f"{path}/repairs", *tables
+
+
+def run_filter(server):
+    """Return the route of the reads that it gave back."""
+    files = {"reads": ("reads.fq", READS), "references": ("host.fa", fasta({"host": Synthetic(3).dna(120)}))}
+    [kept] = expect(202, server.post("/v1/jobs/filter", params={"wait": PATIENCE}, files=files))["outputs"]
+    return f"/v1/files/{kept['id']}/content"
+
+
 def fill(data_dir, environment):
     """Return what a test needs to know."""
     with Server(data_dir, **environment, SEQWARP_REDIS_SHARE="0") as server:
         paths = [*run_each_kind(server)]
 
     with Server(data_dir, **environment) as server, receiver(*[503] * 99) as busy:
-        paths += [*run_each_kind(server), *run_batch(server)]
+        paths += [*run_each_kind(server), *run_batch(server), *run_repaired_batch(server)]
         file = server.upload()["id"]
         key, revoked = make_key(server, "default", "read"), make_key(server, "other")
         expect(204, server.delete(f"/v1/keys/{revoked['id']}"))
@@ -58,6 +80,7 @@ def fill(data_dir, environment):
         paths += [f"/v1/files/{file}", f"/v1/jobs/{failed['id']}", "/v1/jobs?status=failed&metadata=well=A1"]
         paths += ["/v1/keys", "/v1/webhook-secret", "/v1/audit?project=other"]
         answers = {path: expect(200, server.get(path)) for path in paths}
+        contents = {path: server.get(path).raise_for_status().content.hex() for path in [run_filter(server)]}
         server.stop()
 
     with private_redis(server.settings):
@@ -67,6 +90,7 @@ def fill(data_dir, environment):
         rewrite_as_commands(connect(server.settings))
     return {
         "answers": answers,
+        "contents": contents,
         "key": key["key"],
         "revoked_key": revoked["key"],
         "callback": {"port": busy.port, "job": called["id"]},
@@ -94,7 +118,7 @@ def main():
         }
         known = fill(root / "data", environment)
         (root / "known.json").write_text(json.dumps(known, indent=1))
-        for path in [root / "data/redis/log", *root.glob("data/locks/*")]:
+        for path in [root / "data/redis/log", root / "data/ballast", *root.glob("data/locks/*")]:
             path.unlink()
         content = b"".join(path.read_bytes() for path in root.rglob("*") if path.is_file())
         assert not [text for text in (temporary, socket.gethostname(), str(Path.cwd())) if text.encode() in content]

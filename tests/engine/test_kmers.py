@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.helpers import chunk_size, dna, fasta, fastq, memory_budget, reverse_complement, run, saved
 from workers.engine.algorithms.kmers.counting import Counter as KmerCounter
+from workers.engine.algorithms.kmers.interface import BINS
 from workers.engine.algorithms.kmers.packed import PackedReads
 from workers.engine.algorithms.spectrum.spectrum import find_peak
 from workers.engine.contract.errors import InputError
@@ -58,6 +59,15 @@ def test_every_k(device, tmp_path, k):
     for canonical in (True, False):
         result = run("kmers", device, inputs, k=k, canonical=canonical, keep_kmers=True)
         check(result, reference(reads, k, canonical))
+
+
+@pytest.mark.parametrize("tied", [150, 900])
+def test_counts_around_the_last_bin_and_ties_for_the_top(device, tmp_path, tied):
+    rng, k = random.Random(tied), 12
+    runs = [base * (k - 1 + count) for base, count in zip("ACGT", range(BINS - 2, BINS + 2), strict=True)]
+    reads = runs + [dna(rng, k) for _ in range(tied)] * 2 + [dna(rng, 300)]
+    inputs = {"reads": [saved(tmp_path, "reads.fa", fasta(reads))]}
+    check(run("kmers", device, inputs, k=k, canonical=False, keep_kmers=True), reference(reads, k, canonical=False))
 
 
 @settings(max_examples=40)

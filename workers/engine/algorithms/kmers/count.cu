@@ -4,6 +4,7 @@
 //                       |
 //                       +--gather--> the keys of as many bins as fit --CuPy's sort--> equal keys side by side
 //                                    --count_runs, write_runs--> each different key, and where its run starts
+//                                    --spectrum--> how many runs have each length
 //
 // The rows stay, and `counting.py` goes over them once for each range of bins. `windows.cuh` gives the layouts of rows
 // and keys. The file is compiled for keys of one word, and of two. Then an array of keys has all high words first.
@@ -49,22 +50,27 @@ __device__ inline void for_each_kmer(const u64* rows, i64 row, const Selection& 
     });
 }
 
-// A block counts in shared memory, and adds that to `sizes` once.
-KERNEL tally(const u64* __restrict__ rows, i64 row_count, i32 k, i32 canonical, u64 prefix_high, u64 prefix_low,
-             i32 depth, u64* sizes) {
+// Call count(i, bins) for each of the items. A block counts in shared memory, and adds that to `sizes` once.
+template <class Count>
+__device__ inline void add_up_bins(i64 items, u64* sizes, Count count) {
     __shared__ u32 block_sizes[BINS];
     for (int bin = threadIdx.x; bin < BINS; bin += BLOCK_THREADS) block_sizes[bin] = 0;
     __syncthreads();
-    const Selection selection{k, bool(canonical), join<Key>(prefix_high, prefix_low), depth};
-    for (i64 row = thread_index(); row < row_count; row += thread_count()) {
-        for_each_kmer(rows, row, selection, [&](int, Key key, bool valid) {
-            const u32 bin = selection.bin(key);
-            if (valid && bin < BINS) atomicAdd(&block_sizes[bin], 1);
-        });
-    }
+    for (i64 i = thread_index(); i < items; i += thread_count()) count(i, block_sizes);
     __syncthreads();
     for (int bin = threadIdx.x; bin < BINS; bin += BLOCK_THREADS)
         if (block_sizes[bin]) atomicAdd(&sizes[bin], u64(block_sizes[bin]));
+}
+
+KERNEL tally(const u64* __restrict__ rows, i64 row_count, i32 k, i32 canonical, u64 prefix_high, u64 prefix_low,
+             i32 depth, u64* sizes) {
+    const Selection selection{k, bool(canonical), join<Key>(prefix_high, prefix_low), depth};
+    add_up_bins(row_count, sizes, [&](i64 row, u32* bins) {
+        for_each_kmer(rows, row, selection, [&](int, Key key, bool valid) {
+            const u32 bin = selection.bin(key);
+            if (valid && bin < BINS) atomicAdd(&bins[bin], 1);
+        });
+    });
 }
 
 // A warp first counts what it will write, to reserve room once and then write side by side.
@@ -132,4 +138,9 @@ KERNEL write_runs(const u64* __restrict__ keys, i64 key_count, const i64* __rest
         }
         run += __popc(firsts);
     }
+}
+
+// The last bin also has all higher counts.
+KERNEL spectrum(const i64* __restrict__ counts, i64 run_count, u64* kmers) {
+    add_up_bins(run_count, kmers, [&](i64 run, u32* bins) { atomicAdd(&bins[min(counts[run], i64(BINS - 1))], 1); });
 }

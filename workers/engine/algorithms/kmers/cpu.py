@@ -50,6 +50,12 @@ def count(device: Device, keys: Words) -> tuple[Words, Ints]:
     return keys[:, :distinct], counts[:distinct]
 
 
+def spectrum(device: Device, counts: Ints) -> Ints:
+    kmers = np.zeros(BINS, np.int64)
+    _spectrum(counts, kmers)
+    return kmers
+
+
 _Arguments = tuple[int, bool, int, uint64, uint64]
 
 
@@ -180,3 +186,9 @@ def _collapse(high: Words, low: Words, counts: Ints) -> int64:
         run = 1 if new else run + 1
         high[last], low[last], counts[last] = previous_high, previous_low, run
     return int64(last) + 1
+
+
+@compiled
+def _spectrum(counts: Ints, kmers: Ints) -> None:
+    for count in counts:
+        kmers[min(count, BINS - 1)] += 1

@@ -22,7 +22,7 @@ SEGMENT_ROWS = 1 << 23
 BYTES_PER_KEY_WORD = 48
 
 _TILE_KEYS = 1024
-_TALLY_ROWS = 32
+_TALLY_ROWS, _TALLY_COUNTS = 32, 64
 """For each thread, so that a block counts many k-mers for each time that it adds up its bins."""
 
 MODULES = {
@@ -105,6 +105,12 @@ def count(device: Device, keys: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
         starts=starts,
     )
     return distinct, xp.diff(starts)
+
+
+def spectrum(device: Device, counts: DeviceArray) -> Ints:
+    kmers = device.xp.zeros(BINS, np.uint64)
+    MODULES[1].launch("spectrum", -(-len(counts) // _TALLY_COUNTS), counts=counts, run_count=len(counts), kmers=kmers)
+    return device.download(kmers).view(np.int64)
 
 
 def _selected(rows: DeviceArray, selection: Selection) -> dict[str, Any]:

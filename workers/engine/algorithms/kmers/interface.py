@@ -74,3 +74,6 @@ class Kernels(Protocol):
 
     def count(self, device: Device, keys: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
         """The different keys in order, and how often each occurs. `keys` is used up."""
+
+    def spectrum(self, device: Device, counts: DeviceArray) -> Ints:
+        """How many k-mers have each count. The last of the `BINS` also has all higher counts."""

@@ -65,7 +65,7 @@ class KmersPipeline(Pipeline[KmersParams]):
 
             counter = Counter(device, kernels, reads, Selection(params.k, params.canonical), beside=beside)
             counted = 0
-            for part in counter.parts(self._reduce):
+            for part in counter.parts(partial(self._reduce, kernels)):
                 yield from part.rows
                 for batch in device.map(lambda kept: tables.spell(device, params.k, *kept), part.kept):
                     yield Rows(KEPT.name, batch)
@@ -103,12 +103,14 @@ class KmersPipeline(Pipeline[KmersParams]):
             masked = self.device.xp.where(batch.qualities >= least, batch.residues, np.uint8(_UNKNOWN))
         return kernels.pack(self.device, masked)
 
-    def _reduce(self, keys: DeviceArray, counts: DeviceArray, *assembled: DeviceArray) -> _Part:
+    def _reduce(self, kernels: Kernels, keys: DeviceArray, counts: DeviceArray, *assembled: DeviceArray) -> _Part:
         rows, windows = list[Rows](), 0
         if len(counts):
-            histogram, top = tables.summarise(self.device, self.params.k, keys, counts)
-            rows += Rows(HISTOGRAM.name, histogram), Rows(TOP.name, top)
-            windows += int(histogram["count"].to_numpy() @ histogram["kmers"].to_numpy())
+            seen, kmers = tables.histogram(self.device, kernels, counts)
+            places = tables.top_places(self.device, counts, seen, kmers)
+            top = tables.spell(self.device, self.params.k, keys.take(places, axis=1), counts.take(places))
+            rows += Rows(HISTOGRAM.name, pa.record_batch([seen, kmers], schema=HISTOGRAM.schema)), Rows(TOP.name, top)
+            windows += int(seen @ kmers)
         if assembled and assembled[0].size:
             copies, figures = assembly.compare(self.device, keys, counts, *assembled)
             rows += Rows(COPIES.name, copies), totals(**figures)

@@ -3,26 +3,33 @@
 import numpy as np
 import pyarrow as pa
 
+from workers.engine.algorithms.kmers.interface import Kernels
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.kinds.kmers.spec import HISTOGRAM, KEPT, TOP_ROWS
 from workers.engine.output import kmer_text
 
+_FEW_TIES = 4 * TOP_ROWS
 
-def summarise(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> tuple[pa.RecordBatch, pa.RecordBatch]:
-    """The histogram of some k-mers, and the most frequent of them."""
-    xp = device.xp
-    # Most k-mers of real reads are errors seen once, which need no sorting.
-    repeated = counts[counts > 1]
-    seen, kmers = map(device.download, xp.unique(repeated, return_counts=True))
-    if once := len(counts) - len(repeated):
-        seen, kmers = np.append(1, seen), np.append(once, kmers)
-    histogram = pa.record_batch([seen, kmers], schema=HISTOGRAM.schema)
 
-    at_least = kmers[::-1].cumsum()[::-1]
-    least = int(seen[max(int((at_least >= TOP_ROWS).sum()) - 1, 0)])
-    top = xp.concatenate([xp.flatnonzero(counts > least), xp.flatnonzero(counts == least)[:TOP_ROWS]])
-    return histogram, spell(device, k, keys[:, top], counts[top])
+def histogram(device: Device, kernels: Kernels, counts: DeviceArray) -> tuple[Ints, Ints]:
+    """Each count, ascending, and the k-mers that have it. Only the rare high counts need sorting."""
+    spectrum = kernels.spectrum(device, counts)
+    seen = np.flatnonzero(spectrum[:-1])
+    if not spectrum[-1]:
+        return seen, spectrum[seen]
+    high, kmers = map(device.download, device.xp.unique(counts[counts >= len(spectrum) - 1], return_counts=True))
+    return np.append(seen, high), np.append(spectrum[seen], kmers)
+
+
+def top_places(device: Device, counts: DeviceArray, seen: Ints, kmers: Ints) -> DeviceArray:
+    """Of the most frequent k-mers, and perhaps of some that tie with the last. `seen` and `kmers` are the histogram."""
+    xp, at_least = device.xp, kmers[::-1].cumsum()[::-1]
+    last = max(int((at_least >= TOP_ROWS).sum()) - 1, 0)
+    least = int(seen[last])
+    if kmers[last] <= _FEW_TIES:
+        return xp.flatnonzero(counts >= least)
+    return xp.concatenate([xp.flatnonzero(counts > least), xp.flatnonzero(counts == least)[:TOP_ROWS]])
 
 
 def spell(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> pa.RecordBatch:

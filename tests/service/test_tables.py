@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.helpers import dna
+from workers.engine.output.packed_kmers import packed_column
 from workers.store.backends.blobs import Blobs
 from workers.store.output import tables
 
@@ -52,13 +53,18 @@ def test_any_page_reads_back_wherever_the_table_went(names, cuts, batch_bytes, r
 def test_packed_kmers_read_back_as_text(tmp_path, k):
     rng = Random(k)
     rows = pa.record_batch({"count": range(300), "kmer": [dna(rng, k) for _ in range(300)]})
+    numbers = [
+        int(kmer.ljust(64, "A").translate(str.maketrans("ACGT", "0123")), 4) for kmer in rows["kmer"].to_pylist()
+    ]
+    keys = np.array([divmod(number, 2**64) for number in numbers], np.uint64).T[: -(-k // 32)].copy()
+    packed = rows.set_column(1, *packed_column("kmer", keys, k))
     with (
         patch.object(tables, "BATCH_BYTES", 2000),
         ThreadPoolExecutor(2) as threads,
-        tables.TableWriter(Blobs(tmp_path), "attempt/table", 10**9, threads, ["kmer"]) as writer,
+        tables.TableWriter(Blobs(tmp_path), "attempt/table", 10**9, threads) as writer,
     ):
-        writer.write(rows[:7])
-        writer.write(rows[7:])
+        writer.write(packed[:7])
+        writer.write(packed[7:])
         record, content, checksums = writer.finish()
     assert pa.types.is_struct(pa.ipc.open_stream(content).schema.field("kmer").type)
     reader = tables.TableReader(record, lambda start, stop: content[start:stop], checksums, rows.schema)

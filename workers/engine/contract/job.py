@@ -48,6 +48,8 @@ class Job:
     """Where work that outgrows memory goes; by default the system's temporary directory."""
     write: Callable[[int, bytes], object] | None = None
     """Appends to the output for the first role's file of that number. None if nobody wants the kind's outputs."""
+    takes_packed: bool = False
+    """Whether k-mers may be emitted as `output/packed_kmers.py` has them, rather than as text."""
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,6 @@ class Table:
     """An optional role without which a job does not fill it."""
     leading: tuple[str, ...] = ()
     """The columns that say the most, which the dashboard shows first."""
-    packed: Annotated[tuple[str, ...], Field(exclude=True)] = ()
-    """Columns that the store packs: each value is as long as the next, and has only A, C, G and T."""
 
     @cached_property
     def schema(self) -> "pa.Schema":

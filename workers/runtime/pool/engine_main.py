@@ -162,7 +162,8 @@ class _Lane:
 
     def _job(self, record: JobRecord, inputs: Inputs, scratch: Path | None = None) -> Job:
         kind = KINDS[record.kind]
-        return Job(kind, inputs.roles, kind.params.model_validate(record.params), self._settings.limits, scratch)
+        params = kind.params.model_validate(record.params)
+        return Job(kind, inputs.roles, params, self._settings.limits, scratch, takes_packed=True)
 
     def _run(self, task: Task) -> Ending:
         self._readiness.require(task.attempt.job.kind)
@@ -187,7 +188,7 @@ class _Lane:
 
         writers = {
             table.name: writing.enter_context(
-                TableWriter(blobs, f"{tables}/{table.name}", task.room, self._compressors, table.packed)
+                TableWriter(blobs, f"{tables}/{table.name}", task.room, self._compressors)
             )
             for table in kind.tables
         }

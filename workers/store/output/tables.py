@@ -22,9 +22,9 @@ from isal.isal_zlib import crc32
 
 from workers.engine.device.arrays import Ints
 from workers.engine.output.ahead import map_ahead
+from workers.engine.output.packed_kmers import unpacked, unpacked_bytes
 from workers.store.backends.blobs import Blobs
 from workers.store.errors import DamagedPartError
-from workers.store.output.packing import packed, unpacked
 from workers.store.output.results import WrittenTable
 from workers.store.records.jobs import TableRecord
 
@@ -44,8 +44,8 @@ def _checksum(content: bytes | memoryview) -> bytes:
     return _CHECKSUM.pack(crc32(content))
 
 
-def _compress(pieces: list[pa.RecordBatch], to_pack: Sequence[str]) -> tuple[int, memoryview, bytes]:
-    batch, sink = packed(pa.concat_batches(pieces), to_pack), pa.BufferOutputStream()
+def _compress(pieces: list[pa.RecordBatch]) -> tuple[int, memoryview, bytes]:
+    batch, sink = pa.concat_batches(pieces), pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
     with pa.ipc.new_stream(sink, batch.schema, options=options) as stream:
         stream.write_batch(batch)
@@ -60,10 +60,9 @@ class TableWriter(ThreadPoolExecutor):
     Leaving it as a context waits until nothing is being written.
     """
 
-    def __init__(self, blobs: Blobs, blob: str, room: int, compressors: Executor, to_pack: Sequence[str] = ()) -> None:
+    def __init__(self, blobs: Blobs, blob: str, room: int, compressors: Executor) -> None:
         super().__init__(1, "table")
         self._blobs, self._blob, self._room, self._compressors = blobs, blob, room, compressors
-        self._compress = partial(_compress, to_pack=to_pack)
         self._pieces: list[pa.RecordBatch] = []
         self._under_way: deque[Future[None]] = deque()
         self._held: list[bytes | memoryview] = []
@@ -72,13 +71,13 @@ class TableWriter(ThreadPoolExecutor):
 
     def write(self, batch: pa.RecordBatch) -> None:
         """The batch's memory must not change afterwards: other threads read it."""
-        step = max(1, len(batch) * BATCH_BYTES // batch.nbytes)
+        step = max(1, len(batch) * BATCH_BYTES // unpacked_bytes(batch))
         for start in range(0, len(batch), step):
             piece = batch.slice(start, step)
             self._pieces.append(piece)
-            self._piece_bytes += piece.nbytes
+            self._piece_bytes += unpacked_bytes(piece)
             if self._piece_bytes > BATCH_BYTES // 2:
-                compressing = self._compressors.submit(self._compress, self._pieces)
+                compressing = self._compressors.submit(_compress, self._pieces)
                 self._under_way.append(self.submit(self._add, compressing.result))
                 self._pieces, self._piece_bytes = [], 0
                 self._wait(leaving=_MAX_UNDER_WAY)
@@ -86,7 +85,7 @@ class TableWriter(ThreadPoolExecutor):
     def finish(self) -> WrittenTable:
         self._wait(leaving=0)
         if self._pieces:  # here, since a small table takes less time than waking a thread
-            self._add(partial(self._compress, self._pieces))
+            self._add(partial(_compress, self._pieces))
         if not self._rows:
             return WrittenTable(TableRecord(rows=0, index_start=0, size=0, blob=None), b"")
         index_start, index = self._size, bytes(self._index) + _INDEX_ENTRY.pack(self._rows, self._size)

@@ -27,6 +27,7 @@ from workers.engine.input.reader import AnyBatch, Reader
 from workers.engine.kinds.kmers import assembly, tables
 from workers.engine.kinds.kmers.assembly import NoVerdictError, Verdict
 from workers.engine.kinds.kmers.spec import COPIES, HISTOGRAM, KEPT, TOP, KmersParams, KmersSummary
+from workers.engine.output.packed_kmers import unpacked
 
 KEPT_BATCH_ROWS = 1 << 18
 _PACKED_SHARE = 0.5
@@ -67,7 +68,7 @@ class KmersPipeline(Pipeline[KmersParams]):
             counted = 0
             for part in counter.parts(partial(self._reduce, kernels)):
                 yield from part.rows
-                for batch in device.map(lambda kept: tables.spell(device, params.k, *kept), part.kept):
+                for batch in device.map(self._kept_rows, part.kept):
                     yield Rows(KEPT.name, batch)
                 counted += part.windows
                 self.progress(self.reading_share + (1 - self.reading_share) * counted / counter.total)
@@ -108,7 +109,9 @@ class KmersPipeline(Pipeline[KmersParams]):
         if len(counts):
             seen, kmers = tables.histogram(self.device, kernels, counts)
             places = tables.top_places(self.device, counts, seen, kmers)
-            top = tables.spell(self.device, self.params.k, keys.take(places, axis=1), counts.take(places))
+            top = unpacked(
+                tables.packed_rows(self.device, self.params.k, keys.take(places, axis=1), counts.take(places))
+            )
             rows += Rows(HISTOGRAM.name, pa.record_batch([seen, kmers], schema=HISTOGRAM.schema)), Rows(TOP.name, top)
             windows += int(seen @ kmers)
         if assembled and assembled[0].size:
@@ -122,6 +125,10 @@ class KmersPipeline(Pipeline[KmersParams]):
             keys, counts = keys.take(enough, axis=1), counts.take(enough)
         batches = (slice(start, start + KEPT_BATCH_ROWS) for start in range(0, len(counts), KEPT_BATCH_ROWS))
         return _Part(rows, windows, [(keys[:, batch], counts[batch]) for batch in batches])
+
+    def _kept_rows(self, kept: tuple[DeviceArray, DeviceArray]) -> pa.RecordBatch:
+        rows = tables.packed_rows(self.device, self.params.k, *kept)
+        return rows if self.job.takes_packed else unpacked(rows)
 
     def merge(self, rows: Iterator[Rows], emit: Emit) -> KmersSummary:
         histograms, tops, copies = (list[pa.RecordBatch]() for _ in range(3))

@@ -69,7 +69,7 @@ HISTOGRAM = Table(
     (Column("count", "int64", "Times seen"), Column("kmers", "int64", "K-mers seen that many times")),
 )
 TOP = Table("top", f"The {TOP_ROWS} most frequent k-mers; ties in alphabetical order", _KMER_COLUMNS)
-KEPT = Table("kmers", "Every k-mer, in alphabetical order", _KMER_COLUMNS, needs=("keep_kmers",), packed=("kmer",))
+KEPT = Table("kmers", "Every k-mer, in alphabetical order", _KMER_COLUMNS, needs=("keep_kmers",))
 COPIES = Table(
     "copies",
     "The histogram, split by how often the assembly has each k-mer",

@@ -7,7 +7,7 @@ from workers.engine.algorithms.kmers.interface import Kernels
 from workers.engine.device import Device
 from workers.engine.device.arrays import DeviceArray, Ints
 from workers.engine.kinds.kmers.spec import HISTOGRAM, KEPT, TOP_ROWS
-from workers.engine.output import kmer_text
+from workers.engine.output.packed_kmers import packed_column
 
 _FEW_TIES = 4 * TOP_ROWS
 
@@ -32,9 +32,9 @@ def top_places(device: Device, counts: DeviceArray, seen: Ints, kmers: Ints) -> 
     return xp.concatenate([xp.flatnonzero(counts > least), xp.flatnonzero(counts == least)[:TOP_ROWS]])
 
 
-def spell(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> pa.RecordBatch:
-    packed = device.download(keys).T.astype(">u8", order="C").view(np.uint8)
-    return pa.record_batch([kmer_text.spell(packed, k), device.download(counts)], schema=KEPT.schema)
+def packed_rows(device: Device, k: int, keys: DeviceArray, counts: DeviceArray) -> pa.RecordBatch:
+    field, kmers = packed_column("kmer", np.ascontiguousarray(device.download(keys)), k)
+    return pa.record_batch([kmers, device.download(counts)], schema=KEPT.schema.set(0, field))
 
 
 def add_histograms(histograms: list[pa.RecordBatch]) -> tuple[Ints, Ints]:
